@@ -1,0 +1,1 @@
+"""What agents remember: storage, the API and the console."""

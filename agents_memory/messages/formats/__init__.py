@@ -1,0 +1,28 @@
+"""One module per format. `decode` answers None for an item that is not in its format."""
+
+from collections.abc import Callable
+
+from agents_memory.messages.fields import Fields
+from agents_memory.messages.formats import (
+    anthropic,
+    gemini,
+    langchain,
+    octo,
+    openai_chat,
+    openai_responses,
+    pydantic_ai,
+    vercel,
+)
+from agents_memory.messages.message import Message
+
+# From the most distinctive to the most general: plain `{role, content}` fits many of them.
+FORMATS: dict[str, Callable[[Fields], Message | None]] = {
+    "Pydantic AI": pydantic_ai.decode,
+    "LangChain": langchain.decode,
+    "Vercel AI": vercel.decode,
+    "Gemini": gemini.decode,
+    "Octo": octo.decode,
+    "OpenAI Responses": openai_responses.decode,
+    "Anthropic": anthropic.decode,
+    "OpenAI chat": openai_chat.decode,
+}

@@ -1,0 +1,38 @@
+from agents_memory.messages.content import attachment, content_parts, unrecognised
+from agents_memory.messages.fields import Fields, as_text
+from agents_memory.messages.message import Message, Note, Part, ToolCall, ToolResult
+
+
+def decode(item: Fields) -> Message | None:
+    kind = item.text("kind")
+    if kind not in ("request", "response") or "parts" not in item:
+        return None
+    parts = [decoded for part in item.children("parts") for decoded in _parts(part)]
+    if kind == "response":
+        return Message("assistant", parts)
+    only_notes = all(isinstance(part, Note) for part in parts)
+    return Message("system" if only_notes else "user", parts)
+
+
+def _parts(part: Fields) -> list[Part]:
+    kind, content = part.text("part_kind"), part.get("content")
+    tool, call_id = part.text("tool_name"), part.text("tool_call_id")
+    if kind in ("user-prompt", "text"):
+        return content_parts(content)
+    if kind == "system-prompt":
+        return [Note("instructions", as_text(content))]
+    if kind == "thinking":
+        return [Note("thinking", as_text(content))]
+    if kind == "compaction":
+        return [Note("summary", as_text(content))]
+    if kind.endswith("tool-call"):
+        return [ToolCall(tool, as_text(part.get("args")), call_id)]
+    if kind.endswith("tool-return"):
+        return [ToolResult(tool, as_text(content), call_id, part.text("outcome") == "failed")]
+    if kind == "retry-prompt" and tool:
+        return [ToolResult(tool, as_text(content), call_id, is_error=True)]
+    if kind == "retry-prompt":
+        return [Note("retry prompt", as_text(content))]
+    if kind == "file":
+        return [attachment(Fields(content), "file")]
+    return [unrecognised(part)]

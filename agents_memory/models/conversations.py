@@ -1,0 +1,109 @@
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from agents_memory.models.tenancy import AgentOwned
+
+
+class Thread(AgentOwned):
+    """A trigger refuses to change `user` or `project` once it is set."""
+
+    key = models.TextField()
+    user = models.TextField(null=True, db_column="user_id")
+    project = models.TextField(null=True)
+    title = models.TextField(null=True)
+    # The start of the person's first turn, shown where there is no title.
+    opening = models.TextField(default="")
+    turn_count = models.PositiveIntegerField(default=0)
+    # Outlives the working memory, so that a deleted version's ETag never matches again.
+    checkpoint_count = models.PositiveIntegerField(default=0)
+    # The state of conversations.replies, so that lists need not read turns.
+    missed_reply = models.BooleanField(default=False)
+    waiting_since = models.DateTimeField(null=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    last_activity_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        db_table = "agent_threads"
+        constraints = [models.UniqueConstraint(fields=["agent", "key"], name="thread_key")]
+        indexes = [
+            models.Index(fields=["agent", "-last_activity_at", "-id"], name="threads_latest"),
+            models.Index(
+                fields=["agent", "user", "-last_activity_at", "-id"], name="threads_of_person"
+            ),
+        ]
+
+    @property
+    def heading(self) -> str:
+        return self.title or self.opening or self.key
+
+
+class Turn(AgentOwned):
+    """A trigger refuses every UPDATE: a turn leaves only by erasure."""
+
+    class Role(models.TextChoices):
+        USER = "user"
+        ASSISTANT = "assistant"
+
+    thread = models.ForeignKey(Thread, models.CASCADE, related_name="turns", db_index=False)
+    # Where its facts may go, fixed when it is written.
+    bucket = models.ForeignKey("Bucket", models.DO_NOTHING, related_name="turns")
+    seq = models.PositiveIntegerField()
+    client_id = models.TextField(null=True)
+    role = models.TextField(choices=Role)
+    text = models.TextField()
+    # Lets a long transcript be aligned with working memory without reading its text.
+    fingerprint = models.BigIntegerField()
+    speaker = models.TextField(null=True)
+    metadata = models.JSONField(default=dict)
+    marked_unanswered = models.BooleanField(default=False)
+    at = models.DateTimeField()
+    stored_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        db_table = "agent_turns"
+        constraints = [
+            models.UniqueConstraint(fields=["thread", "seq"], name="turn_seq"),
+            models.UniqueConstraint(
+                fields=["thread", "client_id"],
+                condition=Q(client_id__isnull=False),
+                name="turn_client_id",
+            ),
+            models.CheckConstraint(condition=Q(role__in=["user", "assistant"]), name="turn_role"),
+        ]
+
+
+class WorkingMemory(AgentOwned):
+    class Origin(models.TextChoices):
+        AGENT = "agent"
+        IMPORT = "import"
+
+    thread = models.OneToOneField(
+        Thread, models.CASCADE, primary_key=True, related_name="working_memory"
+    )
+    payload = models.BinaryField()
+    content_type = models.TextField()
+    size = models.PositiveIntegerField()
+    origin = models.TextField(choices=Origin)
+    version = models.PositiveIntegerField()
+    iteration = models.PositiveIntegerField(null=True)
+    tokens = models.PositiveIntegerField(null=True)
+    # The transcript's length when this was saved.
+    turn_count = models.PositiveIntegerField()
+    # The turns that its summary covers, where the agent said so.
+    summarised_from = models.PositiveIntegerField(null=True)
+    summarised_to = models.PositiveIntegerField(null=True)
+    updated_at = models.DateTimeField()
+
+    class Meta:
+        db_table = "agent_working_memory"
+
+    @property
+    def etag(self) -> str:
+        return f'"{self.version}"'
+
+    @property
+    def summarised(self) -> range | None:
+        if self.summarised_from is None or self.summarised_to is None:
+            return None
+        return range(self.summarised_from, self.summarised_to + 1)

@@ -1,0 +1,76 @@
+from django.contrib.postgres.indexes import GinIndex
+from django.contrib.postgres.search import SearchVectorField
+from django.db import models
+from django.db.models import Q
+from pgvector.django import HalfVectorField
+
+from agents_memory.models.conversations import Thread, Turn
+from agents_memory.models.facts import Fact
+from agents_memory.models.tenancy import AgentOwned, Integration
+
+
+class Passage(AgentOwned):
+    """A stretch of a turn or fact that is short enough to embed: the unit of search."""
+
+    class Kind(models.TextChoices):
+        TURN = "turn"
+        FACT = "fact"
+
+    kind = models.TextField(choices=Kind)
+    user = models.TextField(null=True, db_column="user_id")
+    thread = models.ForeignKey(Thread, models.CASCADE, null=True, related_name="passages")
+    turn = models.ForeignKey(Turn, models.CASCADE, null=True, related_name="passages")
+    fact = models.ForeignKey(Fact, models.CASCADE, null=True, related_name="passages")
+    # Offsets into the text, in characters.
+    start = models.PositiveIntegerField()
+    stop = models.PositiveIntegerField()
+    # Made by retrieval.words, not by Postgres's parser.
+    terms = SearchVectorField()
+    word_count = models.PositiveIntegerField()
+
+    class Meta:
+        db_table = "search_passages"
+        indexes = [
+            models.Index(fields=["agent", "user"], name="passages_of_person"),
+            # Every search reads the whole pending list, so it is kept short.
+            GinIndex(fields=["terms"], name="passages_by_term", gin_pending_list_limit=256),
+        ]
+
+
+class Embedding(models.Model):
+    """A passage's vector. While `model` is not the one in use, the row is work to do."""
+
+    passage = models.OneToOneField(Passage, models.CASCADE, primary_key=True)
+    integration = models.ForeignKey(Integration, models.PROTECT, related_name="+", db_index=False)
+    at = models.DateTimeField()
+    model = models.TextField(default="")
+    # No fixed dimension, so that the model can change.
+    vector = HalfVectorField(null=True)
+    attempts = models.PositiveSmallIntegerField(default=0)
+    # No worker takes it before this: another has it, or it failed a moment ago.
+    retry_at = models.DateTimeField(null=True)
+    # The model that gave up on it, and why. Another model gets its own tries.
+    failed_with = models.TextField(null=True)
+    error = models.TextField(null=True)
+
+    class Meta:
+        db_table = "search_embeddings"
+        indexes = [
+            models.Index(fields=["integration", "model", "-at", "-passage"], name="embeddings_due"),
+            models.Index(
+                fields=["integration", "failed_with"],
+                condition=Q(failed_with__isnull=False),
+                name="embeddings_failed",
+            ),
+        ]
+
+
+class Heartbeat(models.Model):
+    """When a worker last looked at a queue, and what kept it from working."""
+
+    queue = models.TextField(primary_key=True)
+    seen_at = models.DateTimeField()
+    problem = models.TextField(null=True)
+
+    class Meta:
+        db_table = "worker_heartbeats"

@@ -1,0 +1,49 @@
+"""Cursor paging. A page costs the same however deep it is."""
+
+import base64
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from django.core.exceptions import ValidationError
+from django.db.models import Model, Q, QuerySet
+
+from agents_memory.limits import PAGE_DEFAULT, storable
+from agents_memory.problems import Invalid
+
+M = TypeVar("M", bound=Model)
+
+
+@dataclass
+class Page(Generic[M]):
+    items: list[M]
+    next: str | None
+
+
+def page_of(
+    rows: QuerySet[M], *, order: Sequence[str], cursor: str | None, limit: int = PAGE_DEFAULT
+) -> Page[M]:
+    """`order` is one unique field, or a field and a unique tie-breaker; `-` descends."""
+    if cursor:
+        try:
+            rows = rows.filter(_after(order, json.loads(base64.urlsafe_b64decode(cursor + "=="))))
+        except (ValueError, TypeError, ValidationError, RecursionError):
+            raise Invalid("is not one that this list gave out.", field="cursor") from None
+    items = list(rows.order_by(*order)[: limit + 1])
+    if len(items) <= limit:
+        return Page(items, None)
+    position = [str(getattr(items[limit - 1], field.lstrip("-"))) for field in order]
+    return Page(items[:limit], base64.urlsafe_b64encode(json.dumps(position).encode()).decode().rstrip("="))
+
+
+def _after(order: Sequence[str], position: list[str]) -> Q:
+    bounds = [
+        (f"{field.lstrip('-')}__{'lt' if field.startswith('-') else 'gt'}", storable(value))
+        for field, value in zip(order, position, strict=True)
+    ]
+    if len(bounds) == 1:
+        return Q(bounds[0])
+    (lookup, value), tie_breaker = bounds
+    # The inclusive bound adds nothing logically, but it is what lets the index seek.
+    return Q((f"{lookup}e", value)) & (Q((lookup, value)) | Q(tie_breaker))

@@ -1,0 +1,1 @@
+"""The deployable: settings, routes, the Celery app and the command."""

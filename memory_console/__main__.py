@@ -1,0 +1,3 @@
+from memory_console.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Provides Postgres and Redis, and supervises every process of a standalone install."""

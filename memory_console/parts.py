@@ -1,0 +1,27 @@
+"""The command line of each long-running part. `up` and the containers both run these."""
+
+import sys
+
+PARTS = ("web", "worker", "scheduler")
+WEB_THREADS = 8
+
+
+def part_command(part: str, *, host: str, port: int) -> list[str]:
+    python = [sys.executable, "-P", "-m"]
+    celery = [*python, "celery", "--app=memory_console.celery", "--quiet"]
+    return {
+        "web": [
+            *python,
+            *("granian", "--interface=wsgi", "--no-ws", f"--host={host}", f"--port={port}"),
+            *(f"--blocking-threads={WEB_THREADS}", "--workers-kill-timeout=3"),
+            "memory_console.wsgi:application",
+        ],
+        # One process holds one model, and the model uses the cores. For more, add workers.
+        "worker": [
+            *celery,
+            *("worker", "--pool=solo", "--without-gossip", "--without-mingle"),
+            "--without-heartbeat",
+        ],
+        # The schedule is fixed, so it needs no file.
+        "scheduler": [*celery, "beat", "--scheduler=celery.beat:Scheduler"],
+    }[part]

@@ -1,0 +1,130 @@
+"""Django's settings, read from the environment. docs/deployment.md lists the variables."""
+
+import os
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import dj_database_url
+import django_stubs_ext
+
+from memory_console.home import Home, load_environment
+from memory_console.parts import WEB_THREADS
+from memory_console.startup import StartupError
+
+django_stubs_ext.monkeypatch()
+load_environment()
+_home = Home.current()
+
+
+def _setting(name: str, default: str = "") -> str:
+    return os.environ.get(name, "").strip() or default
+
+
+MEMORY_URL = _setting("MEMORY_URL", "http://127.0.0.1:8000").rstrip("/")
+MEMORY_EMBEDDING_MODEL = _setting("MEMORY_EMBEDDING_MODEL", "sentence-transformers/all-MiniLM-L6-v2")
+MEMORY_EMBEDDING_BACKEND = _setting("MEMORY_EMBEDDING_BACKEND", "auto")
+if MEMORY_EMBEDDING_BACKEND not in ("auto", "onnx", "sentence-transformers"):
+    raise StartupError("MEMORY_EMBEDDING_BACKEND must be auto, onnx or sentence-transformers.")
+
+# The model libraries read these as they are imported.
+os.environ.setdefault("HF_HOME", str(_home.path / "models"))
+os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+_url = urlsplit(MEMORY_URL)
+if _url.scheme not in ("http", "https") or not _url.hostname:
+    raise StartupError("MEMORY_URL must be an address such as https://memory.example.com.")
+SECRET_KEY = _setting("MEMORY_SECRET_KEY") or _home.secret("django")
+ALLOWED_HOSTS = [
+    *("localhost", "127.0.0.1", "[::1]", _url.hostname),
+    *_setting("MEMORY_ALLOWED_HOSTS").replace(",", " ").split(),
+]
+CSRF_TRUSTED_ORIGINS = [f"{_url.scheme}://{_url.netloc}"]
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _url.scheme == "https"
+# Cookies ignore ports, so Django's usual names would clash with other apps on localhost.
+SESSION_COOKIE_NAME = "memory_console_session"
+CSRF_COOKIE_NAME = "memory_console_csrf"
+
+INSTALLED_APPS = [
+    "agents_memory",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.postgres",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django_htmx",
+    "ninja",
+    "template_partials",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "agents_memory.console.middleware.private_responses",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+]
+ROOT_URLCONF = "memory_console.urls"
+
+try:
+    _database = dj_database_url.parse(_setting("DATABASE_URL", "postgresql:///memory"))
+except ValueError as error:
+    raise StartupError("DATABASE_URL must look like postgresql://USER:PASSWORD@HOST/NAME.") from error
+if _database["ENGINE"] != "django.db.backends.postgresql":
+    raise StartupError("DATABASE_URL must name a Postgres server: postgresql://...")
+_database["CONN_HEALTH_CHECKS"] = True
+_database["OPTIONS"] = {
+    "connect_timeout": 5,
+    **_database.get("OPTIONS", {}),
+    "pool": {"min_size": 1, "max_size": WEB_THREADS + 2, "timeout": 5, "reconnect_timeout": 3},
+}
+DATABASES = {"default": _database}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+REDIS_URL = _setting("REDIS_URL")
+
+# A wheel carries these folders inside the package; a checkout has them beside it.
+_package = Path(__file__).resolve().parent
+_assets = _package if (_package / "templates").is_dir() else _package.parent
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_assets / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": ["django.template.context_processors.request"],
+            "builtins": [
+                "agents_memory.console.tags",
+                "django.contrib.humanize.templatetags.humanize",
+                "django.templatetags.static",
+                "template_partials.templatetags.partials",
+            ],
+        },
+    }
+]
+STATIC_URL = "static/"
+STATICFILES_DIRS = [_assets / "static"]
+WHITENOISE_USE_FINDERS = True  # so that no install needs collectstatic
+
+LOGIN_URL = LOGOUT_REDIRECT_URL = "sign-in"
+LOGIN_REDIRECT_URL = "home"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"private": {"()": "memory_console.logs.PrivateFormatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "private"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "ERROR"},
+        "psycopg.pool": {"level": "ERROR"},
+    },
+}
