@@ -117,7 +117,9 @@ def clean_metadata(value: Any, field: str) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise Invalid("must be a JSON object.", field=field)
     metadata: dict[str, Any] = clean(value, 1)
-    clean_text(json.dumps(metadata, ensure_ascii=False, separators=(",", ":")), field, METADATA_BYTES)
+    clean_text(
+        json.dumps(metadata, ensure_ascii=False, separators=(",", ":")), field, METADATA_BYTES
+    )
     return metadata
 
 

@@ -4,7 +4,7 @@ import base64
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from django.core.exceptions import ValidationError
 from django.db.models import Model, Q, QuerySet
@@ -34,7 +34,9 @@ def page_of(
     if len(items) <= limit:
         return Page(items, None)
     position = [str(getattr(items[limit - 1], field.lstrip("-"))) for field in order]
-    return Page(items[:limit], base64.urlsafe_b64encode(json.dumps(position).encode()).decode().rstrip("="))
+    return Page(
+        items[:limit], base64.urlsafe_b64encode(json.dumps(position).encode()).decode().rstrip("=")
+    )
 
 
 def _after(order: Sequence[str], position: list[str]) -> Q:

@@ -20,8 +20,11 @@ def _setting(name: str, default: str = "") -> str:
     return os.environ.get(name, "").strip() or default
 
 
+MEMORY_CHOSEN_HOME = None if _home == Home.default() else str(_home.path)
 MEMORY_URL = _setting("MEMORY_URL", "http://127.0.0.1:8000").rstrip("/")
-MEMORY_EMBEDDING_MODEL = _setting("MEMORY_EMBEDDING_MODEL", "sentence-transformers/all-MiniLM-L6-v2")
+MEMORY_EMBEDDING_MODEL = _setting(
+    "MEMORY_EMBEDDING_MODEL", "sentence-transformers/all-MiniLM-L6-v2"
+)
 MEMORY_EMBEDDING_BACKEND = _setting("MEMORY_EMBEDDING_BACKEND", "auto")
 if MEMORY_EMBEDDING_BACKEND not in ("auto", "onnx", "sentence-transformers"):
     raise StartupError("MEMORY_EMBEDDING_BACKEND must be auto, onnx or sentence-transformers.")
@@ -45,6 +48,7 @@ SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _url.scheme == "https"
 # Cookies ignore ports, so Django's usual names would clash with other apps on localhost.
 SESSION_COOKIE_NAME = "memory_console_session"
 CSRF_COOKIE_NAME = "memory_console_csrf"
+CSRF_FAILURE_VIEW = "agents_memory.console.errors.csrf_failure"
 
 INSTALLED_APPS = [
     "agents_memory",
@@ -72,7 +76,9 @@ ROOT_URLCONF = "memory_console.urls"
 try:
     _database = dj_database_url.parse(_setting("DATABASE_URL", "postgresql:///memory"))
 except ValueError as error:
-    raise StartupError("DATABASE_URL must look like postgresql://USER:PASSWORD@HOST/NAME.") from error
+    raise StartupError(
+        "DATABASE_URL must look like postgresql://USER:PASSWORD@HOST/NAME."
+    ) from error
 if _database["ENGINE"] != "django.db.backends.postgresql":
     raise StartupError("DATABASE_URL must name a Postgres server: postgresql://...")
 _database["CONN_HEALTH_CHECKS"] = True

@@ -6,6 +6,5 @@ urlpatterns = [
 ]
 
 handler400 = "agents_memory.console.errors.bad_request"
-handler403 = "agents_memory.console.errors.forbidden"
 handler404 = "agents_memory.console.errors.not_found"
 handler500 = "agents_memory.console.errors.server_error"

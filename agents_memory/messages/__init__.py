@@ -9,4 +9,11 @@ from agents_memory.messages.decode import (
 )
 from agents_memory.messages.message import Message
 
-__all__ = ["Decoded", "Message", "decode_document", "decode_message", "decode_payload", "message_list"]
+__all__ = [
+    "Decoded",
+    "Message",
+    "decode_document",
+    "decode_message",
+    "decode_payload",
+    "message_list",
+]

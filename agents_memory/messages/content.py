@@ -27,7 +27,9 @@ def block_part(block: Fields) -> Part:
     if kind == "compaction":
         return Note("summary", block.text("content"))
     if kind.endswith(("tool_use", "tool_call")):
-        return ToolCall(block.text("name", "tool_name"), as_text(block.get("input", "args")), call_id)
+        return ToolCall(
+            block.text("name", "tool_name"), as_text(block.get("input", "args")), call_id
+        )
     if kind.endswith("tool_result"):
         output = block.get("content", "output", "result")
         failed = block.get("is_error") is True or Fields(output).text("type").startswith("error")

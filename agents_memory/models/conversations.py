@@ -8,6 +8,8 @@ from agents_memory.models.tenancy import AgentOwned
 class Thread(AgentOwned):
     """A trigger refuses to change `user` or `project` once it is set."""
 
+    LATEST_FIRST = ("-last_activity_at", "-id")
+
     key = models.TextField()
     user = models.TextField(null=True, db_column="user_id")
     project = models.TextField(null=True)

@@ -18,7 +18,9 @@ class Bucket(models.Model):
 
     integration = models.ForeignKey(Integration, models.PROTECT, related_name="+", db_index=False)
     scope = models.TextField(choices=Scope)
-    agent = models.ForeignKey(Agent, models.PROTECT, null=True, related_name="buckets", db_index=False)
+    agent = models.ForeignKey(
+        Agent, models.PROTECT, null=True, related_name="buckets", db_index=False
+    )
     user = models.TextField(null=True, db_column="user_id")
     project = models.TextField(null=True)
     thread = models.OneToOneField(Thread, models.CASCADE, null=True, related_name="own_bucket")
@@ -38,6 +40,8 @@ class Fact(AgentOwned):
     class Origin(models.TextChoices):
         AGENT = "agent"
         DISTILLED = "distilled"
+
+    LATEST_FIRST = ("-valid_from", "-id")
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     bucket = models.ForeignKey(Bucket, models.CASCADE, related_name="facts", db_index=False)

@@ -19,7 +19,9 @@ class Integration(models.Model):
 
 
 class Agent(models.Model):
-    integration = models.ForeignKey(Integration, models.PROTECT, related_name="agents", db_index=False)
+    integration = models.ForeignKey(
+        Integration, models.PROTECT, related_name="agents", db_index=False
+    )
     name = models.TextField()
     created_at = models.DateTimeField(default=timezone.now)
 

@@ -66,7 +66,9 @@ class Server(ABC):
     def choose_port(self) -> None:
         if not self._port_file.exists() or bind_error(LOOPBACK, self.port):
             ports = random.SystemRandom().sample(PORTS, 200)
-            write_private(self._port_file, str(next(p for p in ports if not bind_error(LOOPBACK, p))))
+            write_private(
+                self._port_file, str(next(p for p in ports if not bind_error(LOOPBACK, p)))
+            )
 
     @property
     @abstractmethod

@@ -61,7 +61,9 @@ def up(home: Home, *, host: str, port: int, demo: bool) -> None:
         stack.callback(_shut_down, parts)
 
         local_host = EVERY_ADDRESS.get(host, host)
-        url = f"http://[{local_host}]:{port}" if ":" in local_host else f"http://{local_host}:{port}"
+        url = (
+            f"http://[{local_host}]:{port}" if ":" in local_host else f"http://{local_host}:{port}"
+        )
         os.environ["MEMORY_HOME"] = str(home.path)
         os.environ["MEMORY_URL"] = os.environ.get("MEMORY_URL") or url
         if host in EVERY_ADDRESS:

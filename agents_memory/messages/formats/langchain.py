@@ -20,7 +20,9 @@ def decode(item: Fields) -> Message | None:
         return None
     if role == "tool":
         output, failed = result_text(item.get("content")), item.text("status") == "error"
-        return Message(role, [ToolResult(item.text("name"), output, item.text("tool_call_id"), failed)])
+        return Message(
+            role, [ToolResult(item.text("name"), output, item.text("tool_call_id"), failed)]
+        )
 
     message = Message(role, content_parts(item.get("content")))
     extras = item.child("additional_kwargs")

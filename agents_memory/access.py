@@ -1,0 +1,144 @@
+"""The only way a request gets hold of an object. What lies outside its reach is not found."""
+
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
+from django.db.models import Model, Q, QuerySet
+
+from agents_memory import limits
+from agents_memory.models import (
+    Agent,
+    ApiKey,
+    Bucket,
+    Erasure,
+    Fact,
+    Grant,
+    Integration,
+    Passage,
+    Thread,
+)
+from agents_memory.privacy.hashes import keyed_hash
+from agents_memory.problems import Forbidden, NotFound
+
+M = TypeVar("M", bound=Model)
+Scope = ApiKey.Scope
+ROLE_SCOPES: dict[str, frozenset[str]] = {
+    Grant.Role.VIEWER: frozenset({Scope.READ}),
+    Grant.Role.SUPPORT: frozenset({Scope.READ, Scope.ERASE}),
+    Grant.Role.ADMIN: frozenset(Scope),
+}
+
+
+@dataclass(frozen=True)
+class Access:
+    """What a key, an operator or a command may do in one integration."""
+
+    integration: Integration
+    scopes: frozenset[str] = frozenset(Scope)
+    agent_pin: str | None = None
+    user_pin: str | None = None
+    project_pin: str | None = None
+
+    def require(self, *any_of: str) -> None:
+        if self.scopes.isdisjoint(any_of):
+            raise Forbidden(f"This key lacks the {' or '.join(any_of)} scope.")
+
+    def agent_name(self, name: str) -> str:
+        return _within_pin(limits.clean_agent_name(name), self.agent_pin, "agent") or name
+
+    def user(self, named: Any) -> str | None:
+        """The person that a request acts for."""
+        return _within_pin(limits.optional_user(named), self.user_pin, "person")
+
+    def project(self, named: Any) -> str | None:
+        project = limits.optional_identifier(named, "project")
+        if project and self.user_pin and not self.project_pin:
+            raise NotFound("No such project.")
+        return _within_pin(project, self.project_pin, "project")
+
+    def agents(self) -> QuerySet[Agent]:
+        agents = Agent.objects.filter(integration=self.integration)
+        if self.agent_pin:
+            agents = agents.filter(name=self.agent_pin)
+        if pins := self._pins():
+            agents = agents.filter(
+                Q(pk__in=Thread.objects.filter(**pins).values("agent"))
+                | Q(pk__in=Fact.objects.filter(**pins).values("agent"))
+            )
+        return agents
+
+    def threads(self, agent: str) -> QuerySet[Thread]:
+        return self._owned(Thread.objects.all(), agent).filter(**self._pins())
+
+    def thread(self, agent: str, key: str) -> Thread:
+        return one(self.threads(agent), "thread", key=limits.clean_thread_key(key))
+
+    def reaches(self, thread: Thread) -> bool:
+        return all(getattr(thread, field) == pin for field, pin in self._pins().items())
+
+    def facts(self, agent: str) -> QuerySet[Fact]:
+        return self._owned(Fact.objects.all(), agent).filter(**self._pins())
+
+    def buckets(self, agent: str) -> QuerySet[Bucket]:
+        buckets = self._owned(Bucket.objects.all(), agent)
+        if self.project_pin:
+            return buckets.filter(pk__in=self.facts(agent).values("bucket"))
+        return buckets.filter(**self._pins())
+
+    def passages(self, agent: str) -> QuerySet[Passage]:
+        passages = self._owned(Passage.objects.all(), agent)
+        if self.user_pin:
+            passages = passages.filter(user=self.user_pin)
+        if project := self.project_pin:
+            passages = passages.filter(Q(thread__project=project) | Q(fact__project=project))
+        return passages
+
+    def erasures(self) -> QuerySet[Erasure]:
+        pins = {"agent": self.agent_pin, **self._pins()}
+        hashes = {
+            f"{kind}_hash": keyed_hash(self.integration, kind, pin)
+            for kind, pin in pins.items()
+            if pin
+        }
+        return Erasure.objects.filter(integration=self.integration, **hashes)
+
+    def _pins(self) -> dict[str, str]:
+        pins = {"user": self.user_pin, "project": self.project_pin}
+        return {field: pin for field, pin in pins.items() if pin}
+
+    def _owned(self, rows: QuerySet[M], agent: str) -> QuerySet[M]:
+        # A literal id, where a join would do, lets Postgres read the agent's indexes in order.
+        found = Agent.objects.filter(integration=self.integration, name=self.agent_name(agent))
+        agent_id = found.values_list("pk", flat=True).first()
+        return rows.filter(agent=agent_id) if agent_id else rows.none()
+
+
+def _within_pin(named: str | None, pin: str | None, noun: str) -> str | None:
+    if pin and named not in (None, pin):
+        raise NotFound(f"No such {noun}.")
+    return pin or named
+
+
+def one(rows: QuerySet[M], noun: str, **lookup: Any) -> M:
+    try:
+        return rows.filter(**lookup)[0]
+    except (IndexError, ValidationError, ValueError):  # the last two: not an id at all
+        raise NotFound(f"No such {noun}.") from None
+
+
+def key_access(key: ApiKey) -> Access:
+    return Access(key.integration, frozenset(key.scopes), key.agent, key.user, key.project)
+
+
+def operator_accesses(operator: User) -> list[Access]:
+    """One for each integration in which the operator has a role, by name."""
+    roles = dict(operator.grants.values_list("integration", "role"))
+    integrations = Integration.objects.order_by("name")
+    if None not in roles:
+        integrations = integrations.filter(pk__in=roles)
+    return [
+        Access(integration, ROLE_SCOPES[roles.get(integration.pk) or roles[None]])
+        for integration in integrations
+    ]

@@ -1,0 +1,62 @@
+"""Every failure as an RFC 9457 problem document."""
+
+from http import HTTPStatus
+from typing import Any
+
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from ninja import NinjaAPI
+from ninja.errors import HttpError, ValidationError
+
+from agents_memory.problems import Invalid, Problem
+
+RETRY_SECONDS = 2
+
+
+def problem_response(status: int, detail: str, field: str | None = None) -> HttpResponse:
+    document = {
+        "type": "about:blank",
+        "title": HTTPStatus(status).phrase,
+        "status": status,
+        "detail": detail,
+    }
+    response = JsonResponse(
+        document | ({"field": field} if field else {}),
+        status=status,
+        content_type="application/problem+json",
+    )
+    if status == HTTPStatus.UNAUTHORIZED:
+        response["WWW-Authenticate"] = "Bearer"
+    if status == HTTPStatus.SERVICE_UNAVAILABLE:
+        response["Retry-After"] = RETRY_SECONDS
+    return response
+
+
+def database_is_down() -> HttpResponse:
+    return problem_response(503, "The database is not answering. Try again shortly.")
+
+
+def handle_errors(api: NinjaAPI) -> None:
+    for kind in (Problem, ValidationError, HttpError, OperationalError, InterfaceError):
+        api.add_exception_handler(kind, _respond)
+
+
+def _respond(request: HttpRequest, error: Any) -> HttpResponse:
+    if isinstance(error, HttpError):  # how ninja wraps what the parser raised
+        error = error.__cause__ if isinstance(error.__cause__, Problem) else Problem(str(error))
+    elif isinstance(error, ValidationError):
+        error = _first_invalid(error.errors[0])
+    if isinstance(error, Problem):
+        return problem_response(error.status, str(error), error.field)
+    return database_is_down()
+
+
+def _first_invalid(error: dict[str, Any]) -> Invalid:
+    # The location starts with where it was found and, in a body, the argument's name.
+    source, *path = error["loc"]
+    steps = path[1:] if source == "body" else path
+    field = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)
+    detail = {"missing": "is required", "extra_forbidden": "is not a field of this request"}.get(
+        error["type"], error["msg"].replace("Input should", "must")
+    )
+    return Invalid(f"{detail}.", field=field.lstrip(".") or source)

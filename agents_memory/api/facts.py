@@ -1,0 +1,105 @@
+from typing import Literal
+
+from ninja import Query, Router, Status
+
+from agents_memory import limits
+from agents_memory.access import one
+from agents_memory.api.gate import ERASE, READ, WRITE, ApiRequest
+from agents_memory.api.schemas import (
+    BucketOut,
+    FactIn,
+    FactOut,
+    Listing,
+    Paging,
+    ReceiptOut,
+    SourceOut,
+)
+from agents_memory.facts.history import current_counts, having_status, with_sources
+from agents_memory.facts.remember import remember
+from agents_memory.models import Erasure, Fact
+from agents_memory.paging import page_of
+from agents_memory.privacy.erase import forget_fact
+
+router = Router(tags=["Facts"])
+
+
+def _fact_out(fact: Fact) -> FactOut:
+    return FactOut(
+        id=fact.id,
+        bucket=str(fact.bucket_id),
+        user=fact.user,
+        text=fact.text,
+        name=fact.name,
+        subject=fact.subject,
+        relation=fact.relation,
+        value=fact.value,
+        status=fact.status,
+        origin=fact.origin,
+        valid_from=fact.valid_from,
+        valid_to=fact.valid_to,
+        superseded_by=fact.superseded_by_id,
+        sources=[
+            SourceOut(
+                agent=source.thread.agent.name,
+                thread=source.thread.key,
+                seq=source.turn.seq if source.turn else None,
+                quote=source.quote,
+            )
+            for source in fact.sources.all()
+            if source.thread
+        ],
+    )
+
+
+@router.post("/agents/{agent}/facts", auth=WRITE, response={201: FactOut})
+def write_fact(request: ApiRequest, agent: str, body: FactIn) -> Status[FactOut]:
+    """The same `name` supersedes."""
+    return Status(201, _fact_out(remember(request.auth, agent=agent, **dict(body))))
+
+
+@router.get("/agents/{agent}/facts", auth=READ, response=Listing[FactOut])
+def list_facts(
+    request: ApiRequest,
+    agent: str,
+    paging: Query[Paging],
+    bucket: str | None = None,
+    user: str | None = None,
+    project: str | None = None,
+    status: Literal["current", "superseded", "ended", "all"] = "current",
+    as_of: str | None = None,
+) -> Listing[FactOut]:
+    """Latest first. With `as_of`, the facts that had that status then."""
+    access = request.auth
+    facts = having_status(access.facts(agent), status, limits.optional_time(as_of, "as_of"))
+    person, named_project = access.user(user), access.project(project)
+    if bucket is not None:
+        facts = facts.filter(bucket=one(access.buckets(agent), "bucket", pk=bucket))
+    if person:
+        facts = facts.filter(user=person)
+    elif named_project:
+        facts = facts.filter(project=named_project)
+    page = page_of(with_sources(facts), order=Fact.LATEST_FIRST, **dict(paging))
+    return Listing[FactOut](items=list(map(_fact_out, page.items)), next=page.next)
+
+
+@router.delete("/agents/{agent}/facts/{id}", auth=ERASE, response=ReceiptOut)
+def forget(request: ApiRequest, agent: str, id: str) -> Erasure:
+    """Forgets it and its earlier versions. The transcript stays."""
+    return forget_fact(request.auth, agent=agent, fact_id=id)
+
+
+@router.get("/agents/{agent}/buckets", auth=READ, response=Listing[BucketOut])
+def list_buckets(request: ApiRequest, agent: str, paging: Query[Paging]) -> Listing[BucketOut]:
+    page = page_of(request.auth.buckets(agent), order=["id"], **dict(paging))
+    counts = current_counts(request.auth.facts(agent), page.items)
+    items = [
+        BucketOut(
+            bucket=str(bucket.pk),
+            scope=bucket.scope,
+            user=bucket.user,
+            project=bucket.project,
+            fact_count=counts.get(bucket.pk, 0),
+        )
+        for bucket in page.items
+    ]
+    return Listing[BucketOut](items=items, next=page.next)

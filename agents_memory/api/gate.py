@@ -1,0 +1,87 @@
+"""What a request passes before its route runs: the key, the scope and the size of its body."""
+
+import json
+from typing import Any
+
+from django.http import HttpRequest, UnreadablePostError
+from ninja.parser import Parser
+from ninja.security import HttpBearer
+
+from agents_memory import limits
+from agents_memory.access import Access, key_access
+from agents_memory.credentials import find_key
+from agents_memory.problems import Invalid, Problem, TooLarge, Unauthenticated
+
+CHUNK_BYTES = limits.MIB
+MOST_DRAINED_BYTES = 128 * limits.MIB
+
+
+class ApiRequest(HttpRequest):
+    auth: Access
+
+
+class Key(HttpBearer):
+    def __init__(self, *scopes: str, body_limit: int = limits.JSON_BODY_BYTES) -> None:
+        super().__init__()
+        self.scopes = scopes
+        self.body_limit = body_limit
+
+    def __call__(self, request: HttpRequest) -> Access:
+        access: Access | None = super().__call__(request)
+        if access is None:
+            raise Unauthenticated("Send an API key in the header `Authorization: Bearer KEY`.")
+        access.require(*self.scopes)
+        request._body = _read_body(request, self.body_limit)
+        return access
+
+    def authenticate(self, request: HttpRequest, token: str) -> Access:
+        return key_access(find_key(token.strip()))
+
+
+def _read_body(request: HttpRequest, limit: int) -> bytes:
+    """Django reads a chunked body as empty, which would be stored and acknowledged."""
+    declared = request.headers.get("Content-Length", "")
+    chunked = "Transfer-Encoding" in request.headers
+    stream = request.META["wsgi.input"] if chunked else request
+    chunks, size = [], 0
+    try:
+        # Past the limit it reads on for a while: a client that is still sending cannot hear us.
+        while size <= MOST_DRAINED_BYTES and (chunk := stream.read(CHUNK_BYTES)):
+            size += len(chunk)
+            if size <= limit:
+                chunks.append(chunk)
+    except (OSError, UnreadablePostError):
+        raise Problem("ended before it was complete.", field="body") from None
+    if size > limit:
+        raise TooLarge(f"is over the limit of {limits.describe_size(limit)}.", field="body")
+    if declared.isdecimal() and size != int(declared):
+        raise Problem("ended before it was complete.", field="body")
+    return b"".join(chunks)
+
+
+class StrictJson(Parser):
+    def parse_body(self, request: HttpRequest) -> dict[str, Any]:
+        try:
+            body = json.loads(request.body, parse_constant=_refuse_constant)
+        except json.JSONDecodeError as error:
+            place = f"line {error.lineno}, column {error.colno}"
+            raise Invalid(f"is not valid JSON at {place}: {error.msg}.", field="body") from None
+        except UnicodeDecodeError:
+            raise Invalid("is not UTF-8.", field="body") from None
+        except RecursionError:
+            depth = limits.METADATA_DEPTH
+            raise Invalid(
+                f"is nested too deeply; metadata may have {depth} levels.", field="body"
+            ) from None
+        except ValueError:
+            raise Invalid("has a number with too many digits.", field="body") from None
+        if not isinstance(body, dict):
+            raise Invalid("must be a JSON object.", field="body")
+        return body
+
+
+def _refuse_constant(name: str) -> None:
+    raise Invalid(f"has {name}, which is not valid JSON.", field="body")
+
+
+READ, WRITE, ERASE = Key("read"), Key("write"), Key("erase")

@@ -1,0 +1,195 @@
+"""The shapes of requests and answers. The subject packages check the values."""
+
+from datetime import datetime
+from typing import Annotated, Any, Generic, Literal, TypeVar
+from uuid import UUID
+
+from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
+
+from agents_memory import limits
+
+T = TypeVar("T")
+_IDENTIFIER = {
+    "type": ["string", "number", "null"],
+    "description": "1 to 256 bytes of printable text.",
+}
+Identifier = Annotated[Any, WithJsonSchema(_IDENTIFIER)]
+TurnIn = Annotated[
+    Any,
+    WithJsonSchema(
+        {
+            "type": "object",
+            "description": "A turn, or a provider's message as it is.",
+            "properties": {
+                "role": {"enum": ["user", "assistant", "system", "developer", "tool"]},
+                "text": {"type": "string"},
+                "content": {
+                    "type": ["string", "array", "null"],
+                    "description": "In place of text.",
+                },
+                "id": {**_IDENTIFIER, "description": "Makes a retry safe."},
+                "at": {"type": ["string", "number"], "description": "ISO 8601 or Unix time."},
+                "speaker": {"type": "string"},
+                "metadata": {"type": "object"},
+                "unanswered": {"type": "boolean"},
+            },
+            "examples": [{"role": "user", "text": "Call me Alex.", "id": "m1"}],
+        }
+    ),
+]
+
+
+class Body(BaseModel):
+    # A misspelt `user` would otherwise widen a search to everyone, in silence.
+    model_config = ConfigDict(extra="forbid")
+
+
+class Paging(BaseModel):
+    cursor: str | None = None
+    limit: int = Field(limits.PAGE_DEFAULT, ge=1, le=limits.PAGE_MOST)
+
+
+class Listing(BaseModel, Generic[T]):
+    items: list[T]
+    next: str | None
+
+
+class ProblemOut(BaseModel):
+    type: str
+    title: str
+    status: int
+    detail: str
+    field: str | None = None
+
+
+class AppendIn(Body):
+    turns: list[TurnIn]
+    user: Identifier = None
+    project: Identifier = None
+    title: str | None = None
+
+
+class AppendOut(BaseModel):
+    thread: str
+    seqs: list[int]
+    skipped: int
+    turn_count: int
+
+
+class ThreadOut(BaseModel):
+    thread: str
+    user: str | None
+    title: str | None
+    turn_count: int
+    created_at: datetime
+    last_activity_at: datetime
+
+
+class TurnOut(BaseModel):
+    seq: int
+    role: str
+    text: str
+    at: datetime
+    speaker: str | None
+    metadata: dict[str, Any]
+    unanswered: bool
+
+
+class CheckpointOut(BaseModel):
+    version: int
+    size: int
+
+
+class FactIn(Body):
+    text: str
+    user: Identifier = None
+    project: Identifier = None
+    name: Identifier = None
+    thread: Identifier = None
+    seq: int | None = Field(None, ge=1, description="The turn of `thread` that it comes from.")
+    quote: str | None = Field(None, description="The words in that turn.")
+
+
+class SourceOut(BaseModel):
+    agent: str
+    thread: str
+    seq: int | None
+    quote: str | None
+
+
+class FactOut(BaseModel):
+    id: UUID
+    bucket: str
+    user: str | None
+    text: str
+    name: str | None
+    subject: str | None
+    relation: str | None
+    value: str | None
+    entities: list[str] = []
+    status: str
+    origin: str
+    valid_from: datetime
+    valid_to: datetime | None
+    superseded_by: UUID | None
+    sources: list[SourceOut]
+
+
+class BucketOut(BaseModel):
+    bucket: str
+    scope: str
+    user: str | None
+    project: str | None
+    fact_count: int
+
+
+class SearchIn(Body):
+    query: str
+    user: Identifier = None
+    thread: Identifier = None
+    kinds: list[Literal["turn", "fact", "digest", "summary"]] | None = None
+    limit: int = Field(limits.HITS_DEFAULT, ge=1, le=limits.HITS_MOST)
+
+
+class HitOut(BaseModel):
+    kind: str
+    text: str
+    score: float
+    user: str | None
+    at: datetime
+    thread: str | None = None
+    seq: int | None = None
+    fact_id: UUID | None = None
+
+
+class SearchOut(BaseModel):
+    mode: Literal["hybrid", "words"]
+    pending: int
+    hits: list[HitOut]
+
+
+class PendingOut(BaseModel):
+    embedding: int
+    distillation: int = 0
+    summary: int = 0
+
+
+class StatusOut(BaseModel):
+    pending: PendingOut
+    failed: int
+    search_mode: Literal["hybrid", "words"]
+
+
+class AgentOut(BaseModel):
+    agent: str
+    thread_count: int
+    last_activity_at: datetime
+
+
+class ReceiptOut(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    id: UUID
+    at: datetime
+    done: bool
+    removed: dict[str, int]

@@ -1,0 +1,88 @@
+from ninja import Query, Router, Status
+
+from agents_memory.api.gate import ERASE, READ, WRITE, ApiRequest
+from agents_memory.api.schemas import (
+    AppendIn,
+    AppendOut,
+    Listing,
+    Paging,
+    ReceiptOut,
+    ThreadOut,
+    TurnOut,
+)
+from agents_memory.conversations.replies import unanswered_seqs
+from agents_memory.conversations.transcript import append_turns
+from agents_memory.models import Erasure, Thread
+from agents_memory.paging import page_of
+from agents_memory.privacy.erase import erase_thread
+
+router = Router(tags=["Threads"])
+THREAD = "/agents/{agent}/threads/{anything:thread}"
+
+
+def _thread_out(thread: Thread) -> ThreadOut:
+    return ThreadOut(
+        thread=thread.key,
+        user=thread.user,
+        title=thread.title,
+        turn_count=thread.turn_count,
+        created_at=thread.created_at,
+        last_activity_at=thread.last_activity_at,
+    )
+
+
+@router.post(f"{THREAD}/turns", auth=WRITE, response={201: AppendOut})
+def append(request: ApiRequest, agent: str, thread: str, body: AppendIn) -> Status[AppendOut]:
+    """Stores the turns whole or not at all. A repeated `id` stores nothing."""
+    done = append_turns(request.auth, agent=agent, key=thread, **dict(body))
+    return Status(
+        201,
+        AppendOut(
+            thread=thread, seqs=done.seqs, skipped=done.skipped, turn_count=done.thread.turn_count
+        ),
+    )
+
+
+@router.get(f"{THREAD}/turns", auth=READ, response=Listing[TurnOut])
+def list_turns(
+    request: ApiRequest, agent: str, thread: str, paging: Query[Paging]
+) -> Listing[TurnOut]:
+    found = request.auth.thread(agent, thread)
+    page = page_of(found.turns.all(), order=["seq"], **dict(paging))
+    unanswered = unanswered_seqs(found, page.items)
+    items = [
+        TurnOut(
+            seq=turn.seq,
+            role=turn.role,
+            text=turn.text,
+            at=turn.at,
+            speaker=turn.speaker,
+            metadata=turn.metadata,
+            unanswered=turn.seq in unanswered,
+        )
+        for turn in page.items
+    ]
+    return Listing[TurnOut](items=items, next=page.next)
+
+
+@router.get("/agents/{agent}/threads", auth=READ, response=Listing[ThreadOut])
+def list_threads(
+    request: ApiRequest, agent: str, paging: Query[Paging], user: str | None = None
+) -> Listing[ThreadOut]:
+    """Latest activity first."""
+    threads = request.auth.threads(agent)
+    if person := request.auth.user(user):
+        threads = threads.filter(user=person)
+    page = page_of(threads, order=Thread.LATEST_FIRST, **dict(paging))
+    return Listing[ThreadOut](items=list(map(_thread_out, page.items)), next=page.next)
+
+
+@router.get(THREAD, auth=READ, response=ThreadOut)
+def get_thread(request: ApiRequest, agent: str, thread: str) -> ThreadOut:
+    return _thread_out(request.auth.thread(agent, thread))
+
+
+@router.delete(THREAD, auth=ERASE, response=ReceiptOut)
+def erase(request: ApiRequest, agent: str, thread: str) -> Erasure:
+    """Erases its turns, working memory, vectors and the facts that only it supported."""
+    return erase_thread(request.auth, agent=agent, key=thread)

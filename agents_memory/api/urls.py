@@ -1,0 +1,59 @@
+from typing import Any
+
+from django.db import Error, connection
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.urls import path, register_converter
+from django.urls.converters import PathConverter
+from ninja import NinjaAPI, Swagger
+
+from agents_memory.api import facts, integration, search, threads, working_memory
+from agents_memory.api.errors import database_is_down, handle_errors
+from agents_memory.api.gate import StrictJson
+from agents_memory.api.schemas import ProblemOut
+
+
+class Anything(PathConverter):
+    """Line breaks too, so that a bad key is refused with the reason and not with a 404."""
+
+    regex = r"[\s\S]+"
+
+
+class Api(NinjaAPI):
+    def get_openapi_operation_id(self, operation: Any) -> str:
+        return str(operation.view_func.__name__)
+
+    def get_openapi_schema(self, **options: Any) -> Any:
+        document = super().get_openapi_schema(**options)
+        document["components"]["schemas"]["Problem"] = ProblemOut.model_json_schema()
+        content = {"application/problem+json": {"schema": {"$ref": "#/components/schemas/Problem"}}}
+        for methods in document["paths"].values():
+            for operation in methods.values():
+                operation["responses"]["default"] = {"description": "A problem", "content": content}
+        return document
+
+
+register_converter(Anything, "anything")
+api = Api(
+    title="Memory Console",
+    version="1",
+    description="What agents write to, and read from, their memory.",
+    urls_namespace="api",
+    parser=StrictJson(),
+    docs=Swagger(settings={"validatorUrl": None}),
+)
+handle_errors(api)
+# A thread's own routes come last: their pattern also matches every route below them.
+for module in (integration, working_memory, threads, facts, search):
+    api.add_router("", module.router)
+
+
+def healthz(request: HttpRequest) -> HttpResponse:
+    try:
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT 1")
+    except Error:
+        return database_is_down()
+    return JsonResponse({"status": "ok"})
+
+
+urlpatterns = [path("healthz", healthz), path("api/v1/", api.urls)]

@@ -1,0 +1,117 @@
+import re
+from typing import Annotated
+
+from django.http import HttpResponse
+from ninja import Header, Router, Status
+
+from agents_memory import limits
+from agents_memory.access import one
+from agents_memory.api.gate import READ, WRITE, ApiRequest, Key
+from agents_memory.api.schemas import CheckpointOut
+from agents_memory.api.threads import THREAD
+from agents_memory.conversations.working_memory import (
+    Checkpoint,
+    Preconditions,
+    clear_working_memory,
+    save_working_memory,
+)
+from agents_memory.models import WorkingMemory
+from agents_memory.problems import Invalid
+
+router = Router(tags=["Working memory"])
+PATH = f"{THREAD}/working-memory"
+_BYTES = {
+    "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+}
+_SEQ_RANGE = re.compile(r"([1-9][0-9]{0,8})-([1-9][0-9]{0,8})")
+_MEDIA_TYPE = re.compile(r"[ -~]{1,256}")
+
+
+@router.put(
+    PATH,
+    auth=Key("write", body_limit=limits.WORKING_MEMORY_BYTES),
+    response=CheckpointOut,
+    openapi_extra={"requestBody": _BYTES},
+)
+def save(
+    request: ApiRequest,
+    response: HttpResponse,
+    agent: str,
+    thread: str,
+    user: str | None = None,
+    iteration: Annotated[
+        int | None, Header(alias="X-Iteration", ge=0, le=limits.LARGEST_COUNT)
+    ] = None,
+    tokens: Annotated[int | None, Header(alias="X-Tokens", ge=0, le=limits.LARGEST_COUNT)] = None,
+    summarised: Annotated[str | None, Header(alias="X-Summarised")] = None,
+) -> CheckpointOut:
+    """Stores any bytes. With `If-Match` or `If-None-Match: *`, a stale write answers 412."""
+    content_type = request.headers.get("Content-Type", "")
+    checkpoint = Checkpoint(
+        payload=request.body,
+        content_type=content_type
+        if _MEDIA_TYPE.fullmatch(content_type)
+        else "application/octet-stream",
+        iteration=iteration,
+        tokens=tokens,
+        summarised=_seq_range(summarised) if summarised else None,
+    )
+    memory = save_working_memory(
+        request.auth,
+        agent=agent,
+        key=thread,
+        user=user,
+        checkpoint=checkpoint,
+        preconditions=_preconditions(request),
+    )
+    response["ETag"] = memory.etag
+    return CheckpointOut(version=memory.version, size=memory.size)
+
+
+@router.get(PATH, auth=READ, openapi_extra={"responses": {200: _BYTES}})
+def load(request: ApiRequest, agent: str, thread: str) -> HttpResponse:
+    """The same bytes and headers."""
+    found = request.auth.thread(agent, thread)
+    memory = one(WorkingMemory.objects.all(), "working memory", thread=found)
+    covered = memory.summarised
+    headers = {
+        "Content-Type": memory.content_type,
+        "Content-Disposition": "attachment",  # so that no browser ever renders it as our page
+        "ETag": memory.etag,
+        "X-Iteration": memory.iteration,
+        "X-Tokens": memory.tokens,
+        "X-Summarised": f"{covered[0]}-{covered[-1]}" if covered else None,
+    }
+    return HttpResponse(
+        memory.payload,
+        headers={name: str(value) for name, value in headers.items() if value is not None},
+    )
+
+
+@router.delete(PATH, auth=WRITE, response={204: None})
+def clear(request: ApiRequest, agent: str, thread: str) -> Status[None]:
+    """The transcript stays."""
+    clear_working_memory(
+        request.auth, agent=agent, key=thread, preconditions=_preconditions(request)
+    )
+    return Status(204, None)
+
+
+def _seq_range(header: str) -> range:
+    found = _SEQ_RANGE.fullmatch(header)
+    if not found or int(found[1]) > int(found[2]):
+        raise Invalid("must be the first and last turn, such as 13-34.", field="X-Summarised")
+    return range(int(found[1]), int(found[2]) + 1)
+
+
+def _preconditions(request: ApiRequest) -> Preconditions:
+    def tags(name: str) -> list[str] | None:
+        if name not in request.headers:
+            return None
+        # Proxies weaken ETags, and shells strip their quotes.
+        bare = (
+            tag.strip().removeprefix("W/").strip('"') for tag in request.headers[name].split(",")
+        )
+        return [tag if tag == "*" else f'"{tag}"' for tag in bare]
+
+    return Preconditions(match=tags("If-Match"), none_match=tags("If-None-Match"))

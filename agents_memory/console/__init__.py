@@ -1,0 +1,1 @@
+"""The web console: parse, authorise, one call, render."""

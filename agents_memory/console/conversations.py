@@ -1,0 +1,100 @@
+"""The Conversations tab: the list, beside the open conversation."""
+
+from contextlib import suppress
+from datetime import date
+from typing import Any
+
+from django.http import HttpResponse
+
+from agents_memory import limits
+from agents_memory.access import one
+from agents_memory.console.carried import Carried, working_memory_view
+from agents_memory.console.home import first_write
+from agents_memory.console.pages import Visit, page
+from agents_memory.console.side_by_side import side_by_side_view
+from agents_memory.console.transcript import transcript_view
+from agents_memory.conversations.threads import matching
+from agents_memory.models import Thread, WorkingMemory
+from agents_memory.paging import page_of
+from agents_memory.problems import NotFound
+
+VIEWS = {
+    "transcript": ("Transcript", transcript_view),
+    "working-memory": ("Working memory", working_memory_view),
+    "side-by-side": ("Side by side", side_by_side_view),
+}
+
+
+def open_thread(visit: Visit, thread_id: int) -> Thread:
+    try:
+        return one(visit.access.threads(visit.agent), "conversation", pk=thread_id)
+    except NotFound:
+        raise NotFound("There is no such conversation. It may have been erased.") from None
+
+
+@page
+def conversations(visit: Visit, thread_id: int | None = None) -> HttpResponse:
+    view = visit.text("view") if visit.text("view") in VIEWS else "transcript"
+    context = {
+        "view": view,
+        "views": {name: label for name, (label, _) in VIEWS.items()},
+        **_list(visit),
+    }
+    if thread_id is not None:
+        thread = open_thread(visit, thread_id)
+        context |= {
+            "thread": thread,
+            "focus": visit.number("turn"),
+            **VIEWS[view][1](visit, thread),
+        }
+    elif not (context["threads"].items or context["filtered"] or visit.text("cursor")):
+        context |= first_write(visit)
+    return visit.render("conversations/page.html", tab="conversations", **context)
+
+
+def _list(visit: Visit) -> dict[str, Any]:
+    threads = visit.access.threads(visit.agent).filter(matching(visit.text("q")))
+    if person := visit.text("person"):
+        threads = threads.filter(user=person)
+    # A conversation belongs to every day between its first turn and its last.
+    for parameter, lookup in [
+        ("since", "last_activity_at__date__gte"),
+        ("until", "created_at__date__lte"),
+    ]:
+        with suppress(ValueError):
+            threads = threads.filter(**{lookup: date.fromisoformat(visit.text(parameter))})
+    return {
+        "threads": page_of(threads, order=Thread.LATEST_FIRST, cursor=visit.text("cursor")),
+        "filtered": any(map(visit.text, ["q", "person", "since", "until"])),
+    }
+
+
+@page
+def whole_turn(visit: Visit, thread_id: int, seq: int) -> HttpResponse:
+    return _plain_text(one(open_thread(visit, thread_id).turns.all(), "turn", seq=seq).text)
+
+
+@page
+def whole_message(visit: Visit, thread_id: int, index: int) -> HttpResponse:
+    carried = Carried.of(open_thread(visit, thread_id))
+    if not (carried and carried.decoded and index < len(carried.decoded.messages)):
+        raise NotFound("Working memory has no such message now.")
+    parts = carried.decoded.messages[index].parts
+    return _plain_text("\n\n".join(getattr(part, "text", "") for part in parts))
+
+
+@page
+def download_working_memory(visit: Visit, thread_id: int) -> HttpResponse:
+    memory = one(
+        WorkingMemory.objects.all(), "working memory", thread=open_thread(visit, thread_id)
+    )
+    name = f"working-memory-v{memory.version}.{'json' if 'json' in memory.content_type else 'bin'}"
+    return HttpResponse(
+        memory.payload,
+        content_type="application/octet-stream",
+        headers={"Content-Disposition": f'attachment; filename="{name}"'},
+    )
+
+
+def _plain_text(text: str) -> HttpResponse:
+    return HttpResponse(limits.storable(text), content_type="text/plain; charset=utf-8")

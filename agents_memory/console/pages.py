@@ -1,0 +1,112 @@
+"""What every signed-in page shares: who is asking, where they are, and their time zone."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, wraps
+from typing import Any
+from urllib.parse import unquote, urlsplit
+from zoneinfo import ZoneInfo
+
+from django.contrib.auth.models import User
+from django.contrib.auth.views import redirect_to_login
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils import timezone
+from django_htmx.http import HttpResponseClientRedirect
+from django_htmx.middleware import HtmxDetails
+
+from agents_memory import limits
+from agents_memory.access import Access, operator_accesses
+from agents_memory.console.errors import error_page
+from agents_memory.problems import Forbidden, NotFound, Problem
+from agents_memory.retrieval.pipeline import Pipeline
+
+
+class ConsoleRequest(HttpRequest):
+    htmx: HtmxDetails
+    user: User
+
+
+@dataclass
+class Visit:
+    request: ConsoleRequest
+    accesses: list[Access]
+    integration: str | None = None
+    agent: str = ""
+
+    @cached_property
+    def access(self) -> Access:
+        for access in self.accesses:
+            if access.integration.name == self.integration:
+                return access
+        raise NotFound("No such integration.")
+
+    @cached_property
+    def agents(self) -> list[str]:
+        return list(self.access.agents().order_by("name").values_list("name", flat=True))
+
+    @cached_property
+    def pipeline(self) -> Pipeline:
+        return Pipeline(self.access.integration)
+
+    @property
+    def may_erase(self) -> bool:
+        return "erase" in self.access.scopes
+
+    @property
+    def may_configure(self) -> bool:
+        return "configure" in self.access.scopes
+
+    def require(self, permitted: bool, role: str) -> None:
+        if not permitted:
+            raise Forbidden(f"This needs the {role} role in {self.integration}.")
+
+    def url(self, name: str, *arguments: Any, **query: Any) -> str:
+        """The address of one of this agent's pages."""
+        return reverse(name, args=[self.integration, self.agent, *arguments], query=query)
+
+    def text(self, parameter: str) -> str:
+        return limits.storable(self.request.GET.get(parameter, ""))
+
+    def number(self, parameter: str) -> int:
+        value = self.text(parameter)
+        return int(value) if value.isdecimal() and len(value) < 10 else 0
+
+    def render(self, template: str, **context: Any) -> HttpResponse:
+        return render(self.request, template, {"visit": self, **context})
+
+
+def page(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    @wraps(view)
+    def signed_in(
+        request: ConsoleRequest, integration: str | None = None, agent: str = "", **arguments: Any
+    ) -> HttpResponse:
+        if not request.user.is_authenticated:
+            return _to_sign_in(request)
+        visit = Visit(request, operator_accesses(request.user), integration, agent)
+        try:
+            if agent and agent not in visit.agents:
+                raise NotFound("No such agent.")
+            with timezone.override(_browser_zone(request)):
+                return view(visit, **arguments)
+        except Problem as problem:
+            return error_page(request, problem.status, str(problem))
+
+    return signed_in
+
+
+def _to_sign_in(request: ConsoleRequest) -> HttpResponse:
+    if not request.htmx:
+        return redirect_to_login(request.get_full_path())
+    # htmx would follow a 302 unseen, and put the sign-in page into a panel.
+    current = urlsplit(request.htmx.current_url or "")
+    back = current.path + (f"?{current.query}" if current.query else "")
+    return HttpResponseClientRedirect(redirect_to_login(back).url)
+
+
+def _browser_zone(request: HttpRequest) -> ZoneInfo | None:
+    with suppress(KeyError, ValueError, OSError):
+        return ZoneInfo(unquote(request.COOKIES["memory_console_zone"]))
+    return None

@@ -1,0 +1,91 @@
+"""The Search tab."""
+
+from dataclasses import dataclass
+from itertools import groupby
+
+from django.http import HttpResponse
+
+from agents_memory import limits
+from agents_memory.console.pages import Visit, page
+from agents_memory.console.text import SHOWN_CHARACTERS
+from agents_memory.retrieval.search import Hit, search
+from agents_memory.retrieval.words import QueryTerm, words
+
+HITS_AT_FIRST = 25
+SNIPPET_CHARACTERS = 280
+LEAD_CHARACTERS = 70
+KINDS = {"": "Turns and facts", "turn": "Turns", "fact": "Facts"}
+
+
+@dataclass
+class ShownHit:
+    hit: Hit
+    url: str
+    # Stretches of text, each with whether it matches the query.
+    snippet: list[tuple[str, bool]]
+
+    @property
+    def by_meaning_alone(self) -> bool:
+        return not any(marked for _, marked in self.snippet)
+
+
+@page
+def search_page(visit: Visit) -> HttpResponse:
+    query = visit.text("q")
+    limit = limits.HITS_MOST if visit.text("more") else HITS_AT_FIRST
+    results, hits = None, []
+    if query.strip():
+        kind = visit.text("kind")
+        results = search(
+            visit.access,
+            agent=visit.agent,
+            query=query,
+            user=visit.text("person").strip() or None,
+            kinds=[kind] if kind else None,
+            limit=limit,
+        )
+        hits = [
+            ShownHit(hit, _url(visit, hit), _snippet(hit, results.terms)) for hit in results.hits
+        ]
+    return visit.render(
+        "search.html",
+        tab="search",
+        kinds=KINDS,
+        results=results,
+        hits=hits,
+        may_be_more=len(hits) == limit < limits.HITS_MOST,
+    )
+
+
+def _url(visit: Visit, hit: Hit) -> str:
+    passage = hit.passage
+    if passage.turn is None:
+        return visit.url("fact", passage.fact_id)
+    deep = {"offset": passage.start} if passage.stop > SHOWN_CHARACTERS else {}
+    return visit.url("conversations", passage.thread_id, turn=passage.turn.seq, **deep)
+
+
+def _snippet(hit: Hit, terms: list[QueryTerm]) -> list[tuple[str, bool]]:
+    text = " ".join(hit.text[hit.passage.start : hit.passage.stop].replace("**", "").split())
+    matches = [
+        (word.start, word.stop, word.stem)
+        for word in words(text)
+        if any(t.matches(word) for t in terms)
+    ]
+
+    def variety(first: int) -> int:
+        reach = first + SNIPPET_CHARACTERS - LEAD_CHARACTERS
+        return len({stem for start, stop, stem in matches if first <= start and stop <= reach})
+
+    anchor = max((start for start, _, _ in matches), key=variety, default=0)
+    start = max(min(anchor - LEAD_CHARACTERS, len(text) - SNIPPET_CHARACTERS), 0)
+    if start:
+        start = text.find(" ", start, anchor) + 1 or start
+    stop = min(start + SNIPPET_CHARACTERS, len(text))
+
+    marked = {index for first, last, _ in matches for index in range(first, last)}
+    runs = groupby(range(start, stop), key=marked.__contains__)
+    pieces = [("".join(text[index] for index in run), is_match) for is_match, run in runs]
+    before = [("… ", False)] if start or hit.passage.start else []
+    after = [(" …", False)] if stop < len(text) or hit.passage.stop < len(hit.text) else []
+    return before + pieces + after

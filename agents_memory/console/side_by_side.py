@@ -1,0 +1,120 @@
+"""The transcript beside what the model still carries, row by row."""
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+from agents_memory.console.carried import Carried, ShownMessage
+from agents_memory.console.pages import Visit
+from agents_memory.console.transcript import ShownTurn, Window, shown_turns
+from agents_memory.conversations.alignment import Alignment, Fate, Row, align
+from agents_memory.models import Thread
+
+ROWS_PER_PAGE = 120
+# A long run of lost turns shows its ends, and opens this many at a time.
+UNFOLDED_RUN = 5
+TURNS_PER_UNFOLD = 50
+
+
+@dataclass
+class Fold:
+    first: int
+    last: int
+
+    @property
+    def size(self) -> int:
+        return self.last - self.first + 1
+
+
+@dataclass
+class ShownRow:
+    fate: Fate | None
+    entries: list[ShownTurn | Fold]
+    messages: list[ShownMessage]
+    size: int
+
+
+def side_by_side_view(visit: Visit, thread: Thread) -> dict[str, Any]:
+    carried = Carried.of(thread)
+    if not (carried and carried.decoded):
+        return {"carried": carried}
+    messages = carried.decoded.messages
+    alignment = align(thread, carried.memory, messages)
+
+    focus = visit.number("turn")
+    focused_row = next((n for n, row in enumerate(alignment.rows, 1) if focus in row.seqs), 0)
+    window = Window.around(focused_row or visit.number("start"), len(alignment.rows), ROWS_PER_PAGE)
+    rows = alignment.rows[window.first - 1 : window.last]
+    turns = shown_turns(visit, thread, (seq for row in rows for seq in _unfolded(row, focus)))
+    shown = [
+        ShownRow(
+            row.fate,
+            _entries(row, turns),
+            [ShownMessage(i, messages[i], i in alignment.summaries) for i in row.messages],
+            len(row.seqs),
+        )
+        for row in rows
+    ]
+    return {"carried": carried, "window": window, "rows": shown, **_overview(alignment, thread)}
+
+
+def _unfolded(row: Row, focus: int) -> set[int]:
+    seqs = row.seqs
+    if len(seqs) <= UNFOLDED_RUN:
+        return set(seqs)
+    opened = range(max(focus - 1, seqs.start), min(focus + TURNS_PER_UNFOLD, seqs.stop))
+    return {*seqs[:2], seqs[-1], *(opened if focus in seqs else ())}
+
+
+def _entries(row: Row, turns: dict[int, ShownTurn]) -> list[ShownTurn | Fold]:
+    entries: list[ShownTurn | Fold] = []
+    for is_shown, group in groupby(row.seqs, key=turns.__contains__):
+        seqs = list(group)
+        entries += [turns[seq] for seq in seqs] if is_shown else [Fold(seqs[0], seqs[-1])]
+    return entries
+
+
+def _overview(alignment: Alignment, thread: Thread) -> dict[str, Any]:
+    counts, runs = alignment.counts(), list(alignment.runs())
+    first_of = {fate: seqs.start for fate, seqs in reversed(runs)}
+    share = 100 / max(thread.turn_count, 1)
+    return {
+        "verdict": _verdict(counts, thread.turn_count),
+        "legend": [
+            {"fate": fate, "count": counts[fate], "first": first}
+            for fate, first in sorted(first_of.items(), key=lambda pair: pair[1])
+        ],
+        "segments": [
+            {
+                "fate": fate,
+                "turns": Fold(seqs[0], seqs[-1]),
+                "x": f"{(seqs.start - 1) * share:.3f}%",
+                "width": f"{max(len(seqs) * share, 0.4):.3f}%",
+            }
+            for fate, seqs in runs
+        ],
+    }
+
+
+def _verdict(counts: Counter[Fate], total: int) -> tuple[str, str]:
+    present = counts[Fate.KEPT] + counts[Fate.SHORTENED]
+    if total == 0:
+        headline = "No turns have been recorded."
+    elif present == total:
+        headline = (
+            f"The model still has {f'all {total:,} turns' if total > 1 else 'the only turn'}."
+        )
+    else:
+        headline = f"The model still has {present:,} of {total:,} turn{'s' * (total > 1)}."
+
+    def clause(fate: Fate, among: str = "") -> str:
+        return f"{counts[fate]:,}{among} {'is' if counts[fate] == 1 else 'are'} {fate}"
+
+    absent = [
+        clause(fate) for fate in Fate if counts[fate] and fate not in (Fate.KEPT, Fate.SHORTENED)
+    ]
+    sentences = [clause(Fate.SHORTENED, " of those")] * bool(counts[Fate.SHORTENED]) + [
+        ", ".join(absent)
+    ]
+    return headline, " ".join(f"{sentence}." for sentence in sentences if sentence)

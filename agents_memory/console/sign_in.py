@@ -1,0 +1,26 @@
+from django.contrib.auth import login
+from django.contrib.auth.views import LoginView
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from agents_memory.console.errors import error_page
+from agents_memory.credentials import check_setup_token, create_first_admin, has_admin
+from agents_memory.problems import Conflict, Invalid, NotFound
+
+sign_in = LoginView.as_view(template_name="sign_in.html", extra_context={"has_admin": has_admin})
+
+
+def setup(request: HttpRequest, token: str) -> HttpResponse:
+    """The one-time link that creates the first admin."""
+    name, password = request.POST.get("username", "").strip(), request.POST.get("password", "")
+    error = None
+    try:
+        check_setup_token(token)
+        if request.method == "POST":
+            login(request, create_first_admin(token=token, name=name, password=password))
+            return redirect("home")
+    except NotFound as problem:
+        return error_page(request, problem.status, str(problem))
+    except (Invalid, Conflict) as problem:
+        error = str(problem).removeprefix(f"{problem.field}: ")
+    return render(request, "setup.html", {"name": name, "error": error})

@@ -1,0 +1,69 @@
+"""Stored text made safe and legible for a page."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from django.utils.html import escape
+from django.utils.safestring import SafeString, mark_safe
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from agents_memory.limits import storable
+
+# Longer text is cut, with a link to the whole of it.
+SHOWN_CHARACTERS = 8000
+
+
+def clip(text: str, length: int = SHOWN_CHARACTERS) -> str:
+    return storable(text[:length]) + "…" * (len(text) > length)
+
+
+def pretty(value: Any) -> str:
+    """JSON, or text that holds JSON, indented. Other text stays as it is."""
+    try:
+        if isinstance(value, str) and len(value) <= SHOWN_CHARACTERS and value.lstrip()[:1] in "{[":
+            value = json.loads(value)
+        if not isinstance(value, str):
+            return clip(json.dumps(value, indent=2, ensure_ascii=False), SHOWN_CHARACTERS * 10)
+    except (ValueError, RecursionError):
+        pass
+    return clip(str(value))
+
+
+class _Markdown(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        return url.lower().startswith(("https://", "http://", "mailto:"))
+
+
+_markdown = _Markdown("js-default", {"html": False, "breaks": True})
+
+
+def _image(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
+    """Loading it would tell its host who is reading, and can carry data out in its address."""
+    image = tokens[index]
+    label = escape(image.content or "image")
+    return f'<span class="chip" title="{escape(image.attrGet("src"))}">Image not loaded: {label}</span>'
+
+
+def _link(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
+    address = escape(tokens[index].attrGet("href"))
+    return (
+        f'<a href="{address}" title="{address}" target="_blank" rel="noopener noreferrer nofollow">'
+    )
+
+
+_markdown.add_render_rule("image", _image)
+_markdown.add_render_rule("link_open", _link)
+# A reply's headings are not the page's, and the content policy allows no inline alignment.
+for _rule, _html in {
+    "heading_open": '<p class="md-heading">',
+    "heading_close": "</p>",
+    "th_open": "<th>",
+    "td_open": "<td>",
+}.items():
+    _markdown.add_render_rule(_rule, lambda *_, html=_html: html)
+
+
+def markdown(text: str) -> SafeString:
+    return mark_safe(_markdown.render(clip(text)))

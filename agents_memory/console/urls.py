@@ -1,0 +1,41 @@
+from django.contrib.auth.views import LogoutView
+from django.urls import include, path
+
+from agents_memory.console import conversations, erasure, facts, home, pipeline, search, sign_in
+
+# Threads and people go by row number, so that no browser history keeps an erased id.
+agent_pages = [
+    path("conversations/", conversations.conversations, name="conversations"),
+    path("conversations/<int:thread_id>/", conversations.conversations, name="conversations"),
+    path(
+        "conversations/<int:thread_id>/turns/<int:seq>", conversations.whole_turn, name="whole-turn"
+    ),
+    path(
+        "conversations/<int:thread_id>/messages/<int:index>",
+        conversations.whole_message,
+        name="whole-message",
+    ),
+    path(
+        "conversations/<int:thread_id>/working-memory",
+        conversations.download_working_memory,
+        name="download",
+    ),
+    path("conversations/<int:thread_id>/erase", erasure.erase, name="erase"),
+    path("facts/", facts.facts, name="facts"),
+    path("facts/<int:bucket_id>/", facts.facts, name="facts"),
+    path("facts/<uuid:fact_id>/", facts.fact, name="fact"),
+    path("facts/<uuid:fact_id>/forget", erasure.forget, name="forget"),
+    path("search/", search.search_page, name="search"),
+    path("receipts/<uuid:receipt_id>", erasure.receipt, name="receipt"),
+]
+
+urlpatterns = [
+    path("", home.home, name="home"),
+    path("sign-in", sign_in.sign_in, name="sign-in"),
+    path("sign-out", LogoutView.as_view(), name="sign-out"),
+    path("setup/<token>", sign_in.setup, name="setup"),
+    path("memory/<integration>/", home.home, name="integration"),
+    path("memory/<integration>/<agent>/", include(agent_pages)),
+    path("pipeline/<integration>/", pipeline.pipeline, name="pipeline"),
+    path("pipeline/<integration>/state", pipeline.pipeline_state, name="pipeline-state"),
+]

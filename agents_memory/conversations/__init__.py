@@ -1,0 +1,1 @@
+"""Threads, their transcripts and their working memory."""

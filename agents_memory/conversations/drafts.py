@@ -1,0 +1,58 @@
+"""From what a client or a file gives to a turn that is fit to store."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from agents_memory import limits
+from agents_memory.messages import decode_message
+from agents_memory.problems import Invalid
+
+
+@dataclass
+class Draft:
+    # Its place in the input, for error messages.
+    place: str
+    role: str
+    text: str
+    client_id: str | None
+    at: datetime | None
+    speaker: str | None
+    metadata: dict[str, Any]
+    unanswered: bool
+
+
+def draft_turns(items: list[Any], field: str) -> list[Draft]:
+    """Leaves out what a transcript never holds: system prompts, tool traffic, empty messages."""
+    drafts = (_draft(item, f"{field}[{index}]") for index, item in enumerate(items))
+    return [draft for draft in drafts if draft]
+
+
+def _draft(item: Any, place: str) -> Draft | None:
+    if not isinstance(item, dict):
+        raise Invalid("must be an object with a role and text.", field=place)
+    message = decode_message(item)
+    if message is None:
+        raise Invalid("must be user, assistant, system, developer or tool.", field=f"{place}.role")
+    if message.role not in ("user", "assistant"):
+        return None
+    if not isinstance(item.get("text"), str | None):
+        raise Invalid("must be a string.", field=f"{place}.text")
+    if not isinstance(item.get("content"), str | list | dict | None):
+        raise Invalid("must be a string or a list of parts.", field=f"{place}.content")
+    if not isinstance(item.get("unanswered"), bool | None):
+        raise Invalid("must be true or false.", field=f"{place}.unanswered")
+    if not message.is_turn:
+        return None
+    # In LangChain's constructor form, `id` is the class's path.
+    client_id = None if item.get("type") == "constructor" else item.get("id")
+    return Draft(
+        place=place,
+        role=message.role,
+        text=limits.clean_text(message.text, f"{place}.text"),
+        client_id=limits.optional_identifier(client_id, f"{place}.id"),
+        at=limits.optional_time(item.get("at"), f"{place}.at"),
+        speaker=limits.clean_label(item.get("speaker"), f"{place}.speaker"),
+        metadata=limits.clean_metadata(item.get("metadata"), f"{place}.metadata"),
+        unanswered=bool(item.get("unanswered")),
+    )

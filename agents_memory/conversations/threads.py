@@ -1,0 +1,63 @@
+"""The one door through which every write reaches a thread."""
+
+from typing import Any
+
+from django.db.models import Q
+
+from agents_memory import limits
+from agents_memory.access import Access
+from agents_memory.facts.buckets import lock_bucket
+from agents_memory.models import Agent, Thread
+from agents_memory.privacy.tombstones import refuse_if_just_erased
+from agents_memory.problems import Conflict, NotFound
+
+
+def ensure_agent(access: Access, name: str) -> Agent:
+    return Agent.objects.get_or_create(
+        integration=access.integration, name=access.agent_name(name)
+    )[0]
+
+
+def lock_thread(
+    access: Access, *, agent: str, key: Any, user: Any = None, project: Any = None
+) -> Thread:
+    """Creates the thread if it is new, and holds it until the caller's transaction ends."""
+    key = limits.clean_thread_key(key)
+    named = {"user": access.user(user), "project": access.project(project)}
+    owner = ensure_agent(access, agent)
+    thread, created = Thread.objects.select_for_update(no_key=True).get_or_create(
+        integration=access.integration, agent=owner, key=key, defaults=named
+    )
+    thread.agent = owner
+    if created:
+        # Checked after the insert, which waits for an erasure that is still under way.
+        refuse_if_just_erased(access.integration, agent=agent, key=key)
+    if not access.reaches(thread):
+        raise NotFound("No such thread.")
+
+    gains_person = named["user"] is not None and (created or thread.user is None)
+    for field, value in named.items():
+        if value is None or value == getattr(thread, field):
+            continue
+        if getattr(thread, field) is not None:
+            raise Conflict(
+                f"this thread belongs to another {field}, which never changes.", field=field
+            )
+        setattr(thread, field, value)
+        thread.save(update_fields=[field])
+    if gains_person:
+        lock_bucket(owner, user=thread.user)
+        if not created:
+            thread.passages.update(user=thread.user)
+    return thread
+
+
+def matching(text: str) -> Q:
+    """Threads whose person, title or key has every word of the text."""
+    found = Q()
+    for word in limits.storable(text).split()[:8]:
+        found &= Q(
+            *((f"{field}__icontains", word) for field in ("user", "title", "opening", "key")),
+            _connector=Q.OR,
+        )
+    return found

@@ -1,0 +1,117 @@
+"""API keys and operators' accounts."""
+
+import hashlib
+import secrets
+from collections.abc import Iterable
+
+from django.contrib.auth.models import User
+from django.contrib.auth.password_validation import validate_password
+from django.core import signing
+from django.core.exceptions import ValidationError
+from django.db import connection, transaction
+from django.utils import timezone
+
+from agents_memory import limits
+from agents_memory.models import ApiKey, Grant, Integration
+from agents_memory.problems import Conflict, Invalid, NotFound, Unauthenticated
+
+PREFIX_LENGTH = 13
+SETUP_LINK_SECONDS = 24 * 3600
+_SETUP_SALT = "first admin"
+
+
+def ensure_integration(name: str) -> Integration:
+    return Integration.objects.get_or_create(name=limits.clean_integration_name(name))[0]
+
+
+@transaction.atomic
+def create_key(
+    *,
+    integration: str,
+    scopes: Iterable[str],
+    agent: str | None = None,
+    user: str | None = None,
+    project: str | None = None,
+) -> str:
+    """Returns the key. Only its hash is kept, so this is the one time that it is known."""
+    wanted = set(scopes)
+    if not wanted or wanted - set(ApiKey.Scope):
+        raise Invalid(f"must be one or more of {', '.join(ApiKey.Scope)}.", field="scopes")
+    key = f"mc_{secrets.token_hex(24)}"
+    ApiKey.objects.create(
+        integration=ensure_integration(integration),
+        prefix=key[:PREFIX_LENGTH],
+        digest=_digest(key),
+        scopes=[scope for scope in ApiKey.Scope if scope in wanted],
+        agent=None if agent is None else limits.clean_agent_name(agent),
+        user=limits.optional_user(user),
+        project=limits.optional_identifier(project, "project"),
+    )
+    return key
+
+
+def find_key(key: str) -> ApiKey:
+    found = ApiKey.objects.select_related("integration").filter(digest=_digest(key)).first()
+    if found is None or found.revoked_at:
+        raise Unauthenticated("This key has been revoked." if found else "This key is not known.")
+    return found
+
+
+def revoke_key(key_or_prefix: str) -> None:
+    keys = ApiKey.objects.filter(prefix=key_or_prefix[:PREFIX_LENGTH])
+    if not keys.exists():
+        raise NotFound("No key starts like that. `listkeys` shows their prefixes.")
+    keys.filter(revoked_at=None).update(revoked_at=timezone.now())
+
+
+def _digest(key: str) -> str:
+    # Keys are long and random, so a slow password hash would add cost and no safety.
+    return hashlib.sha256(key.encode()).hexdigest()
+
+
+@transaction.atomic
+def create_operator(*, name: str, password: str, role: str, integration: str | None = None) -> User:
+    operator = User(username=User.normalize_username(name))
+    if User.objects.filter(username=limits.storable(operator.username)).exists():
+        raise Conflict("an operator with this name exists already.", field="name")
+    operator.set_password(password)
+    try:
+        operator.full_clean()
+    except ValidationError as error:
+        raise Invalid(" ".join(error.messages), field="name") from None
+    try:
+        validate_password(password, operator)
+    except ValidationError as error:
+        raise Invalid(" ".join(error.messages), field="password") from None
+    operator.save()
+    reach = None if integration is None else ensure_integration(integration)
+    Grant.objects.create(operator=operator, role=role, integration=reach)
+    return operator
+
+
+def has_admin() -> bool:
+    return Grant.objects.filter(role=Grant.Role.ADMIN).exists()
+
+
+def setup_token() -> str:
+    return signing.dumps(secrets.token_hex(4), salt=_SETUP_SALT)
+
+
+def check_setup_token(token: str) -> None:
+    """A token is spent as soon as there is an admin."""
+    if has_admin():
+        raise NotFound("This link has been used: there is an admin already. Sign in instead.")
+    try:
+        signing.loads(token, salt=_SETUP_SALT, max_age=SETUP_LINK_SECONDS)
+    except signing.BadSignature:
+        raise NotFound(
+            "This link is incomplete or has expired. Start Memory Console again for a new one."
+        ) from None
+
+
+@transaction.atomic
+def create_first_admin(*, token: str, name: str, password: str) -> User:
+    with connection.cursor() as cursor:
+        cursor.execute("LOCK TABLE grants IN EXCLUSIVE MODE")  # two tabs, one admin
+    check_setup_token(token)
+    return create_operator(name=name, password=password, role=Grant.Role.ADMIN)

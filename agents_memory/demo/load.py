@@ -1,0 +1,109 @@
+import json
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from agents_memory.access import Access
+from agents_memory.conversations.transcript import append_turns
+from agents_memory.conversations.working_memory import Checkpoint, save_working_memory
+from agents_memory.credentials import ensure_integration
+from agents_memory.demo import platform, shop
+from agents_memory.demo.script import Conversation, Line, Memory, Tool
+from agents_memory.facts.remember import remember
+from agents_memory.privacy.tombstones import erased_at
+
+PACE = timedelta(seconds=40)
+
+
+def load_demo() -> None:
+    """Loading again adds nothing, and does not bring back what was erased."""
+    for story in (platform, shop):
+        access = Access(ensure_integration(story.INTEGRATION))
+        for conversation in story.CONVERSATIONS:
+            agent, key = conversation.agent, conversation.key
+            known = access.threads(agent).filter(key=key).exists()
+            if not known and not erased_at(access.integration, agent=agent, key=key):
+                _play(access, conversation, story.SYSTEM_PROMPT)
+
+
+@transaction.atomic
+def _play(access: Access, conversation: Conversation, prompt: str) -> None:
+    agent, key, memory = conversation.agent, conversation.key, conversation.memory
+    lines = [step for step in conversation.steps if isinstance(step, Line)]
+    began = timezone.now() - timedelta(hours=conversation.hours_ago)
+    turns = [
+        {
+            "role": line.role,
+            "text": line.text,
+            "at": (began + PACE * index).isoformat(),
+            "speaker": conversation.speaker if line.role == "user" else None,
+        }
+        for index, line in enumerate(lines)
+    ]
+    saved_after = (memory.saved_after if isinstance(memory, Memory) else None) or len(turns)
+    append_turns(
+        access,
+        agent=agent,
+        key=key,
+        user=conversation.user,
+        title=conversation.title,
+        turns=turns[:saved_after],
+    )
+    if memory is not None:
+        if isinstance(memory, bytes):
+            checkpoint = Checkpoint(memory, "text/plain")
+        else:
+            payload = _payload(conversation, memory, saved_after, prompt)
+            checkpoint = Checkpoint(payload, summarised=memory.summarised)
+        checkpoint.iteration, checkpoint.at = saved_after // 2, began + PACE * saved_after
+        save_working_memory(access, agent=agent, key=key, checkpoint=checkpoint)
+    append_turns(access, agent=agent, key=key, turns=turns[saved_after:])
+    for seq, line in enumerate(lines, start=1):
+        if fact := line.fact:
+            remember(
+                access,
+                agent=agent,
+                thread=key,
+                seq=seq,
+                name=fact.name,
+                text=fact.text,
+                quote=fact.quote,
+            )
+
+
+def _payload(conversation: Conversation, memory: Memory, saved_after: int, prompt: str) -> bytes:
+    messages: list[dict[str, Any]] = []
+    if memory.summary:
+        messages.append(
+            {"role": "user", "content": f"Summary of earlier conversation:\n{memory.summary}"}
+        )
+    seq = 0
+    for number, step in enumerate(conversation.steps):
+        if isinstance(step, Line):
+            seq += 1
+            if memory.keeps_from <= seq <= saved_after:
+                messages.append({"role": step.role, "content": step.carried_as or step.text})
+        elif memory.keeps_from <= seq < saved_after:
+            messages += _tool_messages(step, f"call_{number}", memory.format)
+    if memory.format == "anthropic":
+        return json.dumps({"system": prompt, "messages": messages}, ensure_ascii=False).encode()
+    return json.dumps(
+        [{"role": "system", "content": prompt}, *messages], ensure_ascii=False
+    ).encode()
+
+
+def _tool_messages(tool: Tool, call_id: str, format: str) -> Iterator[dict[str, Any]]:
+    result = json.dumps(tool.result, ensure_ascii=False)
+    if format == "anthropic":
+        use = {"type": "tool_use", "id": call_id, "name": tool.name, "input": tool.arguments}
+        answer = {"type": "tool_result", "tool_use_id": call_id, "content": result}
+        yield {"role": "assistant", "content": [use]}
+        yield {"role": "user", "content": [{**answer, "is_error": tool.failed}]}
+    else:
+        function = {"name": tool.name, "arguments": json.dumps(tool.arguments, ensure_ascii=False)}
+        call = {"id": call_id, "type": "function", "function": function}
+        yield {"role": "assistant", "content": None, "tool_calls": [call]}
+        yield {"role": "tool", "tool_call_id": call_id, "content": result}

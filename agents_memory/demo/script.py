@@ -1,0 +1,59 @@
+"""The vocabulary in which the demo's conversations are written."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+
+@dataclass
+class Remember:
+    name: str
+    text: str
+    quote: str
+
+
+@dataclass
+class Line:
+    role: Literal["user", "assistant"]
+    text: str
+    fact: Remember | None = None
+    # What working memory holds in its place, if the agent cut it down.
+    carried_as: str | None = None
+
+
+@dataclass
+class Tool:
+    name: str
+    arguments: dict[str, Any]
+    result: Any
+    failed: bool = False
+
+
+@dataclass
+class Memory:
+    """The agent's checkpoint: turns `keeps_from` to `saved_after`, and what stands before them."""
+
+    format: Literal["openai", "anthropic"] = "openai"
+    keeps_from: int = 1
+    saved_after: int | None = None
+    summary: str | None = None
+    summarised: range | None = None
+
+
+@dataclass
+class Conversation:
+    agent: str
+    key: str
+    user: str | None
+    title: str | None
+    hours_ago: float
+    steps: list[Line | Tool]
+    memory: Memory | bytes | None = field(default_factory=Memory)
+    speaker: str | None = None
+
+
+def person(text: str, fact: Remember | None = None, carried_as: str | None = None) -> Line:
+    return Line("user", text, fact, carried_as)
+
+
+def agent(text: str) -> Line:
+    return Line("assistant", text)

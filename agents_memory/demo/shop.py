@@ -1,0 +1,102 @@
+"""An outdoor shop's support and gear assistants."""
+
+from agents_memory.demo.script import Conversation, Memory, Remember, Tool, agent, person
+
+INTEGRATION = "demo-shop"
+SYSTEM_PROMPT = "You work for an outdoor shop. Be brief, and answer in the customer's language."
+
+CONVERSATIONS = [
+    Conversation(
+        "customer-support", "chat-20931", "mei@example.com", "Refund for order 1182", 1,
+        speaker="Mei",
+        steps=[
+            person("The boots from order 1182 leak at the left heel. I'd like my money back."),
+            Tool("get_order", {"order": 1182}, {"item": "Ridge GTX boots, size 38", "paid": "£149.00"}),
+            agent("I'm sorry about that. They are under warranty, so I can refund the **£149.00**. Shall I send a return label?"),
+            person("Yes please. I've moved, by the way: I live in Leeds now.",
+                   Remember("city", "Mei lives in Leeds.", "I live in Leeds now")),
+            Tool("create_return", {"order": 1182}, {"label": "RT-77410"}),
+            agent("Label RT-77410 is on its way by e-mail."),
+            person("How long does the refund take once you have them?"),
+        ],
+    ),
+    Conversation(
+        "customer-support", "chat-18007", "mei@example.com", "Delivery to Bristol", 24 * 64,
+        speaker="Mei",
+        memory=None,
+        steps=[
+            person("I live in Bristol. Can you deliver on a Saturday?", Remember("city", "Mei lives in Bristol.", "I live in Bristol")),
+            agent("Yes, for £3.50, if you order by noon on Friday."),
+            person("Perfect, thank you!"),
+        ],
+    ),
+    Conversation(
+        "customer-support", "chat-20877", "lucia@example.com", "Cambio de talla", 9,
+        speaker="Lucía",
+        steps=[
+            person("Hola, la chaqueta del pedido 1204 me queda pequeña. ¿Puedo cambiarla por una talla M?",
+                   Remember("talla", "Lucía usa la talla M de chaqueta.", "una talla M")),
+            Tool("check_stock", {"item": "Chaqueta Cumbre", "size": "M"}, {"in_stock": 4}),
+            agent("Claro. Quedan cuatro en talla M. El cambio es gratuito y llegaría a Málaga el jueves."),
+            person("Muchas gracias, hasta luego."),
+        ],
+    ),
+    Conversation(
+        "customer-support", "chat-20790", "wang.fang@example.com", "帐篷的配送时间", 30,
+        speaker="王芳",
+        steps=[
+            person("你好，我上周订的帐篷还没有到，订单号是1175。"),
+            Tool("track_parcel", {"order": 1175}, {"status": "customs", "eta_days": 3}),
+            agent("您的包裹正在清关，预计三天内送达。需要我在派送当天提醒您吗？"),
+            person("好的，请发短信给我，不要打电话。", Remember("联系方式", "王芳希望通过短信联系，不要打电话。", "请发短信给我，不要打电话")),
+            agent("没问题，派送当天我会发短信通知您。"),
+        ],
+    ),
+    Conversation(
+        "customer-support", "chat-20702", "omar@example.com", "ضمان حقيبة الظهر", 55,
+        speaker="عمر",
+        memory=None,
+        steps=[
+            person("مرحبًا، انكسر سحّاب حقيبة الظهر من الطلب 1140. هل يشمله الضمان؟"),
+            agent("نعم، الضمان يغطي السحّاب لمدة سنتين. سنصلحه مجانًا خلال عشرة أيام."),
+            person("شكرًا جزيلًا"),
+        ],
+    ),
+    Conversation(
+        "customer-support", "chat-20655", None, None, 80,
+        memory=None,
+        steps=[
+            person("Are you open on bank holidays?"),
+            agent("The Keswick shop opens from 10:00 to 16:00. Online orders ship the next working day."),
+        ],
+    ),
+    Conversation(
+        "gear-adviser", "trip-5512", "sam@example.com", "Packing for the West Highland Way", 20,
+        speaker="Sam",
+        memory=Memory(keeps_from=13),
+        steps=[
+            person("I'm walking the West Highland Way in May, camping. I'm allergic to wool.",
+                   Remember("allergy", "Sam is allergic to wool.", "I'm allergic to wool")),
+            agent("Then we'll keep to synthetics. How many nights?"),
+            person("Six."),
+            agent("A 50-litre pack will do. Do you have a tent?"),
+            person("A two-person one, 2.9 kg."),
+            agent("That is heavy for one. The Solo 1 weighs 1.2 kg and has a fine mesh against midges."),
+            person("Add it to the basket."),
+            agent("Added. For sleeping, expect nights near 3 °C."),
+            person("Down or synthetic?"),
+            agent("Synthetic copes better with a week of damp. The Loch 0 weighs 1.3 kg."),
+            person("Add it to the basket."),
+            agent("Added. There are shops on most days, so carry food for two at most."),
+            person("Do I need a water filter?"),
+            agent("Yes. Many streams run through grazing land, and a squeeze filter weighs 60 g."),
+            person("Add it to the basket."),
+            Tool("add_to_basket", {"item": "Squeeze filter"}, {"items": 3, "total": "£412.00"}),
+            agent("Added. The basket comes to £412.00."),
+            person("And which socks?"),
+            agent("Our **merino wool** hiking socks are the best choice against blisters."),
+            person("I said I'm allergic to wool!"),
+            agent("I'm sorry. The Coolmax Trek socks have no wool at all."),
+        ],
+    ),
+]  # fmt: skip

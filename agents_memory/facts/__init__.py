@@ -1,0 +1,1 @@
+"""Facts and the buckets that hold them."""

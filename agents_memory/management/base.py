@@ -1,0 +1,40 @@
+from typing import Any
+
+from django.core.management import call_command
+from django.core.management.base import BaseCommand, CommandError
+from django.db import DatabaseError, connection
+from django.db.migrations.executor import MigrationExecutor
+
+from agents_memory.problems import Problem
+
+MIGRATION_LOCK = 0x6D656D6F7279
+
+
+class MemoryCommand(BaseCommand):
+    """Works on a new or an older database, and shows a refusal as one plain line."""
+
+    requires_system_checks: list[str] = []
+    suppressed_base_arguments = {
+        *("--version", "--verbosity", "--settings", "--pythonpath", "--traceback"),
+        *("--no-color", "--force-color"),
+    }
+
+    def execute(self, *args: Any, **options: Any) -> str | None:
+        try:
+            self._migrate()
+            return super().execute(*args, **options)
+        except Problem as problem:
+            raise CommandError(str(problem)) from problem
+        except DatabaseError as error:
+            raise CommandError(f"The database failed: {str(error).splitlines()[0]}") from error
+
+    def _migrate(self) -> None:
+        # A pool would only report a time-out. A connection of our own gets the server's reason.
+        with connection.wrap_database_errors:
+            session = connection.Database.connect(**connection.get_connection_params())  # type: ignore[attr-defined]
+        with session:
+            session.execute("SELECT pg_advisory_xact_lock(%s)", [MIGRATION_LOCK])
+            executor = MigrationExecutor(connection)
+            if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+                self.stderr.write("Setting up the tables...", style_func=str)
+                call_command("migrate", verbosity=0, skip_checks=True)

@@ -1,0 +1,29 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from agents_memory.management.base import MemoryCommand
+from agents_memory.models import ApiKey
+
+
+class Command(MemoryCommand):
+    help = "List API keys: prefix, integration, scopes, pins and state, separated by tabs."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--integration")
+
+    def handle(self, **options: Any) -> None:
+        keys = ApiKey.objects.select_related("integration").order_by("created_at")
+        if options["integration"]:
+            keys = keys.filter(integration__name=options["integration"])
+        for key in keys:
+            pins = {"agent": key.agent, "user": key.user, "project": key.project}
+            columns = [
+                key.prefix,
+                key.integration.name,
+                ",".join(key.scopes),
+                " ".join(f"{kind}={pin}" for kind, pin in pins.items() if pin) or "-",
+                f"revoked {key.revoked_at:%F}"
+                if key.revoked_at
+                else f"created {key.created_at:%F}",
+            ]
+            self.stdout.write("\t".join(columns))

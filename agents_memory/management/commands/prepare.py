@@ -1,0 +1,41 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.conf import settings
+from django.urls import reverse
+
+from agents_memory.credentials import has_admin, setup_token
+from agents_memory.demo import load_demo
+from agents_memory.management.base import MemoryCommand
+from agents_memory.retrieval.embedders import ModelUnavailable
+from agents_memory.retrieval.provider import embedder, model_in_use
+
+DOWNLOAD_SECONDS = 120
+
+
+class Command(MemoryCommand):
+    help = "Migrate the database, fetch the embedding model, and print how to sign in."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--demo", action="store_true", help="load example conversations")
+
+    def handle(self, **options: Any) -> str:
+        if model := model_in_use():
+            self._fetch(model)
+        if options["demo"]:
+            self._say("Loading the demo...")
+            load_demo()
+        if has_admin():
+            return "Sign in there with your operator account."
+        link = settings.MEMORY_URL + reverse("setup", args=[setup_token()])
+        return f"Create the admin with this one-time link:\n\n  {link}"
+
+    def _fetch(self, model: str) -> None:
+        self._say(f"Preparing the embedding model {model}...")
+        try:
+            embedder(wait=DOWNLOAD_SECONDS)
+        except ModelUnavailable as error:
+            self._say(f"{error}\nSearch ranks by words until the model can be loaded.")
+
+    def _say(self, message: str) -> None:
+        self.stderr.write(message, style_func=str)

@@ -1,0 +1,666 @@
+import uuid
+
+import django.contrib.postgres.indexes
+import django.contrib.postgres.search
+import django.db.models.deletion
+import django.utils.timezone
+import pgvector.django.halfvec
+from django.conf import settings
+from django.db import migrations, models
+
+import agents_memory.models.tenancy
+
+
+class Migration(migrations.Migration):
+    initial = True
+
+    dependencies = [
+        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
+    ]
+
+    operations = [
+        pgvector.django.VectorExtension(),
+        migrations.CreateModel(
+            name="Agent",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.TextField()),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+            options={
+                "db_table": "agents",
+            },
+        ),
+        migrations.CreateModel(
+            name="Heartbeat",
+            fields=[
+                ("queue", models.TextField(primary_key=True, serialize=False)),
+                ("seen_at", models.DateTimeField()),
+                ("problem", models.TextField(null=True)),
+            ],
+            options={
+                "db_table": "worker_heartbeats",
+            },
+        ),
+        migrations.CreateModel(
+            name="Integration",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.TextField(unique=True)),
+                ("hash_key", models.TextField(default=agents_memory.models.tenancy.new_hash_key)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+            options={
+                "db_table": "integrations",
+            },
+        ),
+        migrations.CreateModel(
+            name="Thread",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("key", models.TextField()),
+                ("user", models.TextField(db_column="user_id", null=True)),
+                ("project", models.TextField(null=True)),
+                ("title", models.TextField(null=True)),
+                ("opening", models.TextField(default="")),
+                ("turn_count", models.PositiveIntegerField(default=0)),
+                ("checkpoint_count", models.PositiveIntegerField(default=0)),
+                ("missed_reply", models.BooleanField(default=False)),
+                ("waiting_since", models.DateTimeField(null=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("last_activity_at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+            options={
+                "db_table": "agent_threads",
+            },
+        ),
+        migrations.CreateModel(
+            name="Bucket",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("scope", models.TextField(choices=[("person", "Person"), ("thread", "Thread")])),
+                ("user", models.TextField(db_column="user_id", null=True)),
+                ("project", models.TextField(null=True)),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="buckets",
+                        to="agents_memory.agent",
+                    ),
+                ),
+                (
+                    "integration",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="agents_memory.integration",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "agent_buckets",
+            },
+        ),
+        migrations.CreateModel(
+            name="Fact",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ("user", models.TextField(db_column="user_id", null=True)),
+                ("project", models.TextField(null=True)),
+                ("text", models.TextField()),
+                ("name", models.TextField(null=True)),
+                ("subject", models.TextField(null=True)),
+                ("relation", models.TextField(null=True)),
+                ("value", models.TextField(null=True)),
+                (
+                    "origin",
+                    models.TextField(choices=[("agent", "Agent"), ("distilled", "Distilled")]),
+                ),
+                ("valid_from", models.DateTimeField()),
+                ("valid_to", models.DateTimeField(null=True)),
+                ("learned_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="%(class)ss",
+                        to="agents_memory.agent",
+                    ),
+                ),
+                (
+                    "bucket",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="facts",
+                        to="agents_memory.bucket",
+                    ),
+                ),
+                (
+                    "superseded_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="replaced",
+                        to="agents_memory.fact",
+                    ),
+                ),
+                (
+                    "integration",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="agents_memory.integration",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "agent_user_memories",
+            },
+        ),
+        migrations.CreateModel(
+            name="Erasure",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ("kind", models.TextField(choices=[("thread", "Thread"), ("fact", "Fact")])),
+                ("subject_hash", models.TextField()),
+                ("agent_hash", models.TextField(null=True)),
+                ("user_hash", models.TextField(null=True)),
+                ("project_hash", models.TextField(null=True)),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("done", models.BooleanField()),
+                ("removed", models.JSONField()),
+                (
+                    "integration",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="agents_memory.integration",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "erasures",
+            },
+        ),
+        migrations.CreateModel(
+            name="ApiKey",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("prefix", models.TextField(unique=True)),
+                ("digest", models.TextField(unique=True)),
+                ("scopes", models.JSONField()),
+                ("agent", models.TextField(null=True)),
+                ("user", models.TextField(db_column="user_id", null=True)),
+                ("project", models.TextField(null=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("revoked_at", models.DateTimeField(null=True)),
+                (
+                    "integration",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="keys",
+                        to="agents_memory.integration",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "api_keys",
+            },
+        ),
+        migrations.AddField(
+            model_name="agent",
+            name="integration",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="agents",
+                to="agents_memory.integration",
+            ),
+        ),
+        migrations.CreateModel(
+            name="WorkingMemory",
+            fields=[
+                (
+                    "thread",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="working_memory",
+                        serialize=False,
+                        to="agents_memory.thread",
+                    ),
+                ),
+                ("payload", models.BinaryField()),
+                ("content_type", models.TextField()),
+                ("size", models.PositiveIntegerField()),
+                ("origin", models.TextField(choices=[("agent", "Agent"), ("import", "Import")])),
+                ("version", models.PositiveIntegerField()),
+                ("iteration", models.PositiveIntegerField(null=True)),
+                ("tokens", models.PositiveIntegerField(null=True)),
+                ("turn_count", models.PositiveIntegerField()),
+                ("summarised_from", models.PositiveIntegerField(null=True)),
+                ("summarised_to", models.PositiveIntegerField(null=True)),
+                ("updated_at", models.DateTimeField()),
+            ],
+            options={
+                "db_table": "agent_working_memory",
+            },
+        ),
+        migrations.AddField(
+            model_name="thread",
+            name="agent",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="%(class)ss",
+                to="agents_memory.agent",
+            ),
+        ),
+        migrations.AddField(
+            model_name="thread",
+            name="integration",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="agents_memory.integration",
+            ),
+        ),
+        migrations.AddField(
+            model_name="bucket",
+            name="thread",
+            field=models.OneToOneField(
+                null=True,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="own_bucket",
+                to="agents_memory.thread",
+            ),
+        ),
+        migrations.CreateModel(
+            name="Turn",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("seq", models.PositiveIntegerField()),
+                ("client_id", models.TextField(null=True)),
+                ("role", models.TextField(choices=[("user", "User"), ("assistant", "Assistant")])),
+                ("text", models.TextField()),
+                ("fingerprint", models.BigIntegerField()),
+                ("speaker", models.TextField(null=True)),
+                ("metadata", models.JSONField(default=dict)),
+                ("marked_unanswered", models.BooleanField(default=False)),
+                ("at", models.DateTimeField()),
+                ("stored_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="%(class)ss",
+                        to="agents_memory.agent",
+                    ),
+                ),
+                (
+                    "bucket",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="turns",
+                        to="agents_memory.bucket",
+                    ),
+                ),
+                (
+                    "integration",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="agents_memory.integration",
+                    ),
+                ),
+                (
+                    "thread",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="turns",
+                        to="agents_memory.thread",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "agent_turns",
+            },
+        ),
+        migrations.CreateModel(
+            name="Passage",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("kind", models.TextField(choices=[("turn", "Turn"), ("fact", "Fact")])),
+                ("user", models.TextField(db_column="user_id", null=True)),
+                ("start", models.PositiveIntegerField()),
+                ("stop", models.PositiveIntegerField()),
+                ("terms", django.contrib.postgres.search.SearchVectorField()),
+                ("word_count", models.PositiveIntegerField()),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="%(class)ss",
+                        to="agents_memory.agent",
+                    ),
+                ),
+                (
+                    "fact",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="passages",
+                        to="agents_memory.fact",
+                    ),
+                ),
+                (
+                    "integration",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="agents_memory.integration",
+                    ),
+                ),
+                (
+                    "thread",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="passages",
+                        to="agents_memory.thread",
+                    ),
+                ),
+                (
+                    "turn",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="passages",
+                        to="agents_memory.turn",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "search_passages",
+            },
+        ),
+        migrations.CreateModel(
+            name="FactSource",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("quote", models.TextField(null=True)),
+                ("at", models.DateTimeField()),
+                (
+                    "fact",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="sources",
+                        to="agents_memory.fact",
+                    ),
+                ),
+                (
+                    "thread",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="fact_sources",
+                        to="agents_memory.thread",
+                    ),
+                ),
+                (
+                    "turn",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="fact_sources",
+                        to="agents_memory.turn",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "agent_fact_sources",
+                "ordering": ["at", "id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Embedding",
+            fields=[
+                (
+                    "passage",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        serialize=False,
+                        to="agents_memory.passage",
+                    ),
+                ),
+                ("at", models.DateTimeField()),
+                ("model", models.TextField(default="")),
+                ("vector", pgvector.django.halfvec.HalfVectorField(null=True)),
+                ("attempts", models.PositiveSmallIntegerField(default=0)),
+                ("retry_at", models.DateTimeField(null=True)),
+                ("failed_with", models.TextField(null=True)),
+                ("error", models.TextField(null=True)),
+                (
+                    "integration",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="agents_memory.integration",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "search_embeddings",
+            },
+        ),
+        migrations.CreateModel(
+            name="Grant",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "role",
+                    models.TextField(
+                        choices=[("viewer", "Viewer"), ("support", "Support"), ("admin", "Admin")]
+                    ),
+                ),
+                (
+                    "operator",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="grants",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "integration",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="grants",
+                        to="agents_memory.integration",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "grants",
+                "constraints": [
+                    models.UniqueConstraint(
+                        fields=("operator", "integration"),
+                        name="one_role_each",
+                        nulls_distinct=False,
+                    )
+                ],
+            },
+        ),
+        migrations.AddIndex(
+            model_name="fact",
+            index=models.Index(fields=["bucket", "-valid_from", "-id"], name="facts_of_bucket"),
+        ),
+        migrations.AddIndex(
+            model_name="fact",
+            index=models.Index(fields=["agent", "-valid_from", "-id"], name="facts_latest"),
+        ),
+        migrations.AddConstraint(
+            model_name="fact",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("name__isnull", False), ("valid_to__isnull", True)),
+                fields=("bucket", "user", "name"),
+                name="one_current_fact_per_name",
+                nulls_distinct=False,
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="erasure",
+            index=models.Index(fields=["integration", "subject_hash"], name="erasures_of_subject"),
+        ),
+        migrations.AddConstraint(
+            model_name="agent",
+            constraint=models.UniqueConstraint(fields=("integration", "name"), name="agent_name"),
+        ),
+        migrations.AddField(
+            model_name="workingmemory",
+            name="agent",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="%(class)ss",
+                to="agents_memory.agent",
+            ),
+        ),
+        migrations.AddField(
+            model_name="workingmemory",
+            name="integration",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="agents_memory.integration",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="thread",
+            index=models.Index(fields=["agent", "-last_activity_at", "-id"], name="threads_latest"),
+        ),
+        migrations.AddIndex(
+            model_name="thread",
+            index=models.Index(
+                fields=["agent", "user", "-last_activity_at", "-id"], name="threads_of_person"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="thread",
+            constraint=models.UniqueConstraint(fields=("agent", "key"), name="thread_key"),
+        ),
+        migrations.AddConstraint(
+            model_name="bucket",
+            constraint=models.UniqueConstraint(
+                fields=("agent", "scope", "user", "project", "thread", "integration"),
+                name="bucket_identity",
+                nulls_distinct=False,
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="turn",
+            constraint=models.UniqueConstraint(fields=("thread", "seq"), name="turn_seq"),
+        ),
+        migrations.AddConstraint(
+            model_name="turn",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("client_id__isnull", False)),
+                fields=("thread", "client_id"),
+                name="turn_client_id",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="turn",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("role__in", ["user", "assistant"])), name="turn_role"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="passage",
+            index=models.Index(fields=["agent", "user"], name="passages_of_person"),
+        ),
+        migrations.AddIndex(
+            model_name="passage",
+            index=django.contrib.postgres.indexes.GinIndex(
+                fields=["terms"], gin_pending_list_limit=256, name="passages_by_term"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="embedding",
+            index=models.Index(
+                fields=["integration", "model", "-at", "-passage"], name="embeddings_due"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="embedding",
+            index=models.Index(
+                condition=models.Q(("failed_with__isnull", False)),
+                fields=["integration", "failed_with"],
+                name="embeddings_failed",
+            ),
+        ),
+    ]

@@ -1,0 +1,141 @@
+"""The two back ends. Each gives unit vectors, and both give the same ones for the same model."""
+
+import os
+from collections.abc import Iterator, Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Vectors = NDArray[np.float32]
+
+# Models whose ONNX export is known to agree with the original, and where that export is.
+ONNX_EXPORTS = {"sentence-transformers/all-MiniLM-L6-v2": "Xenova/all-MiniLM-L6-v2"}
+ONNX_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+ONNX_MOST_TOKENS = 256
+ONNX_BATCH_TOKENS = 1024
+THREADS = min(os.cpu_count() or 1, 4)
+
+
+class ModelUnavailable(Exception):
+    """Its message is written for operators."""
+
+
+class Embedder(Protocol):
+    def embed(self, texts: Sequence[str], *, as_query: bool = False) -> Vectors: ...
+
+
+def load_embedder(model: str, backend: str) -> Embedder:
+    folder = Path(model).expanduser()
+    if model.startswith(("/", ".", "~")) and not folder.is_dir():
+        raise ModelUnavailable(f"The model folder {model} does not exist.")
+    onnx_file = next((folder / name for name in ONNX_FILES if (folder / name).is_file()), None)
+    if backend == "auto":
+        # modules.json may ask for pooling or layers that only sentence-transformers applies.
+        is_export = onnx_file and not (folder / "modules.json").exists()
+        backend = "onnx" if model in ONNX_EXPORTS or is_export else "sentence-transformers"
+    try:
+        if backend == "sentence-transformers":
+            return SentenceTransformersEmbedder(str(folder) if folder.is_dir() else model)
+        if onnx_file:
+            return OnnxEmbedder(onnx_file, folder / "tokenizer.json")
+        if export := ONNX_EXPORTS.get(model):
+            return OnnxEmbedder(_fetch(export, ONNX_FILES[0]), _fetch(export, "tokenizer.json"))
+    except ModelUnavailable:
+        raise
+    except Exception as error:  # the libraries raise all kinds
+        cause = str(error).strip().partition("\n")[0][:300]
+        raise ModelUnavailable(f"{model} could not be downloaded or loaded: {cause}") from error
+    raise ModelUnavailable(
+        f"{model} has no ONNX export here. Use the sentence-transformers back end."
+    )
+
+
+def _fetch(repository: str, name: str) -> Path:
+    """Looks in the cache first, so that later starts need no network."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    cached = try_to_load_from_cache(repository, name)
+    return Path(cached if isinstance(cached, str) else hf_hub_download(repository, name))
+
+
+class OnnxEmbedder:
+    """Mean-pooled BERT-style models, without torch."""
+
+    def __init__(self, model_file: Path, tokenizer_file: Path) -> None:
+        import onnxruntime
+        from tokenizers import Tokenizer
+
+        self._tokenizer = Tokenizer.from_file(str(tokenizer_file))
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(ONNX_MOST_TOKENS)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = THREADS
+        options.log_severity_level = 4
+        # Spinning idle threads would take the cores from Postgres and the web server.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        self._session = onnxruntime.InferenceSession(
+            str(model_file), options, providers=["CPUExecutionProvider"]
+        )
+        self._input_names = [wanted.name for wanted in self._session.get_inputs()]
+
+    def embed(self, texts: Sequence[str], *, as_query: bool = False) -> Vectors:
+        tokens = [self._tokenizer.encode(text).ids for text in texts]
+        vectors: dict[int, Vectors] = {}
+        for batch in _batches_of_like_length(tokens):
+            ids = np.zeros((len(batch), len(tokens[batch[-1]])), dtype=np.int64)
+            mask = np.zeros_like(ids)
+            for row, index in enumerate(batch):
+                ids[row, : len(tokens[index])] = tokens[index]
+                mask[row, : len(tokens[index])] = 1
+            inputs = {
+                "input_ids": ids,
+                "attention_mask": mask,
+                "token_type_ids": np.zeros_like(ids),
+            }
+            hidden = self._session.run(None, {name: inputs[name] for name in self._input_names})[0]
+            pooled = np.einsum("bth,bt->bh", hidden, mask.astype(np.float32))
+            pooled /= np.linalg.norm(pooled, axis=1, keepdims=True)
+            vectors.update(zip(batch, pooled, strict=True))
+        return np.stack([vectors[index] for index in range(len(texts))])
+
+
+def _batches_of_like_length(tokens: list[list[int]]) -> Iterator[list[int]]:
+    """Padding costs as much as text, so short texts never share a batch with long ones."""
+    batch: list[int] = []
+    for index in sorted(range(len(tokens)), key=lambda index: len(tokens[index])):
+        if batch and (len(batch) + 1) * len(tokens[index]) > ONNX_BATCH_TOKENS:
+            yield batch
+            batch = []
+        batch.append(index)
+    if batch:
+        yield batch
+
+
+class SentenceTransformersEmbedder:
+    """Any model, on a GPU if there is one."""
+
+    def __init__(self, model: str) -> None:
+        if find_spec("sentence_transformers") is None:
+            raise ModelUnavailable(
+                f"{model} needs sentence-transformers, which is not installed. "
+                "Install the project with its [sentence-transformers] extra."
+            )
+        from sentence_transformers import SentenceTransformer
+
+        try:
+            self._model = SentenceTransformer(model, local_files_only=True)
+        except OSError:
+            self._model = SentenceTransformer(model)
+        # The e5 models were trained with these prefixes, but their files do not say so.
+        self._is_e5 = "e5" in Path(model).name.lower().split("-")
+
+    def embed(self, texts: Sequence[str], *, as_query: bool = False) -> Vectors:
+        encode = self._model.encode_query if as_query else self._model.encode_document
+        prefix = ("query: " if as_query else "passage: ") if self._is_e5 else None
+        vectors = encode(
+            list(texts), prompt=prefix, normalize_embeddings=True, show_progress_bar=False
+        )
+        return np.asarray(vectors, dtype=np.float32)

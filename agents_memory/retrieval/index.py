@@ -1,0 +1,74 @@
+"""Cuts turns and facts into passages, and files each for word search and for embedding."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Any
+
+from agents_memory.models import Embedding, Fact, Passage, Turn
+from agents_memory.retrieval.words import index_terms
+from agents_memory.wakeup import wake_workers
+
+# MiniLM reads 256 tokens. Bytes track tokens across scripts much better than characters do.
+PASSAGE_BYTES = 780
+OVERLAP_CHARACTERS = 40
+_BREAKS = [re.compile(r"(?s).*(?:\n|[.!?]\s|[。！？])"), re.compile(r"(?s).*\W")]
+_WORD_START = re.compile(r"(?<=\s)\S")
+
+
+def passage_spans(text: str) -> Iterator[tuple[int, int]]:
+    """Neighbours overlap a little, so that a word or short phrase is whole in one of them."""
+    start = 0
+    while True:
+        window = (
+            text[start : start + PASSAGE_BYTES].encode()[:PASSAGE_BYTES].decode(errors="ignore")
+        )
+        if start + len(window) == len(text):
+            yield start, len(text)
+            return
+        breaks = (pattern.match(window, len(window) // 2) for pattern in _BREAKS)
+        stop = start + next((found.end() for found in breaks if found), len(window))
+        yield start, stop
+        word = _WORD_START.search(text, stop - OVERLAP_CHARACTERS, stop + 1)
+        start = word.start() if word else stop - OVERLAP_CHARACTERS
+
+
+def index_turns(turns: Sequence[Turn]) -> None:
+    _store(
+        [
+            (passage, turn.at)
+            for turn in turns
+            for passage in _passages(
+                turn, kind=Passage.Kind.TURN, user=turn.thread.user, thread=turn.thread, turn=turn
+            )
+        ]
+    )
+
+
+def index_fact(fact: Fact) -> None:
+    passages = _passages(fact, kind=Passage.Kind.FACT, user=fact.user, fact=fact)
+    _store([(passage, fact.valid_from) for passage in passages])
+
+
+def _passages(source: Turn | Fact, **fields: Any) -> Iterator[Passage]:
+    for start, stop in passage_spans(source.text):
+        terms, word_count = index_terms(source.text[start:stop])
+        yield Passage(
+            integration_id=source.integration_id,
+            agent_id=source.agent_id,
+            start=start,
+            stop=stop,
+            terms=terms,
+            word_count=word_count,
+            **fields,
+        )
+
+
+def _store(dated: list[tuple[Passage, datetime]]) -> None:
+    Passage.objects.bulk_create([passage for passage, _ in dated], batch_size=2000)
+    # Filed even with embeddings off, so that turning them on needs no further step.
+    Embedding.objects.bulk_create(
+        [Embedding(passage=p, integration_id=p.integration_id, at=at) for p, at in dated],
+        batch_size=2000,
+    )
+    wake_workers()

@@ -1,0 +1,61 @@
+"""This process's embedder: loaded once, off the request's thread, and tried again if it fails."""
+
+import threading
+import time
+from concurrent.futures import Future
+from functools import cache
+
+from django.conf import settings
+
+from agents_memory.retrieval.embedders import Embedder, ModelUnavailable, load_embedder
+
+RETRY_SECONDS = 30
+
+
+def model_in_use() -> str | None:
+    model: str = settings.MEMORY_EMBEDDING_MODEL
+    return None if model.lower() == "off" else model
+
+
+def embedder(*, wait: float | None) -> Embedder:
+    """Raises ModelUnavailable, with the reason, if there is none within `wait` seconds."""
+    model = model_in_use()
+    if model is None:
+        raise ModelUnavailable("Embeddings are switched off.")
+    return _loader(model, settings.MEMORY_EMBEDDING_BACKEND).result(wait)
+
+
+def load_in_background() -> None:
+    if model := model_in_use():
+        _loader(model, settings.MEMORY_EMBEDDING_BACKEND)
+
+
+class _Loader:
+    def __init__(self, model: str, backend: str) -> None:
+        self._outcome: Future[Embedder | str] = Future()
+        threading.Thread(target=self._load, args=(model, backend), daemon=True).start()
+
+    def _load(self, model: str, backend: str) -> None:
+        attempt = self._outcome
+        while True:
+            try:
+                attempt.set_result(load_embedder(model, backend))
+            except ModelUnavailable as error:
+                attempt.set_result(str(error))
+            self._outcome = attempt
+            if not isinstance(attempt.result(), str):
+                return
+            time.sleep(RETRY_SECONDS)
+            attempt = Future()  # callers go on seeing the last failure, and so never wait again
+
+    def result(self, wait: float | None) -> Embedder:
+        try:
+            outcome = self._outcome.result(wait)
+        except TimeoutError:
+            outcome = "The embedding model is still loading."
+        if isinstance(outcome, str):
+            raise ModelUnavailable(outcome)
+        return outcome
+
+
+_loader = cache(_Loader)

@@ -1,0 +1,115 @@
+// What the pages need beyond htmx: folding, dialogs, menus, progress and errors.
+
+const byId = (id) => document.getElementById(id);
+
+function foldLongText(root) {
+  const overflowing = [...root.querySelectorAll("[data-fold]:not(.is-folded)")].filter(
+    (text) => text.scrollHeight > text.clientHeight + 2,
+  );
+  for (const text of overflowing) {
+    const button = Object.assign(document.createElement("button"), { className: "unfold" });
+    const show = (open) => {
+      text.classList.toggle("is-unfolded", open);
+      button.ariaExpanded = open;
+      button.textContent = open ? "Show less" : "Show more";
+    };
+    button.addEventListener("click", () => show(button.ariaExpanded === "false"));
+    text.addEventListener("focusin", () => show(true));
+    text.classList.add("is-folded");
+    text.after(button);
+    show(Boolean(text.closest(".is-focus")));
+  }
+}
+
+function settle() {
+  foldLongText(document);
+  document.querySelector(".is-focus")?.scrollIntoView({ block: "start" });
+}
+
+function showFailure(message) {
+  const failure = byId("failure");
+  if (failure) Object.assign(failure, { textContent: message, hidden: !message });
+}
+
+const actions = {
+  theme() {
+    const root = document.documentElement;
+    const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+    const chosen = (root.dataset.theme ?? system) === "dark" ? "light" : "dark";
+    localStorage.theme = root.dataset.theme = chosen;
+  },
+  keys() {
+    byId("keys").showModal();
+  },
+  cancel(button, event) {
+    if (!button.closest("dialog")) return;
+    event.preventDefault();
+    button.closest("dialog").close();
+  },
+  async copy(button) {
+    const snippet = button.previousElementSibling;
+    getSelection().selectAllChildren(snippet);
+    // Without HTTPS there is no clipboard, and the selection has to do.
+    await navigator.clipboard?.writeText(snippet.textContent);
+    button.textContent = navigator.clipboard ? "Copied" : "Selected";
+  },
+};
+
+document.addEventListener("click", (event) => {
+  for (const menu of document.querySelectorAll(".menu[open]")) {
+    if (!menu.querySelector("summary").contains(event.target)) menu.open = false;
+  }
+  if (event.target.matches("dialog")) event.target.close();
+  const button = event.target.closest("[data-action]");
+  if (button) actions[button.dataset.action](button, event);
+});
+
+// A second click would ask to erase what the first has already erased.
+document.addEventListener("submit", (event) => {
+  if (event.target.matches(".confirm[method=post]")) event.submitter.disabled = true;
+});
+
+let requestsUnderWay = 0;
+document.addEventListener("htmx:beforeRequest", (event) => {
+  const { elt, xhr } = event.detail;
+  if (elt.matches("[data-poll]")) {
+    if (document.hidden) event.preventDefault();
+    return;
+  }
+  showFailure("");
+  if (elt.matches("#list [data-top], .filter")) byId("list").scrollTop = 0;
+  requestsUnderWay += 1;
+  byId("progress").classList.add("is-busy");
+  xhr.addEventListener("loadend", () => {
+    requestsUnderWay -= 1;
+    byId("progress").classList.toggle("is-busy", requestsUnderWay > 0);
+  });
+});
+
+for (const name of ["htmx:responseError", "htmx:sendError"]) {
+  document.addEventListener(name, ({ detail: { elt, xhr } }) => {
+    if (elt.matches("[data-poll]")) {
+      elt.firstElementChild.className = "dot bad";
+      elt.lastElementChild.textContent = "Pipeline: no answer";
+      return;
+    }
+    const page = new DOMParser().parseFromString(xhr.responseText, "text/html");
+    showFailure(
+      page.getElementById("error-detail")?.textContent ??
+        "The server did not answer. Check that it is running, and try again.",
+    );
+  });
+}
+
+document.addEventListener("htmx:afterSettle", ({ target }) => {
+  if (target.id === "dialog") target.showModal();
+  if (target.id !== "pane") return;
+  if (target.matches(".is-open")) scrollTo(0, 0);
+  settle();
+});
+
+// Back could otherwise show a page from memory that holds text erased since.
+addEventListener("pageshow", (event) => event.persisted && location.reload());
+
+document.querySelector(".items [aria-current]")?.scrollIntoView({ block: "nearest" });
+document.fonts.ready.then(settle);
