@@ -134,7 +134,7 @@ def key_access(key: ApiKey) -> Access:
 
 def operator_accesses(operator: User) -> list[Access]:
     """One for each integration in which the operator has a role, by name."""
-    roles = dict(operator.grants.values_list("integration", "role"))
+    roles: dict[int | None, str] = dict(operator.grants.values_list("integration", "role"))
     integrations = Integration.objects.order_by("name")
     if None not in roles:
         integrations = integrations.filter(pk__in=roles)

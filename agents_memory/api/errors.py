@@ -1,5 +1,6 @@
 """Every failure as an RFC 9457 problem document."""
 
+from collections.abc import Callable
 from http import HTTPStatus
 from typing import Any
 
@@ -10,6 +11,7 @@ from ninja.errors import HttpError, ValidationError
 
 from agents_memory.problems import Invalid, Problem
 
+View = Callable[[HttpRequest], HttpResponse]
 RETRY_SECONDS = 2
 
 
@@ -34,6 +36,24 @@ def problem_response(status: int, detail: str, field: str | None = None) -> Http
 
 def database_is_down() -> HttpResponse:
     return problem_response(503, "The database is not answering. Try again shortly.")
+
+
+def explain_wrong_methods(get_response: View) -> View:
+    """Middleware. Ninja answers these in plain text, before any handler of ours is asked."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        if response.status_code != HTTPStatus.METHOD_NOT_ALLOWED or not is_api(request):
+            return response
+        problem = problem_response(response.status_code, f"This route takes {response['Allow']}.")
+        problem["Allow"] = response["Allow"]
+        return problem
+
+    return middleware
+
+
+def is_api(request: HttpRequest) -> bool:
+    return request.path_info.startswith("/api/")
 
 
 def handle_errors(api: NinjaAPI) -> None:

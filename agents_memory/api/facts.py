@@ -45,7 +45,7 @@ def _fact_out(fact: Fact) -> FactOut:
                 seq=source.turn.seq if source.turn else None,
                 quote=source.quote,
             )
-            for source in fact.sources.all()
+            for source in fact.citations
             if source.thread
         ],
     )

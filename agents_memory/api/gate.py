@@ -31,11 +31,19 @@ class Key(HttpBearer):
         if access is None:
             raise Unauthenticated("Send an API key in the header `Authorization: Bearer KEY`.")
         access.require(*self.scopes)
+        _check_path(request.META.get("memory_console.path_bytes", b""))
         request._body = _read_body(request, self.body_limit)
         return access
 
     def authenticate(self, request: HttpRequest, token: str) -> Access:
         return key_access(find_key(token.strip()))
+
+
+def _check_path(path: bytes) -> None:
+    try:
+        path.decode()
+    except UnicodeDecodeError:
+        raise Invalid("must be percent-encoded UTF-8.", field="path") from None
 
 
 def _read_body(request: HttpRequest, limit: int) -> bytes:
@@ -54,9 +62,20 @@ def _read_body(request: HttpRequest, limit: int) -> bytes:
         raise Problem("ended before it was complete.", field="body") from None
     if size > limit:
         raise TooLarge(f"is over the limit of {limits.describe_size(limit)}.", field="body")
-    if declared.isdecimal() and size != int(declared):
-        raise Problem("ended before it was complete.", field="body")
-    return b"".join(chunks)
+    body = b"".join(chunks)
+    # Granian reports a chunked body that broke off as one that ended. Only JSON can show it.
+    cut_off = chunked and request.content_type == "application/json" and not _is_json(body)
+    if cut_off or (declared.isdecimal() and size != int(declared)):
+        raise Invalid("ended before it was complete, or is not the JSON it claims.", field="body")
+    return body
+
+
+def _is_json(body: bytes) -> bool:
+    try:
+        json.loads(body)
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 class StrictJson(Parser):

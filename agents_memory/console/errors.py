@@ -8,11 +8,11 @@ from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 
-from agents_memory.api.errors import problem_response
+from agents_memory.api.errors import is_api, problem_response
 
 
 def error_page(request: HttpRequest, status: int, detail: str) -> HttpResponse:
-    if request.path_info.startswith("/api/"):
+    if is_api(request):
         return problem_response(status, detail)
     # Rendered without the request, so that it needs no database.
     context = {"title": HTTPStatus(status).phrase.capitalize(), "detail": detail}

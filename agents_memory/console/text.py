@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.utils.html import escape
-from django.utils.safestring import SafeString, mark_safe
+from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
@@ -42,8 +42,8 @@ _markdown = _Markdown("js-default", {"html": False, "breaks": True})
 def _image(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
     """Loading it would tell its host who is reading, and can carry data out in its address."""
     image = tokens[index]
-    label = escape(image.content or "image")
-    return f'<span class="chip" title="{escape(image.attrGet("src"))}">Image not loaded: {label}</span>'
+    label, address = escape(image.content or "image"), escape(image.attrGet("src"))
+    return f'<span class="chip" title="{address}">Image not loaded: {label}</span>'
 
 
 def _link(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
@@ -66,4 +66,4 @@ for _rule, _html in {
 
 
 def markdown(text: str) -> SafeString:
-    return mark_safe(_markdown.render(clip(text)))
+    return SafeString(_markdown.render(clip(text)))

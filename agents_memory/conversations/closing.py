@@ -19,12 +19,14 @@ _OTHER_PARTING = re.compile(
     r"\b(gracias|adiós|hasta (luego|pronto)|merci|au revoir|bonne journée|danke\w*|vielen dank|"
     r"tschüss|grazie|arrivederci|obrigad[oa]|tchau|bedankt|dank je|tack|takk|kiitos|dzięk\w+|"
     r"teşekkür\w*|спасибо|дякую|до свидания|terima kasih|cảm ơn)\b|"
-    r"شكر|مع السلامة|תודה|धन्यवाद|ขอบคุณ|谢谢|謝謝|再见|ありがとう|さようなら|감사|고마워"
+    r"شكر|مع السلامة|תודה|धन्यवाद|ขอบคุณ|"
+    r"谢谢|謝謝|再见|ありがとう|さようなら|감사|고마워"
 )
 _OTHER_BUT = re.compile(r"\b(pero|mais|aber|mas|ma|maar|но)\b|لكن|但|でも|けど|\d")
 _ACKNOWLEDGEMENT = re.compile(
-    r"(?:\W*+\b(ok(ay)?|alright|great|perfect|awesome|cool|lovely|brilliant|got it|understood|noted|"
-    r"will do|sounds good|makes sense|no problem|no worries)\b)*[\s.,!👍🙏👋🙂😊❤\ufe0f]*"
+    r"(?:\W*+\b(ok(ay)?|alright|great|perfect|awesome|cool|lovely|brilliant|got it|"
+    r"understood|noted|will do|sounds good|makes sense|no problem|no worries)\b)*"
+    r"[\s.,!👍🙏👋🙂😊❤\ufe0f]*"
 )
 # Politeness that only looks like a request.
 _PLEASANTRY = re.compile(
@@ -32,8 +34,8 @@ _PLEASANTRY = re.compile(
     r"(\w+ )?(need|want)\b"
 )
 _REQUEST = re.compile(
-    r"\b(please|(can|could|would|will) you|(i|we)('d| would) (like|love|prefer|appreciate)|"
-    r"(i|we) (\w+ )?(need|want)|go ahead|let's|one more thing|in advance|"
+    r"\b(please|(can|could|would|will) you|('d|would) (\w+ )?(like|love|prefer|appreciate)|"
+    r"(i|we) (\w+ )?(need|want)|go ahead|let's|one more thing|in advance|wonder(ing)?|by the way|"
     r"(but|however|still)\b[^.!]*(\bnot|n't|\bnever|\bwrong|\bmissing|\bbroken)|"
     r"my [\w ]{1,24} (is|are):? \S*[\d@]\S*)\b|"
     r"(^|[.,!] |\b(now|also|and) )(send|book|cancel|change|add|tell|show|give|make|find|remind)\b"
@@ -49,5 +51,5 @@ def is_closing_remark(text: str) -> bool:
     if len(text) > LONGEST_OTHER_REMARK:
         return False
     if _OTHER_PARTING.search(text):
-        return not _OTHER_BUT.search(text)
+        return not (_OTHER_BUT.search(text) or _REQUEST.search(text))
     return _ACKNOWLEDGEMENT.fullmatch(text) is not None

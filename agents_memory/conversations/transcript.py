@@ -1,5 +1,6 @@
 """Appends turns: each once, in order, and searchable by words when the transaction commits."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +19,8 @@ from agents_memory.problems import Conflict, TooLarge
 from agents_memory.retrieval.index import index_turns
 
 OPENING_CHARACTERS = 120
+# It would make every line of the list start alike.
+_GREETING = re.compile(r"^(hi|hello|hey)( there)?[!,.] ", re.IGNORECASE)
 
 
 @dataclass
@@ -103,7 +106,7 @@ def _advance(thread: Thread, new: list[Turn]) -> None:
     thread.turn_count += len(new)
     if not thread.opening:
         first = next((turn.text for turn in new if turn.role == Turn.Role.USER), "")
-        opening = " ".join(first[: OPENING_CHARACTERS * 4].split())
+        opening = _GREETING.sub("", " ".join(first[: OPENING_CHARACTERS * 4].split()))
         cut = len(opening) > OPENING_CHARACTERS
         thread.opening = opening[:OPENING_CHARACTERS] + "…" * cut
     track_replies(thread, new)

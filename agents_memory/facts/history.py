@@ -1,11 +1,14 @@
 """The versions of a named fact. Their order follows from their sources' times and nothing else."""
 
+from copy import copy
 from datetime import datetime
-from itertools import groupby
+from itertools import groupby, zip_longest
+from uuid import uuid4
 
 from django.db.models import Count, Prefetch, Q, QuerySet
 
 from agents_memory.models import Bucket, Fact, FactSource
+from agents_memory.retrieval.index import index_fact
 
 
 def versions(fact: Fact) -> QuerySet[Fact]:
@@ -23,28 +26,41 @@ def with_earlier_versions(fact: Fact) -> list[Fact]:
 
 
 def settle(fact: Fact) -> None:
-    """Puts the versions right after sources came or went. The bucket must be locked."""
-    chain = list(versions(fact).prefetch_related("sources"))
-    for version in chain:
-        version.valid_from = min(source.at for source in version.sources.all())
-    chain.sort(key=lambda version: (version.valid_from, version.learned_at))
+    """Puts the versions right after sources came or went. The bucket must be locked.
 
-    distinct: list[Fact] = []
-    for _, group in groupby(chain, key=lambda version: (version.text, version.project)):
-        first, *repeats = group
-        distinct.append(first)
-        if repeats:
-            FactSource.objects.filter(fact__in=repeats).update(fact=first)
-            Fact.objects.filter(pk__in=[repeat.pk for repeat in repeats]).delete()
+    Each unbroken run of statements that say the same thing is one version.
+    """
+    spare = {version.pk: version for version in versions(fact)}
+    known = dict(spare)
+    statements = FactSource.objects.filter(fact__in=known).order_by("at", "id")
+    chain: list[tuple[Fact, datetime]] = []
+    for _, group in groupby(statements, key=lambda source: _claim(known[source.fact_id])):
+        run = list(group)
+        version = spare.pop(run[0].fact_id, None) or _restate(known[run[0].fact_id])
+        if strays := [source.pk for source in run if source.fact_id != version.pk]:
+            FactSource.objects.filter(pk__in=strays).update(fact=version)
+        chain.append((version, run[0].at))
+    Fact.objects.filter(pk__in=spare).delete()
 
-    for version, successor in zip(distinct, [*distinct[1:], None], strict=False):
-        state = {
-            "valid_from": version.valid_from,
-            "valid_to": successor and successor.valid_from,
-            "superseded_by": successor,
-        }
-        # Oldest first, so that two are never current at once.
-        Fact.objects.filter(pk=version.pk).exclude(**state).update(**state)
+    # Oldest first, so that two are never current at once.
+    for (version, began), later in zip_longest(chain, chain[1:]):
+        state = (began, later[1], later[0].pk) if later else (began, None, None)
+        if state != (version.valid_from, version.valid_to, version.superseded_by_id):
+            version.valid_from, version.valid_to, version.superseded_by_id = state
+            version.save(update_fields=["valid_from", "valid_to", "superseded_by"])
+
+
+def _claim(fact: Fact) -> tuple[str, str | None]:
+    return fact.text, fact.project
+
+
+def _restate(fact: Fact) -> Fact:
+    """A second version with the same words, for when another came between two statements."""
+    twin = copy(fact)
+    twin.pk, twin.valid_to = uuid4(), fact.valid_from
+    twin.save(force_insert=True)
+    index_fact(twin)
+    return twin
 
 
 def having_status(

@@ -63,11 +63,17 @@ def remember(
             valid_to=at,  # until settle() finds its place
         )
         index_fact(fact)
-    source, _ = FactSource.objects.get_or_create(
-        fact=fact, thread=origin, turn=turn, defaults={"quote": quote or None, "at": at}
+    source = _repeated_source(fact, origin, turn) or fact.sources.create(
+        thread=origin, turn=turn, quote=quote or None, at=at
     )
     settle(fact)
     return Fact.objects.get(sources=source)  # it may have been merged with an equal neighbour
+
+
+def _repeated_source(fact: Fact, thread: Thread | None, turn: Turn | None) -> FactSource | None:
+    """The source that an earlier try of the same request stored."""
+    last = (fact.sources.filter(turn=turn) if turn else fact.sources).last()
+    return last if last and (last.thread, last.turn) == (thread, turn) else None
 
 
 def _cited_turn(thread: Thread | None, seq: int | None, quote: str | None) -> Turn | None:

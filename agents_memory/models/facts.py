@@ -81,6 +81,12 @@ class Fact(AgentOwned):
             return "superseded"
         return "ended" if self.valid_to else "current"
 
+    @property
+    def citations(self) -> list["FactSource"]:
+        """Each place in a conversation where it was stated, once."""
+        places = {(source.thread_id, source.turn_id): source for source in self.sources.all()}
+        return [source for source in places.values() if source.thread_id]
+
 
 class FactSource(models.Model):
     """One time that a fact was stated. A fact lasts as long as it has one.

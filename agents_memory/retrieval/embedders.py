@@ -55,10 +55,13 @@ def load_embedder(model: str, backend: str) -> Embedder:
 
 def _fetch(repository: str, name: str) -> Path:
     """Looks in the cache first, so that later starts need no network."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    import huggingface_hub as hub
 
-    cached = try_to_load_from_cache(repository, name)
-    return Path(cached if isinstance(cached, str) else hf_hub_download(repository, name))
+    if isinstance(cached := hub.try_to_load_from_cache(repository, name), str):
+        return Path(cached)
+    # With no network this fails at once, where the download would retry for half a minute.
+    hub.get_hf_file_metadata(hub.hf_hub_url(repository, name), timeout=30)
+    return Path(hub.hf_hub_download(repository, name))
 
 
 class OnnxEmbedder:

@@ -14,7 +14,7 @@ from agents_memory.retrieval.provider import embedder, model_in_use
 from agents_memory.wakeup import wake_workers
 
 SILENCE = timedelta(seconds=30)
-MODEL_WAIT_SECONDS = 2
+MODEL_WAIT_SECONDS = 4
 
 
 def awaiting_vector() -> QuerySet[Embedding]:
@@ -69,7 +69,7 @@ class Pipeline:
         if not self.pending:
             return None
         if self.heartbeat is None or timezone.now() - self.heartbeat.seen_at > SILENCE:
-            return "No worker is answering. Check that the worker, the scheduler and Redis are running."
+            return "No worker is answering. Are the worker, the scheduler and Redis running?"
         return self.heartbeat.problem
 
     def retry_failures(self) -> None:

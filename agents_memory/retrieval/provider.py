@@ -17,8 +17,8 @@ def model_in_use() -> str | None:
     return None if model.lower() == "off" else model
 
 
-def embedder(*, wait: float | None) -> Embedder:
-    """Raises ModelUnavailable, with the reason, if there is none within `wait` seconds."""
+def embedder(*, wait: float) -> Embedder:
+    """Waits until `wait` seconds after loading began, then raises ModelUnavailable with why."""
     model = model_in_use()
     if model is None:
         raise ModelUnavailable("Embeddings are switched off.")
@@ -32,6 +32,7 @@ def load_in_background() -> None:
 
 class _Loader:
     def __init__(self, model: str, backend: str) -> None:
+        self._began = time.monotonic()
         self._outcome: Future[Embedder | str] = Future()
         threading.Thread(target=self._load, args=(model, backend), daemon=True).start()
 
@@ -48,9 +49,9 @@ class _Loader:
             time.sleep(RETRY_SECONDS)
             attempt = Future()  # callers go on seeing the last failure, and so never wait again
 
-    def result(self, wait: float | None) -> Embedder:
+    def result(self, wait: float) -> Embedder:
         try:
-            outcome = self._outcome.result(wait)
+            outcome = self._outcome.result(max(self._began + wait - time.monotonic(), 0))
         except TimeoutError:
             outcome = "The embedding model is still loading."
         if isinstance(outcome, str):

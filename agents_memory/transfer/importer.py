@@ -107,21 +107,16 @@ def _store(access: Access, agent: str, conversation: Conversation, report: Repor
     store_turns(thread, new, title=None if thread.title else conversation.title)
 
     current = WorkingMemory.objects.filter(thread=thread).first()
-    # With none left of those once saved, the agent has cleared it on purpose.
-    is_agents = current.origin == WorkingMemory.Origin.AGENT if current else thread.checkpoint_count
-    is_fuller = (
-        current is None
-        or is_agents
-        or len(conversation.messages) > len(json.loads(current.payload))
-    )
-    if is_fuller and not is_agents:
+    # If one was saved and none is left, the agent has cleared it on purpose.
+    if current.origin == WorkingMemory.Origin.AGENT if current else thread.checkpoint_count:
+        report.agents_checkpoints += 1
+    elif current is None or len(conversation.messages) > len(json.loads(bytes(current.payload))):
         payload = json.dumps(conversation.messages, ensure_ascii=False)
         checkpoint = Checkpoint(
             payload.encode(errors="backslashreplace"), at=thread.last_activity_at
         )
         store_checkpoint(thread, checkpoint, origin=WorkingMemory.Origin.IMPORT)
         report.checkpoints += 1
-    report.agents_checkpoints += bool(is_agents)
     report.new_threads += is_new
     report.new_turns += len(new)
     report.known_turns += len(conversation.drafts) - len(new)

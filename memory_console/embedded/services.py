@@ -17,7 +17,8 @@ STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 @contextmanager
 def services(home: Home) -> Iterator[list[Server]]:
     """Points DATABASE_URL and REDIS_URL, where they are unset, at running embedded servers."""
-    servers = [kind(home) for kind in (Postgres, Redis) if not os.environ.get(kind.variable)]
+    kinds = (Postgres, Redis)
+    servers: list[Server] = [kind(home) for kind in kinds if not os.environ.get(kind.variable)]
     if not servers:
         yield []
         return

@@ -75,8 +75,10 @@ def _summary(report: Report, dry_run: bool) -> str:
         if number
     ]
     return (
-        f"Read {_count(report.conversations, 'conversation')}, {_count(report.messages, 'message')}.\n"
-        f"{'Would store' if dry_run else 'Stored'} {_count(report.new_threads, 'new conversation')}, "
-        f"{_count(report.new_turns, 'turn')} and {_count(report.checkpoints, 'working-memory checkpoint')}.\n"
+        f"Read {_count(report.conversations, 'conversation')}, "
+        f"{_count(report.messages, 'message')}.\n"
+        f"{'Would store' if dry_run else 'Stored'} "
+        f"{_count(report.new_threads, 'new conversation')}, {_count(report.new_turns, 'turn')} "
+        f"and {_count(report.checkpoints, 'working-memory checkpoint')}.\n"
         f"Skipped {'; '.join(skipped) or 'nothing'}."
     )

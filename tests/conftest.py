@@ -1,0 +1,85 @@
+"""One real install serves most tests. Each test has an integration of its own in it."""
+
+import os
+import tempfile
+import uuid
+from contextlib import ExitStack
+from pathlib import Path
+
+import django
+import pytest
+from hypothesis import HealthCheck, settings
+
+from memory_console.embedded.programs import programs_folder
+from memory_console.embedded.services import services
+from memory_console.home import Home
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    stack = ExitStack()
+    config.add_cleanup(stack.close)
+    # The downloads are kept between runs. Nothing else of the developer's setup is used.
+    programs = programs_folder(Home.default())
+    for name in list(os.environ):
+        if name.startswith("MEMORY_") or name in ("DATABASE_URL", "REDIS_URL"):
+            del os.environ[name]
+    home = Home(Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="memory tests "))))
+    os.environ.setdefault("HF_HOME", str(Path.home() / ".cache/huggingface"))
+    os.environ.update(
+        MEMORY_HOME=str(home.path),
+        MEMORY_PROGRAMS=str(programs),
+        PYTHON_DOTENV_DISABLED="1",
+        DJANGO_SETTINGS_MODULE="memory_console.settings",
+        DJANGO_ALLOW_ASYNC_UNSAFE="1",  # Playwright keeps an event loop on this thread
+    )
+    stack.enter_context(services(home))
+    django.setup()
+    from django.db import connection
+
+    stack.callback(connection.close_pool)
+
+
+@pytest.fixture(scope="session")
+def install():
+    from tests.support import Install
+
+    with Install(Path(os.environ["MEMORY_HOME"])) as shared:
+        yield shared.up()
+
+
+@pytest.fixture
+def new_install(tmp_path):
+    """A home of its own, not yet started."""
+    from tests.support import Install
+
+    with Install(tmp_path / "my home") as own:
+        yield own
+
+
+@pytest.fixture
+def integration():
+    return f"test-{uuid.uuid4().hex[:10]}"
+
+
+@pytest.fixture
+def client_for(install, integration):
+    from agents_memory.credentials import create_key
+
+    def make(scopes=("read", "write", "erase"), integration=integration, **pins):
+        return install.client(create_key(integration=integration, scopes=scopes, **pins))
+
+    return make
+
+
+@pytest.fixture
+def api(client_for):
+    return client_for()

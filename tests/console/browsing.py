@@ -1,0 +1,40 @@
+"""Signing in, over plain HTTP and in Chromium."""
+
+import shutil
+
+import httpx
+
+from tests.support import PASSWORD
+
+QUIET_FLAGS = [
+    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
+    *("--disable-background-networking", "--disable-component-update"),
+]
+
+
+def signed_in_client(install, name):
+    client = install.enter_context(
+        httpx.Client(base_url=install.url, follow_redirects=True, timeout=60)
+    )
+    client.get("/sign-in")
+    form = {"username": name, "password": PASSWORD}
+    client.post(
+        "/sign-in", data=form | {"csrfmiddlewaretoken": client.cookies["memory_console_csrf"]}
+    )
+    return client
+
+
+def launch_chromium(playwright):
+    path = (
+        shutil.which("chromium")
+        or shutil.which("chromium-browser")
+        or shutil.which("google-chrome")
+    )
+    assert path, "The browser tests need Chromium on the PATH."
+    return playwright.chromium.launch(executable_path=path, args=QUIET_FLAGS)
+
+
+def sign_in(page, name, password=PASSWORD):
+    page.get_by_label("Name").fill(name)
+    page.get_by_label("Password").fill(password)
+    page.keyboard.press("Enter")

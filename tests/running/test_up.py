@@ -1,0 +1,133 @@
+import os
+import signal
+import socket
+import stat
+import subprocess
+import sys
+
+import httpx
+import pytest
+import redis
+
+from memory_console.embedded.servers import Redis
+from memory_console.home import Home
+from tests.support import CHILDREN, ROOT, assert_problem, chat, eventually, free_port, survivors
+
+
+def test_it_restarts_each_child_that_is_killed_and_ctrl_c_leaves_nothing(new_install):
+    new_install.home.mkdir(mode=0o700)
+    api = new_install.up().client()
+    seen = new_install.processes()
+    for name in CHILDREN:
+        api.append("t", chat(f"before {name} died"))
+        victim = new_install.child(name)
+        victim.kill()
+        eventually(lambda name=name, victim=victim: new_install.child(name) not in (None, victim))
+        eventually(lambda: httpx.get(f"{new_install.url}/healthz", timeout=20).status_code == 200)
+        assert f"{name} stopped; restarting" in new_install.output
+        seen += new_install.processes()
+    api.append("t", chat("after all of them"))
+    api.wait_for_vectors()
+    assert len(api.turns("t")) == len(CHILDREN) + 1
+
+    assert new_install.child("postgres").uids().real != 0
+    assert new_install.stop(signal.SIGINT) == 0
+    assert survivors(seen) == []
+    assert stat.S_IMODE(new_install.home.stat().st_mode) == 0o700
+
+
+@pytest.mark.parametrize("children_too", [False, True])
+def test_it_recovers_after_kill_9_with_no_network(new_install, children_too):
+    api = new_install.up().client()
+    api.append("t", chat("acknowledged"))
+    before = new_install.processes()
+    new_install.stop(signal.SIGKILL)
+    for process in before if children_too else []:
+        if process.is_running():
+            process.kill()
+
+    nowhere = f"http://127.0.0.1:{free_port()}"
+    new_install.up(HF_ENDPOINT=nowhere, MEMORY_CONDA_CHANNEL=nowhere)
+    assert [turn["text"] for turn in api.turns("t")] == ["acknowledged"]
+    assert api.status()["search_mode"] == "hybrid"
+    after = new_install.processes()
+    new_install.stop()
+    assert survivors(before + after) == []
+
+
+def test_writes_go_on_without_the_broker_and_fail_plainly_without_the_database(new_install):
+    api = new_install.up().client()
+    new_install.process.send_signal(signal.SIGSTOP)  # so that nothing is restarted yet
+    try:
+        with redis.Redis.from_url(Redis(Home(new_install.home)).url) as broker:
+            broker.flushall()
+        new_install.child("redis").kill()
+        api.append("t", chat("written with no broker"))
+        assert api.found("broker") == ["written with no broker"]
+
+        new_install.child("postgres").send_signal(signal.SIGINT)
+        eventually(lambda: not new_install.child("postgres"))
+        refused = api.post_turns("t", chat("x"))
+        assert_problem(refused, 503, "database")
+        assert refused.headers["Retry-After"]
+    finally:
+        new_install.process.send_signal(signal.SIGCONT)
+    eventually(lambda: api.get("threads").status_code == 200)
+    api.wait_for_vectors()
+
+
+def test_a_second_up_on_the_same_home_is_refused(install):
+    refused = install.run("up", "--port", free_port(), status=1)
+    assert "already running" in refused.stderr
+    assert httpx.get(f"{install.url}/healthz").status_code == 200
+
+
+def test_a_busy_port_is_named(new_install):
+    with socket.create_server(("127.0.0.1", new_install.port)):
+        refused = new_install.run("up", "--port", new_install.port, status=1)
+    assert f"Port {new_install.port} is already in use" in refused.stderr
+    assert new_install.processes() == []
+
+
+def test_a_failed_download_says_what_to_do(new_install, tmp_path):
+    refused = new_install.run(
+        *("up", "--port", new_install.port),
+        status=1,
+        MEMORY_PROGRAMS=str(tmp_path / "programs"),
+        MEMORY_CONDA_CHANNEL=f"http://127.0.0.1:{free_port()}",
+    )
+    assert "Could not download Postgres" in refused.stderr
+    assert "DATABASE_URL" in refused.stderr
+
+
+def test_commands_share_servers_that_they_start_for_their_own_duration(new_install):
+    command = [sys.executable, ROOT / "manage.py", "createkey", "--integration=own"]
+    running = [
+        subprocess.Popen(command, env=new_install.environment, stdout=subprocess.PIPE)
+        for _ in range(3)
+    ]
+    keys = {process.communicate()[0] for process in running}
+    assert ([process.returncode for process in running], len(keys)) == ([0, 0, 0], 3)
+    assert new_install.processes() == []
+    assert len(new_install.run("listkeys").stdout.splitlines()) == 3
+
+
+def test_a_dot_env_file_can_select_outside_servers(new_install, api):
+    settings = "".join(f"{name}={os.environ[name]}\n" for name in ("DATABASE_URL", "REDIS_URL"))
+    (new_install.home.parent / ".env").write_text(settings)
+    api.append("t", chat("stored by the other install"))
+    new_install.up(PYTHON_DOTENV_DISABLED="")
+    assert len(new_install.client(api.headers["Authorization"].split()[1]).turns("t")) == 1
+    assert not (new_install.home / "postgres").exists()
+
+
+def test_an_outside_database_that_does_not_answer_is_named(new_install):
+    url = f"postgresql://memory:secret@127.0.0.1:{free_port()}/memory"
+    refused = new_install.run("up", "--port", new_install.port, status=1, DATABASE_URL=url)
+    assert "Connection refused" in refused.stderr
+    assert "secret" not in refused.stderr
+    assert new_install.processes() == []
+
+
+def test_the_migrations_match_the_models(install):
+    assert "No changes" in install.run("makemigrations", "--check", "--dry-run").stdout

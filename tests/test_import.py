@@ -1,0 +1,179 @@
+import json
+from io import StringIO
+
+import pytest
+from django.core.management import CommandError, call_command
+
+from tests.support import chat, ok
+
+MESSAGES = [
+    {"role": "system", "content": "Be brief."},
+    {"role": "user", "content": "Is the café open?"},
+    {
+        "role": "assistant",
+        "content": None,
+        "tool_calls": [{"id": "1", "function": {"name": "hours"}}],
+    },
+    {"role": "tool", "tool_call_id": "1", "content": "9-17"},
+    {"role": "assistant", "content": "Until five – it’s busy."},
+]
+SAID = ["Is the café open?", "Until five – it’s busy."]
+RECORDS = [{"id": key, "user": "mei", "messages": MESSAGES} for key in ("a", "b")]
+
+
+def lines(records):
+    return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+
+
+@pytest.fixture
+def load(install, integration, tmp_path):
+    def run(content, *flags):
+        path = tmp_path / "chats"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        out = StringIO()
+        call_command(
+            "import", path, "--integration", integration, "--agent=helper", *flags, stdout=out
+        )
+        return out.getvalue()
+
+    return run
+
+
+def transcripts(api):
+    return {
+        t["thread"]: [turn["text"] for turn in api.turns(t["thread"])] for t in api.items("threads")
+    }
+
+
+def test_the_command_shows_progress_and_says_what_it_stored(install, integration, api, tmp_path):
+    path = tmp_path / "my chats.jsonl"
+    path.write_text(lines(RECORDS))
+    result = install.run("import", path, "--integration", integration, "--agent", "helper")
+    assert "100%" in result.stderr
+    assert result.stdout.splitlines() == [
+        "Read 2 conversations, 10 messages.",
+        "Stored 2 new conversations, 4 turns and 2 working-memory checkpoints.",
+        "Skipped 6 system, tool or empty messages (not turns).",
+    ]
+    assert api.get_memory("a").json() == MESSAGES
+    assert ok(api.get("threads/a"))["user"] == "mei"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        json.dumps(RECORDS),
+        json.dumps(RECORDS, indent=2),
+        json.dumps({"conversations": RECORDS}, indent=2),
+        "".join(json.dumps(record, indent=2) for record in RECORDS),
+        "[\n" + ",\n".join(map(json.dumps, RECORDS)) + "\n]",
+        ("\n" + lines(RECORDS)).replace("\n", "\r\n\r\n").encode("utf-8-sig"),
+        lines(RECORDS).encode("utf-16"),
+        lines(RECORDS).encode("cp1252"),
+        lines(RECORDS)
+        .replace('"role": "user"', '"Role": "USER"')
+        .replace('"id": "a"', '"ID": "a"'),
+    ],
+    ids=[
+        "array",
+        "indented",
+        "wrapped",
+        "jq",
+        "one-a-line",
+        "bom-crlf",
+        "utf-16",
+        "cp1252",
+        "case",
+    ],
+)
+def test_other_ways_to_save_the_file_give_the_same_result(load, api, content):
+    load(content)
+    assert transcripts(api) == {"a": SAID, "b": SAID}
+
+
+@pytest.mark.parametrize(
+    "content", [json.dumps(MESSAGES), json.dumps({"messages": MESSAGES}), lines(MESSAGES)]
+)
+def test_a_conversation_with_no_id_is_recognised_again(load, api, content):
+    load(content, "--user=ann")
+    load(content, "--user=ann")
+    assert list(transcripts(api).values()) == [SAID]
+    assert len(api.items("threads", user="ann")) == 1
+
+
+def test_importing_again_adds_nothing_and_a_grown_file_adds_the_rest(load, api):
+    load(lines(RECORDS))
+    before = api.items("threads"), api.get_memory("a").headers["ETag"]
+    assert "Stored 0 new conversations, 0 turns and 0 working" in load(lines(RECORDS))
+    assert (api.items("threads"), api.get_memory("a").headers["ETag"]) == before
+
+    grown = [*MESSAGES, {"role": "user", "content": SAID[0]}]
+    load(lines([{"id": "a", "messages": grown}]))
+    load(lines(RECORDS))
+    assert transcripts(api)["a"] == [*SAID, SAID[0]]
+    assert api.get_memory("a").json() == grown
+
+
+def test_it_never_replaces_an_agents_checkpoint_or_repeats_its_turns(load, api):
+    api.append("a", chat(SAID[0]))
+    ok(api.put_memory("a", content=b"the agent's own"))
+    assert "its own checkpoint" in load(lines(RECORDS))
+    assert api.get_memory("a").content == b"the agent's own"
+    assert transcripts(api)["a"] == SAID
+
+
+def test_it_skips_an_erased_thread(load, api):
+    load(lines(RECORDS))
+    ok(api.delete("threads/a"))
+    assert "1 conversation erased earlier" in load(lines(RECORDS))
+    assert list(transcripts(api)) == ["b"]
+
+
+def test_times_in_the_file_are_kept(load, api):
+    messages = [MESSAGES[1], {**MESSAGES[4], "timestamp": 1772357400}]
+    load(json.dumps({"id": 7, "created_at": "2026-03-01T09:29:00Z", "messages": messages}))
+    assert [turn["at"] for turn in api.turns("7")] == [
+        "2026-03-01T09:29:00Z",
+        "2026-03-01T09:30:00Z",
+    ]
+
+
+def test_a_dry_run_stores_nothing(load, api):
+    assert "Would store 2 new conversations, 4 turns" in load(lines(RECORDS), "--dry-run")
+    assert api.items("../../agents") == []
+
+
+def test_bad_records_are_named_and_the_rest_go_in(load, api):
+    clash = {"id": "a", "messages": chat("Something else")}
+    wizard = {"id": "c", "messages": [*MESSAGES, {"role": "wizard", "content": "x"}]}
+    with pytest.raises(CommandError) as refusal:
+        load('{"id": "cut off\n' + lines([RECORDS[0], {"id": "empty"}, clash, wizard, RECORDS[1]]))
+    _, *reasons = str(refusal.value).splitlines()
+    expected = [
+        "line 1: not valid JSON",
+        "line 3: no messages",
+        "line 4: a thread with",
+        "line 5: messages[5].role",
+    ]
+    assert [
+        reason.strip()[: len(start)] for reason, start in zip(reasons, expected, strict=True)
+    ] == expected
+    assert transcripts(api) == {"a": SAID, "b": SAID}
+
+
+@pytest.mark.parametrize(
+    ("content", "mention"),
+    [
+        ("", "empty"),
+        ("[]", "no messages"),
+        ('["ModelRequest(parts=[])"]', "no messages in a known format"),
+        ("role,text\nuser,hi\n", "not valid JSON"),
+        (json.dumps(RECORDS, indent=1)[:-30], "not valid JSON at line"),
+        (b"PK\x03\x04\x14\x00\x00\x00\x08\x00", "not valid JSON"),
+    ],
+    ids=range(6),
+)
+def test_a_file_in_no_known_format_is_refused(load, api, content, mention):
+    with pytest.raises(CommandError, match=mention):
+        load(content)
+    assert api.items("threads") == []
