@@ -68,7 +68,7 @@ def fates(api):
         (TALK, "KKKKKKKK"),
         ([], "--------"),
         (TALK[4:], "----KKKK"),
-        (TALK[:4] + TALK[6:], "KKKK--KK"),
+        (TALK[:4] + TALK[6:], "KK--KKKK"),  # either "yes" fits, and pruning keeps the later
         (TALK[:1] + TALK[4:], "K---KKKK"),
         ([*TALK[4:7], *TOOL, TALK[7]], "----KKKK"),
         ([*TALK[6:], user("yes")], "------KK"),
