@@ -17,6 +17,7 @@ from agents_memory.models import (
     Grant,
     Integration,
     Passage,
+    Statement,
     Thread,
 )
 from agents_memory.privacy.hashes import keyed_hash
@@ -52,9 +53,13 @@ class Access:
         """The person that a request acts for."""
         return _within_pin(limits.optional_user(named), self.user_pin, "person")
 
+    @property
+    def reaches_projects(self) -> bool:
+        return bool(self.project_pin or not self.user_pin)
+
     def project(self, named: Any) -> str | None:
         project = limits.optional_identifier(named, "project")
-        if project and self.user_pin and not self.project_pin:
+        if project and not self.reaches_projects:
             raise NotFound("No such project.")
         return _within_pin(project, self.project_pin, "project")
 
@@ -78,22 +83,74 @@ class Access:
     def reaches(self, thread: Thread) -> bool:
         return all(getattr(thread, field) == pin for field, pin in self._pins().items())
 
+    def agent(self, name: str) -> Agent | None:
+        agents = Agent.objects.filter(integration=self.integration, name=self.agent_name(name))
+        return agents.first()
+
     def facts(self, agent: str) -> QuerySet[Fact]:
-        return self._owned(Fact.objects.all(), agent).filter(**self._pins())
+        """The agent's own, and all those in the buckets that its scope shares."""
+        found = self.agent(agent)
+        if found is None:
+            return Fact.objects.none()
+        own = Q(agent=found, **self._pins())
+        if not self.reaches_projects:
+            own &= Q(bucket__project=None)
+        shared = self._shared_buckets(found)
+        return Fact.objects.filter(own | Q(bucket__in=shared) if shared is not None else own)
+
+    def own_facts(self, agent: str) -> QuerySet[Fact]:
+        """Those that it may remove: a pinned key reads shared facts, but others' are not its own."""
+        return self.facts(agent).filter(**self._pins())
+
+    def own_statements(self) -> QuerySet[Statement]:
+        return Statement.objects.filter(integration=self.integration, **self._pins())
+
+    def sources(self) -> QuerySet[Statement]:
+        """A shared bucket shares facts, and never the words that they came from."""
+        sources = self.own_statements().filter(thread__isnull=False)
+        return sources.filter(agent__name=self.agent_pin) if self.agent_pin else sources
 
     def buckets(self, agent: str) -> QuerySet[Bucket]:
+        found = self.agent(agent)
+        if found is None:
+            return Bucket.objects.none()
+        reached = Q(pk__in=self.facts(agent).values("bucket"))
+        if not self.project_pin:
+            reached |= Q(agent=found, **self._pins())
+        if (shared := self._shared_buckets(found)) is not None:
+            reached |= Q(pk__in=shared)
+        return Bucket.objects.filter(reached, integration=self.integration)
+
+    def people(self, agent: str) -> QuerySet[Bucket]:
+        """Everyone's private bucket: whoever has a thread or a fact with the agent has one."""
         buckets = self._owned(Bucket.objects.all(), agent)
-        if self.project_pin:
-            return buckets.filter(pk__in=self.facts(agent).values("bucket"))
-        return buckets.filter(**self._pins())
+        return buckets.filter(scope=Agent.Scope.PERSON, **self._pins())
 
     def passages(self, agent: str) -> QuerySet[Passage]:
-        passages = self._owned(Passage.objects.all(), agent)
-        if self.user_pin:
-            passages = passages.filter(user=self.user_pin)
-        if project := self.project_pin:
-            passages = passages.filter(Q(thread__project=project) | Q(fact__project=project))
-        return passages
+        found = self.agent(agent)
+        if found is None:
+            return Passage.objects.none()
+        if not self._pins() and self._shared_buckets(found) is None:
+            return Passage.objects.filter(agent=found)
+        turns = Q(agent=found, kind=Passage.Kind.TURN)
+        turns &= Q(**{f"thread__{field}": pin for field, pin in self._pins().items()})
+        return Passage.objects.filter(turns | Q(fact__in=self.facts(agent)))
+
+    def _shared_buckets(self, agent: Agent) -> QuerySet[Bucket] | None:
+        """The buckets of the agent's present scope, if they may hold what others wrote."""
+        buckets = Bucket.objects.filter(integration=self.integration, scope=agent.scope)
+        match agent.scope:
+            case Agent.Scope.PERSON_ALL_AGENTS if not self.project_pin:
+                return buckets.filter(**self._pins())
+            case Agent.Scope.PROJECT if self.project_pin:
+                return buckets.filter(project=self.project_pin)
+            case Agent.Scope.PROJECT if not self.user_pin:
+                return buckets
+            case Agent.Scope.AGENT if not self.project_pin:
+                return buckets.filter(agent=agent)
+            case Agent.Scope.INTEGRATION if not self.project_pin:
+                return buckets
+        return None
 
     def erasures(self) -> QuerySet[Erasure]:
         pins = {"agent": self.agent_pin, **self._pins()}
@@ -110,9 +167,8 @@ class Access:
 
     def _owned(self, rows: QuerySet[M], agent: str) -> QuerySet[M]:
         # A literal id, where a join would do, lets Postgres read the agent's indexes in order.
-        found = Agent.objects.filter(integration=self.integration, name=self.agent_name(agent))
-        agent_id = found.values_list("pk", flat=True).first()
-        return rows.filter(agent=agent_id) if agent_id else rows.none()
+        found = self.agent(agent)
+        return rows.filter(agent=found) if found else rows.none()
 
 
 def _within_pin(named: str | None, pin: str | None, noun: str) -> str | None:

@@ -1,10 +1,10 @@
 from celery import shared_task
 
-from agents_memory.retrieval.backfill import embed_for_a_while
+from agents_memory.pipeline import QUEUES
 from agents_memory.wakeup import wake_workers
 
 
 @shared_task  # type: ignore[untyped-decorator]
-def embed() -> None:
-    if embed_for_a_while():
-        wake_workers()
+def work(queue: str) -> None:
+    if QUEUES[queue].work_for_a_while():
+        wake_workers(queue)

@@ -10,26 +10,26 @@ from django.conf import settings
 from django.db import transaction
 
 PAUSE_SECONDS = 0.1
-_wanted = threading.Event()
 
 
-def wake_workers() -> None:
-    transaction.on_commit(_wanted.set)
-    _sender()
+def wake_workers(queue: str) -> None:
+    transaction.on_commit(_doorbell(queue).set)
 
 
 @cache
-def _sender() -> None:
-    threading.Thread(target=_send_forever, name="wakeup", daemon=True).start()
+def _doorbell(queue: str) -> threading.Event:
+    rung = threading.Event()
+    threading.Thread(target=_send_forever, args=(queue, rung), daemon=True).start()
+    return rung
 
 
-def _send_forever() -> None:
+def _send_forever(queue: str, rung: threading.Event) -> None:
     broker = Celery(broker=settings.REDIS_URL, set_as_current=False, fixups=[])
-    while _wanted.wait():
-        _wanted.clear()
+    while rung.wait():
+        rung.clear()
         # A lost message costs a few seconds: the scheduler's sweep finds the work.
         with suppress(Exception):
             broker.send_task(
-                "agents_memory.tasks.embed", queue="embedding", expires=15, retry=False
+                "agents_memory.tasks.work", [queue], queue=queue, expires=15, retry=False
             )
         time.sleep(PAUSE_SECONDS)  # a burst of writes becomes one message

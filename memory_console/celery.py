@@ -10,23 +10,26 @@ os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
 
 from django.conf import settings
 
+from memory_console.parts import QUEUES
+
 SWEEP_SECONDS = 3
 
 app = Celery("memory_console", broker=settings.REDIS_URL, include=["agents_memory.tasks"])
 app.conf.update(
     task_ignore_result=True,
-    task_default_queue="embedding",
     worker_enable_remote_control=False,
     worker_prefetch_multiplier=1,
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
     # Work is state in Postgres, and the sweep finds what no message announced.
     beat_schedule={
-        "embed": {
-            "task": "agents_memory.tasks.embed",
+        queue: {
+            "task": "agents_memory.tasks.work",
+            "args": [queue],
             "schedule": SWEEP_SECONDS,
-            "options": {"expires": SWEEP_SECONDS * 5},
+            "options": {"queue": queue, "expires": SWEEP_SECONDS * 5},
         }
+        for queue in QUEUES
     },
 )
 app.set_default()

@@ -3,6 +3,7 @@
 import sys
 
 PARTS = ("web", "worker", "scheduler")
+QUEUES = ("embedding", "distillation")
 WEB_THREADS = 8
 
 
@@ -16,11 +17,12 @@ def part_command(part: str, *, host: str, port: int) -> list[str]:
             *(f"--blocking-threads={WEB_THREADS}", "--workers-kill-timeout=3"),
             "memory_console.wsgi:application",
         ],
-        # One process holds one model, and the model uses the cores. For more, add workers.
+        # A thread for each queue, so that a slow LLM holds up no embedding. For more, add workers.
         "worker": [
             *celery,
-            *("worker", "--pool=solo", "--without-gossip", "--without-mingle"),
-            "--without-heartbeat",
+            *("worker", "--pool=threads", f"--concurrency={len(QUEUES) + 1}"),
+            f"--queues={','.join(QUEUES)}",
+            *("--without-gossip", "--without-mingle", "--without-heartbeat"),
         ],
         # The schedule is fixed, so it needs no file.
         "scheduler": [*celery, "beat", "--scheduler=celery.beat:Scheduler"],

@@ -29,6 +29,18 @@ MEMORY_EMBEDDING_BACKEND = _setting("MEMORY_EMBEDDING_BACKEND", "auto")
 if MEMORY_EMBEDDING_BACKEND not in ("auto", "onnx", "sentence-transformers"):
     raise StartupError("MEMORY_EMBEDDING_BACKEND must be auto, onnx or sentence-transformers.")
 
+MEMORY_LLM_URL = _setting("MEMORY_LLM_URL")
+MEMORY_LLM_MODEL = _setting("MEMORY_LLM_MODEL")
+MEMORY_LLM_KEY = _setting("MEMORY_LLM_KEY")
+MEMORY_LLM_TIMEOUT = _setting("MEMORY_LLM_TIMEOUT", "60")
+if MEMORY_LLM_URL and not (MEMORY_LLM_URL.startswith(("http://", "https://")) and MEMORY_LLM_MODEL):
+    raise StartupError(
+        "MEMORY_LLM_URL must be an address such as http://127.0.0.1:11434/v1, "
+        "and MEMORY_LLM_MODEL must name a model there."
+    )
+if not MEMORY_LLM_TIMEOUT.isdecimal() or not int(MEMORY_LLM_TIMEOUT):
+    raise StartupError("MEMORY_LLM_TIMEOUT must be a whole number of seconds.")
+
 # The model libraries read these as they are imported.
 os.environ.setdefault("HF_HOME", str(_home.path / "models"))
 os.environ.setdefault("HF_HUB_VERBOSITY", "error")

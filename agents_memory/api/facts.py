@@ -14,9 +14,10 @@ from agents_memory.api.schemas import (
     ReceiptOut,
     SourceOut,
 )
+from agents_memory.facts.buckets import identity
 from agents_memory.facts.history import current_counts, having_status, with_sources
 from agents_memory.facts.remember import remember
-from agents_memory.models import Erasure, Fact
+from agents_memory.models import Bucket, Erasure, Fact
 from agents_memory.paging import page_of
 from agents_memory.privacy.erase import forget_fact
 
@@ -33,6 +34,7 @@ def _fact_out(fact: Fact) -> FactOut:
         subject=fact.subject,
         relation=fact.relation,
         value=fact.value,
+        entities=fact.entities,
         status=fact.status,
         origin=fact.origin,
         valid_from=fact.valid_from,
@@ -71,14 +73,13 @@ def list_facts(
     """Latest first. With `as_of`, the facts that had that status then."""
     access = request.auth
     facts = having_status(access.facts(agent), status, limits.optional_time(as_of, "as_of"))
-    person, named_project = access.user(user), access.project(project)
+    person, named_project, owner = access.user(user), access.project(project), access.agent(agent)
     if bucket is not None:
         facts = facts.filter(bucket=one(access.buckets(agent), "bucket", pk=bucket))
-    if person:
-        facts = facts.filter(user=person)
-    elif named_project:
-        facts = facts.filter(project=named_project)
-    page = page_of(with_sources(facts), order=Fact.LATEST_FIRST, **dict(paging))
+    elif owner and (user is not None or project is not None):
+        columns = identity(access, owner, user=person, project=named_project)
+        facts = facts.filter(bucket__in=Bucket.objects.filter(**columns))
+    page = page_of(with_sources(facts, access), order=Fact.LATEST_FIRST, **dict(paging))
     return Listing[FactOut](items=list(map(_fact_out, page.items)), next=page.next)
 
 
@@ -91,7 +92,7 @@ def forget(request: ApiRequest, agent: str, id: str) -> Erasure:
 @router.get("/agents/{agent}/buckets", auth=READ, response=Listing[BucketOut])
 def list_buckets(request: ApiRequest, agent: str, paging: Query[Paging]) -> Listing[BucketOut]:
     page = page_of(request.auth.buckets(agent), order=["id"], **dict(paging))
-    counts = current_counts(request.auth.facts(agent), page.items)
+    counts = current_counts(request.auth.facts(agent), "bucket", page.items)
     items = [
         BucketOut(
             bucket=str(bucket.pk),

@@ -12,6 +12,7 @@ from agents_memory.access import Access, key_access
 from agents_memory.credentials import find_key
 from agents_memory.problems import Invalid, Problem, TooLarge, Unauthenticated
 
+PARAMETERS = {"cursor", "limit", "user", "project", "bucket", "status", "as_of"}
 CHUNK_BYTES = limits.MIB
 MOST_DRAINED_BYTES = 128 * limits.MIB
 
@@ -32,6 +33,9 @@ class Key(HttpBearer):
             raise Unauthenticated("Send an API key in the header `Authorization: Bearer KEY`.")
         access.require(*self.scopes)
         _check_path(request.META.get("memory_console.path_bytes", b""))
+        # A misspelt `user` would otherwise widen a list to everyone, in silence.
+        if unknown := next((name for name in request.GET if name not in PARAMETERS), None):
+            raise Invalid("is not a parameter of this API.", field=unknown)
         request._body = _read_body(request, self.body_limit)
         return access
 

@@ -6,7 +6,7 @@ from agents_memory.api.gate import READ, ApiRequest, Key
 from agents_memory.api.schemas import AgentOut, Listing, Paging, PendingOut, ReceiptOut, StatusOut
 from agents_memory.models import Erasure
 from agents_memory.paging import page_of
-from agents_memory.retrieval.pipeline import Pipeline
+from agents_memory.pipeline import Pipeline
 
 router = Router(tags=["Integration"])
 
@@ -16,7 +16,9 @@ def status(request: ApiRequest) -> StatusOut:
     """The work not yet done for the key's integration."""
     pipeline = Pipeline(request.auth.integration)
     return StatusOut(
-        pending=PendingOut(embedding=pipeline.pending),
+        pending=PendingOut(
+            embedding=pipeline.embedding.pending, distillation=pipeline.distillation.pending
+        ),
         failed=pipeline.failed,
         search_mode="words" if pipeline.words_only_because else "hybrid",
     )

@@ -4,9 +4,10 @@ from datetime import datetime
 from typing import Annotated, Any, Generic, Literal, TypeVar
 from uuid import UUID
 
-from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, WithJsonSchema
 
 from agents_memory import limits
+from agents_memory.models import Agent
 
 T = TypeVar("T")
 _IDENTIFIER = {
@@ -126,7 +127,7 @@ class FactOut(BaseModel):
     subject: str | None
     relation: str | None
     value: str | None
-    entities: list[str] = []
+    entities: list[str]
     status: str
     origin: str
     valid_from: datetime
@@ -170,7 +171,7 @@ class SearchOut(BaseModel):
 
 class PendingOut(BaseModel):
     embedding: int
-    distillation: int = 0
+    distillation: int
     summary: int = 0
 
 
@@ -184,6 +185,17 @@ class AgentOut(BaseModel):
     agent: str
     thread_count: int
     last_activity_at: datetime
+
+
+class SettingsIn(Body):
+    scope: str = Field("person", description=", ".join(Agent.Scope))
+    long_term: StrictBool = True
+    distillation: str = Field("graph", description=", ".join(Agent.Distillation))
+    time_zone: str = "UTC"
+
+
+class SettingsOut(SettingsIn):
+    model_config = ConfigDict(from_attributes=True, extra="ignore")
 
 
 class ReceiptOut(BaseModel):

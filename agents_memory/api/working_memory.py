@@ -47,6 +47,7 @@ def save(
 ) -> CheckpointOut:
     """Stores any bytes. With `If-Match` or `If-None-Match: *`, a stale write answers 412."""
     content_type = request.headers.get("Content-Type", "")
+    summarised = summarised or request.headers.get("X-Summarized")
     checkpoint = Checkpoint(
         payload=request.body,
         content_type=content_type

@@ -8,7 +8,8 @@ from django.shortcuts import redirect
 from agents_memory.access import one
 from agents_memory.console.conversations import open_thread
 from agents_memory.console.pages import Visit, page
-from agents_memory.facts.history import versions, with_earlier_versions
+from agents_memory.facts.history import earlier_versions, later_versions
+from agents_memory.models import Fact, Thread
 from agents_memory.privacy.erase import ThreadErasure, erase_thread, forget_fact
 from agents_memory.privacy.tombstones import REFUSAL_MINUTES
 
@@ -53,14 +54,15 @@ def forget(visit: Visit, fact_id: UUID) -> HttpResponse:
         receipt = forget_fact(visit.access, agent=visit.agent, fact_id=str(fact_id))
         return redirect(visit.url("receipt", receipt.pk))
     fact = one(visit.access.facts(visit.agent), "fact", pk=fact_id)
-    doomed = with_earlier_versions(fact)
-    threads = visit.access.threads(visit.agent).filter(fact_sources__fact__in=doomed).distinct()
+    earlier = visit.access.facts(visit.agent).filter(pk__in=earlier_versions(fact))
+    sources = visit.access.sources().filter(fact__in=[fact, *earlier])
+    threads = Thread.objects.filter(pk__in=sources.values("thread")).select_related("agent")
     return visit.render(
         "forget.html",
         tab="facts",
         fact=fact,
-        earlier=doomed[1:],
-        later_count=versions(fact).count() - len(doomed),
+        earlier=earlier.order_by(*Fact.LATEST_FIRST),
+        later_count=len(later_versions(fact)),
         threads=threads.order_by("-last_activity_at"),
     )
 

@@ -21,7 +21,7 @@ from agents_memory import limits
 from agents_memory.access import Access, operator_accesses
 from agents_memory.console.errors import error_page
 from agents_memory.problems import Forbidden, NotFound, Problem
-from agents_memory.retrieval.pipeline import Pipeline
+from agents_memory.pipeline import Pipeline
 
 
 class ConsoleRequest(HttpRequest):

@@ -53,6 +53,7 @@ def search_page(visit: Visit) -> HttpResponse:
         kinds=KINDS,
         results=results,
         hits=hits,
+        any_word_found=not all(hit.by_meaning_alone for hit in hits),
         may_be_more=len(hits) == limit < limits.HITS_MOST,
     )
 

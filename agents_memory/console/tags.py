@@ -14,6 +14,7 @@ from django.utils.safestring import SafeString
 
 from agents_memory.console import text
 from agents_memory.conversations.replies import has_unanswered_turn
+from agents_memory.models import Bucket
 
 register = template.Library()
 register.filter(text.clip)
@@ -34,6 +35,13 @@ def is_long(value: str) -> bool:
 @register.filter
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+@register.filter
+def bucket_name(bucket: Bucket) -> str:
+    shared = {"agent": "This agent's people", "integration": "The whole integration"}
+    project = bucket.project and f"Project {bucket.project}"
+    return bucket.user or project or shared.get(bucket.scope, "A conversation with no person")
 
 
 @register.filter

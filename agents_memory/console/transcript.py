@@ -11,7 +11,7 @@ from django.db.models.functions import Substr
 from agents_memory.console.pages import Visit
 from agents_memory.console.text import SHOWN_CHARACTERS
 from agents_memory.conversations.replies import unanswered_seqs
-from agents_memory.models import Fact, FactSource, Thread, Turn
+from agents_memory.models import Fact, Statement, Thread, Turn
 
 TURNS_PER_PAGE = 100
 
@@ -21,7 +21,7 @@ class ShownTurn:
     turn: Turn
     starts_late: bool
     unanswered: bool
-    embedding_failed: bool
+    failed_stages: list[str]
     facts: list[Fact]
 
 
@@ -36,17 +36,25 @@ def shown_turns(visit: Visit, thread: Thread, seqs: Iterable[int]) -> dict[int, 
         turns.append(row)
 
     unanswered = unanswered_seqs(thread, turns)
-    failures = visit.pipeline.failures.filter(passage__turn__in=turns)
-    failed = set(failures.values_list("passage__turn", flat=True))
-    facts = defaultdict(list)
-    for source in FactSource.objects.filter(turn__in=turns).select_related("fact"):
-        facts[source.turn_id].append(source.fact)
+    failed = {
+        stage.queue.name: set(
+            stage.failures.filter(**{f"{path}__in": turns}).values_list(path, flat=True)
+        )
+        for stage, path in [
+            (visit.pipeline.distillation, "turn"),
+            (visit.pipeline.embedding, "passage__turn"),
+        ]
+    }
+    facts: dict[int | None, list[Fact]] = defaultdict(list)
+    for source in Statement.objects.filter(turn__in=turns).select_related("fact").defer("vector"):
+        if source.fact and source.fact not in facts[source.turn_id]:
+            facts[source.turn_id].append(source.fact)
     return {
         turn.seq: ShownTurn(
             turn,
             starts_late=turn.seq == focus and offset > 0,
             unanswered=turn.seq in unanswered,
-            embedding_failed=turn.pk in failed,
+            failed_stages=[stage for stage, turns in failed.items() if turn.pk in turns],
             facts=facts[turn.pk],
         )
         for turn in turns

@@ -1,7 +1,16 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import include, path
 
-from agents_memory.console import conversations, erasure, facts, home, pipeline, search, sign_in
+from agents_memory.console import (
+    conversations,
+    erasure,
+    facts,
+    home,
+    pipeline,
+    search,
+    settings,
+    sign_in,
+)
 
 # Threads and people go by row number, so that no browser history keeps an erased id.
 agent_pages = [
@@ -25,6 +34,7 @@ agent_pages = [
     path("facts/<int:bucket_id>/", facts.facts, name="facts"),
     path("facts/<uuid:fact_id>/", facts.fact, name="fact"),
     path("facts/<uuid:fact_id>/forget", erasure.forget, name="forget"),
+    path("settings/", settings.agent_settings, name="settings"),
     path("search/", search.search_page, name="search"),
     path("receipts/<uuid:receipt_id>", erasure.receipt, name="receipt"),
 ]

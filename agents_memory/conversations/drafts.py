@@ -42,6 +42,10 @@ def _draft(item: Any, place: str) -> Draft | None:
         raise Invalid("must be a string or a list of parts.", field=f"{place}.content")
     if not isinstance(item.get("unanswered"), bool | None):
         raise Invalid("must be true or false.", field=f"{place}.unanswered")
+    if not message.parts and (stray := _stray_text(item)):
+        raise Invalid(
+            "is not read. Put the words in `text` or `content`.", field=f"{place}.{stray}"
+        )
     if not message.is_turn:
         return None
     # In LangChain's constructor form, `id` is the class's path.
@@ -55,4 +59,19 @@ def _draft(item: Any, place: str) -> Draft | None:
         speaker=limits.clean_label(item.get("speaker"), f"{place}.speaker"),
         metadata=limits.clean_metadata(item.get("metadata"), f"{place}.metadata"),
         unanswered=bool(item.get("unanswered")),
+    )
+
+
+def _stray_text(item: dict[str, Any]) -> str | None:
+    """A field that may hold the words, in a message that has none where they belong."""
+    if {"text", "content", "parts", "kwargs", "data"} & {name.lower() for name in item}:
+        return None
+    known = {"role", "id", "at", "speaker", "type", "name"}
+    return next(
+        (
+            name
+            for name, value in item.items()
+            if name.lower() not in known and isinstance(value, str)
+        ),
+        None,
     )

@@ -6,16 +6,11 @@ from django.db.models import Q
 
 from agents_memory import limits
 from agents_memory.access import Access
-from agents_memory.facts.buckets import lock_bucket
+from agents_memory.agents import ensure_agent
+from agents_memory.facts.buckets import enrol
 from agents_memory.models import Agent, Thread
 from agents_memory.privacy.tombstones import refuse_if_just_erased
 from agents_memory.problems import Conflict, NotFound
-
-
-def ensure_agent(access: Access, name: str) -> Agent:
-    return Agent.objects.get_or_create(
-        integration=access.integration, name=access.agent_name(name)
-    )[0]
 
 
 def lock_thread(
@@ -35,7 +30,7 @@ def lock_thread(
     if not access.reaches(thread):
         raise NotFound("No such thread.")
 
-    gains_person = named["user"] is not None and (created or thread.user is None)
+    new_person = named["user"] if created or thread.user is None else None
     for field, value in named.items():
         if value is None or value == getattr(thread, field):
             continue
@@ -45,8 +40,8 @@ def lock_thread(
             )
         setattr(thread, field, value)
         thread.save(update_fields=[field])
-    if gains_person:
-        lock_bucket(owner, user=thread.user)
+    if new_person:
+        enrol(owner, new_person)
         if not created:
             thread.passages.update(user=thread.user)
     return thread

@@ -14,6 +14,7 @@ from agents_memory.conversations.likeness import fingerprint
 from agents_memory.conversations.replies import track_replies
 from agents_memory.conversations.threads import lock_thread
 from agents_memory.facts.buckets import bucket_for
+from agents_memory.facts.distillation import queue_new_turns
 from agents_memory.models import Thread, Turn
 from agents_memory.problems import Conflict, TooLarge
 from agents_memory.retrieval.index import index_turns
@@ -48,11 +49,13 @@ def append_turns(
     drafts = draft_turns(turns, "turns")
     with transaction.atomic():
         thread = lock_thread(access, agent=agent, key=key, user=user, project=project)
-        seqs = store_turns(thread, drafts, title=title)
+        seqs = store_turns(access, thread, drafts, title=title)
     return Appended(thread, seqs, skipped=len(turns) - len(drafts))
 
 
-def store_turns(thread: Thread, drafts: list[Draft], *, title: str | None) -> list[int]:
+def store_turns(
+    access: Access, thread: Thread, drafts: list[Draft], *, title: str | None
+) -> list[int]:
     """The thread must be locked. Returns each draft's seq: for a repeated id, its first."""
     thread.title = limits.clean_label(title, "title") or thread.title
     ids = [draft.client_id for draft in drafts if draft.client_id]
@@ -87,10 +90,13 @@ def store_turns(thread: Thread, drafts: list[Draft], *, title: str | None) -> li
         seqs.append(turn.seq)
 
     if new:
-        bucket = bucket_for(thread)
+        bucket = bucket_for(
+            access, thread.agent, user=thread.user, project=thread.project, thread=thread
+        )
         for turn in new:
             turn.bucket = bucket
         index_turns(Turn.objects.bulk_create(new, batch_size=limits.TURNS_PER_REQUEST))
+        queue_new_turns(thread, new)
         _advance(thread, new)
     if new or title:
         thread.save()

@@ -13,8 +13,7 @@ CONVERSATIONS = [
             person("The boots from order 1182 leak at the left heel. I'd like my money back."),
             Tool("get_order", {"order": 1182}, {"item": "Ridge GTX boots, size 38", "paid": "£149.00"}),
             agent("I'm sorry about that. They are under warranty, so I can refund the **£149.00**. Shall I send a return label?"),
-            person("Yes please. I've moved, by the way: I live in Leeds now.",
-                   Remember("city", "Mei lives in Leeds.", "I live in Leeds now")),
+            person("Yes please. I've moved, by the way: I live in Leeds now."),
             Tool("create_return", {"order": 1182}, {"label": "RT-77410"}),
             agent("Label RT-77410 is on its way by e-mail."),
             person("How long does the refund take once you have them?"),
@@ -25,7 +24,7 @@ CONVERSATIONS = [
         speaker="Mei",
         memory=None,
         steps=[
-            person("I live in Bristol. Can you deliver on a Saturday?", Remember("city", "Mei lives in Bristol.", "I live in Bristol")),
+            person("I live in Bristol. Can you deliver on a Saturday?"),
             agent("Yes, for £3.50, if you order by noon on Friday."),
             person("Perfect, thank you!"),
         ],
@@ -75,8 +74,7 @@ CONVERSATIONS = [
         speaker="Sam",
         memory=Memory(keeps_from=13),
         steps=[
-            person("I'm walking the West Highland Way in May, camping. I'm allergic to wool.",
-                   Remember("allergy", "Sam is allergic to wool.", "I'm allergic to wool")),
+            person("I'm walking the West Highland Way in May, camping. I'm allergic to wool."),
             agent("Then we'll keep to synthetics. How many nights?"),
             person("Six."),
             agent("A 50-litre pack will do. Do you have a tent?"),

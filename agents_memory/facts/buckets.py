@@ -1,33 +1,72 @@
-"""Decides who shares facts with whom."""
+"""Decides which bucket a write goes to. What a reader reaches is in access.py."""
 
 from typing import Any
 
-from agents_memory.models import Agent, Bucket, Thread
+from django.db.models import Q
+
+from agents_memory.access import Access
+from agents_memory.models import Agent, Bucket, Fact, Thread
 from agents_memory.problems import Invalid
 
-
-def bucket_for(thread: Thread) -> Bucket:
-    """The thread must be locked, which also keeps its bucket from being removed as unused."""
-    return Bucket.objects.get_or_create(**_identity(thread.agent, thread.user, thread))[0]
+Scope = Agent.Scope
 
 
-def lock_bucket(agent: Agent, *, user: str | None, thread: Thread | None = None) -> Bucket:
-    """Whoever changes a bucket's facts holds this lock, and takes it after any thread's."""
-    buckets = Bucket.objects.select_for_update(no_key=True)
-    return buckets.get_or_create(**_identity(agent, user, thread))[0]
+def identity(
+    access: Access,
+    agent: Agent,
+    *,
+    user: str | None,
+    project: str | None,
+    thread: Thread | None = None,
+) -> dict[str, Any]:
+    """The columns that name the bucket. Lacking what its scope needs, a write stays private."""
+    found: dict[str, Any]
+    if agent.scope == Scope.INTEGRATION:
+        found = {"scope": agent.scope}
+    elif agent.scope == Scope.AGENT:
+        found = {"scope": agent.scope, "agent": agent}
+    elif agent.scope == Scope.PROJECT and project and access.reaches_projects:
+        found = {"scope": agent.scope, "project": project}
+    elif agent.scope == Scope.PERSON_ALL_AGENTS and user:
+        found = {"scope": agent.scope, "user": user}
+    elif user:
+        found = {"scope": Scope.PERSON, "agent": agent, "user": user}
+    elif thread:
+        found = {"scope": Bucket.THREAD_SCOPE, "agent": agent, "thread": thread}
+    else:
+        raise Invalid(f"is needed: this agent's scope is '{agent.scope}'.", field="user")
+    return {"integration_id": agent.integration_id, "agent": None, **found}
 
 
-def _identity(agent: Agent, user: str | None, thread: Thread | None) -> dict[str, Any]:
-    owner = {"integration_id": agent.integration_id, "agent": agent}
-    if user is not None:
-        return {**owner, "scope": Bucket.Scope.PERSON, "user": user}
-    if thread is not None:
-        return {**owner, "scope": Bucket.Scope.THREAD, "thread": thread}
-    raise Invalid("is needed, or a thread: a fact must belong to someone.", field="user")
+def bucket_for(
+    access: Access, agent: Agent, *, user: str | None, project: str | None, thread: Thread | None
+) -> Bucket:
+    columns = identity(access, agent, user=user, project=project, thread=thread)
+    buckets = Bucket.objects.all()
+    # A locked thread keeps its person's private bucket from being removed, but not this one.
+    if columns["scope"] == Scope.PERSON_ALL_AGENTS:
+        buckets = buckets.select_for_update(no_key=True)
+    return buckets.get_or_create(**columns)[0]
+
+
+def enrol(agent: Agent, user: str) -> None:
+    """Gives the person a private bucket, whatever the scope, and locks it."""
+    Bucket.objects.select_for_update(no_key=True).get_or_create(
+        integration_id=agent.integration_id, scope=Scope.PERSON, agent=agent, user=user
+    )
+
+
+def lock_buckets(*conditions: Any, **lookup: Any) -> list[Bucket]:
+    """Whoever changes a bucket's statements holds this lock, and takes it after any thread's."""
+    buckets = Bucket.objects.select_for_update(no_key=True).filter(*conditions, **lookup)
+    # Private ones first, as a write takes them.
+    return list(buckets.order_by(~Q(scope=Scope.PERSON), "pk"))
 
 
 def remove_if_unused(bucket: Bucket) -> None:
     """A person's id goes with the last thing that was held on them. The bucket must be locked."""
-    threads = Thread.objects.filter(agent=bucket.agent, user=bucket.user)
-    if bucket.scope == Bucket.Scope.PERSON and not threads.exists() and not bucket.facts.exists():
+    if bucket.user is None or bucket.turns.exists() or bucket.statements.exists():
+        return
+    theirs = {"agent": bucket.agent_id, "user": bucket.user}
+    if not (Thread.objects.filter(**theirs).exists() or Fact.objects.filter(**theirs).exists()):
         bucket.delete()

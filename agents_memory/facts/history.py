@@ -1,74 +1,48 @@
-"""The versions of a named fact. Their order follows from their sources' times and nothing else."""
+"""Reads facts by their place in time."""
 
-from copy import copy
+from collections import defaultdict
 from datetime import datetime
-from itertools import groupby, zip_longest
-from uuid import uuid4
+from typing import Any
+from uuid import UUID
 
 from django.db.models import Count, Prefetch, Q, QuerySet
+from django.utils import timezone
 
-from agents_memory.models import Bucket, Fact, FactSource
-from agents_memory.retrieval.index import index_fact
-
-
-def versions(fact: Fact) -> QuerySet[Fact]:
-    """Oldest first. A fact with no name is its own only version."""
-    if fact.name is None:
-        return Fact.objects.filter(pk=fact.pk)
-    same = Fact.objects.filter(bucket=fact.bucket_id, user=fact.user, name=fact.name)
-    return same.order_by("valid_from", "learned_at")
+from agents_memory.access import Access
+from agents_memory.models import Fact
 
 
-def with_earlier_versions(fact: Fact) -> list[Fact]:
-    """Newest first, starting with the fact itself."""
-    chain = list(versions(fact))
-    return chain[chain.index(fact) :: -1]
+def _successors(fact: Fact) -> dict[UUID, UUID]:
+    replaced = Fact.objects.filter(
+        bucket=fact.bucket_id, chain=fact.chain, superseded_by__isnull=False
+    )
+    return dict(replaced.values_list("pk", "superseded_by"))
 
 
-def settle(fact: Fact) -> None:
-    """Puts the versions right after sources came or went. The bucket must be locked.
-
-    Each unbroken run of statements that say the same thing is one version.
-    """
-    spare = {version.pk: version for version in versions(fact)}
-    known = dict(spare)
-    statements = FactSource.objects.filter(fact__in=known).order_by("at", "id")
-    chain: list[tuple[Fact, datetime]] = []
-    for _, group in groupby(statements, key=lambda source: _claim(known[source.fact_id])):
-        run = list(group)
-        version = spare.pop(run[0].fact_id, None) or _restate(known[run[0].fact_id])
-        if strays := [source.pk for source in run if source.fact_id != version.pk]:
-            FactSource.objects.filter(pk__in=strays).update(fact=version)
-        chain.append((version, run[0].at))
-    Fact.objects.filter(pk__in=spare).delete()
-
-    # Oldest first, so that two are never current at once.
-    for (version, began), later in zip_longest(chain, chain[1:]):
-        state = (began, later[1], later[0].pk) if later else (began, None, None)
-        if state != (version.valid_from, version.valid_to, version.superseded_by_id):
-            version.valid_from, version.valid_to, version.superseded_by_id = state
-            version.save(update_fields=["valid_from", "valid_to", "superseded_by"])
+def earlier_versions(fact: Fact) -> list[UUID]:
+    predecessors = defaultdict(list)
+    for earlier, later in _successors(fact).items():
+        predecessors[later].append(earlier)
+    found = [fact.pk]
+    for version in found:
+        found += predecessors[version]
+    return found[1:]
 
 
-def _claim(fact: Fact) -> tuple[str, str | None]:
-    return fact.text, fact.project
-
-
-def _restate(fact: Fact) -> Fact:
-    """A second version with the same words, for when another came between two statements."""
-    twin = copy(fact)
-    twin.pk, twin.valid_to = uuid4(), fact.valid_from
-    twin.save(force_insert=True)
-    index_fact(twin)
-    return twin
+def later_versions(fact: Fact) -> list[UUID]:
+    successors, found = _successors(fact), [fact.pk]
+    while found[-1] in successors:
+        found.append(successors[found[-1]])
+    return found[1:]
 
 
 def having_status(
     facts: QuerySet[Fact], status: str, as_of: datetime | None = None
 ) -> QuerySet[Fact]:
-    over = Q(valid_to__isnull=False)
+    closed = Q(closed_at__isnull=False)
     if as_of:
-        facts, over = facts.filter(valid_from__lte=as_of), over & Q(valid_to__lte=as_of)
+        facts, closed = facts.filter(valid_from__lte=as_of), closed & Q(closed_at__lte=as_of)
+    over = closed | Q(expires_at__isnull=False, expires_at__lte=as_of or timezone.now())
     return facts.filter(
         {
             "current": ~over,
@@ -79,15 +53,12 @@ def having_status(
     )
 
 
-def with_sources(facts: QuerySet[Fact]) -> QuerySet[Fact]:
-    sources = FactSource.objects.filter(thread__isnull=False).select_related(
-        "thread__agent", "turn"
-    )
-    return facts.prefetch_related(
-        Prefetch("sources", sources.defer("turn__text", "turn__metadata"))
-    )
+def with_sources(facts: QuerySet[Fact], access: Access) -> QuerySet[Fact]:
+    sources = access.sources().select_related("thread__agent", "turn")
+    light = sources.defer("vector", "traits", "turn__text", "turn__metadata")
+    return facts.prefetch_related(Prefetch("sources", light))
 
 
-def current_counts(facts: QuerySet[Fact], buckets: list[Bucket]) -> dict[int, int]:
-    current = having_status(facts, "current").filter(bucket__in=buckets)
-    return dict(current.values_list("bucket").annotate(Count("id")))
+def current_counts(facts: QuerySet[Fact], field: str, among: list[Any]) -> dict[Any, int]:
+    current = having_status(facts, "current").filter(**{f"{field}__in": among})
+    return dict(current.values_list(field).annotate(Count("id")))

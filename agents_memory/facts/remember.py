@@ -1,6 +1,5 @@
 """Facts that an agent writes itself."""
 
-from datetime import datetime
 from typing import Any
 
 from django.db import transaction
@@ -8,12 +7,14 @@ from django.utils import timezone
 
 from agents_memory import limits
 from agents_memory.access import Access
-from agents_memory.conversations.threads import ensure_agent, lock_thread
-from agents_memory.facts.buckets import lock_bucket
-from agents_memory.facts.history import settle
-from agents_memory.models import Fact, FactSource, Thread, Turn
+from agents_memory.agents import ensure_agent
+from agents_memory.conversations.threads import lock_thread
+from agents_memory.facts.buckets import bucket_for, enrol, lock_buckets
+from agents_memory.facts.history import with_sources
+from agents_memory.facts.replay import chain_key, replay
+from agents_memory.models import Fact, Statement, Thread, Turn
+from agents_memory.privacy.tombstones import refuse_if_forgotten
 from agents_memory.problems import Invalid
-from agents_memory.retrieval.index import index_fact
 
 
 @transaction.atomic
@@ -37,43 +38,56 @@ def remember(
     if thread is None:
         origin, owner = None, ensure_agent(access, agent)
         user, project = access.user(user), access.project(project)
+        if user:
+            enrol(owner, user)
     else:
         origin = lock_thread(access, agent=agent, key=thread, user=user, project=project)
         owner, user, project = origin.agent, origin.user, origin.project
     turn = _cited_turn(origin, seq, quote)
-    bucket = lock_bucket(owner, user=user, thread=origin)
-    at: datetime = turn.at if turn else timezone.now()
+    bucket = bucket_for(access, owner, user=user, project=project, thread=origin)
+    lock_buckets(pk=bucket.pk)
+    if turn:
+        refuse_if_forgotten(access.integration, turn, text)
 
-    versions = bucket.facts.filter(user=user, name=name).order_by("-valid_from", "-learned_at")
-    standing = (
-        versions.filter(valid_from__lte=at) if name else versions.filter(text=text, project=project)
+    statement = Statement(
+        integration=access.integration,
+        agent=owner,
+        bucket=bucket,
+        # One person's name never supersedes another's, nor a pinned key's one beyond its reach.
+        chain=chain_key(
+            user if bucket.is_shared else None,
+            None if bucket.project else access.project_pin,
+            name,
+            None if name else text,
+        ),
+        user=user,
+        project=project,
+        origin=Statement.Origin.AGENT,
+        text=text,
+        name=name,
+        thread=origin,
+        turn=turn,
+        quote=quote or None,
+        at=turn.at if turn else timezone.now(),
     )
-    fact = standing.first()
-    if fact is None or (fact.text, fact.project) != (text, project):
-        fact = Fact.objects.create(
-            integration=access.integration,
-            agent=owner,
-            bucket=bucket,
-            user=user,
-            project=project,
-            text=text,
-            name=name,
-            origin=Fact.Origin.AGENT,
-            valid_from=at,
-            valid_to=at,  # until settle() finds its place
-        )
-        index_fact(fact)
-    source = _repeated_source(fact, origin, turn) or fact.sources.create(
-        thread=origin, turn=turn, quote=quote or None, at=at
+    stored = _earlier_try(statement)
+    if stored is None:
+        statement.save()
+        replay([statement])
+    return with_sources(Fact.objects.all(), access).get(sources=stored or statement)
+
+
+def _earlier_try(statement: Statement) -> Statement | None:
+    chain = Statement.objects.filter(bucket=statement.bucket, chain=statement.chain)
+    if statement.turn:
+        return chain.filter(turn=statement.turn, text=statement.text).first()
+    last = chain.last()
+    is_same = last and (last.text, last.thread_id, last.turn_id) == (
+        statement.text,
+        statement.thread_id,
+        None,
     )
-    settle(fact)
-    return Fact.objects.get(sources=source)  # it may have been merged with an equal neighbour
-
-
-def _repeated_source(fact: Fact, thread: Thread | None, turn: Turn | None) -> FactSource | None:
-    """The source that an earlier try of the same request stored."""
-    last = (fact.sources.filter(turn=turn) if turn else fact.sources).last()
-    return last if last and (last.thread, last.turn) == (thread, turn) else None
+    return last if is_same else None
 
 
 def _cited_turn(thread: Thread | None, seq: int | None, quote: str | None) -> Turn | None:

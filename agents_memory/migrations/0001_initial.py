@@ -434,7 +434,7 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name="FactSource",
+            name="Statement",
             fields=[
                 (
                     "id",
@@ -457,7 +457,7 @@ class Migration(migrations.Migration):
                     models.ForeignKey(
                         null=True,
                         on_delete=django.db.models.deletion.CASCADE,
-                        related_name="fact_sources",
+                        related_name="statements",
                         to="agents_memory.thread",
                     ),
                 ),
@@ -466,13 +466,13 @@ class Migration(migrations.Migration):
                     models.ForeignKey(
                         null=True,
                         on_delete=django.db.models.deletion.CASCADE,
-                        related_name="fact_sources",
+                        related_name="statements",
                         to="agents_memory.turn",
                     ),
                 ),
             ],
             options={
-                "db_table": "agent_fact_sources",
+                "db_table": "agent_statements",
                 "ordering": ["at", "id"],
             },
         ),

@@ -1,23 +1,24 @@
 import uuid
+from datetime import datetime
 
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
 from agents_memory.models.conversations import Thread, Turn
 from agents_memory.models.tenancy import Agent, AgentOwned, Integration
+from agents_memory.models.work import Work
 
 
 class Bucket(models.Model):
     """Who shares facts. The columns that its scope does not use are null."""
 
-    class Scope(models.TextChoices):
-        PERSON = "person"
-        # A thread with no person shares with nobody.
-        THREAD = "thread"
+    # Beside an agent's five scopes: a thread with no person shares with nobody.
+    THREAD_SCOPE = "thread"
 
     integration = models.ForeignKey(Integration, models.PROTECT, related_name="+", db_index=False)
-    scope = models.TextField(choices=Scope)
+    scope = models.TextField()
     agent = models.ForeignKey(
         Agent, models.PROTECT, null=True, related_name="buckets", db_index=False
     )
@@ -35,28 +36,51 @@ class Bucket(models.Model):
             )
         ]
 
+    @property
+    def is_shared(self) -> bool:
+        """Between people."""
+        return self.user is None and self.thread_id is None
 
-class Fact(AgentOwned):
+
+class Saying(AgentOwned):
+    """What a statement says. A fact copies it from the statement that began it."""
+
     class Origin(models.TextChoices):
         AGENT = "agent"
         DISTILLED = "distilled"
 
-    LATEST_FIRST = ("-valid_from", "-id")
+    FIELDS = (
+        *("integration_id", "agent_id", "bucket_id", "chain", "user", "project", "origin"),
+        *("text", "name", "subject", "relation", "value", "entities", "expires_at"),
+    )
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
-    bucket = models.ForeignKey(Bucket, models.CASCADE, related_name="facts", db_index=False)
-    # Whom it is about.
+    bucket = models.ForeignKey(Bucket, models.CASCADE, related_name="%(class)ss", db_index=False)
+    # Only statements of one chain can repeat or replace each other.
+    chain = models.TextField()
     user = models.TextField(null=True, db_column="user_id")
     project = models.TextField(null=True)
+    origin = models.TextField(choices=Origin)
     text = models.TextField()
     name = models.TextField(null=True)
     subject = models.TextField(null=True)
     relation = models.TextField(null=True)
     value = models.TextField(null=True)
-    origin = models.TextField(choices=Origin)
+    entities = ArrayField(models.TextField(), default=list)
+    expires_at = models.DateTimeField(null=True)
+
+    class Meta:
+        abstract = True
+
+
+class Fact(Saying):
+    """Written by facts.replay alone, as a function of the statements."""
+
+    LATEST_FIRST = ("-valid_from", "-id")
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     # Two clocks: when it was true, and when we learned it.
     valid_from = models.DateTimeField()
-    valid_to = models.DateTimeField(null=True)
+    closed_at = models.DateTimeField(null=True)
     learned_at = models.DateTimeField(default=timezone.now)
     superseded_by = models.ForeignKey("self", models.SET_NULL, null=True, related_name="replaced")
 
@@ -64,42 +88,67 @@ class Fact(AgentOwned):
         db_table = "agent_user_memories"
         constraints = [
             models.UniqueConstraint(
-                fields=["bucket", "user", "name"],
-                condition=Q(name__isnull=False, valid_to__isnull=True),
+                fields=["bucket", "chain"],
+                condition=Q(origin="agent", closed_at__isnull=True),
                 name="one_current_fact_per_name",
-                nulls_distinct=False,
             )
         ]
         indexes = [
+            models.Index(fields=["bucket", "chain"], name="facts_of_chain"),
             models.Index(fields=["bucket", "-valid_from", "-id"], name="facts_of_bucket"),
             models.Index(fields=["agent", "-valid_from", "-id"], name="facts_latest"),
+            models.Index(fields=["agent", "user"], name="facts_of_person"),
         ]
+
+    @property
+    def valid_to(self) -> datetime | None:
+        return self.closed_at or self.expires_at
 
     @property
     def status(self) -> str:
         if self.superseded_by_id:
             return "superseded"
-        return "ended" if self.valid_to else "current"
+        has_expired = self.expires_at is not None and self.expires_at <= timezone.now()
+        return "ended" if self.closed_at or has_expired else "current"
 
     @property
-    def citations(self) -> list["FactSource"]:
+    def citations(self) -> list["Statement"]:
         """Each place in a conversation where it was stated, once."""
         places = {(source.thread_id, source.turn_id): source for source in self.sources.all()}
         return [source for source in places.values() if source.thread_id]
 
 
-class FactSource(models.Model):
-    """One time that a fact was stated. A fact lasts as long as it has one.
+class Statement(Saying):
+    """One time that something was said. With no thread, an agent said it outside any."""
 
-    With no thread, the agent stated it outside any conversation.
-    """
+    class Effect(models.TextChoices):
+        BEGINS = "begins"
+        REPEATS = "repeats"
+        ENDS = "ends"
 
-    fact = models.ForeignKey(Fact, models.CASCADE, related_name="sources")
-    thread = models.ForeignKey(Thread, models.CASCADE, null=True, related_name="fact_sources")
-    turn = models.ForeignKey(Turn, models.CASCADE, null=True, related_name="fact_sources")
+    thread = models.ForeignKey(Thread, models.CASCADE, null=True, related_name="statements")
+    turn = models.ForeignKey(Turn, models.CASCADE, null=True, related_name="statements")
     quote = models.TextField(null=True)
     at = models.DateTimeField()
+    # What facts.matching compares, so that an erasure needs no model to put things right.
+    retracts = models.BooleanField(default=False)
+    traits = models.JSONField(default=dict)
+    vector = models.BinaryField(null=True)
+    # What replay made of it.
+    fact = models.ForeignKey(Fact, models.SET_NULL, null=True, related_name="sources")
+    effect = models.TextField(choices=Effect, default=Effect.BEGINS)
 
     class Meta:
-        db_table = "agent_fact_sources"
-        ordering = ["at", "id"]
+        db_table = "agent_statements"
+        ordering = ["at", "turn_id", "id"]
+        indexes = [models.Index(fields=["bucket", "chain", "at"], name="statements_of_chain")]
+
+
+class Distillation(Work):
+    """A person's turn that is still to be distilled. The row goes when that is done."""
+
+    turn = models.OneToOneField(Turn, models.CASCADE, primary_key=True)
+
+    class Meta:
+        db_table = "distillations"
+        indexes = [models.Index(fields=["integration", "at", "turn"], name="distillations_due")]

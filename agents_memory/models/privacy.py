@@ -3,6 +3,7 @@ import uuid
 from django.db import models
 from django.utils import timezone
 
+from agents_memory.models.conversations import Turn
 from agents_memory.models.tenancy import Integration
 
 
@@ -28,3 +29,14 @@ class Erasure(models.Model):
     class Meta:
         db_table = "erasures"
         indexes = [models.Index(fields=["integration", "subject_hash"], name="erasures_of_subject")]
+
+
+class Forgotten(models.Model):
+    """A turn that a forgotten fact came from. It is never distilled again."""
+
+    turn = models.ForeignKey(Turn, models.CASCADE, related_name="forgotten")
+    # Recognises an agent's late retry of the same fact.
+    text_hash = models.TextField()
+
+    class Meta:
+        db_table = "forgotten_turns"

@@ -6,7 +6,8 @@ from pgvector.django import HalfVectorField
 
 from agents_memory.models.conversations import Thread, Turn
 from agents_memory.models.facts import Fact
-from agents_memory.models.tenancy import AgentOwned, Integration
+from agents_memory.models.tenancy import AgentOwned
+from agents_memory.models.work import Work
 
 
 class Passage(AgentOwned):
@@ -37,21 +38,13 @@ class Passage(AgentOwned):
         ]
 
 
-class Embedding(models.Model):
+class Embedding(Work):
     """A passage's vector. While `model` is not the one in use, the row is work to do."""
 
     passage = models.OneToOneField(Passage, models.CASCADE, primary_key=True)
-    integration = models.ForeignKey(Integration, models.PROTECT, related_name="+", db_index=False)
-    at = models.DateTimeField()
     model = models.TextField(default="")
     # No fixed dimension, so that the model can change.
     vector = HalfVectorField(null=True)
-    attempts = models.PositiveSmallIntegerField(default=0)
-    # No worker takes it before this: another has it, or it failed a moment ago.
-    retry_at = models.DateTimeField(null=True)
-    # The model that gave up on it, and why. Another model gets its own tries.
-    failed_with = models.TextField(null=True)
-    error = models.TextField(null=True)
 
     class Meta:
         db_table = "search_embeddings"
@@ -63,14 +56,3 @@ class Embedding(models.Model):
                 name="embeddings_failed",
             ),
         ]
-
-
-class Heartbeat(models.Model):
-    """When a worker last looked at a queue, and what kept it from working."""
-
-    queue = models.TextField(primary_key=True)
-    seen_at = models.DateTimeField()
-    problem = models.TextField(null=True)
-
-    class Meta:
-        db_table = "worker_heartbeats"

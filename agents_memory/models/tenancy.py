@@ -19,10 +19,25 @@ class Integration(models.Model):
 
 
 class Agent(models.Model):
+    class Scope(models.TextChoices):
+        PERSON = "person"
+        PERSON_ALL_AGENTS = "person-all-agents"
+        PROJECT = "project"
+        AGENT = "agent"
+        INTEGRATION = "integration"
+
+    class Distillation(models.TextChoices):
+        GRAPH = "graph"
+        FACTS = "facts"
+
     integration = models.ForeignKey(
         Integration, models.PROTECT, related_name="agents", db_index=False
     )
     name = models.TextField()
+    scope = models.TextField(choices=Scope, default=Scope.PERSON)
+    long_term = models.BooleanField(default=True)
+    distillation = models.TextField(choices=Distillation, default=Distillation.GRAPH)
+    time_zone = models.TextField(default="UTC")
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

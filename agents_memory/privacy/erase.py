@@ -7,11 +7,12 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from agents_memory import limits
 from agents_memory.access import Access, one
-from agents_memory.facts.buckets import remove_if_unused
-from agents_memory.facts.history import settle, versions, with_earlier_versions
-from agents_memory.models import Bucket, Embedding, Erasure, Fact, FactSource, Thread, WorkingMemory
+from agents_memory.facts.buckets import lock_buckets, remove_if_unused
+from agents_memory.facts.history import earlier_versions
+from agents_memory.facts.replay import replay
+from agents_memory.models import Embedding, Erasure, Fact, Statement, Thread, WorkingMemory
 from agents_memory.privacy.hashes import keyed_hash
-from agents_memory.privacy.tombstones import thread_hash
+from agents_memory.privacy.tombstones import mark_forgotten, thread_hash
 from agents_memory.problems import NotFound
 
 
@@ -21,18 +22,18 @@ class ThreadErasure:
 
     thread: Thread
 
-    def cited_facts(self) -> QuerySet[Fact]:
-        return Fact.objects.filter(pk__in=self.thread.fact_sources.values("fact"))
-
     def facts(self) -> QuerySet[Fact]:
-        other_sources = FactSource.objects.filter(fact=OuterRef("pk")).exclude(thread=self.thread)
-        return self.cited_facts().filter(~Exists(other_sources))
+        stating = Statement.objects.exclude(effect=Statement.Effect.ENDS)
+        elsewhere = stating.filter(fact=OuterRef("pk")).exclude(thread=self.thread)
+        here = stating.filter(thread=self.thread).values("fact")
+        return Fact.objects.filter(~Exists(elsewhere), pk__in=here)
 
     def restored_count(self) -> int:
-        """How many facts that this thread had superseded will be current again."""
+        """How many facts that this thread superseded or retracted will be current again."""
         doomed = self.facts()
-        losing_current = doomed.filter(valid_to=None, name__isnull=False)
-        return sum(versions(fact).exclude(pk__in=doomed).exists() for fact in losing_current)
+        retracted = self.thread.statements.filter(effect=Statement.Effect.ENDS).values("fact")
+        closed = Q(superseded_by__in=doomed.filter(closed_at=None)) | Q(pk__in=retracted)
+        return Fact.objects.filter(closed).exclude(pk__in=doomed).count()
 
     def counts(self) -> dict[str, int]:
         facts = list(self.facts().values_list("pk", flat=True))
@@ -53,17 +54,13 @@ def erase_thread(access: Access, *, agent: str, key: str) -> Erasure:
     if thread is None:
         return _earlier_receipt(access, subject, "thread")
 
-    erasure = ThreadErasure(thread)
-    touched = Q(pk__in=erasure.cited_facts().values("bucket"))
-    if thread.user is not None:
-        touched |= Q(agent=thread.agent_id, scope=Bucket.Scope.PERSON, user=thread.user)
-    buckets = list(Bucket.objects.select_for_update(no_key=True).filter(touched).order_by("pk"))
-    removed = erasure.counts()
-    cited = list(erasure.cited_facts())
-    erasure.facts().delete()
+    stamps = thread.turns.order_by().values_list("bucket", flat=True).distinct()
+    statements = list(thread.statements.only("bucket", "chain", "at"))
+    touched = Q(pk__in={*stamps, *(statement.bucket_id for statement in statements)})
+    buckets = lock_buckets(touched | _private_bucket(thread))
+    removed = ThreadErasure(thread).counts()
     thread.delete()
-    for fact in cited:
-        settle(fact)  # what this thread had superseded is current again
+    replay(statements)  # what this thread had superseded is current again
     for bucket in buckets:
         remove_if_unused(bucket)
     return _receipt(access, Erasure.Kind.THREAD, subject, removed, agent=agent, owned=thread)
@@ -75,19 +72,30 @@ def forget_fact(access: Access, *, agent: str, fact_id: str) -> Erasure:
     subject = keyed_hash(
         access.integration, Erasure.Kind.FACT, agent, fact_id.lower().replace("-", "")
     )
-    facts = access.facts(agent)
+    facts = access.own_facts(agent)
     try:
-        buckets = Bucket.objects.select_for_update(no_key=True)
-        bucket = one(buckets, "fact", pk=one(facts, "fact", pk=fact_id).bucket_id)
+        fact = one(facts, "fact", pk=fact_id)
+        buckets = lock_buckets(Q(pk=fact.bucket_id) | _private_bucket(fact))
         fact = one(facts, "fact", pk=fact_id)  # again: it may have gone while we waited
     except NotFound:
         return _earlier_receipt(access, subject, "fact")
 
-    doomed = [version.pk for version in with_earlier_versions(fact)]
-    removed = {"facts": len(doomed), "vectors": _vector_count(Q(passage__fact__in=doomed))}
-    Fact.objects.filter(pk__in=doomed).delete()
-    remove_if_unused(bucket)
+    versions = list(
+        facts.filter(pk__in=[fact.pk, *earlier_versions(fact)]).values_list("pk", flat=True)
+    )
+    removed = {"facts": len(versions), "vectors": _vector_count(Q(passage__fact__in=versions))}
+    doomed = access.own_statements().filter(fact__in=versions)
+    statements = list(doomed)
+    mark_forgotten(access.integration, statements)
+    doomed.delete()
+    replay(statements)
+    for bucket in buckets:
+        remove_if_unused(bucket)
     return _receipt(access, Erasure.Kind.FACT, subject, removed, agent=agent, owned=fact)
+
+
+def _private_bucket(owned: Thread | Fact) -> Q:
+    return Q(agent=owned.agent_id, user=owned.user) if owned.user else Q(pk__in=[])
 
 
 def _vector_count(passages: Q) -> int:

@@ -1,10 +1,11 @@
-"""Keeps late writers and repeated imports from bringing an erased thread back."""
+"""Keeps late writers and repeated imports from bringing back what was erased."""
 
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from django.utils import timezone
 
-from agents_memory.models import Erasure, Integration
+from agents_memory.models import Erasure, Forgotten, Integration, Statement, Turn
 from agents_memory.privacy.hashes import keyed_hash
 from agents_memory.problems import Erased
 
@@ -28,3 +29,16 @@ def refuse_if_just_erased(integration: Integration, *, agent: str, key: str) -> 
             f"was erased, and its key is refused for {REFUSAL_MINUTES} minutes afterwards.",
             field="thread",
         )
+
+
+def mark_forgotten(integration: Integration, statements: Iterable[Statement]) -> None:
+    Forgotten.objects.bulk_create(
+        Forgotten(turn_id=each.turn_id, text_hash=keyed_hash(integration, "text", each.text))
+        for each in statements
+        if each.turn_id
+    )
+
+
+def refuse_if_forgotten(integration: Integration, turn: Turn, text: str) -> None:
+    if turn.forgotten.filter(text_hash=keyed_hash(integration, "text", text)).exists():
+        raise Erased("this fact from this turn has been forgotten.", field="text")

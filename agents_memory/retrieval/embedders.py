@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 Vectors = NDArray[np.float32]
 
+DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 # Models whose ONNX export is known to agree with the original, and where that export is.
-ONNX_EXPORTS = {"sentence-transformers/all-MiniLM-L6-v2": "Xenova/all-MiniLM-L6-v2"}
+ONNX_EXPORTS = {DEFAULT_MODEL: "Xenova/all-MiniLM-L6-v2"}
 ONNX_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 ONNX_MOST_TOKENS = 256
 ONNX_BATCH_TOKENS = 1024

@@ -45,9 +45,14 @@ def index_turns(turns: Sequence[Turn]) -> None:
     )
 
 
-def index_fact(fact: Fact) -> None:
-    passages = _passages(fact, kind=Passage.Kind.FACT, user=fact.user, fact=fact)
-    _store([(passage, fact.valid_from) for passage in passages])
+def index_facts(facts: Sequence[Fact]) -> None:
+    _store(
+        [
+            (passage, fact.valid_from)
+            for fact in facts
+            for passage in _passages(fact, kind=Passage.Kind.FACT, user=fact.user, fact=fact)
+        ]
+    )
 
 
 def _passages(source: Turn | Fact, **fields: Any) -> Iterator[Passage]:
@@ -71,4 +76,4 @@ def _store(dated: list[tuple[Passage, datetime]]) -> None:
         [Embedding(passage=p, integration_id=p.integration_id, at=at) for p, at in dated],
         batch_size=2000,
     )
-    wake_workers()
+    wake_workers("embedding")

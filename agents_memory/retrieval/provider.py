@@ -7,9 +7,15 @@ from functools import cache
 
 from django.conf import settings
 
-from agents_memory.retrieval.embedders import Embedder, ModelUnavailable, load_embedder
+from agents_memory.retrieval.embedders import (
+    DEFAULT_MODEL,
+    Embedder,
+    ModelUnavailable,
+    load_embedder,
+)
 
 RETRY_SECONDS = 30
+WAIT_SECONDS = 4
 
 
 def model_in_use() -> str | None:
@@ -17,12 +23,25 @@ def model_in_use() -> str | None:
     return None if model.lower() == "off" else model
 
 
-def embedder(*, wait: float) -> Embedder:
+def embedder(*, wait: float = WAIT_SECONDS) -> Embedder:
     """Waits until `wait` seconds after loading began, then raises ModelUnavailable with why."""
     model = model_in_use()
     if model is None:
         raise ModelUnavailable("Embeddings are switched off.")
     return _loader(model, settings.MEMORY_EMBEDDING_BACKEND).result(wait)
+
+
+def default_embedder(*, wait: float = WAIT_SECONDS) -> Embedder:
+    """The local distiller's classifiers were trained on this model, whichever search uses."""
+    return _loader(DEFAULT_MODEL, "auto").result(wait)
+
+
+def words_only_because() -> str | None:
+    try:
+        embedder()
+    except ModelUnavailable as error:
+        return str(error)
+    return None
 
 
 def load_in_background() -> None:

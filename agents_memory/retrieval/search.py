@@ -6,13 +6,14 @@ from datetime import datetime
 from typing import Any, Literal, cast
 
 from django.db.models import Q, QuerySet
+from django.utils import timezone
 
 from agents_memory import limits
 from agents_memory.access import Access
-from agents_memory.models import Fact, FactSource, Passage
+from agents_memory.models import Fact, Statement, Passage
 from agents_memory.problems import Invalid
 from agents_memory.retrieval.embedders import ModelUnavailable, Vectors
-from agents_memory.retrieval.pipeline import MODEL_WAIT_SECONDS, awaiting_vector, count_texts
+from agents_memory.retrieval.backfill import EMBEDDING
 from agents_memory.retrieval.provider import embedder, model_in_use
 from agents_memory.retrieval.signals import Signal, by_meaning, by_words
 from agents_memory.retrieval.words import QueryTerm, query_terms
@@ -74,16 +75,16 @@ def search(
     meaning = None
     if vector is not None and terms:
         meaning = by_meaning(scope, vector, model_in_use() or "", also=list(words.scores))
-    pending = count_texts(
-        awaiting_vector().filter(integration=access.integration, passage__in=scope)
-    )
+    waiting = EMBEDDING.waiting().filter(integration=access.integration, passage__in=scope)
+    pending = EMBEDDING.count(waiting)
     return Results(_best_hits(_fuse(words, meaning), limit), terms, pending, words_only_because)
 
 
 def _scope(
     access: Access, agent: str, user: Any, thread: Any, kinds: Sequence[str] | None
 ) -> QuerySet[Passage]:
-    scope = access.passages(agent).filter(fact__valid_to=None)
+    scope = access.passages(agent).filter(fact__closed_at=None)
+    scope = scope.filter(Q(fact__expires_at=None) | Q(fact__expires_at__gt=timezone.now()))
     if person := access.user(user):
         scope = scope.filter(user=person)
     if kinds:
@@ -92,14 +93,14 @@ def _scope(
         found = access.threads(agent).filter(key=limits.clean_thread_key(thread)).first()
         if found is None:
             return scope.none()
-        facts = FactSource.objects.filter(thread=found).values_list("fact", flat=True)
+        facts = Statement.objects.filter(thread=found).values_list("fact", flat=True)
         scope = scope.filter(Q(thread=found) | Q(fact__in=list(facts)))
     return scope
 
 
 def _embed(query: str) -> tuple[Vectors | None, str | None]:
     try:
-        return embedder(wait=MODEL_WAIT_SECONDS).embed([query], as_query=True)[0], None
+        return embedder().embed([query], as_query=True)[0], None
     except ModelUnavailable as error:
         return None, str(error)
     except Exception:  # whatever the model's library raises

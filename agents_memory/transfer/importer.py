@@ -104,7 +104,7 @@ def _store(access: Access, agent: str, conversation: Conversation, report: Repor
     thread = lock_thread(access, agent=agent, key=conversation.key, user=conversation.user)
     is_new = not (thread.turn_count or thread.checkpoint_count)
     new = _unseen(thread, conversation.drafts)
-    store_turns(thread, new, title=None if thread.title else conversation.title)
+    store_turns(access, thread, new, title=None if thread.title else conversation.title)
 
     current = WorkingMemory.objects.filter(thread=thread).first()
     # If one was saved and none is left, the agent has cleared it on purpose.

@@ -1,4 +1,5 @@
 from argparse import ArgumentParser
+from collections.abc import Callable
 from typing import Any
 
 from django.conf import settings
@@ -7,8 +8,8 @@ from django.urls import reverse
 from agents_memory.credentials import has_admin, setup_token
 from agents_memory.demo import load_demo
 from agents_memory.management.base import MemoryCommand
-from agents_memory.retrieval.embedders import ModelUnavailable
-from agents_memory.retrieval.provider import embedder, model_in_use
+from agents_memory.retrieval.embedders import DEFAULT_MODEL, ModelUnavailable
+from agents_memory.retrieval.provider import default_embedder, embedder, model_in_use
 
 DOWNLOAD_SECONDS = 120
 
@@ -21,7 +22,11 @@ class Command(MemoryCommand):
 
     def handle(self, **options: Any) -> str:
         if model := model_in_use():
-            self._fetch(model)
+            self._say(f"Preparing the embedding model {model}...")
+            self._fetch(embedder, "Search ranks by words")
+        if not settings.MEMORY_LLM_URL and model != DEFAULT_MODEL:
+            self._say("Preparing the distiller's model...")
+            self._fetch(default_embedder, "Distillation waits")
         if options["demo"]:
             self._say("Loading the demo...")
             load_demo()
@@ -30,12 +35,11 @@ class Command(MemoryCommand):
         link = settings.MEMORY_URL + reverse("setup", args=[setup_token()])
         return f"Create the admin with this one-time link:\n\n  {link}"
 
-    def _fetch(self, model: str) -> None:
-        self._say(f"Preparing the embedding model {model}...")
+    def _fetch(self, load: Callable[..., object], meanwhile: str) -> None:
         try:
-            embedder(wait=DOWNLOAD_SECONDS)
+            load(wait=DOWNLOAD_SECONDS)
         except ModelUnavailable as error:
-            self._say(f"{error}\nSearch ranks by words until the model can be loaded.")
+            self._say(f"{error}\n{meanwhile} until the model can be loaded.")
 
     def _say(self, message: str) -> None:
         self.stderr.write(message, style_func=str)

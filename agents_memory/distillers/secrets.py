@@ -1,0 +1,43 @@
+"""Keeps passwords, keys and card numbers out of facts, whichever distiller proposed them."""
+
+import re
+
+from agents_memory.distillers.claim import Claim, Exchange
+
+_NAMES_A_SECRET = re.compile(
+    r"\b(pass ?(word|code|phrase)s?(?! (manager|polic|reset))|passwd|pwd?|pin|otp|cvv|cvc|ssn|iban|"
+    r"(api|access|secret|private|ssh|licen[cs]e|recovery|encryption|signing|wifi|product)[ _-]?key|"
+    r"(api|access|auth|bearer|refresh|session|bot|github|slack)[ _-]?token|(token|secret|key)( is\b|:| =)|"
+    r"(security|verification|backup|recovery|door|alarm|gate|safe|access|login|2fa|one-time|sort)"
+    r" (code|answer|question)s?|(seed|recovery) (phrase|words)|combination (is|to|for)|credentials|"
+    r"(card|routing|social security|national insurance|passport|bank account) (number|no)|maiden name|"
+    r"contraseña|mot de passe|passwort|kennwort|senha|wachtwoord|пароль)\b|密码|密碼|パスワード|비밀번호",
+    re.IGNORECASE,
+)
+_LOOKS_SECRET = re.compile(
+    r"(?<![\d+])\d{4}(?:[ -]?\d){9,15}|\b\d{3}-\d{2}-\d{4}\b|://[^\s/:]+:[^\s/@]+@|-----BEGIN|"
+    r"\b(?:sk|pk|rk|gh[pousr]|xox[abp]|glpat|hf|mc)[-_][\w-]{12,}|\bAKIA[0-9A-Z]{12,}"
+)
+_LONG_TOKEN = re.compile(r"[A-Za-z0-9+=_]{20,}")
+_SENTENCE_END = re.compile(r"[.!?]\s|[\n。！？]")
+
+
+def reveals_secret(claim: Claim, exchange: Exchange) -> bool:
+    # The quote may be the bare value, with what it is said just before it or in the question.
+    before = exchange.said[: max(exchange.said.find(claim.quote), 0)]
+    lead_in = _SENTENCE_END.split(before[-300:])[-1]
+    if len(claim.quote.split()) <= 3:
+        lead_in = before[-120:] or exchange.asked[-200:]
+    return _has_secret(f"{claim.text}\n{claim.value}\n{claim.quote}") or (
+        bool(_NAMES_A_SECRET.search(lead_in)) and not _has_value(lead_in)
+    )
+
+
+def _has_secret(text: str) -> bool:
+    return bool(_NAMES_A_SECRET.search(text)) or _has_value(text)
+
+
+def _has_value(text: str) -> bool:
+    # Random keys mix digits among their letters; names and ordinary ids do not.
+    is_random = (len(re.findall(r"\d+", token)) >= 3 for token in _LONG_TOKEN.findall(text))
+    return bool(_LOOKS_SECRET.search(text)) or any(is_random)

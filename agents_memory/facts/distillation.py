@@ -1,0 +1,229 @@
+"""Queues a person's turns, has the distiller read them, and stores what it finds."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from datetime import timedelta
+from functools import cache, partial
+from zoneinfo import ZoneInfo
+
+from django.conf import settings
+from django.db import connection, transaction
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Right
+from django.utils import timezone
+
+from agents_memory.distillers.claim import Claim, DistillationFailed, Distiller, Exchange
+from agents_memory.distillers.secrets import reveals_secret
+from agents_memory.facts.buckets import lock_buckets
+from agents_memory.facts.replay import chain_key, replay
+from agents_memory.models import Agent, Distillation, Forgotten, Statement, Thread, Turn
+from agents_memory.retrieval.provider import default_embedder
+from agents_memory.wakeup import wake_workers
+from agents_memory.work import Batch, Queue
+
+# How long a last turn waits for its reply before it is read without one.
+REPLY_WAIT = timedelta(seconds=8)
+CONTEXT_CHARACTERS = 2000
+_COMPARED = (*Statement.FIELDS, "quote", "retracts", "traits")
+
+
+def queue_new_turns(thread: Thread, new: Sequence[Turn]) -> None:
+    """Call it before the thread's count moves on."""
+    if not thread.agent.long_term:
+        return
+    last_reply = max((turn.seq for turn in new if turn.role == Turn.Role.ASSISTANT), default=0)
+    if new[0].role == Turn.Role.ASSISTANT and thread.turn_count:
+        answered = Distillation.objects.filter(turn__thread=thread, turn__seq=thread.turn_count)
+        answered.filter(attempts=0).update(retry_at=None)
+    later = timezone.now() + REPLY_WAIT
+    Distillation.objects.bulk_create(
+        (
+            Distillation(
+                integration_id=turn.integration_id,
+                turn=turn,
+                at=turn.at,
+                retry_at=None if turn.seq < last_reply or turn.marked_unanswered else later,
+            )
+            for turn in new
+            if turn.role == Turn.Role.USER
+        ),
+        batch_size=2000,
+    )
+    wake_workers(DISTILLATION.name)
+
+
+def queue_history(agent: Agent) -> int:
+    """Has every turn of the agent's people read again. Facts that come out the same stay."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            """
+            INSERT INTO distillations (turn_id, integration_id, at, queued_at, attempts)
+            SELECT turn.id, turn.integration_id, turn.at, now(), 0
+            FROM agent_threads thread JOIN agent_turns turn ON turn.thread_id = thread.id
+            WHERE thread.agent_id = %s AND turn.role = 'user'
+                AND NOT EXISTS (SELECT FROM forgotten_turns WHERE turn_id = turn.id)
+            FOR KEY SHARE OF turn SKIP LOCKED
+            ON CONFLICT (turn_id) DO UPDATE SET failed_with = NULL, error = NULL
+            """,
+            [agent.pk],
+        )
+        wake_workers(DISTILLATION.name)
+        return int(cursor.rowcount)
+
+
+class DistillationQueue(Queue[Distillation]):
+    name = "distillation"
+    table = Distillation
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.batch_rows = 1 if settings.MEMORY_LLM_URL else 48
+        self.lease_seconds += 2 * int(settings.MEMORY_LLM_TIMEOUT) if settings.MEMORY_LLM_URL else 0
+
+    @property
+    def model(self) -> str:
+        return str(settings.MEMORY_LLM_MODEL) if settings.MEMORY_LLM_URL else "local"
+
+    def undone(self) -> QuerySet[Distillation]:
+        return Distillation.objects.filter(turn__agent__long_term=True)
+
+    def in_order(self, due: QuerySet[Distillation]) -> list[QuerySet[Distillation]]:
+        # Oldest first makes the least replaying, but a live conversation must not wait for an import.
+        oldest = due.order_by("at", "turn_id")
+        return [oldest.filter(at__gte=timezone.now() - timedelta(hours=1)), oldest]
+
+    def processor(self) -> Callable[[Batch], None]:
+        return partial(self._distil, _distiller())
+
+    def _distil(self, distiller: Distiller, batch: Batch) -> None:
+        turns = list(Turn.objects.filter(pk__in=batch).select_related("agent", "bucket"))
+        found: dict[int, dict[Turn, list[Claim]]] = defaultdict(dict)
+        for turn, exchange in zip(turns, _exchanges(turns), strict=True):
+            try:
+                claims = distiller.distil(exchange)
+            except DistillationFailed as error:
+                self.postpone(turn.pk, batch[turn.pk], str(error), pause=error.pause)
+            except Exception as error:  # one turn must not stop the rest
+                self.postpone(
+                    turn.pk, batch[turn.pk], f"The distiller raised {type(error).__name__}."
+                )
+            else:
+                found[turn.bucket_id][turn] = [c for c in claims if not reveals_secret(c, exchange)]
+        for bucket, claims_by_turn in found.items():
+            _store(bucket, claims_by_turn)
+
+
+@cache
+def _distiller() -> Distiller:
+    # Imported here because only workers need them, and they are heavy.
+    if settings.MEMORY_LLM_URL:
+        from agents_memory.distillers.llm import LlmDistiller
+
+        return LlmDistiller(
+            url=settings.MEMORY_LLM_URL,
+            model=settings.MEMORY_LLM_MODEL,
+            key=settings.MEMORY_LLM_KEY,
+            timeout=int(settings.MEMORY_LLM_TIMEOUT),
+        )
+    from agents_memory.distillers.local import LocalDistiller
+
+    return LocalDistiller(default_embedder())
+
+
+def _exchanges(turns: list[Turn]) -> list[Exchange]:
+    beside = Q(pk__in=[])
+    for turn in turns:
+        # Words from another bucket's turns must not reach this one's facts.
+        beside |= Q(
+            thread=turn.thread_id, bucket=turn.bucket_id, seq__in=[turn.seq - 1, turn.seq + 1]
+        )
+    replies = Turn.objects.filter(beside, role=Turn.Role.ASSISTANT)
+    rows = replies.values_list("thread", "seq", Right("text", CONTEXT_CHARACTERS))
+    texts = {(thread, seq): text for thread, seq, text in rows}
+    return [
+        Exchange(
+            said=turn.text,
+            at=turn.at.astimezone(ZoneInfo(turn.agent.time_zone)),
+            asked=texts.get((turn.thread_id, turn.seq - 1), ""),
+            replied=texts.get((turn.thread_id, turn.seq + 1), ""),
+        )
+        for turn in turns
+    ]
+
+
+@transaction.atomic
+def _store(bucket: int, claims_by_turn: dict[Turn, list[Claim]]) -> None:
+    wanted = Thread.objects.filter(pk__in={turn.thread_id for turn in claims_by_turn})
+    threads = {t.pk: t for t in wanted.select_for_update(no_key=True).order_by("pk")}
+    lock_buckets(pk=bucket)
+    # Under these locks, a turn that was erased or forgotten meanwhile is seen to be.
+    queued = Distillation.objects.filter(turn__in=claims_by_turn)
+    due = set(queued.values_list("turn", flat=True))
+    due -= set(Forgotten.objects.filter(turn__in=due).values_list("turn", flat=True))
+    stored = defaultdict(list)
+    for statement in Statement.objects.filter(turn__in=due, origin=Statement.Origin.DISTILLED):
+        stored[statement.turn_id].append(statement)
+
+    removed, added = [], []
+    for turn in (turn for turn in claims_by_turn if turn.pk in due):
+        old = stored[turn.pk]
+        new = [_statement(threads[turn.thread_id], turn, claim) for claim in claims_by_turn[turn]]
+        if list(map(_essence, old)) != list(map(_essence, new)):
+            facts = {statement.text: statement.fact_id for statement in old}
+            for statement in new:
+                statement.fact_id = facts.get(statement.text)
+            removed += old
+            added += new
+    Statement.objects.filter(pk__in=[statement.pk for statement in removed]).delete()
+    replay([*removed, *Statement.objects.bulk_create(added)])
+    queued.delete()
+
+
+def _essence(statement: Statement) -> list[object]:
+    return [getattr(statement, field) for field in _COMPARED]
+
+
+def _statement(thread: Thread, turn: Turn, claim: Claim) -> Statement:
+    bucket = turn.bucket
+    user = None if bucket.thread_id else thread.user
+    # People who share a bucket share "the budget", and a project's people share "we".
+    is_common = claim.concerns == "nobody" or (claim.concerns == "group" and bool(bucket.project))
+    speaker = (bucket.project if is_common else None) or user or "the person"
+    whose = (user or thread.pk) if bucket.is_shared and not is_common else None
+
+    def named(entity: str) -> str:
+        return (
+            speaker
+            if entity == "I"
+            else f"{speaker}'s {entity[3:]}"
+            if entity.startswith("my ")
+            else entity
+        )
+
+    wants_entities = turn.agent.distillation == Agent.Distillation.GRAPH
+    return Statement(
+        integration_id=turn.integration_id,
+        agent_id=turn.agent_id,
+        bucket_id=bucket.pk,
+        chain=chain_key(Statement.Origin.DISTILLED.value, whose),
+        user=user,
+        project=thread.project,
+        origin=Statement.Origin.DISTILLED,
+        text=claim.text,
+        subject=named(claim.subject),
+        relation=claim.relation,
+        value=claim.value,
+        entities=list(map(named, claim.entities)) if wants_entities else [],
+        expires_at=claim.expires_at,
+        thread=thread,
+        turn=turn,
+        quote=claim.quote,
+        at=turn.at,
+        retracts=claim.retracts,
+        traits=asdict(claim.traits),
+        vector=claim.vector,
+    )
+
+
+DISTILLATION = DistillationQueue()

@@ -1,0 +1,85 @@
+"""What the workers have yet to do for an integration, and what holds them up."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import Any
+
+from django.db.models import Min, QuerySet
+from django.utils import timezone
+
+from agents_memory.facts.distillation import DISTILLATION
+from agents_memory.models import Heartbeat, Integration
+from agents_memory.retrieval.backfill import EMBEDDING
+from agents_memory.retrieval.provider import words_only_because
+from agents_memory.wakeup import wake_workers
+from agents_memory.work import Queue
+
+QUEUES: dict[str, Queue[Any]] = {queue.name: queue for queue in (DISTILLATION, EMBEDDING)}
+SILENCE = timedelta(seconds=30)
+
+
+@dataclass
+class Stage:
+    queue: Queue[Any]
+    integration: Integration
+
+    @property
+    def waiting(self) -> QuerySet[Any]:
+        return self.queue.waiting().filter(integration=self.integration)
+
+    @property
+    def failures(self) -> QuerySet[Any]:
+        return self.queue.failures().filter(integration=self.integration)
+
+    @cached_property
+    def pending(self) -> int:
+        return self.queue.count(self.waiting)
+
+    @cached_property
+    def failed(self) -> int:
+        return self.queue.count(self.failures)
+
+    @cached_property
+    def waiting_since(self) -> datetime | None:
+        oldest: datetime | None = self.waiting.aggregate(oldest=Min("queued_at"))["oldest"]
+        return oldest
+
+    @cached_property
+    def heartbeat(self) -> Heartbeat | None:
+        return Heartbeat.objects.filter(queue=self.queue.name).first()
+
+    @property
+    def stalled_because(self) -> str | None:
+        if not self.pending:
+            return None
+        if self.heartbeat is None or timezone.now() - self.heartbeat.seen_at > SILENCE:
+            return "No worker is answering. Are the worker, the scheduler and Redis running?"
+        return self.heartbeat.problem
+
+    def retry_failures(self) -> None:
+        self.failures.update(failed_with=None, error=None)
+        wake_workers(self.queue.name)
+
+
+class Pipeline:
+    def __init__(self, integration: Integration) -> None:
+        self.distillation = Stage(DISTILLATION, integration)
+        self.embedding = Stage(EMBEDDING, integration)
+        self.stages = [self.distillation, self.embedding]
+
+    @property
+    def pending(self) -> int:
+        return sum(stage.pending for stage in self.stages)
+
+    @property
+    def failed(self) -> int:
+        return sum(stage.failed for stage in self.stages)
+
+    @property
+    def is_stalled(self) -> bool:
+        return any(stage.stalled_because for stage in self.stages)
+
+    @property
+    def words_only_because(self) -> str | None:
+        return words_only_because()

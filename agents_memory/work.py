@@ -1,0 +1,138 @@
+"""How workers get through a table of work: in batches, each integration in turn.
+
+A worker leases rows instead of locking them, so an erasure never waits for a model, and a row
+that kills its worker is counted and set aside.
+"""
+
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from datetime import timedelta
+from typing import ClassVar, Generic, TypeVar
+
+from django.db import transaction
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from agents_memory.models import Heartbeat, Integration
+from agents_memory.models.work import Work
+from agents_memory.retrieval.embedders import ModelUnavailable
+
+W = TypeVar("W", bound=Work)
+# The rows taken, each with the number of this attempt.
+Batch = dict[int, int]
+
+WORK_SECONDS = 2
+MOST_ATTEMPTS = 4
+
+
+class Queue(ABC, Generic[W]):
+    name: ClassVar[str]
+    table: type[W]
+    batch_rows: int
+    lease_seconds: float = 30
+
+    def __init__(self) -> None:
+        self._busy = threading.Lock()
+        self._paused_until = 0.0
+        self._problem: str | None = None
+
+    @property
+    @abstractmethod
+    def model(self) -> str | None:
+        """What does the work. None: it is switched off."""
+
+    @abstractmethod
+    def undone(self) -> QuerySet[W]: ...
+
+    @abstractmethod
+    def in_order(self, due: QuerySet[W]) -> list[QuerySet[W]]:
+        """The due rows as they should be taken. A later list is read when those before are empty."""
+
+    @abstractmethod
+    def processor(self) -> Callable[[Batch], None]:
+        """Raises ModelUnavailable while the work cannot be done."""
+
+    def count(self, rows: QuerySet[W]) -> int:
+        return rows.count()
+
+    def waiting(self) -> QuerySet[W]:
+        return self.undone().exclude(failed_with=self.model) if self.model else self._none()
+
+    def failures(self) -> QuerySet[W]:
+        return self.undone().filter(failed_with=self.model) if self.model else self._none()
+
+    def work_for_a_while(self) -> bool:
+        """Returns whether there may be more. Stops soon, so that the worker can be stopped."""
+        self._beat()
+        if not self._busy.acquire(blocking=False):
+            return False
+        try:
+            return self._work()
+        finally:
+            self._busy.release()
+
+    def postpone(self, row: int, attempts: int, error: str, *, pause: float = 0) -> None:
+        """With `pause`, the fault is not the row's, and the whole queue rests as well."""
+        delay = max(2 ** (attempts - 1), pause)
+        if pause:
+            self._paused_until, self._problem = time.monotonic() + delay, error
+        rows = self.table._default_manager.filter(pk=row)
+        if attempts >= MOST_ATTEMPTS:
+            rows.update(error=error, failed_with=self.model, attempts=0, retry_at=None)
+        else:
+            rows.update(error=error, retry_at=timezone.now() + timedelta(seconds=delay))
+
+    def _none(self) -> QuerySet[W]:
+        return self.table._default_manager.none()
+
+    def _work(self) -> bool:
+        deadline = time.monotonic() + WORK_SECONDS
+        while time.monotonic() < deadline:
+            taken = 0
+            has_work = Exists(self.waiting().filter(integration=OuterRef("pk")))
+            for integration in Integration.objects.filter(has_work).order_by("?"):
+                if time.monotonic() < self._paused_until:
+                    return False
+                try:
+                    process, self._problem = self.processor(), None
+                except ModelUnavailable as error:
+                    self._problem = str(error)
+                    return False
+                if batch := self._lease(integration):
+                    process(batch)
+                taken += len(batch)
+            if not taken:
+                return False
+        return True
+
+    def _beat(self) -> None:
+        Heartbeat.objects.bulk_create(
+            [Heartbeat(queue=self.name, seen_at=timezone.now(), problem=self._problem)],
+            update_conflicts=True,
+            unique_fields=["queue"],
+            update_fields=["seen_at", "problem"],
+        )
+
+    @transaction.atomic
+    def _lease(self, integration: Integration) -> Batch:
+        now = timezone.now()
+        due = self.waiting().filter(
+            Q(retry_at=None) | Q(retry_at__lte=now), integration=integration
+        )
+        pages = (
+            list(rows.values_list("pk", "attempts")[: self.batch_rows])
+            for rows in self.in_order(due.select_for_update(skip_locked=True, of=["self"]))
+        )
+        rows = next(filter(None, pages), [])
+        # A row that has been tried goes alone, so that it cannot take others down with it.
+        rows = rows[:1] if rows and rows[0][1] else [row for row in rows if not row[1]]
+        if rows and rows[0][1] >= MOST_ATTEMPTS:
+            self.postpone(*rows[0], "The worker stopped each time that it tried this.")
+            return {}
+        batch = {row: attempts + 1 for row, attempts in rows}
+        self.table._default_manager.filter(pk__in=batch).update(
+            attempts=F("attempts") + 1, retry_at=now + timedelta(seconds=self.lease_seconds)
+        )
+        return batch

@@ -1,0 +1,105 @@
+"""Trains the local distiller's two classifiers on data/, and writes their weights.
+
+python -m benchmarks.train
+"""
+
+import json
+import random
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+
+from agents_memory.distillers.claim import Claim, Exchange
+from agents_memory.distillers.local import LocalDistiller
+from agents_memory.distillers.local.analysis import analyse
+from agents_memory.distillers.local.grammar import parse
+from agents_memory.distillers.local.worth import worth_features
+from agents_memory.distillers.meaning import Meaning, replacement_features
+from agents_memory.distillers.regression import Features, weights_file
+from agents_memory.retrieval.embedders import DEFAULT_MODEL, Embedder, load_embedder
+
+DATA = Path(__file__).with_name("data")
+PENALTY = {"worth": 0.15, "replacement": 0.5}
+FOLDS = 5
+# Real people hold many facts on unrelated matters, so unrelated pairs must be seen too.
+STRANGERS_PER_PAIR = 2
+NOW = datetime(2026, 1, 5, tzinfo=UTC)
+Examples = list[tuple[Features, bool]]
+
+
+def lines(name: str) -> list[str]:
+    return (DATA / f"{name}.txt").read_text().splitlines()
+
+
+def pairs(name: str) -> list[list[str]]:
+    return [line.split(" | ", 1) for line in lines(f"pairs-{name}")]
+
+
+def worth_examples(embedder: Embedder) -> Examples:
+    facts = [earlier for earlier, _ in pairs("replace")] + [later for _, later in pairs("coexist")]
+    examples = []
+    for sentences, label in [(lines("worth-keep") + facts, True), (lines("worth-junk"), False)]:
+        for sentence in sentences:
+            clause = parse(sentence.rstrip(" .!"))
+            claim, vector = analyse(clause.text, sentence, NOW), embedder.embed([clause.text])[0]
+            examples.append((worth_features(clause, claim, vector), label))
+    return examples
+
+
+def replacement_examples(embedder: Embedder) -> Examples:
+    distiller = LocalDistiller(embedder)
+
+    def meanings(text: str) -> list[Meaning]:
+        claims: list[Claim] = distiller.distil(Exchange(text, NOW))
+        return [Meaning(c.text, c.traits, c.vector) for c in claims if not c.retracts]
+
+    read = [
+        (meanings(earlier), meanings(later), name == "replace")
+        for name in ("replace", "coexist")
+        for earlier, later in pairs(name)
+    ]
+    olds = [earlier[0] for earlier, _, _ in read if earlier]
+    chance, examples = random.Random(0), []
+    for earlier, later, label in read:
+        if not (earlier and later):
+            continue
+        old = earlier[0]
+        new = max(later, key=lambda each: float(each.vectors[0] @ old.vectors[0]))
+        examples.append((replacement_features(new, old), label))
+        for _ in range(STRANGERS_PER_PAIR if label else 1):
+            others = (each for each in chance.sample(olds, 12) if each is not old)
+            stranger = max(others, key=new.closeness)
+            if not (new.traits.slot and new.traits.slot == stranger.traits.slot):
+                examples.append((replacement_features(new, stranger), False))
+    return examples
+
+
+def fit(examples: Examples, penalty: float) -> Features:
+    """Ridge-penalised logistic regression, by Newton's method."""
+    inputs = np.array([features for features, _ in examples], dtype=np.float64)
+    labels = np.array([label for _, label in examples])
+    weights, ridge = np.zeros(inputs.shape[1]), penalty * np.eye(inputs.shape[1])
+    for _ in range(9):
+        chance = 1 / (1 + np.exp(-inputs @ weights))
+        curvature = (inputs.T * (chance * (1 - chance))) @ inputs + ridge
+        weights -= np.linalg.solve(curvature, inputs.T @ (chance - labels) + ridge @ weights)
+    return weights.astype(np.float32)
+
+
+def train(name: str, examples: Examples) -> None:
+    right: dict[bool, list[bool]] = {True: [], False: []}
+    for fold in range(FOLDS):
+        weights = fit([each for n, each in enumerate(examples) if n % FOLDS != fold], PENALTY[name])
+        for features, label in examples[fold::FOLDS]:
+            right[label].append(bool(features @ weights > 0) == label)
+    shares = (f"{np.mean(right[label]):.1%} of {len(right[label])} {label}" for label in right)
+    print(f"{name}, right in {FOLDS}-fold validation: {', '.join(shares)}")
+    rounded = [round(float(weight), 3) for weight in fit(examples, PENALTY[name])]
+    weights_file(name).write_text(json.dumps(rounded) + "\n")
+
+
+if __name__ == "__main__":
+    model = load_embedder(DEFAULT_MODEL, "onnx")
+    train("worth", worth_examples(model))
+    train("replacement", replacement_examples(model))
