@@ -177,3 +177,63 @@ def test_a_file_in_no_known_format_is_refused(load, api, content, mention):
     with pytest.raises(CommandError, match=mention):
         load(content)
     assert api.items("threads") == []
+
+
+def row(role, content, **fields):
+    return {"role": role, "content": content, **fields}
+
+
+@pytest.mark.parametrize("save", [lines, json.dumps, lambda rows: json.dumps({"messages": rows})])
+@pytest.mark.parametrize("key", ["conversation_id", "threadId", "session_id"])
+def test_single_messages_are_grouped_by_their_conversation(load, api, save, key):
+    rows = [
+        row("system", "Be brief."),
+        row("user", "a1", id="m1", user_id="mei", **{key: "a"}),
+        row("user", "b1", id="m2", user_id=7, **{key: 2}),
+        row("assistant", "b2"),
+        row("assistant", "a2", user_id="bot", **{key: "a"}),
+    ]
+    load(save(rows))
+    load(save(rows))
+    assert transcripts(api) == {"a": ["a1", "a2"], "2": ["b1", "b2"]}
+    assert {t["thread"]: t["user"] for t in api.items("threads")} == {"a": "mei", "2": "7"}
+
+
+def test_messages_with_no_conversation_are_grouped_by_person(load, api):
+    rows = [
+        row("user", "m1", user_id="mei"),
+        row("user", "a1", user_id="ann"),
+        row("assistant", "a2"),
+        row("assistant", "m2", user_id="mei"),
+    ]
+    load(lines(rows))
+    said = transcripts(api)
+    assert {t["user"]: said[t["thread"]] for t in api.items("threads")} == {
+        "mei": ["m1", "m2"],
+        "ann": ["a1", "a2"],
+    }
+
+
+def test_a_conversation_of_several_people_is_refused(load, api):
+    rows = [row("user", "hi", user_id=user, thread_id=key) for key, user in ("am", "an", "bm")]
+    with pytest.raises(CommandError, match="conversation 'a': its messages name several people"):
+        load(lines(rows))
+    assert list(transcripts(api)) == ["b"]
+
+
+LATE = [row("user", "hi"), row("assistant", "hello", timestamp="noon")]
+
+
+@pytest.mark.parametrize(
+    ("content", "named"),
+    [
+        (json.dumps({"id": "a", "messages": LATE}), "messages[1].timestamp: must be"),
+        (lines(LATE), "line 2: timestamp: must be"),
+        (json.dumps({"createdAt": "noon", "messages": MESSAGES}), "line 1: createdAt: must be"),
+        (json.dumps([LATE[0], 3]), "messages[1]: must be an object"),
+    ],
+)
+def test_a_bad_field_is_named_as_the_file_has_it(load, content, named):
+    with pytest.raises(CommandError) as refusal:
+        load(content)
+    assert named in str(refusal.value)

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Any
 
 from django.db import transaction
@@ -20,10 +21,10 @@ from agents_memory.messages.fields import Fields
 from agents_memory.models import Thread, WorkingMemory
 from agents_memory.privacy.tombstones import erased_at
 from agents_memory.problems import Conflict, Invalid, Problem
+from agents_memory.transfer.grouping import CONVERSATION_FIELDS, USER_FIELDS
 from agents_memory.transfer.records import Record
 
-KEY_FIELDS = ("id", "thread", "thread_id", "conversation_id", "session_id")
-USER_FIELDS = ("user", "user_id")
+KEY_FIELDS = ("id", *CONVERSATION_FIELDS)
 TIME_FIELDS = ("at", "timestamp", "created_at")
 
 
@@ -77,16 +78,14 @@ def _read(record: Record, default_user: str | None) -> Conversation:
             'no messages in a known format. Expected {"messages": [{"role": ..., "content": ...}]}.'
         )
     envelope = Fields(record.document)
-    started = limits.optional_time(envelope.get(*TIME_FIELDS, "created"), "created_at")
-    dated = [
-        {**item, "at": Fields(item).get(*TIME_FIELDS)} if isinstance(item, dict) else item
-        for item in messages
-    ]
+    started = _time(envelope, (*TIME_FIELDS, "created"))
     drafts = []
-    for draft in draft_turns(dated, "messages"):
-        started = draft.at or started
-        # Files reuse and invent ids. Their turns are recognised by position instead.
-        drafts.append(replace(draft, at=started, client_id=None))
+    for index, item in enumerate(messages):
+        prefix = record.prefixes[index] if record.prefixes else f"messages[{index}]."
+        if draft := _draft(item, prefix):
+            started = _time(Fields(item), TIME_FIELDS, prefix) or started
+            # Files reuse and invent ids. Their turns are recognised by position instead.
+            drafts.append(replace(draft, at=started, client_id=None))
     named = envelope.get(*USER_FIELDS)
     user = limits.optional_user(default_user if named in (None, "") else named)
     key = envelope.get(*KEY_FIELDS)
@@ -94,6 +93,24 @@ def _read(record: Record, default_user: str | None) -> Conversation:
         content = json.dumps([user, messages], sort_keys=True)
         key = "import-" + hashlib.sha256(content.encode()).hexdigest()[:16]
     return Conversation(limits.clean_thread_key(key), user, envelope.get("title"), messages, drafts)
+
+
+def _draft(item: Any, prefix: str) -> Draft | None:
+    """Without its time, and with any refusal naming the message's place in the file."""
+    try:
+        drafts = draft_turns([{**item, "at": None} if isinstance(item, dict) else item], "")
+    except Problem as problem:
+        name, _, detail = str(problem).removeprefix("[0]").partition(": ")
+        raise Invalid(detail, field=(prefix + name.lstrip(".")).rstrip(".: ")) from None
+    return replace(drafts[0], place=prefix.rstrip(".: ")) if drafts else None
+
+
+def _time(fields: Fields, names: tuple[str, ...], prefix: str = "") -> datetime | None:
+    name = next((name for name in names if name in fields), None)
+    if name is None:
+        return None
+    spelt = next(key for key, value in fields.raw.items() if name in Fields({key: value}))
+    return limits.optional_time(fields.get(name), prefix + spelt)
 
 
 @transaction.atomic

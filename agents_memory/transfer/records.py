@@ -11,6 +11,7 @@ from typing import Any, BinaryIO
 
 from agents_memory.messages import decode_message, message_list
 from agents_memory.problems import Invalid
+from agents_memory.transfer.grouping import group_messages
 
 LINES_TO_TELL_BY = 5
 _SPACE = re.compile(r"[\s\ufeff]*")
@@ -21,6 +22,8 @@ class Record:
     place: str
     document: Any = None
     problem: str | None = None
+    # Where each message was in the file, as the start of a field's name, if they were regrouped.
+    prefixes: list[str] | None = None
 
 
 def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
@@ -94,13 +97,13 @@ def _documents(text: str) -> Iterator[Record]:
 
 
 def _conversations(values: Iterable[Record]) -> Iterator[Record]:
-    """Unpacks lists of conversations, and gathers a file of single messages into one."""
-    loose: list[Any] = []
+    """Unpacks lists of conversations, and gathers a file of single messages."""
+    loose: list[Record] = []
     for value in values:
         document = value.document
         if isinstance(document, dict) and message_list(document) is None:
             if decode_message(document):
-                loose.append(document)
+                loose.append(value)
                 continue
             document = document.get("conversations") or document.get("data") or document
         if isinstance(document, list) and any(
@@ -108,8 +111,33 @@ def _conversations(values: Iterable[Record]) -> Iterator[Record]:
             for item in islice(document, 20)
         ):
             for number, item in enumerate(document, start=1):
-                yield Record(f"conversation {number}", item)
+                yield from _unpacked(Record(f"conversation {number}", item))
         else:
-            yield value
+            yield from _unpacked(value)
     if loose:
-        yield Record("the messages", loose)
+        messages = [value.document for value in loose]
+        yield from _grouped("the messages", messages, [f"{value.place}: " for value in loose])
+
+
+def _unpacked(record: Record) -> Iterator[Record]:
+    """A list with nothing around it to name the conversation may hold several."""
+    messages = message_list(record.document)
+    if messages and (messages is record.document or len(record.document) == 1):
+        prefixes = [f"messages[{index}]." for index in range(len(messages))]
+        yield from _grouped(record.place, messages, prefixes)
+    else:
+        yield record
+
+
+def _grouped(place: str, messages: list[Any], prefixes: list[str]) -> Iterator[Record]:
+    for group in group_messages(messages):
+        named = f"{place}, conversation {group.key!r}" if group.key else place
+        if len(group.people) > 1:
+            yield Record(named, problem="its messages name several people, and a thread has one.")
+            continue
+        document = {
+            "id": group.key,
+            "user": next(iter(group.people), None),
+            "messages": [messages[index] for index in group.indexes],
+        }
+        yield Record(named, document, prefixes=[prefixes[index] for index in group.indexes])
