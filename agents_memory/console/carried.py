@@ -8,7 +8,7 @@ from agents_memory.console.pages import Visit
 from agents_memory.console.text import SHOWN_CHARACTERS
 from agents_memory.console.transcript import Window
 from agents_memory.conversations.alignment import align
-from agents_memory.conversations.summaries import looks_like_summary
+from agents_memory.conversations.summaries import looks_like_summary, narrates
 from agents_memory.messages import Decoded, Message, decode_payload
 from agents_memory.models import Thread, WorkingMemory
 
@@ -100,7 +100,9 @@ def working_memory_view(visit: Visit, thread: Thread) -> dict[str, Any]:
     window = Window.around(visit.number("start"), len(messages), MESSAGES_PER_PAGE)
     indexes = [position - 1 for position in window.positions]
     # Only the transcript can tell a summary from a turn that talks about one.
-    in_doubt = any(looks_like_summary(messages[index]) for index in indexes)
+    in_doubt = carried.memory.summarised or any(
+        looks_like_summary(messages[index]) or narrates(messages[index]) for index in indexes
+    )
     summaries = align(thread, carried.memory, messages).summaries if in_doubt else set()
     shown = [ShownMessage(index, messages[index], index in summaries) for index in indexes]
     return {"carried": carried, "window": window, "shown_messages": shown}

@@ -8,7 +8,8 @@ from typing import Any
 from agents_memory.console.carried import Carried, ShownMessage
 from agents_memory.console.pages import Visit
 from agents_memory.console.transcript import ShownTurn, Window, shown_turns
-from agents_memory.conversations.alignment import Alignment, Fate, Row, align
+from agents_memory.conversations.alignment import Alignment, align
+from agents_memory.conversations.fates import Fate, Row
 from agents_memory.models import Thread
 
 ROWS_PER_PAGE = 120
@@ -33,6 +34,16 @@ class ShownRow:
     entries: list[ShownTurn | Fold]
     messages: list[ShownMessage]
     size: int
+    # The message that quotes or summarises the row's turns.
+    within: ShownMessage | None
+    # The first turn, in another row, that the row's message quotes.
+    quotes: int | None
+
+    @property
+    def speaker(self) -> str | None:
+        """A message that only quotes the turns is not in their speaker's voice."""
+        first = self.entries[0] if self.entries and not self.within else None
+        return first.turn.speaker if isinstance(first, ShownTurn) else None
 
 
 def side_by_side_view(visit: Visit, thread: Thread) -> dict[str, Any]:
@@ -47,12 +58,19 @@ def side_by_side_view(visit: Visit, thread: Thread) -> dict[str, Any]:
     window = Window.around(focused_row or visit.number("start"), len(alignment.rows), ROWS_PER_PAGE)
     rows = alignment.rows[window.first - 1 : window.last]
     turns = shown_turns(visit, thread, (seq for row in rows for seq in _unfolded(row, focus)))
+    quotes = {r.within: r.seqs.start for r in reversed(alignment.rows) if r.fate is Fate.KEPT}
+
+    def show(index: int) -> ShownMessage:
+        return ShownMessage(index, messages[index], index in alignment.summaries)
+
     shown = [
         ShownRow(
             row.fate,
             _entries(row, turns),
-            [ShownMessage(i, messages[i], i in alignment.summaries) for i in row.messages],
+            [show(index) for index in row.messages],
             len(row.seqs),
+            within=None if row.within is None else show(row.within),
+            quotes=None if row.fate else quotes.get(row.messages[0]),
         )
         for row in rows
     ]
@@ -114,7 +132,6 @@ def _verdict(counts: Counter[Fate], total: int) -> tuple[str, str]:
     absent = [
         clause(fate) for fate in Fate if counts[fate] and fate not in (Fate.KEPT, Fate.SHORTENED)
     ]
-    sentences = [clause(Fate.SHORTENED, " of those")] * bool(counts[Fate.SHORTENED]) + [
-        ", ".join(absent)
-    ]
+    shortened = "It is shortened" if present == 1 else clause(Fate.SHORTENED, " of those")
+    sentences = [shortened if counts[Fate.SHORTENED] else "", ", ".join(absent)]
     return headline, " ".join(f"{sentence}." for sentence in sentences if sentence)

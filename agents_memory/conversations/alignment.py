@@ -1,43 +1,26 @@
 """Lines a transcript up with working memory: what became of each turn?
 
-Messages carry no ids. Equal text gives the anchors, longest unbroken run first, which is what
-places a repeated "yes". Looser matches are then looked for between the anchors only.
+Turns are paired with messages in order. The rest are looked for anywhere in working memory's text.
+What is still missing is summarised, gone, or newer than the checkpoint.
 """
 
-from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from difflib import SequenceMatcher
-from enum import StrEnum
+from dataclasses import dataclass
 from itertools import groupby, pairwise
 
-from agents_memory.conversations.likeness import Wording, fingerprint
-from agents_memory.conversations.summaries import looks_like_summary
+from django.db.models.functions import Left
+
+from agents_memory.conversations.fates import Fate, Row
+from agents_memory.conversations.pairing import equal_rows, similar_rows
+from agents_memory.conversations.quotes import find_quoted
+from agents_memory.conversations.summaries import looks_like_summary, narrates, unheaded_summary
 from agents_memory.messages import Message
 from agents_memory.models import Thread, WorkingMemory
 
-# Bounds on the work for huge threads: pairs compared, and turns read on each side of a gap.
-EXACT_PAIRS = 1_000_000
-LOOSE_CANDIDATES = 150
-
-
-class Fate(StrEnum):
-    KEPT = "kept"
-    SHORTENED = "shortened"
-    SUMMARISED = "summarised"
-    PROBABLY_SUMMARISED = "probably summarised"
-    GONE = "gone"
-    NEWER = "newer than the checkpoint"
-
-
-@dataclass
-class Row:
-    """Turns with one fate, beside the messages that stand for them. Either side may be empty."""
-
-    fate: Fate | None
-    seqs: range
-    messages: list[int] = field(default_factory=list)
+# How much of the lost turns a summary with no heading is compared with.
+SAMPLED_TURNS = 100
+SAMPLED_CHARACTERS = 500
 
 
 @dataclass
@@ -58,178 +41,130 @@ class Alignment:
             yield fate, range(ranges[0].start, ranges[-1].stop)
 
 
+@dataclass
+class Gap:
+    """The turns and the messages between two paired rows."""
+
+    seqs: range
+    extra: range
+    after: Row
+
+
 def align(thread: Thread, memory: WorkingMemory, messages: list[Message]) -> Alignment:
-    linked = _equal_rows(thread, memory, messages)
-    taken = {row.messages[0] for row in linked}
-    summaries = {
-        index
-        for index, message in enumerate(messages)
-        if index not in taken and looks_like_summary(message)
-    }
-    loose = [
-        i for i, m in enumerate(messages) if m.is_turn and i not in taken and i not in summaries
-    ]
     start = Row(None, range(1, 1), [-1])
     end = Row(None, range(thread.turn_count + 1, thread.turn_count + 1), [len(messages)])
-    linked += _similar_rows(thread, memory, messages, loose, anchors=[start, *linked, end])
-    linked.sort(key=lambda row: row.seqs.start)
-    return Alignment(list(_fill_gaps([start, *linked, end], memory, summaries)), summaries)
-
-
-def _equal_rows(thread: Thread, memory: WorkingMemory, messages: list[Message]) -> list[Row]:
-    spoken = [index for index, message in enumerate(messages) if message.is_turn]
-    carried = [fingerprint(messages[index].role, messages[index].text) for index in spoken]
-    # An agent may save its checkpoint just before it records the turns that are in it.
-    horizon = min(memory.turn_count + len(spoken), thread.turn_count)
-    turns = thread.turns.filter(seq__lte=horizon).order_by("seq")
-    said = list(turns.values_list("fingerprint", flat=True))
-    pairs = _match(said[: memory.turn_count], carried)
-    if len(said) > memory.turn_count and len(pairs) < len(carried):
-        pairs = max(pairs, _match(said, carried), key=len)
-    return [Row(Fate.KEPT, range(turn + 1, turn + 2), [spoken[index]]) for turn, index in pairs]
-
-
-def _match(said: list[int], carried: list[int]) -> list[tuple[int, int]]:
-    """Pairs of equal items, in order. Works from the end, since pruning keeps the latest."""
-    said, carried = said[::-1], carried[::-1]
-    huge = len(said) * len(carried) > EXACT_PAIRS
-    tail = 0
-    while huge and tail < min(len(said), len(carried)) and said[tail] == carried[tail]:
-        tail += 1
-    matcher = SequenceMatcher(None, said[tail:], carried[tail:], autojunk=huge)
-    blocks = [(0, 0, tail), *((a + tail, b + tail, n) for a, b, n in matcher.get_matching_blocks())]
-    return sorted(
-        (len(said) - 1 - a - step, len(carried) - 1 - b - step)
-        for a, b, size in blocks
-        for step in range(size)
-    )
-
-
-def _similar_rows(
-    thread: Thread,
-    memory: WorkingMemory,
-    messages: list[Message],
-    loose: list[int],
-    anchors: list[Row],
-) -> list[Row]:
-    gaps: list[tuple[list[int], list[int]]] = []
-    for before, after in pairwise(anchors):
-        inside = loose[
-            bisect_right(loose, before.messages[0]) : bisect_right(loose, after.messages[0])
-        ]
-        if inside:
-            seqs = range(
-                before.seqs.stop, min(after.seqs.start, memory.turn_count + len(loose) + 1)
-            )
-            reach = LOOSE_CANDIDATES + len(inside)
-            gaps.append((sorted({*seqs[:reach], *seqs[-reach:]}), inside))
-    wanted = thread.turns.filter(seq__in=[seq for seqs, _ in gaps for seq in seqs])
-    turns = {
-        seq: (role, Wording(text)) for seq, role, text in wanted.values_list("seq", "role", "text")
-    }
-    return [
-        row
-        for seqs, inside in gaps
-        for row in _link_gap({seq: turns[seq] for seq in seqs if seq in turns}, inside, messages)
+    equal = equal_rows(thread, memory.turn_count, messages)
+    similar = similar_rows(thread, memory.turn_count, messages, anchors=[start, *equal, end])
+    paired = sorted(equal + similar, key=lambda row: row.seqs.start)
+    gaps = [
+        Gap(range(a.seqs.stop, b.seqs.start), range(a.messages[-1] + 1, b.messages[0]), b)
+        for a, b in pairwise([start, *paired, end])
     ]
+    # The last turn that the agent had seen when it saved the checkpoint.
+    seen = max(memory.turn_count, paired[-1].seqs[-1] if paired else 0)
+    unpaired = [seq for gap in gaps for seq in gap.seqs if seq <= seen]
+    quoted = find_quoted(thread, unpaired, messages, equal, similar)
+    lost = [seq for seq in unpaired if seq not in quoted]
 
+    covered = memory.summarised or range(0)
+    extra = [index for gap in gaps for index in gap.extra]
+    summaries = _headed_summaries(thread, messages, extra, similar)
+    if not summaries:
+        quoting = set(quoted.values())
+        unexplained = [index for index in extra if index not in quoting]
+        summaries = _unheaded_summaries(thread, messages, unexplained, lost, covered)
+    summary_of = _summary_of_each_gap(gaps, summaries, set(lost))
 
-def _link_gap(
-    turns: dict[int, tuple[str, Wording]], loose: list[int], messages: list[Message]
-) -> list[Row]:
-    """From the last message back, each takes the latest turn that is still free and fits it."""
+    def fate_of(seq: int, summary: int | None) -> tuple[Fate, int | None]:
+        if seq > seen:
+            return Fate.NEWER, None
+        if seq in quoted:
+            return Fate.KEPT, quoted[seq]
+        if seq in covered:
+            return Fate.SUMMARISED, summary
+        if summary is not None and not covered:
+            return Fate.PROBABLY_SUMMARISED, summary
+        return Fate.GONE, None
+
     rows: list[Row] = []
-    free = list(turns)
-    pieces = 0  # how much of the latest row's turn its messages hold
-    for index in reversed(loose):
-        role, carried = messages[index].role, Wording(messages[index].text)
-        nearby = free[: -LOOSE_CANDIDATES - 1 : -1] + free[:-LOOSE_CANDIDATES][:LOOSE_CANDIDATES]
-        candidates = [(seq, turns[seq][1]) for seq in nearby if turns[seq][0] == role]
+    for number, gap in enumerate(gaps):
+        fates = [fate_of(seq, summary_of.get(number)) for seq in gap.seqs]
+        rows += _interleave(_runs(gap.seqs.start, fates), gap.extra, summaries, number == 0)
+        if (row := gap.after) is not end:
+            rows.append(Row(row.fate, row.seqs, list(range(row.messages[0], row.messages[-1] + 1))))
+    return Alignment(rows, summaries)
 
-        # One turn may be several messages, when the reply went on after a tool call.
-        if rows and rows[-1].fate is Fate.SHORTENED:
-            last_role, last = turns[rows[-1].seqs.start]
-            pieces += len(carried.squeezed)
-            if (
-                last_role == role
-                and pieces <= len(last.squeezed)
-                and carried.squeezed in last.squeezed
-            ):
-                rows[-1].messages.insert(0, index)
-                rows[-1].fate = Fate.KEPT if pieces == len(last.squeezed) else Fate.SHORTENED
-                continue
 
-        found = next(
-            (
-                (seq, fate)
-                for fits, fate in [
-                    (carried.holds, Fate.KEPT),
-                    (carried.is_cut_from, Fate.SHORTENED),
-                    (carried.condenses, Fate.SHORTENED),
-                ]
-                for seq, turn in candidates
-                if fits(turn)
-            ),
-            None,
-        )
-        if found is None:
-            continue
-        seq, fate = found
-        first = seq
-        while fate is Fate.KEPT and first - 1 in turns and carried.holds(turns[first - 1][1]):
-            first -= 1  # neighbours merged into one message
-        rows.append(Row(fate, range(first, seq + 1), [index]))
-        pieces = len(carried.squeezed)
-        del free[bisect_right(free, first - 1) :]
+def _headed_summaries(
+    thread: Thread, messages: list[Message], extra: list[int], similar: list[Row]
+) -> set[int]:
+    summaries = {index for index in extra if looks_like_summary(messages[index])}
+    # One message may hold both a summary and a turn, but the turn's own words are no heading.
+    for row in similar:
+        message = messages[row.messages[0]]
+        if row.fate is Fate.KEPT and len(row.messages) == 1 and looks_like_summary(message):
+            said = thread.turns.filter(seq__in=row.seqs).values_list("text", flat=True)
+            if looks_like_summary(message, ignoring=said):
+                summaries.add(row.messages[0])
+    return summaries
+
+
+def _unheaded_summaries(
+    thread: Thread, messages: list[Message], extra: list[int], lost: list[int], covered: range
+) -> set[int]:
+    candidates = {i: messages[i] for i in extra if covered or narrates(messages[i])}
+    seqs = [seq for seq in lost if seq in covered or not covered]
+    if not (candidates and seqs):
+        return set()
+    sample = thread.turns.filter(seq__in=seqs[:SAMPLED_TURNS] + seqs[-SAMPLED_TURNS:])
+    said = " ".join(sample.values_list(Left("text", SAMPLED_CHARACTERS), flat=True))
+    index = unheaded_summary(candidates, said, is_promised=bool(covered))
+    return set() if index is None else {index}
+
+
+def _summary_of_each_gap(gaps: list[Gap], summaries: set[int], lost: set[int]) -> dict[int, int]:
+    """A summary stands for the first lost turns from there on, or else for the last before it."""
+    placed: dict[int, int] = {}
+    waiting: list[int] = []
+    latest = None
+    for number, gap in enumerate(gaps):
+        waiting += [index for index in (*gap.extra, *gap.after.messages) if index in summaries]
+        if not lost.isdisjoint(gap.seqs):
+            latest = number
+            if waiting:
+                placed[number], waiting = waiting[0], []
+    if waiting and latest is not None:
+        placed.setdefault(latest, waiting[0])
+    return placed
+
+
+def _runs(first: int, fates: list[tuple[Fate, int | None]]) -> list[Row]:
+    rows = []
+    for (fate, within), group in groupby(fates):
+        stop = first + len(list(group))
+        rows.append(Row(fate, range(first, stop), within=within))
+        first = stop
     return rows
 
 
-def _fill_gaps(linked: list[Row], memory: WorkingMemory, summaries: set[int]) -> Iterator[Row]:
-    """Adds the turns that have no message, and the messages that have no turn."""
-    covered = memory.summarised
-    # A summary that has not yet met the turns it stands for: the first lost ones from there on.
-    unplaced_summary = False
-    for before, after in pairwise(linked):
-        extra = list(range(before.messages[-1] + 1, after.messages[0]))
-        unplaced_summary |= not summaries.isdisjoint(extra)
-        newer_from = memory.turn_count + 1 if after is linked[-1] else after.seqs.start
-
-        fates = []
-        for seq in range(before.seqs.stop, after.seqs.start):
-            if covered and seq in covered:
-                fates.append((Fate.SUMMARISED, seq))
-            elif seq >= newer_from:
-                fates.append((Fate.NEWER, seq))
-            else:
-                guess = unplaced_summary and not covered
-                fates.append((Fate.PROBABLY_SUMMARISED if guess else Fate.GONE, seq))
-        lost = []
-        for fate, group in groupby(fates, key=lambda pair: pair[0]):
-            seqs = [seq for _, seq in group]
-            lost.append(Row(fate, range(seqs[0], seqs[-1] + 1)))
-        unplaced_summary &= not lost
-
-        yield from _interleave(lost, extra, summaries, at_start=before is linked[0])
-        if after is not linked[-1]:
-            after.messages[:] = range(after.messages[0], after.messages[-1] + 1)
-            yield after
-
-
-def _interleave(
-    lost: list[Row], extra: list[int], summaries: set[int], at_start: bool
-) -> list[Row]:
+def _interleave(runs: list[Row], extra: range, summaries: set[int], at_start: bool) -> list[Row]:
     """Orders one gap's rows, with its summary beside the turns that it stands for."""
-    folded = next((r for r in lost if r.fate in (Fate.SUMMARISED, Fate.PROBABLY_SUMMARISED)), None)
-    places = [place for place, index in enumerate(extra) if index in summaries]
-    older = [row for row in lost if row.fate is not Fate.NEWER]
+    folded = next((r for r in runs if r.fate in (Fate.SUMMARISED, Fate.PROBABLY_SUMMARISED)), None)
+    quoted = next((r for r in runs if r.within is not None and r.within in extra), None)
+    places = [index for index in extra if index in summaries]
+    beside = []
     if folded and places:
-        above, below = extra[: places[0]], extra[places[-1] + 1 :]
-        folded.messages = extra[places[0] : places[-1] + 1]
+        beside = folded.messages = list(range(places[0], places[-1] + 1))
+    elif quoted and quoted.within is not None:
+        beside = quoted.messages = [quoted.within]
+    if beside:
+        above, below = range(extra.start, beside[0]), range(beside[-1] + 1, extra.stop)
     else:
-        above, below = (extra, []) if at_start else ([], extra)
+        above, below = (extra, range(0)) if at_start else (range(0), extra)
+    older = [row for row in runs if row.fate is not Fate.NEWER]
     return [
         *(Row(None, range(0), [index]) for index in above),
         *older,
         *(Row(None, range(0), [index]) for index in below),
-        *lost[len(older) :],
+        *runs[len(older) :],
     ]

@@ -1,7 +1,9 @@
 """How a message in working memory relates to a turn, by their text alone."""
 
 import hashlib
+import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,10 +11,20 @@ from agents_memory.limits import storable
 
 # Shorter text, such as "yes", turns up inside other text by chance.
 DISTINCTIVE_LENGTH = 12
+# The most that a timestamp, a speaker's label or a switch adds to a turn.
+DECORATION_LENGTH = 80
+# What stands where text was cut or redacted.
 _CUT_MARK = re.compile(
-    r"\.{3,}|…|[\[(<][^\[\]()<>]{0,40}(?:truncat|omitted|trimmed|snip|\.\.\.|…)[^\[\]()<>]{0,40}[\])>]",
+    r"\.{3,}|…|\*{3,}|█+|\bx{3,}\b|\[[^\[\]\n]{1,80}\]|<[^<>\n]{1,80}>|"
+    r"\([^()]{0,40}(?:truncat|omitted|trimmed|snip|clip|redact|more|char|\.\.\.|…)[^()]{0,40}\)|"
+    r"\b(?:truncated|clipped|redacted)\b",
     re.IGNORECASE,
 )
+_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # Thai, Lao, Japanese, Chinese
+# A number, a word or a sign. Markdown's marks are none of these.
+_TOKEN = re.compile(rf"\d+(?:[.,]\d+)+|[^\W_{_UNSPACED}]+|-(?=\d)|[^\s*_`~#>|-]")
+_JSON_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"?')
+_JSON_VALUE = re.compile(r'": *"([^"\n]+)"')
 
 
 def squeeze(text: str) -> str:
@@ -25,6 +37,11 @@ def fingerprint(role: str, text: str) -> int:
     return int.from_bytes(digest, signed=True)
 
 
+def _plain(text: str) -> str:
+    """With a space on each side of every token, "order 11" is not in "order 112"."""
+    return " ".join(["", *_TOKEN.findall(text.casefold()), ""])
+
+
 @dataclass
 class Wording:
     text: str
@@ -34,28 +51,58 @@ class Wording:
         return squeeze(self.text)
 
     @cached_property
+    def plain(self) -> str:
+        return _plain(self.text)
+
+    @cached_property
+    def searchable(self) -> str:
+        """The plain text, and after it whatever JSON's escapes hide."""
+        hidden = []
+        for literal in _JSON_STRING.findall(self.text) if "\\" in self.text else ():
+            if "\\" in literal:
+                with suppress(ValueError):
+                    hidden.append(_plain(json.loads(literal)))
+        return "\n".join([self.plain, *hidden])
+
+    @cached_property
+    def is_distinctive(self) -> bool:
+        return len(self._unspaced) >= DISTINCTIVE_LENGTH
+
+    @cached_property
     def words(self) -> set[str]:
         return set(re.findall(r"\w+", _CUT_MARK.sub(" ", self.text).casefold()))
 
     @cached_property
+    def _unspaced(self) -> str:
+        return self.plain.replace(" ", "")
+
+    @cached_property
     def _lines(self) -> set[str]:
-        return {squeeze(line) for line in re.split(r"\n|</?\w+>|: ", self.text)}
+        lines = re.split(r"\n|</?\w+>|: ", self.text) + _JSON_VALUE.findall(self.text)
+        return {*map(_plain, lines), *self.searchable.split("\n")}
 
     @cached_property
     def _pieces(self) -> list[str]:
-        return [piece for piece in map(squeeze, _CUT_MARK.split(self.text)) if piece]
+        pieces = (_plain(piece).replace(" ", "") for piece in _CUT_MARK.split(self.text))
+        return [piece for piece in pieces if piece]
+
+    def copies_of(self, turn: "Wording") -> int:
+        # Two copies in a row share the space between them.
+        return self.searchable.replace(" ", "  ").count(turn.plain.replace(" ", "  ")[1:-1])
 
     def holds(self, turn: "Wording") -> bool:
         """The whole turn is in here: wrapped in a template, or merged with its neighbours."""
-        if len(turn.squeezed) < DISTINCTIVE_LENGTH:
-            return turn.squeezed in self._lines
-        # "Order 11" is not in "Order 112".
-        return turn.squeezed in self.squeezed and _numbers(turn) <= self.words
+        if turn.is_distinctive:
+            return turn.plain in self.searchable
+        return bool(turn._unspaced) and turn.plain in self._lines
+
+    def decorates(self, turn: "Wording") -> bool:
+        """The whole turn, however short, with a little before or after it."""
+        added = len(self.squeezed) - len(turn.squeezed)
+        return bool(turn._unspaced) and added <= DECORATION_LENGTH and turn.plain in self.searchable
 
     def is_cut_from(self, turn: "Wording") -> bool:
-        return sum(map(len, self._pieces)) >= DISTINCTIVE_LENGTH and all(
-            piece in turn.squeezed for piece in self._pieces
-        )
+        return sum(map(len, self._pieces)) >= DISTINCTIVE_LENGTH and self._is_made_from(turn)
 
     def condenses(self, turn: "Wording") -> bool:
         """Clearly shorter, made of the turn's own words, and with no number that it lacks."""
@@ -65,6 +112,16 @@ class Wording:
             and len(self.words & turn.words) >= 0.8 * len(self.words)
             and _numbers(self) <= turn.words
         )
+
+    def resembles(self, turn: "Wording") -> bool:
+        """A stub of the turn, or mostly the same words with no number that it lacks."""
+        if self.words and _CUT_MARK.search(self.text) and self._is_made_from(turn):
+            return True
+        most = 0.7 * max(len(self.words), len(turn.words), 1)
+        return len(self.words & turn.words) >= most and _numbers(self) <= turn.words
+
+    def _is_made_from(self, turn: "Wording") -> bool:
+        return all(piece in turn._unspaced for piece in self._pieces)
 
 
 def _numbers(wording: Wording) -> set[str]:

@@ -1,6 +1,7 @@
 """Recognises the message in which an agent folded earlier turns."""
 
 import re
+from collections.abc import Iterable
 
 from agents_memory.messages import Message
 from agents_memory.messages.message import Note
@@ -11,25 +12,76 @@ _NAMES_A_SUMMARY = (
     rf"summary so far|(?:compacted|summari[sz]ed) [\w' ]{{0,20}}{_EARLIER}|"
     rf"continued from a previous {_EARLIER}"
 )
+_LOOKS_BACK = (
+    rf"(?:previously|earlier|so far),? (?:in|on) (?:this|the|our) {_EARLIER}|"
+    rf"(?:previously|(?:the )?(?:{_EARLIER}|story) so far)(?= *:)"
+)
 _OPENING = re.compile(
-    rf"\W*(?:summary\W*?[:>\]\n]|[^\n.?]{{0,60}}?(?:{_NAMES_A_SUMMARY}))", re.IGNORECASE
+    rf"\W*(?:summary\W*?[:>\]\n]|{_LOOKS_BACK}|[^\n.?]{{0,60}}?(?:{_NAMES_A_SUMMARY}))",
+    re.IGNORECASE,
 )
 # Inside a system prompt it has to be a heading: instructions may merely mention summaries.
 _HEADING = re.compile(
-    rf"(?:{_NAMES_A_SUMMARY})[\w ]{{0,20}}[:>]|^#+ *(?:{_NAMES_A_SUMMARY})|^summary:|<summary>",
+    rf"(?:{_NAMES_A_SUMMARY})[\w ]{{0,20}}[:>]|^#+ *(?:{_NAMES_A_SUMMARY})|^summary:|<summary>|"
+    rf"^\W{{0,4}}(?:{_LOOKS_BACK}) *:",
     re.IGNORECASE | re.MULTILINE,
 )
+# What follows a heading in a template that has nothing to put there yet.
+_EMPTY_SLOT = re.compile(
+    r"(?:(?<![:>\]\n])[\w ]{0,20}[:>\]])?[^\w<#{]*+"
+    r"(?:\Z|</|\{+\w*\}|"
+    r"(?:none|n/a|null|empty|nothing|no (?:\w+ ){0,2}(?:summary|history|conversation|messages))"
+    r"(?: yet| so far| available)*[^\w\n]*(?:$|</))",
+    re.IGNORECASE | re.MULTILINE,
+)
+# A sentence that reports on a speaker, as in "The human asks about ...".
+_REPORT = re.compile(
+    r"(?:^|[.!] )(?:the )?(?:human|user|customer|person|caller|AI|assistant) "
+    r"(?!is |has )(?:\w+(?:s|ed)|said|told)\b",
+    re.IGNORECASE | re.MULTILINE,
+)
+OPENING_CHARACTERS = 200
+COMPARED_CHARACTERS = 4000
 
 
-def looks_like_summary(message: Message) -> bool:
+def looks_like_summary(message: Message, ignoring: Iterable[str] = ()) -> bool:
+    """By a framework's marker, or by a heading with something under it."""
     if any(isinstance(part, Note) and part.label == "summary" for part in message.parts):
         return True
-    if message.role != "system" and _OPENING.match(message.text[:200]):
-        return True
-    instructions = [
+    text = message.text
+    for said in ignoring:
+        text = text.replace(said.strip(), "")
+    prompts = [
         part.text
         for part in message.parts
         if isinstance(part, Note) and part.label == "instructions"
     ]
-    prompt = message.text if message.role == "system" else ""
-    return any(_HEADING.search(text) for text in [prompt, *instructions])
+    headings = [heading for prompt in prompts for heading in _HEADING.finditer(prompt)]
+    if message.role == "system":
+        headings += _HEADING.finditer(text)
+    elif opening := _OPENING.match(text, 0, OPENING_CHARACTERS):
+        headings.append(opening)
+    return any(not _EMPTY_SLOT.match(heading.string, heading.end()) for heading in headings)
+
+
+def narrates(message: Message) -> bool:
+    return bool(_REPORT.search(message.text, 0, OPENING_CHARACTERS))
+
+
+def unheaded_summary(candidates: dict[int, Message], lost: str, is_promised: bool) -> int | None:
+    """The message that best retells the lost turns. `is_promised`: the agent says there is one."""
+    said = _stems(lost)
+    shares = {}
+    for index, message in candidates.items():
+        stems = _stems(message.text[-COMPARED_CHARACTERS:])
+        share = len(stems & said) / max(len(stems), 1)
+        retells = len(stems & said) >= 3 and share >= 1 / 3
+        is_the_prompt = index == 0 and message.role == "system"
+        if message.text and (retells or (is_promised and not is_the_prompt)):
+            shares[index] = share
+    return max(shares, key=shares.__getitem__, default=None)
+
+
+def _stems(text: str) -> set[str]:
+    """Crude, but it joins "booked" to "books" and passes over the shortest words."""
+    return set(re.findall(r"\b\w{4}", text.casefold()))

@@ -1,10 +1,13 @@
 """What the side-by-side view says of each turn."""
 
+import json
+import time
 import uuid
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from playwright.sync_api import expect
 
 from agents_memory.console.carried import Carried
 from agents_memory.conversations.alignment import align
@@ -164,6 +167,200 @@ def test_a_sliding_window_is_placed_exactly_however_much_repeats(fates, texts, d
     assert fates(turns[:saved], turns[cut:saved], after=turns[saved:]) == expected
 
 
+DINNER = chat(
+    "Hi, I am Dana and I am allergic to peanuts.",
+    "Noted, Dana. I will keep the peanut allergy in mind.",
+    "Book me a table at Luigi for Friday at 7pm.",
+    "Luigi has a table on Friday at 7pm. Shall I book it?",
+    "yes",
+    "Done. Your booking reference is LG-4471.",
+    "Also order a taxi from my office to the restaurant.",
+    "A taxi at 6:30pm costs 18 euros. Shall I order it?",
+    "yes",
+    "The taxi is ordered for 6:30pm.",
+    "What should I eat there?",
+    "Try the mushroom risotto, and the tiramisu for dessert.",
+)
+SAID = [turn.get("content") or turn["text"] for turn in DINNER]
+GIST = "Dana has a peanut allergy and booked Luigi (LG-4471) plus a taxi."
+PROMPT = {"role": "system", "content": "You are a concierge."}
+
+
+def system(text):
+    return {"role": "system", "content": text}
+
+
+def flattened(texts):
+    return "\n".join(f"{('Human', 'AI')[n % 2]}: {text}" for n, text in enumerate(texts))
+
+
+def decorated(template):
+    return chat(*(text if n % 2 else template.format(text) for n, text in enumerate(SAID)))
+
+
+def sent(text):
+    call = {"function": {"name": "send", "arguments": json.dumps({"message": text})}}
+    return assistant(None, tool_calls=[call])
+
+
+@pytest.mark.parametrize(
+    ("carried", "expected"),
+    [
+        ([system(f"Be brief.\n{flattened(SAID[:10])}"), *DINNER[10:]], "KKKKKKKKKKKK"),
+        ([system(flattened(SAID[4:9])), *DINNER[9:]], "----KKKKKKKK"),
+        ([system(json.dumps(DINNER[2:10])), *DINNER[10:]], "--KKKKKKKKKK"),
+        ([user(flattened(SAID))], "KKKKKKKKKKKK"),
+        ([assistant(flattened(SAID[6:]))], "------KKKKKK"),
+        ([user(f"Recalled: {SAID[0]}\n\n{SAID[10]}"), DINNER[11]], "K---------KK"),
+        ([{"role": "tool", "content": SAID[2]}, *DINNER[10:]], "--K-------KK"),
+        (DINNER[8:] + DINNER[:2], "KK------KKKK"),
+        (DINNER[8:] + DINNER[3:6], "---KKK--KKKK"),
+        (decorated("[10:04] {}"), "KKKKKKKKKKKK"),
+        (decorated("{} /no_think")[8:], "--------KKKK"),
+        ([system("Answer yes or no."), *DINNER[9:]], "---------KKK"),
+        ([user("yesterday"), *DINNER[9:]], "---------KKK"),
+    ],
+)
+def test_text_that_is_anywhere_in_working_memory_is_not_gone(fates, carried, expected):
+    assert fates(DINNER, carried) == expected
+
+
+@pytest.mark.parametrize("template", ["{}", "[10:04] {}", "Recalled: {} Be brief."])
+def test_one_copy_accounts_for_one_turn(fates, template):
+    turns = chat(SAID[10], "Risotto.", SAID[10], "Tiramisu.")
+    assert fates(turns, [PROMPT, user(template.format(SAID[10])), turns[3]]) == "--KK"
+
+
+@pytest.mark.parametrize("reply", ['Two options:\n1. "Luigi"\n2. Café Rouge', "Oui, café", "Yes"])
+@pytest.mark.parametrize("wrap", [sent, lambda text: assistant(json.dumps({"answer": text}))])
+def test_a_reply_in_json_is_kept(fates, reply, wrap):
+    assert fates(chat("Any options?", reply), [user("Any options?"), wrap(reply)]) == "KK"
+
+
+@pytest.mark.parametrize(
+    ("said", "carried", "expected"),
+    [
+        ("**Canberra**", "Canberra", "K"),
+        ("# Plan\n- Pack *light*\n- Take `cash`", "Plan\nPack light\nTake cash", "K"),
+        ("会议改到星期五上午十点举行", "回答会议改到星期五上午十点举行", "K"),
+        (SAID[0], SAID[0].replace("Dana", "[NAME]"), "s"),
+        (SAID[0], SAID[0].replace("Dana", "PERSON_1"), "s"),
+        (SAID[5], SAID[5].replace("LG-4471", "****"), "s"),
+        ("Hi Dana", "Hi <PERSON>", "s"),
+        (LONG, LONG[:25] + " [+18 chars]", "s"),
+        (LONG, LONG[:25] + " [content clipped]", "s"),
+        (LONG, LONG[:25] + "... (18 more characters)", "s"),
+        (LONG, LONG[:25] + " -- truncated", "s"),
+        (LONG, "[removed]", "-"),
+        ("Canberra", "Sydney", "-"),
+    ],
+)
+def test_an_edited_turn_between_kept_ones(fates, said, carried, expected):
+    assert fates(chat("Well?", said, "Ta."), chat("Well?", carried, "Ta.")) == f"K{expected}K"
+
+
+@pytest.mark.parametrize(
+    "carried",
+    [
+        [PROMPT, system("The human, Dana, has a peanut allergy. The AI books Luigi."), *DINNER[8:]],
+        [assistant(f"Previously in this conversation: {GIST}"), *DINNER[8:]],
+        [system(f"Be brief.\n## Conversation summary\n- {GIST}"), *DINNER[8:]],
+        [*DINNER[8:], system(f"Summary of the conversation so far: {GIST}")],
+        [user(f"Summary of the conversation so far: {GIST}\n\nyes"), *DINNER[9:]],
+    ],
+)
+def test_a_summary_is_recognised_wherever_it_stands(fates, carried):
+    assert fates(DINNER, carried) == "PPPPPPPPKKKK"
+
+
+def test_a_turn_in_the_same_message_as_the_summary_is_kept(fates):
+    merged = user(f"Summary of the conversation so far: {GIST}\n\n{SAID[10]}")
+    assert fates(DINNER, [merged, DINNER[11]]) == "PPPPPPPPPPKK"
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Be brief.\n\nConversation summary: (none)",
+        "Conversation summary: No summary yet.\nBe brief.",
+        "Be brief.\n\nSummary of the conversation so far:\n",
+        "## Conversation summary\nN/A",
+        "<summary></summary> Be brief.",
+        "The user prefers metric units and short answers.",
+    ],
+)
+def test_a_summary_is_not_invented(fates, prompt):
+    assert fates(DINNER, [system(prompt), *DINNER[8:]]) == "--------KKKK"
+
+
+def test_a_wrapped_request_for_a_summary_is_not_one(fates):
+    asked = "Give me a summary of this conversation please"
+    turns = [*TALK[:2], *chat(asked, "You said hello.")]
+    assert fates(turns, [user(f"<msg>{asked}</msg> Be brief."), turns[3]]) == "--KK"
+
+
+def test_recorded_coverage_stops_at_the_checkpoint(fates):
+    headers = {"X-Summarised": "3-500"}
+    assert fates(DINNER, [SUMMARY, *DINNER[8:]], TALK[6:], **headers) == "--SSSSSSKKKKNN"
+
+
+@pytest.mark.parametrize(
+    ("recorded", "carried", "expected"),
+    [
+        (0, DINNER[8:], "--------KKKK"),
+        (2, DINNER[:2] + DINNER[8:10], "KK------KKNN"),
+        (0, decorated("[10:04] {}")[8:], "--------KKKK"),
+        (8, [system(f"Conversation summary: {GIST}"), user("yes")], "PPPPPPPPKNNN"),
+        (1, [DINNER[0], user("yes")], "KNNNNNNNNNNN"),
+        (2, [*DINNER[:2], DINNER[11]], "KKNNNNNNNNNN"),
+    ],
+)
+def test_a_checkpoint_saved_ahead_of_the_transcript(fates, recorded, carried, expected):
+    assert fates(DINNER[:recorded], carried, after=DINNER[recorded:]) == expected
+
+
+def test_a_long_history_in_a_prompt_is_found_in_good_time(api, integration):
+    texts = [f"This is the note on parcel {n}." if n % 5 else "yes" for n in range(10_000)]
+    for start in range(0, len(texts), 1000):
+        api.append("long", chat(*texts[start : start + 1000]))
+    ok(api.put_memory("long", json=[system(flattened(texts[4000:]))]))
+    thread = Thread.objects.get(integration__name=integration, key="long")
+    carried = Carried.of(thread)
+    started = time.process_time()
+    counts = align(thread, carried.memory, carried.decoded.messages).counts()
+    assert time.process_time() - started < 3
+    assert counts == {"gone": 4000, "kept": 6000}
+
+
+def test_the_page_says_where_a_kept_turn_is(api, page, url):
+    api.append("t", DINNER)
+    ok(api.put_memory("t", json=DINNER[8:] + DINNER[:2]))
+    page.goto(url("?view=side-by-side", thread="t"))
+    expect(page.locator(".row.fate-kept").first).to_contain_text("in message 5 (user)")
+    expect(page.locator(".carried-only .fate")).to_have_text(["holds turn 1", "holds turn 2"])
+
+
+@pytest.mark.parametrize("view", ["?view=side-by-side", "?view=working-memory"])
+def test_recorded_coverage_marks_a_summary_with_no_heading(api, page, url, view):
+    api.append("t", DINNER)
+    carried = [PROMPT, user(GIST), *DINNER[8:]]
+    ok(api.put_memory("t", json=carried, headers={"X-Summarised": "1-8"}))
+    page.goto(url(view, thread="t"))
+    expect(page.locator(".is-summary")).to_contain_text(GIST)
+
+
+def test_one_shortened_turn_on_a_phone(api, page, url):
+    api.append("t", chat(LONG))
+    ok(api.put_memory("t", json=[user(LONG[:40] + "…")]))
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(url("?view=side-by-side", thread="t"))
+    expect(page.locator(".verdict h3")).to_have_text(
+        "The model still has the only turn. It is shortened."
+    )
+    transcript, memory = (page.locator(f".column-heads .{side}") for side in ("left", "right"))
+    assert transcript.bounding_box()["y"] > memory.bounding_box()["y"]
+
+
 PHRASES = [
     *TALK,
     SUMMARY,
@@ -172,6 +369,8 @@ PHRASES = [
     user(LONG[:40]),
     user(LONG[40:]),
     user(f"yes\n{LONG}"),
+    user(f"{SUMMARY['content']}\nyes"),
+    assistant(flattened([LONG, "Done."])),
 ]
 
 
