@@ -74,7 +74,7 @@ def integration():
 def client_for(install, integration):
     from agents_memory.credentials import create_key
 
-    def make(scopes=("read", "write", "erase"), integration=integration, **pins):
+    def make(scopes=("read", "write", "erase", "configure"), integration=integration, **pins):
         return install.client(create_key(integration=integration, scopes=scopes, **pins))
 
     return make
@@ -83,3 +83,9 @@ def client_for(install, integration):
 @pytest.fixture
 def api(client_for):
     return client_for()
+
+
+@pytest.fixture
+def undistilled(api):
+    """For tests of the facts that an agent writes, which distilled ones would stand among."""
+    api.configure(long_term=False)

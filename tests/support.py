@@ -21,14 +21,14 @@ PASSWORD = "a long enough password"
 CHILDREN = ("postgres", "redis", "web", "worker", "scheduler")
 
 
-def eventually(check, seconds=90):
+def eventually(check, seconds=60):
     deadline = time.monotonic() + seconds
     while True:
         with suppress(httpx.TransportError):
             if result := check():
                 return result
         assert time.monotonic() < deadline, "it never came true"
-        time.sleep(0.1)
+        time.sleep(0.05)
 
 
 def free_port():
@@ -104,6 +104,18 @@ class Api(httpx.Client):
     def facts(self, **params):
         return [fact["text"] for fact in self.items("facts", **params)]
 
+    def configure(self, agent="helper", **settings):
+        return ok(self.patch(f"../{agent}/settings", json=settings))
+
+    def say(self, key, text, *, at=None, asked=None, **fields):
+        """One exchange, which is then distilled."""
+        question = [{"role": "assistant", "text": asked, "at": at}] if asked else []
+        self.append(key, question + chat(text, "Noted.", at=at), **({"user": "mei"} | fields))
+        self.wait_for_facts()
+
+    def wait_for_facts(self):
+        eventually(lambda: self.status()["pending"]["distillation"] == 0)
+
     def search(self, query, **fields):
         return ok(self.post("search", json={"query": query, **fields}))
 
@@ -177,7 +189,12 @@ class Install(ExitStack):
         return [p for child in children if child for p in (child, *child.children(recursive=True))]
 
     def client(self, key=None):
-        key = key or self.run("createkey", "--integration=own", "--scopes=read,write,erase").stdout
+        key = (
+            key
+            or self.run(
+                "createkey", "--integration=own", "--scopes=read,write,erase,configure"
+            ).stdout
+        )
         headers = {"Authorization": f"Bearer {key.strip()}"}
         api = Api(base_url=f"{self.url}/api/v1/agents/helper/", headers=headers, timeout=120)
         self.callback(api.close)

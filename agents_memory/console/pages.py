@@ -20,8 +20,8 @@ from django_htmx.middleware import HtmxDetails
 from agents_memory import limits
 from agents_memory.access import Access, operator_accesses
 from agents_memory.console.errors import error_page
-from agents_memory.problems import Forbidden, NotFound, Problem
 from agents_memory.pipeline import Pipeline
+from agents_memory.problems import Forbidden, NotFound, Problem
 
 
 class ConsoleRequest(HttpRequest):

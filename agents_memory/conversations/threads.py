@@ -8,7 +8,7 @@ from agents_memory import limits
 from agents_memory.access import Access
 from agents_memory.agents import ensure_agent
 from agents_memory.facts.buckets import enrol
-from agents_memory.models import Agent, Thread
+from agents_memory.models import Thread
 from agents_memory.privacy.tombstones import refuse_if_just_erased
 from agents_memory.problems import Conflict, NotFound
 

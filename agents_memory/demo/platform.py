@@ -98,7 +98,7 @@ CONVERSATIONS = [
         speaker="Alex",
         memory=b"state: awaiting_quota\nplan:\n  - request 40 vCPUs in eu-west\n  - create cluster loadtest-1\n  - tear down after 14 days\n",
         steps=[
-            person("Finance raised the quarter's budget to 75k, so let's build the load-test cluster."),
+            person("Our cloud budget went up to 75k, so let's build the load-test cluster."),
             agent("It needs 40 more vCPUs in eu-west. I have asked for the quota and will create the cluster when it arrives."),
             person("Tear it down after two weeks."),
             agent("It will be removed 14 days after it starts."),

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Case, When
 
 from agents_memory.access import Access
 from agents_memory.models import Agent, Bucket, Fact, Thread
@@ -60,7 +60,7 @@ def lock_buckets(*conditions: Any, **lookup: Any) -> list[Bucket]:
     """Whoever changes a bucket's statements holds this lock, and takes it after any thread's."""
     buckets = Bucket.objects.select_for_update(no_key=True).filter(*conditions, **lookup)
     # Private ones first, as a write takes them.
-    return list(buckets.order_by(~Q(scope=Scope.PERSON), "pk"))
+    return list(buckets.order_by(Case(When(scope=Scope.PERSON, then=0), default=1), "pk"))
 
 
 def remove_if_unused(bucket: Bucket) -> None:

@@ -45,7 +45,7 @@ def _repeats(new: Meaning, old: Meaning) -> bool:
     if (
         any(len(name) > 5 and not name.isalpha() for name in a.names)
         and len(new.topic) <= 4
-        and not a.signals_change
+        and not a.former
     ):
         return True
     unheard = len(new.words - old.words)
@@ -75,9 +75,9 @@ def _contradicts(new: Meaning, old: Meaning) -> bool:
 def _chance_it_ends(new: Meaning, old: Meaning) -> float:
     if old.retracts or old.traits.negated or not new.has_same_people(old):
         return 0
-    named = new.topic - {new.traits.verb} or new.topic
+    named = new.topic - {new.traits.verb} or new.topic or new.value
     shared, closeness = named & old.words, new.closeness(old)
-    is_all_of_one = shared == named or shared >= old.topic - {old.traits.verb}
+    is_all_of_one = shared == named or shared >= (old.topic - {old.traits.verb} or old.value)
     return closeness if shared and is_all_of_one else closeness - 0.3 if shared else 0
 
 
@@ -114,12 +114,8 @@ def _offers_new_value(new: Meaning, old: Meaning) -> bool:
         return False
     if a.signals_change:
         return True
-    if (
-        b.is_event
-        or bool(a.slot) != bool(b.slot)
-        and not (a.measures and b.measures)
-        and a.subject
-        and b.subject
+    if b.is_event or (
+        bool(a.slot) != bool(b.slot) and not (a.measures and b.measures) and a.subject and b.subject
     ):
         return False
     if a.is_event and (a.verb in ("be", "have", b.verb) or not (a.measures or a.names)):

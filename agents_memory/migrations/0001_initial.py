@@ -1,5 +1,6 @@
 import uuid
 
+import django.contrib.postgres.fields
 import django.contrib.postgres.indexes
 import django.contrib.postgres.search
 import django.db.models.deletion
@@ -30,6 +31,27 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("name", models.TextField()),
+                (
+                    "scope",
+                    models.TextField(
+                        choices=[
+                            ("person", "Person"),
+                            ("person-all-agents", "Person All Agents"),
+                            ("project", "Project"),
+                            ("agent", "Agent"),
+                            ("integration", "Integration"),
+                        ],
+                        default="person",
+                    ),
+                ),
+                ("long_term", models.BooleanField(default=True)),
+                (
+                    "distillation",
+                    models.TextField(
+                        choices=[("graph", "Graph"), ("facts", "Facts")], default="graph"
+                    ),
+                ),
+                ("time_zone", models.TextField(default="UTC")),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
             ],
             options={
@@ -98,7 +120,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("scope", models.TextField(choices=[("person", "Person"), ("thread", "Thread")])),
+                ("scope", models.TextField()),
                 ("user", models.TextField(db_column="user_id", null=True)),
                 ("project", models.TextField(null=True)),
                 (
@@ -126,22 +148,89 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Turn",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("seq", models.PositiveIntegerField()),
+                ("client_id", models.TextField(null=True)),
+                ("role", models.TextField(choices=[("user", "User"), ("assistant", "Assistant")])),
+                ("text", models.TextField()),
+                ("fingerprint", models.BigIntegerField()),
+                ("speaker", models.TextField(null=True)),
+                ("metadata", models.JSONField(default=dict)),
+                ("marked_unanswered", models.BooleanField(default=False)),
+                ("at", models.DateTimeField()),
+                ("stored_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="%(class)ss",
+                        to="agents_memory.agent",
+                    ),
+                ),
+                (
+                    "bucket",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="turns",
+                        to="agents_memory.bucket",
+                    ),
+                ),
+                (
+                    "integration",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="agents_memory.integration",
+                    ),
+                ),
+                (
+                    "thread",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="turns",
+                        to="agents_memory.thread",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "agent_turns",
+            },
+        ),
+        migrations.CreateModel(
             name="Fact",
             fields=[
-                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ("chain", models.TextField()),
                 ("user", models.TextField(db_column="user_id", null=True)),
                 ("project", models.TextField(null=True)),
+                (
+                    "origin",
+                    models.TextField(choices=[("agent", "Agent"), ("distilled", "Distilled")]),
+                ),
                 ("text", models.TextField()),
                 ("name", models.TextField(null=True)),
                 ("subject", models.TextField(null=True)),
                 ("relation", models.TextField(null=True)),
                 ("value", models.TextField(null=True)),
                 (
-                    "origin",
-                    models.TextField(choices=[("agent", "Agent"), ("distilled", "Distilled")]),
+                    "entities",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.TextField(), default=list, size=None
+                    ),
                 ),
+                ("expires_at", models.DateTimeField(null=True)),
+                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
                 ("valid_from", models.DateTimeField()),
-                ("valid_to", models.DateTimeField(null=True)),
+                ("closed_at", models.DateTimeField(null=True)),
                 ("learned_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "agent",
@@ -157,7 +246,7 @@ class Migration(migrations.Migration):
                     models.ForeignKey(
                         db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
-                        related_name="facts",
+                        related_name="%(class)ss",
                         to="agents_memory.bucket",
                     ),
                 ),
@@ -182,6 +271,29 @@ class Migration(migrations.Migration):
             ],
             options={
                 "db_table": "agent_user_memories",
+            },
+        ),
+        migrations.CreateModel(
+            name="Forgotten",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("text_hash", models.TextField()),
+                (
+                    "turn",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="forgotten",
+                        to="agents_memory.turn",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "forgotten_turns",
             },
         ),
         migrations.CreateModel(
@@ -299,18 +411,8 @@ class Migration(migrations.Migration):
                 to="agents_memory.integration",
             ),
         ),
-        migrations.AddField(
-            model_name="bucket",
-            name="thread",
-            field=models.OneToOneField(
-                null=True,
-                on_delete=django.db.models.deletion.CASCADE,
-                related_name="own_bucket",
-                to="agents_memory.thread",
-            ),
-        ),
         migrations.CreateModel(
-            name="Turn",
+            name="Statement",
             fields=[
                 (
                     "id",
@@ -318,16 +420,37 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("seq", models.PositiveIntegerField()),
-                ("client_id", models.TextField(null=True)),
-                ("role", models.TextField(choices=[("user", "User"), ("assistant", "Assistant")])),
+                ("chain", models.TextField()),
+                ("user", models.TextField(db_column="user_id", null=True)),
+                ("project", models.TextField(null=True)),
+                (
+                    "origin",
+                    models.TextField(choices=[("agent", "Agent"), ("distilled", "Distilled")]),
+                ),
                 ("text", models.TextField()),
-                ("fingerprint", models.BigIntegerField()),
-                ("speaker", models.TextField(null=True)),
-                ("metadata", models.JSONField(default=dict)),
-                ("marked_unanswered", models.BooleanField(default=False)),
+                ("name", models.TextField(null=True)),
+                ("subject", models.TextField(null=True)),
+                ("relation", models.TextField(null=True)),
+                ("value", models.TextField(null=True)),
+                (
+                    "entities",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.TextField(), default=list, size=None
+                    ),
+                ),
+                ("expires_at", models.DateTimeField(null=True)),
+                ("quote", models.TextField(null=True)),
                 ("at", models.DateTimeField()),
-                ("stored_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("retracts", models.BooleanField(default=False)),
+                ("traits", models.JSONField(default=dict)),
+                ("vector", models.BinaryField(null=True)),
+                (
+                    "effect",
+                    models.TextField(
+                        choices=[("begins", "Begins"), ("repeats", "Repeats"), ("ends", "Ends")],
+                        default="begins",
+                    ),
+                ),
                 (
                     "agent",
                     models.ForeignKey(
@@ -340,9 +463,19 @@ class Migration(migrations.Migration):
                 (
                     "bucket",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="turns",
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="%(class)ss",
                         to="agents_memory.bucket",
+                    ),
+                ),
+                (
+                    "fact",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="sources",
+                        to="agents_memory.fact",
                     ),
                 ),
                 (
@@ -355,17 +488,27 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "turn",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="statements",
+                        to="agents_memory.turn",
+                    ),
+                ),
+                (
                     "thread",
                     models.ForeignKey(
-                        db_index=False,
+                        null=True,
                         on_delete=django.db.models.deletion.CASCADE,
-                        related_name="turns",
+                        related_name="statements",
                         to="agents_memory.thread",
                     ),
                 ),
             ],
             options={
-                "db_table": "agent_turns",
+                "db_table": "agent_statements",
+                "ordering": ["at", "turn_id", "id"],
             },
         ),
         migrations.CreateModel(
@@ -393,6 +536,15 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "turn",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="passages",
+                        to="agents_memory.turn",
+                    ),
+                ),
+                (
                     "fact",
                     models.ForeignKey(
                         null=True,
@@ -419,66 +571,62 @@ class Migration(migrations.Migration):
                         to="agents_memory.thread",
                     ),
                 ),
-                (
-                    "turn",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="passages",
-                        to="agents_memory.turn",
-                    ),
-                ),
             ],
             options={
                 "db_table": "search_passages",
             },
         ),
+        migrations.AddField(
+            model_name="bucket",
+            name="thread",
+            field=models.OneToOneField(
+                null=True,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="own_bucket",
+                to="agents_memory.thread",
+            ),
+        ),
         migrations.CreateModel(
-            name="Statement",
+            name="Distillation",
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("quote", models.TextField(null=True)),
                 ("at", models.DateTimeField()),
-                (
-                    "fact",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="sources",
-                        to="agents_memory.fact",
-                    ),
-                ),
-                (
-                    "thread",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="statements",
-                        to="agents_memory.thread",
-                    ),
-                ),
+                ("queued_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("attempts", models.PositiveSmallIntegerField(default=0)),
+                ("retry_at", models.DateTimeField(null=True)),
+                ("failed_with", models.TextField(null=True)),
+                ("error", models.TextField(null=True)),
                 (
                     "turn",
-                    models.ForeignKey(
-                        null=True,
+                    models.OneToOneField(
                         on_delete=django.db.models.deletion.CASCADE,
-                        related_name="statements",
+                        primary_key=True,
+                        serialize=False,
                         to="agents_memory.turn",
+                    ),
+                ),
+                (
+                    "integration",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="agents_memory.integration",
                     ),
                 ),
             ],
             options={
-                "db_table": "agent_statements",
-                "ordering": ["at", "id"],
+                "db_table": "distillations",
             },
         ),
         migrations.CreateModel(
             name="Embedding",
             fields=[
+                ("at", models.DateTimeField()),
+                ("queued_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("attempts", models.PositiveSmallIntegerField(default=0)),
+                ("retry_at", models.DateTimeField(null=True)),
+                ("failed_with", models.TextField(null=True)),
+                ("error", models.TextField(null=True)),
                 (
                     "passage",
                     models.OneToOneField(
@@ -488,13 +636,8 @@ class Migration(migrations.Migration):
                         to="agents_memory.passage",
                     ),
                 ),
-                ("at", models.DateTimeField()),
                 ("model", models.TextField(default="")),
                 ("vector", pgvector.django.halfvec.HalfVectorField(null=True)),
-                ("attempts", models.PositiveSmallIntegerField(default=0)),
-                ("retry_at", models.DateTimeField(null=True)),
-                ("failed_with", models.TextField(null=True)),
-                ("error", models.TextField(null=True)),
                 (
                     "integration",
                     models.ForeignKey(
@@ -556,19 +699,26 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="fact",
+            index=models.Index(fields=["bucket", "chain"], name="facts_of_chain"),
+        ),
+        migrations.AddIndex(
+            model_name="fact",
             index=models.Index(fields=["bucket", "-valid_from", "-id"], name="facts_of_bucket"),
         ),
         migrations.AddIndex(
             model_name="fact",
             index=models.Index(fields=["agent", "-valid_from", "-id"], name="facts_latest"),
         ),
+        migrations.AddIndex(
+            model_name="fact",
+            index=models.Index(fields=["agent", "user"], name="facts_of_person"),
+        ),
         migrations.AddConstraint(
             model_name="fact",
             constraint=models.UniqueConstraint(
-                condition=models.Q(("name__isnull", False), ("valid_to__isnull", True)),
-                fields=("bucket", "user", "name"),
+                condition=models.Q(("closed_at__isnull", True), ("origin", "agent")),
+                fields=("bucket", "chain"),
                 name="one_current_fact_per_name",
-                nulls_distinct=False,
             ),
         ),
         migrations.AddIndex(
@@ -599,28 +749,6 @@ class Migration(migrations.Migration):
                 to="agents_memory.integration",
             ),
         ),
-        migrations.AddIndex(
-            model_name="thread",
-            index=models.Index(fields=["agent", "-last_activity_at", "-id"], name="threads_latest"),
-        ),
-        migrations.AddIndex(
-            model_name="thread",
-            index=models.Index(
-                fields=["agent", "user", "-last_activity_at", "-id"], name="threads_of_person"
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="thread",
-            constraint=models.UniqueConstraint(fields=("agent", "key"), name="thread_key"),
-        ),
-        migrations.AddConstraint(
-            model_name="bucket",
-            constraint=models.UniqueConstraint(
-                fields=("agent", "scope", "user", "project", "thread", "integration"),
-                name="bucket_identity",
-                nulls_distinct=False,
-            ),
-        ),
         migrations.AddConstraint(
             model_name="turn",
             constraint=models.UniqueConstraint(fields=("thread", "seq"), name="turn_seq"),
@@ -640,6 +768,24 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddIndex(
+            model_name="thread",
+            index=models.Index(fields=["agent", "-last_activity_at", "-id"], name="threads_latest"),
+        ),
+        migrations.AddIndex(
+            model_name="thread",
+            index=models.Index(
+                fields=["agent", "user", "-last_activity_at", "-id"], name="threads_of_person"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="thread",
+            constraint=models.UniqueConstraint(fields=("agent", "key"), name="thread_key"),
+        ),
+        migrations.AddIndex(
+            model_name="statement",
+            index=models.Index(fields=["bucket", "chain", "at"], name="statements_of_chain"),
+        ),
+        migrations.AddIndex(
             model_name="passage",
             index=models.Index(fields=["agent", "user"], name="passages_of_person"),
         ),
@@ -648,6 +794,18 @@ class Migration(migrations.Migration):
             index=django.contrib.postgres.indexes.GinIndex(
                 fields=["terms"], gin_pending_list_limit=256, name="passages_by_term"
             ),
+        ),
+        migrations.AddConstraint(
+            model_name="bucket",
+            constraint=models.UniqueConstraint(
+                fields=("agent", "scope", "user", "project", "thread", "integration"),
+                name="bucket_identity",
+                nulls_distinct=False,
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="distillation",
+            index=models.Index(fields=["integration", "at", "turn"], name="distillations_due"),
         ),
         migrations.AddIndex(
             model_name="embedding",

@@ -10,10 +10,10 @@ from django.utils import timezone
 
 from agents_memory import limits
 from agents_memory.access import Access
-from agents_memory.models import Fact, Statement, Passage
+from agents_memory.models import Fact, Passage, Statement
 from agents_memory.problems import Invalid
-from agents_memory.retrieval.embedders import ModelUnavailable, Vectors
 from agents_memory.retrieval.backfill import EMBEDDING
+from agents_memory.retrieval.embedders import ModelUnavailable, Vectors
 from agents_memory.retrieval.provider import embedder, model_in_use
 from agents_memory.retrieval.signals import Signal, by_meaning, by_words
 from agents_memory.retrieval.words import QueryTerm, query_terms

@@ -3,11 +3,14 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
+import pytest
 import redis
 from django.db.models import F
 
 from agents_memory.models import Erasure
 from tests.support import assert_problem, chat, ok, tables_holding
+
+pytestmark = pytest.mark.usefixtures("undistilled")
 
 
 def test_an_erased_thread_is_in_no_table_no_log_and_not_in_redis(api, install):
@@ -107,3 +110,10 @@ def test_erasing_one_thread_does_not_disturb_writes_to_the_persons_others(api):
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(churn, range(30)))
     assert api.items("buckets") == api.facts(status="all") == []
+
+
+def test_a_late_retry_does_not_bring_back_a_forgotten_fact(api):
+    api.append("t", chat("I have a dog"), user="mei")
+    body = {"text": "Has a dog", "thread": "t", "seq": 1}
+    ok(api.delete(f"facts/{api.remember(**body)['id']}"))
+    assert_problem(api.post("facts", json=body), 410, "forgotten")

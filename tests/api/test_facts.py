@@ -2,10 +2,13 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support import assert_problem, chat, ok
+
+pytestmark = pytest.mark.usefixtures("undistilled")
 
 
 def test_the_same_name_supersedes_for_that_person_only(api):

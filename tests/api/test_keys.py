@@ -94,3 +94,11 @@ def test_a_key_pinned_to_an_agent_reaches_no_other(api, client_for):
     assert [agent["agent"] for agent in pinned.items("../../agents")] == ["helper"]
     assert_problem(pinned.get("../other/threads"), 404)
     assert_problem(pinned.post("../third/threads/t/turns", json={"turns": chat("hi")}), 404)
+
+
+def test_a_key_pinned_to_a_project_cannot_replace_or_remove_a_fact_beyond_it(api, client_for):
+    api.remember("Is diabetic", user="mei", name="health")
+    pinned = client_for(project="apollo")
+    fact = pinned.remember("overwritten", user="mei", name="health")
+    assert ok(pinned.delete(f"facts/{fact['id']}"))["removed"]["facts"] == 1
+    assert api.facts() == ["Is diabetic"]

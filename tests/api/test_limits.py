@@ -22,6 +22,7 @@ def nested(depth):
         ({"turns": ["hi"]}, 422, "turns[0]"),
         ({"turns": [{"role": "wizard", "text": "x"}]}, 422, "turns[0].role"),
         ({"turns": [{"role": "user", "text": 5}]}, 422, "turns[0].text"),
+        ({"turns": [{"role": "user", "message": "lost words"}]}, 422, "turns[0].message"),
         ({"turns": chat("x", at="yesterday")}, 422, "turns[0].at"),
         ({"turns": chat("x", at=1e30)}, 422, "turns[0].at"),
         ({"turns": chat("x", id="")}, 422, "turns[0].id"),
@@ -107,6 +108,7 @@ def test_times_are_utc_or_unix(api, at):
 def test_pages_and_queries_have_limits(api):
     api.append("t", chat("hi"))
     assert_problem(api.get("threads", params={"limit": 1001}), 422, "limit", "1000")
+    assert_problem(api.get("threads", params={"usr": "mei"}), 422, "usr")
     for cursor in ("nonsense", "WyJ4IiwgInkiXQ", "WzEsIDJd", "é"):
         assert_problem(api.get("threads", params={"cursor": cursor}), 422, "cursor")
     assert_problem(api.post("search", json={"query": "x", "limit": 101}), 422, "limit", "100")

@@ -1,9 +1,12 @@
 import json
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support import chat, ok
+
+pytestmark = pytest.mark.usefixtures("undistilled")
 
 SMALL_TALK = [
     "The invoice is overdue.",

@@ -14,6 +14,8 @@ from agents_memory.conversations.alignment import align
 from agents_memory.models import Thread
 from tests.support import chat, ok
 
+pytestmark = pytest.mark.usefixtures("undistilled")
+
 LETTERS = {
     "kept": "K", "shortened": "s", "summarised": "S", "probably summarised": "P",
     "gone": "-", "newer than the checkpoint": "N",

@@ -46,6 +46,8 @@ def test_awkward_text_stays_text_on_every_page(install, integration, api, page, 
     ok(api.put_memory(name, content=json.dumps([turns[1], call])))
     api.remember(f"Before {name}", name=name, thread=name, seq=1)
     fact = api.remember(name, name=name, thread=name, seq=1, quote=HTML)
+    api.say("graph", f"My manager is Priya {HTML}", user=name)
+    api.say("graph", "I live in Leeds.", user=name)
     api.append("gone", chat("x"))
     receipt = ok(api.delete("threads/gone"))
 
@@ -56,6 +58,8 @@ def test_awkward_text_stays_text_on_every_page(install, integration, api, page, 
         f"facts/{fact['id']}/forget",
         "search/?q=onerror",
         "search/",
+        "settings/",
+        "facts/?view=graph",
     ]
     addresses = [
         *(f"{install.url}/{path}" for path in ("sign-in", f"pipeline/{integration}/")),

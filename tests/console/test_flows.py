@@ -35,7 +35,9 @@ def test_a_new_install_from_the_one_time_link_to_a_first_conversation(new_instal
 
 def test_import_compare_find_by_meaning_forget_and_erase(install, integration, api, page, tmp_path):
     call = {"role": "assistant", "tool_calls": [{"id": "1", "function": {"name": "find_vet"}}]}
-    ask, answer = chat("Our puppy swallowed a sock.", "The clinic on Mill Road is open.")
+    ask, answer = chat(
+        "Our puppy Rex swallowed a sock yesterday.", "The clinic on Mill Road is open."
+    )
     pet = {
         "id": "pet",
         "user": "mei",
@@ -47,7 +49,7 @@ def test_import_compare_find_by_meaning_forget_and_erase(install, integration, a
     ]
     (tmp_path / "chats.json").write_text(json.dumps([pet, *others]))
     install.run("import", tmp_path / "chats.json", "--integration", integration, "--agent=helper")
-    api.remember("Mei has a puppy.", thread="pet", seq=1, quote="Our puppy")
+    api.wait_for_facts()
     api.wait_for_vectors()
 
     page.reload()
@@ -64,7 +66,7 @@ def test_import_compare_find_by_meaning_forget_and_erase(install, integration, a
     page.get_by_role("searchbox").press_sequentially("dog ate clothing")
     expect(page).to_have_url(re.compile("clothing"))
     expect(page.get_by_role("status")).to_contain_text("Ranked by meaning and words")
-    page.get_by_role("link", name="swallowed a sock").first.click()
+    page.locator(".hits a", has_text="turn 1").filter(has_text="swallowed a sock").click()
     expect(page.locator(".is-focus")).to_contain_text("swallowed")
 
     page.get_by_role("link", name="Facts", exact=True).click()
@@ -72,14 +74,14 @@ def test_import_compare_find_by_meaning_forget_and_erase(install, integration, a
     expect(page.locator("#list li")).to_have_count(1)
     page.locator("#list").get_by_role("link", name="mei").click()
     expect(page.get_by_role("heading", name="mei")).to_be_visible()
-    expect(page.locator("blockquote")).to_have_text("Our puppy")
+    expect(page.locator("blockquote")).to_have_text("Our puppy Rex swallowed a sock yesterday")
     page.get_by_role("link", name="Forget").click()
     expect(page.get_by_role("dialog")).to_contain_text("It came from 1 conversation")
     page.get_by_role("button", name="Forget fact").click()
     expect(page.get_by_role("heading", name="The fact is forgotten")).to_be_visible()
-    assert api.facts() == []
+    assert api.facts(user="mei") == []
 
-    page.get_by_role("link", name="Conversations").click()
+    page.get_by_role("link", name="Conversations", exact=True).click()
     page.get_by_role("searchbox").fill("mei")
     expect(page.locator("#list li")).to_have_count(1)
     page.get_by_role("link", name="Our puppy").click()

@@ -3,12 +3,15 @@
 import re
 
 import httpx
+import pytest
 from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
 from tests.console.browsing import signed_in_client
 from tests.support import chat, ok
+
+pytestmark = pytest.mark.usefixtures("undistilled")
 
 
 def every_page(api, url):

@@ -35,6 +35,7 @@ def console(install):
 def words_only(tmp_path_factory):
     with Install(tmp_path_factory.mktemp("words") / "home") as install:
         api = install.up(MEMORY_EMBEDDING_MODEL="off").client()
+        api.configure(long_term=False)
         filler = [f"The order number {n} was shipped in a parcel." for n in range(20)]
         samples = [
             "Zoë flew to MÁLAGA",
@@ -75,6 +76,7 @@ def test_the_end_of_a_one_mebibyte_turn_is_found(words_only):
 
 def test_turning_embeddings_on_backfills_newest_first_while_search_goes_on(new_install):
     api = new_install.up(MEMORY_EMBEDDING_MODEL="off").client()
+    api.configure(long_term=False)
     api.append("new", chat(PUPPY, at="2026-06-01"))
     api.append(
         "old", chat(*[f"Ledger entry {n} is reconciled." for n in range(300)], at="2020-01-01")
@@ -128,6 +130,7 @@ def test_a_row_that_cannot_be_embedded_is_shown_as_failed_and_blocks_nothing(new
     (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
 
     api = new_install.up(MEMORY_EMBEDDING_MODEL=str(folder)).client()
+    api.configure(long_term=False)
     api.append("t", chat("The invoice is overdue.", "It has poisonword in it.", PUPPY))
     api.wait_for_vectors()
     assert api.status()["failed"] == 1
@@ -138,7 +141,11 @@ def test_a_row_that_cannot_be_embedded_is_shown_as_failed_and_blocks_nothing(new
     assert browser.get("/memory/own/helper/conversations/1/").text.count("embedding failed") == 1
     page = browser.get("/pipeline/own/").text
     assert re.search(r"Turn 2 of a conversation.*InvalidArgument", page, re.DOTALL)
-    browser.post("/pipeline/own/", headers={"X-CSRFToken": browser.cookies["memory_console_csrf"]})
+    browser.post(
+        "/pipeline/own/",
+        data={"retry": "embedding"},
+        headers={"X-CSRFToken": browser.cookies["memory_console_csrf"]},
+    )
     assert (api.status()["failed"], api.status()["pending"]["embedding"]) == (0, 1)
 
     # Another model gets its own tries, and replaces the old vectors.
@@ -151,6 +158,7 @@ def test_a_row_that_cannot_be_embedded_is_shown_as_failed_and_blocks_nothing(new
 
 def test_the_sentence_transformers_back_end_serves_search(new_install):
     api = new_install.up(MEMORY_EMBEDDING_BACKEND="sentence-transformers").client()
+    api.configure(long_term=False)
     api.append("t", chat("The invoice is overdue.", PUPPY))
     api.wait_for_vectors()
     eventually(lambda: api.status()["search_mode"] == "hybrid")

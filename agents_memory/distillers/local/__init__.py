@@ -1,5 +1,8 @@
 """The distiller that needs no LLM. It reads English, and makes no facts of other languages."""
 
+import re
+from dataclasses import dataclass
+
 import numpy as np
 
 from agents_memory.distillers.claim import Claim, Exchange
@@ -12,6 +15,16 @@ from agents_memory.retrieval.embedders import Embedder, Vectors
 
 LEAST_WORTH_AS_UPDATE = 0.08
 MOST_CLAUSES = 80
+SHORT_CONTEXT = 130
+_QUESTION = re.compile(r"[^.!?]*\?")
+
+
+@dataclass
+class _Kept:
+    assertion: Assertion
+    clause: Clause
+    claim: Claim
+    vector: Vectors
 
 
 class LocalDistiller:
@@ -19,30 +32,41 @@ class LocalDistiller:
         self._embedder = embedder
 
     def distil(self, exchange: Exchange) -> list[Claim]:
-        found = assertions(exchange.said, exchange.asked)[:MOST_CLAUSES]
-        claims = (self._claim(assertion, exchange) for assertion in found)
-        return _with_retractions_folded([claim for claim in claims if claim])
+        kept: list[_Kept] = []
+        for assertion in assertions(exchange.said, exchange.asked)[:MOST_CLAUSES]:
+            kept += self._judge(assertion, exchange)
+        for each in kept:
+            # With one thing worth keeping, the rest of a short turn is probably about it.
+            around = exchange.said if len(kept) == 1 else each.assertion.sentence
+            self._complete(
+                each, around if len(around) <= SHORT_CONTEXT else each.assertion.sentence
+            )
+        return _with_retractions_folded(kept)
 
-    def _claim(self, assertion: Assertion, exchange: Exchange) -> Claim | None:
+    def _judge(self, assertion: Assertion, exchange: Exchange) -> list[_Kept]:
         clause = parse(assertion.text)
         if not _is_english(clause):
-            return None
+            return []
         claim = analyse(clause.text, exchange.said[assertion.start : assertion.stop], exchange.at)
-        traits, bar = claim.traits, bar_for(clause, claim)
-        vector = around = self._embed(clause.text)
+        traits, bar, vector = claim.traits, bar_for(clause, claim), self._embed(clause.text)
         chance = worth(clause, claim, vector)
         could_update = bar < HIGH_BAR and (traits.signals_change or traits.measures)
         if chance < (LEAST_WORTH_AS_UPDATE if could_update else bar):
-            return None
+            return []
         traits.tentative = chance < bar
-        if len(assertion.sentence) > len(clause.text) + 8:
-            around = self._embed(assertion.sentence)
-            traits.context = stems(assertion.sentence)
-            traits.signals_change |= signals_change(parse(assertion.sentence))
-        gist = self._embed(without_values(clause))
-        claim.vector = np.stack([vector, around, gist]).astype(np.float16).tobytes()
         claim.concerns = "speaker" if assertion.is_answer else claim.concerns
-        return claim
+        return [_Kept(assertion, clause, claim, vector)]
+
+    def _complete(self, kept: _Kept, around: str) -> None:
+        """Adds what is needed to compare it with other claims."""
+        traits, around = kept.claim.traits, _QUESTION.sub("", around[:1000]).strip()
+        in_context = kept.vector
+        if len(kept.clause.text) + 8 < len(around) <= SHORT_CONTEXT:
+            in_context = self._embed(around)
+            traits.context = stems(around)
+            traits.signals_change |= signals_change(parse(around))
+        vectors = [kept.vector, in_context, self._embed(without_values(kept.clause))]
+        kept.claim.vector = np.stack(vectors).astype(np.float16).tobytes()
 
     def _embed(self, text: str) -> Vectors:
         # One at a time: the quantised model's output shifts with the rest of a batch.
@@ -62,25 +86,31 @@ def _is_english(clause: Clause) -> bool:
     return len(words) > 1 and known > len(words) / 2
 
 
-def _with_retractions_folded(claims: list[Claim]) -> list[Claim]:
-    """ "I left Acme and joined Initech" is one change: Initech replaces Acme."""
-    successors = [claim for claim in claims if not claim.retracts and not claim.traits.negated]
-    kept = []
-    for claim in claims:
-        heir = next(
-            (other for other in successors if claim.retracts and _succeeds(other, claim)), None
-        )
-        if heir:
-            heir.traits.former += claim.traits.value
+def _with_retractions_folded(kept: list[_Kept]) -> list[Claim]:
+    """Leaving Acme and joining Initech is one change: Initech replaces Acme."""
+    claims = []
+    for each in kept:
+        if heir := next((other.claim for other in kept if _succeeds(other, each)), None):
+            heir.traits.former += each.claim.traits.value
             heir.traits.signals_change = True
         else:
-            kept.append(claim)
-    return kept
+            claims.append(each.claim)
+    return claims
 
 
-def _succeeds(new: Claim, ended: Claim) -> bool:
-    traits = new.traits
-    return traits.others == ended.traits.others and (
-        traits.signals_change
-        or traits.verb in ("buy", "get", "join", "start", "take", ended.traits.verb)
+def _succeeds(new: _Kept, ended: _Kept) -> bool:
+    traits, old = new.claim.traits, ended.claim.traits
+    if (
+        not ended.claim.retracts
+        or new.claim.retracts
+        or traits.negated
+        or traits.others != old.others
+    ):
+        return False
+    is_acquired = traits.signals_change or traits.verb in ("buy", "get", "join", "start", "take")
+    in_one_breath = new.assertion.sentence == ended.assertion.sentence and is_acquired
+    return (
+        in_one_breath
+        or (traits.slot is not None and traits.slot == old.slot)
+        or traits.verb == old.verb != "be"
     )

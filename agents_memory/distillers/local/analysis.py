@@ -279,10 +279,8 @@ def _is_name(clause: Clause, at: int) -> bool:
         return True
     # Any word has a capital at the start of a sentence, and chat has none at all.
     is_unknown = not lx.readings(word) and not lx.verb_lemma(word)
-    return (
-        token != word
-        and (at > 0 or is_unknown)
-        or (is_unknown and word.isalpha() and clause.text[1:].replace(" I ", "").islower())
+    return (token != word and (at > 0 or is_unknown)) or (
+        is_unknown and word.isalpha() and clause.text[1:].replace(" I ", "").islower()
     )
 
 
@@ -299,7 +297,8 @@ def _triple(clause: Clause, traits: Traits) -> tuple[str, str, str]:
     }:
         at += 1
     value = re.sub(
-        r" (now|these days|nowadays|instead|from now on|any ?more|too|as well)$",
+        r" (now|these days|nowadays|instead|from now on|any ?more|too|as well|yesterday|today|tomorrow|"
+        r"recently|(last|next|this) \w+|\w+ \w+ ago)$",
         "",
         clause.span(at),
     )
@@ -316,12 +315,13 @@ def _triple(clause: Clause, traits: Traits) -> tuple[str, str, str]:
             " ".join(word for word in clause.subject[1:] if word not in lx.CHANGE_WORDS),
             value,
         )
-    verb = "is" if traits.verb == "be" else lx.third_person(clause.verb_word)
+    verb = lx.third_person(clause.verb_word) if is_speaker else clause.verb_word
+    verb = "is" if traits.verb == "be" else verb
     links = [word for word in clause.words[clause.rest_at : at] if word in lx.PREPOSITIONS]
     relation = " ".join(
         [
             *["not"] * traits.negated,
-            *([clause.verb] if traits.negated and verb != "is" else [verb]),
+            *[verb],
             *links,
         ]
     )

@@ -56,11 +56,8 @@ def as_statement(question: str, said: str) -> str | None:
     if not _is_bare(answer):
         return None
     if (
-        lx.readings(clause.words[0])
-        and len(clause.words) > 1
-        and not clause.tokens[1].istitle()
-        or clause.words[0] in lx.FUNCTION_WORDS
-    ):
+        lx.readings(clause.words[0]) and len(clause.words) > 1 and not clause.tokens[1].istitle()
+    ) or clause.words[0] in lx.FUNCTION_WORDS:
         answer = answer[0].lower() + answer[1:]
     if (about := _ABOUT_YOU.match(question)) and "you like" not in question:
         return _mine(_fill_gap(about, answer))

@@ -12,7 +12,6 @@ MOST_CHARACTERS = 20_000
 LONGEST_CLAUSE = 320
 # A turn this long is mostly pasted material, and only its first-person sentences are read.
 PASTED_FROM = 2500
-SHORT_CONTEXT = 130
 
 _NOT_PROSE = re.compile(r"```.*?(?:```|\Z)|^[ \t]*>[^\n]*", re.DOTALL | re.MULTILINE)
 _SENTENCE_END = re.compile(
@@ -77,7 +76,6 @@ class Assertion:
     start: int
     stop: int
     is_answer: bool = False
-    # What was said around it, where that is short enough to be about the same thing.
     sentence: str = ""
 
 
@@ -92,11 +90,8 @@ def assertions(said: str, asked: str) -> list[Assertion]:
         if frame and frame.start() < stop:
             found += list(_clauses(prose, start, frame.start()))[:-1]
             break
-        around = prose if len(prose) <= SHORT_CONTEXT else prose[start:stop]
         for clause in _clauses(prose, start, stop):
-            clause.sentence = (
-                re.sub(r"[^.!?]*\?", "", around).strip() if len(around) <= SHORT_CONTEXT else ""
-            )
+            clause.sentence = prose[start:stop]
             follows = bool(found) and not prose[found[-1].stop : clause.start].count("?")
             if question and not found and (answer := as_statement(question, clause.text)):
                 clause.text, clause.is_answer = answer, True
@@ -180,10 +175,8 @@ def _clauses(prose: str, start: int, stop: int) -> Iterator[Assertion]:
         if not re.search(r"\w", text):
             continue
         is_last = number == len(pieces) - 1
-        if (
-            _ASKS.match(text)
-            and not (text.lower().startswith("am ") and "?" not in text)
-            or (is_last and "?" in text)
+        if (_ASKS.match(text) and not (text.lower().startswith("am ") and "?" not in text)) or (
+            is_last and "?" in text
         ):
             if relative := _RELATIVE.search(text):
                 at = start + begin
@@ -229,9 +222,13 @@ def _pieces(sentence: str, start: int) -> Iterator[tuple[int, int]]:
         is_punctuated = found[0].strip()[:1] in tuple(",;:—–-")
         has_verb = previous.verb_at is not None or bool(_ASKS.match(left))
         # "From now on, answer in French" and "Last week, I moved" need their openings.
-        if not has_verb and (
-            previous.words[0] in lx.PREPOSITIONS | lx.TIME_WORDS | {"these", "this"}
-            or not is_punctuated
+        if (
+            not has_verb
+            and ":" not in found[0]
+            and (
+                previous.words[0] in lx.PREPOSITIONS | lx.TIME_WORDS | {"these", "this"}
+                or not is_punctuated
+            )
         ):
             continue
         if previous.words[0] in ("when", "whenever") and not _ASKS.match(right):
@@ -254,7 +251,7 @@ def _pieces(sentence: str, start: int) -> Iterator[tuple[int, int]]:
         )
         asks |= words[0] in ("what", "which", "where") and right.rstrip().endswith("?")
         commands = next_clause.is_command and (
-            words[0] == "please"
+            words[0] in ("please", "always", "never")
             or found[1] == "so"
             or (is_punctuated and words[1:2] in (["me"], ["us"]))
         )
@@ -265,7 +262,13 @@ def _pieces(sentence: str, start: int) -> Iterator[tuple[int, int]]:
             and (found[1] in ("and", "but") or is_punctuated)
             and _lacks_subject(words, after_speaker=True)
         )
-        if starts_clause or asks or commands or (goes_on and not words[0].endswith("ing")):
+        if (
+            starts_clause
+            or asks
+            or commands
+            or words[0] == "let"
+            or (goes_on and not words[0].endswith("ing"))
+        ):
             yield start, found.start()
             start = found.end()
     yield start, len(sentence)

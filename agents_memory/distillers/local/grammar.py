@@ -91,12 +91,12 @@ def parse(text: str) -> Clause:
     clause = Clause(text, tokens, [token.lower() for token in tokens])
     words = clause.words
     if _opens_as_command(words):
-        clause.verb_at = _main_verb(words, 0)
+        clause.verb_at = _main_verb(tokens, words, 0)
     elif (finite := _finite_verb(tokens, words)) is not None:
         clause.subject_end = finite
         while clause.subject_end > 1 and _is_adverb(words[clause.subject_end - 1]):
             clause.subject_end -= 1
-        clause.verb_at = _main_verb(words, finite)
+        clause.verb_at = _main_verb(tokens, words, finite)
     return clause
 
 
@@ -149,13 +149,15 @@ def _finite_verb(tokens: list[str], words: list[str]) -> int | None:
     return possible
 
 
-def _main_verb(words: list[str], at: int) -> int:
+def _main_verb(tokens: list[str], words: list[str], at: int) -> int:
     """Walks past auxiliaries: in "has just been moved" it is "moved"."""
     verb = at
     for n in range(at, len(words)):
         word = words[n]
         if _is_adverb(word) or word == "please":
             continue
+        if n > at and tokens[n].istitle():
+            break
         helper = words[verb]
         if n > at and helper in lx.BE | {"have", "has", "had", "got", "get"}:
             if not (

@@ -116,7 +116,7 @@ def lemma_of(word: str) -> str:
     found = readings(word)
     verb = found.get("VERB", ())
     # The shortest, so that "running" the noun meets "run" the verb.
-    return min((*found.get("NOUN", ()), *verb), key=len, default=word)
+    return min((*verb, *found.get("NOUN", ())), key=len, default=word)
 
 
 def third_person(verb: str) -> str:

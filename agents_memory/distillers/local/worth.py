@@ -27,6 +27,11 @@ _PASSING = re.compile(
     r"\b(looking|thinking|wondering|considering|interested|sure|certain|okay|fine|remember|recall)\b|"
     r"\b(reason|option|focus|total|you|your|the same|(this|these|those)(?! (week|month|year|days)))\b"
 )
+# These lean on the conversation around them, or give an opinion on it.
+_DANGLING = re.compile(
+    r"^(both|using)\b|\b(your|should|supposed|those|the one)\b|\b(within|in|on|for) that\b|"
+    r"^(i|we) \w+ them\b"
+)
 _JUST_NOW = re.compile(r"\b(right now|at the moment|handy|on hand|(with|on) me)\b")
 _ABOUT_REPLIES = re.compile(r"\b(answers?|repl(y|ies)|responses?|tone|format|units|spelling)\b")
 OPENING_WORDS = 7
@@ -82,6 +87,16 @@ def bar_for(clause: Clause, claim: Claim) -> float:
     if clause.is_command:
         return ORDINARY_BAR if _ABOUT_REPLIES.search(text) else HIGH_BAR
     is_specific = bool(traits.names or traits.measures or traits.others)
+    has_no_value = clause.rest_at == len(clause.words) and not traits.others
+    if (has_no_value or _DANGLING.search(text)) and not (is_specific and traits.signals_change):
+        return HIGH_BAR
+    if not is_specific and (
+        (traits.verb in ("need", "want")
+        and traits.negated)
+        or (traits.verb in ("have", "get")
+        and traits.signals_change)
+    ):
+        return HIGH_BAR
     passing = _PASSING.search(" ".join(clause.words[:OPENING_WORDS]))
     if passing and not (
         is_specific and traits.signals_change and passing[0] in ("should", "this", "these")

@@ -1,0 +1,131 @@
+"""Measures the distiller through the HTTP API of a running install.
+
+python -m benchmarks.distillation cases FILE...     the share of each kind of case that passes
+python -m benchmarks.distillation updates FILE      LongMemEval's updates that end up current
+python -m benchmarks.distillation facts FILE        every fact made from OpenAI-format chats
+
+It needs MEMORY_URL, and a key with the read and write scopes in MEMORY_KEY.
+"""
+
+import json
+import os
+import re
+import sys
+import time
+import uuid
+from collections import Counter
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import httpx
+
+Json = dict[str, Any]
+FIRST_DAY = datetime(2026, 1, 5, tzinfo=UTC)
+_SPELT = "zero one two three four five six seven eight nine ten eleven twelve"
+_DIGITS = {word: str(n) for n, word in enumerate(_SPELT.split())}
+_FILLERS = {"a", "an", "the", "my", "in", "on", "at", "of", "and", "to", "you", "your", "is", "yes"}
+
+
+class Run:
+    """A new agent, so that runs do not meet."""
+
+    def __init__(self) -> None:
+        self.api = httpx.Client(
+            base_url=f"{os.environ.get('MEMORY_URL', 'http://127.0.0.1:8000')}/api/v1/",
+            headers={"Authorization": f"Bearer {os.environ['MEMORY_KEY']}"},
+            timeout=60,
+        )
+        self.agent = f"agents/benchmark-{uuid.uuid4().hex[:8]}"
+
+    def write(self, user: str, turns: list[Json], at: datetime) -> None:
+        body = {"user": user, "turns": [{**turn, "at": at.isoformat()} for turn in turns]}
+        self.api.post(f"{self.agent}/threads/{uuid.uuid4()}/turns", json=body).raise_for_status()
+
+    def wait(self) -> None:
+        while self.api.get("status").raise_for_status().json()["pending"]["distillation"]:
+            time.sleep(0.2)
+
+    def facts(self, user: str, status: str) -> list[str]:
+        query = {"user": user, "status": status, "limit": "1000"}
+        page = self.api.get(f"{self.agent}/facts", params=query).raise_for_status().json()
+        return [fact["text"] for fact in page["items"]]
+
+
+def records(path: str) -> list[Json]:
+    return [json.loads(line) for line in Path(path).read_text().splitlines()]
+
+
+def cases(path: str) -> Iterator[str]:
+    run, passed, total = Run(), Counter[str](), Counter[str]()
+    for case in records(path):
+        for day, turns in enumerate(case["threads"]):
+            run.write(case["id"], turns, FIRST_DAY + timedelta(day))
+    run.wait()
+    for case in records(path):
+        current, superseded, anything = (
+            "\n".join(run.facts(case["id"], status)).lower()
+            for status in ("current", "superseded", "all")
+        )
+        total[case["kind"]] += 1
+        passed[case["kind"]] += (
+            all(text.lower() in current for text in case["current"])
+            and all(
+                old.lower() in superseded and old.lower() not in current
+                for old in case.get("superseded", [])
+            )
+            and not {"coexist": superseded, "junk": anything}.get(case["kind"])
+        )
+    for kind, count in sorted(total.items()):
+        yield f"{kind:8} {passed[kind]:3} of {count:3}  {passed[kind] / count:.0%}"
+
+
+def _words(text: str) -> set[str]:
+    found = re.findall(r"\d+(?:[:.,]\d+)*|[a-z]+", text.lower())
+    return {_DIGITS.get(word, word).removesuffix("s") for word in found} - _FILLERS
+
+
+def _states(fact: str, answer: str) -> bool:
+    """It has every number of one wording of the answer or, with no numbers, most of its words."""
+    for wording in filter(None, map(_words, re.split(r"\(or |\bor\b|[()]", answer))):
+        numbers = {word for word in wording if word[:1].isdigit()}
+        if numbers <= _words(fact) if numbers else len(wording & _words(fact)) * 2 > len(wording):
+            return True
+    return False
+
+
+def updates(path: str) -> Iterator[str]:
+    run = Run()
+    questions = [each for each in records(path) if each["question_type"] == "knowledge-update"]
+    for question in questions:
+        for session in question["sessions"]:
+            at = datetime.strptime(session["date"] + "Z", "%Y/%m/%d (%a) %H:%M%z")
+            run.write(question["question_id"], session["turns"], at)
+    run.wait()
+    newer = replaced = 0
+    for question in questions:
+        user, answer = question["question_id"], str(question["answer"])
+        is_current = any(_states(fact, answer) for fact in run.facts(user, "current"))
+        newer += is_current
+        replaced += is_current and bool(run.facts(user, "superseded"))
+    yield f"{newer} of {len(questions)} have the answer in a current fact"
+    yield f"{replaced} of those also turned an earlier fact into history"
+
+
+def facts(path: str) -> Iterator[str]:
+    run, people = Run(), dict.fromkeys(record["user"] for record in records(path))
+    for minute, record in enumerate(records(path)):
+        run.write(record["user"], record["messages"], FIRST_DAY + timedelta(minutes=minute))
+    run.wait()
+    for user in people:
+        for status in ("current", "superseded", "ended"):
+            yield from (f"{user}\t{status}\t{text}" for text in run.facts(user, status))
+
+
+if __name__ == "__main__":
+    measures = {"cases": cases, "updates": updates, "facts": facts}
+    if len(sys.argv) < 3 or sys.argv[1] not in measures:
+        sys.exit(__doc__)
+    for file in sys.argv[2:]:
+        print(Path(file).name, *measures[sys.argv[1]](file), sep="\n")

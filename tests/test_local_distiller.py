@@ -1,0 +1,53 @@
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from agents_memory.distillers.claim import Exchange
+from agents_memory.distillers.local import LocalDistiller
+from agents_memory.retrieval.embedders import DEFAULT_MODEL, load_embedder
+
+WEDNESDAY = datetime(2026, 3, 4, 12, tzinfo=UTC)
+
+
+@pytest.fixture(scope="module")
+def distil():
+    distiller = LocalDistiller(load_embedder(DEFAULT_MODEL, "onnx"))
+    return lambda said, asked="": distiller.distil(Exchange(said, WEDNESDAY, asked))
+
+
+@pytest.mark.parametrize(
+    ("said", "facts"),
+    [
+        ("I live in York and work at Acme.", ["Lives in York.", "Works at Acme."]),
+        ("Since I'm vegan, what can I cook tonight?", ["Is vegan."]),
+        ("im allergic to cats, dogs and pollen", ["Is allergic to cats, dogs and pollen."]),
+        ("I have a dog. His name is Rex.", ["Has a dog. His name is Rex."]),
+        ("We moved from Leeds to Bristol.", ["They moved to Bristol."]),
+        ("Always answer me in French.", ["Tells the assistant: always answer me in French."]),
+        ("I had knee surgery last Friday.", ["Had knee surgery last Friday (2026-02-27)."]),
+        ("I joined Acme two months ago.", ["Joined Acme two months ago (2026-01)."]),
+        ('Fix the grammar: "I works at Acme."', []),
+        ("```\nI live in York.\n```\n> I work at Acme.", []),
+        ("I might move to Madrid.", []),
+    ],
+)
+def test_a_turn_is_cut_into_statements_that_make_sense_alone(distil, said, facts):
+    assert [claim.text for claim in distil(said) if not claim.traits.tentative] == facts
+
+
+WORDS = "I we my the is am not live in Leeds and , . : ? it 's 5 last week if who call me no \" ( from to \n é 猫 as a"
+
+
+@settings(max_examples=300)
+@given(
+    said=st.lists(st.sampled_from(WORDS.split(" ")), max_size=12).map(" ".join),
+    asked=st.sampled_from(
+        ["", "Where do you live?", "Do you have pets?", "What is your name?", "Any allergies?"]
+    ),
+)
+def test_any_text_is_read_without_error_and_quoted_truly(distil, said, asked):
+    for claim in distil(said, asked):
+        assert claim.quote.strip()
+        assert claim.quote in said
