@@ -14,6 +14,10 @@ x-part: &part
     MEMORY_URL: ${MEMORY_URL:-http://127.0.0.1:8000}
     MEMORY_ALLOWED_HOSTS: ${MEMORY_ALLOWED_HOSTS:-}
     MEMORY_EMBEDDING_MODEL: ${MEMORY_EMBEDDING_MODEL:-}
+    MEMORY_LLM_URL: ${MEMORY_LLM_URL:-}
+    MEMORY_LLM_MODEL: ${MEMORY_LLM_MODEL:-}
+    MEMORY_LLM_KEY: ${MEMORY_LLM_KEY:-}
+    MEMORY_LLM_TIMEOUT: ${MEMORY_LLM_TIMEOUT:-}
   depends_on:
     prepare: {condition: service_completed_successfully}
 

@@ -99,16 +99,15 @@ class Access:
         return Fact.objects.filter(own | Q(bucket__in=shared) if shared is not None else own)
 
     def own_facts(self, agent: str) -> QuerySet[Fact]:
-        """Those that it may remove: a pinned key reads shared facts, but others' are not its own."""
-        return self.facts(agent).filter(**self._pins())
+        """Those that it may remove. A pinned key also reads shared facts that are not."""
+        return self.facts(agent).filter(**self._own())
 
     def own_statements(self) -> QuerySet[Statement]:
-        return Statement.objects.filter(integration=self.integration, **self._pins())
+        """A shared bucket shares facts, and never the words that they came from."""
+        return Statement.objects.filter(integration=self.integration, **self._own())
 
     def sources(self) -> QuerySet[Statement]:
-        """A shared bucket shares facts, and never the words that they came from."""
-        sources = self.own_statements().filter(thread__isnull=False)
-        return sources.filter(agent__name=self.agent_pin) if self.agent_pin else sources
+        return self.own_statements().filter(thread__isnull=False)
 
     def buckets(self, agent: str) -> QuerySet[Bucket]:
         found = self.agent(agent)
@@ -165,6 +164,9 @@ class Access:
         pins = {"user": self.user_pin, "project": self.project_pin}
         return {field: pin for field, pin in pins.items() if pin}
 
+    def _own(self) -> dict[str, str]:
+        return self._pins() | ({"agent__name": self.agent_pin} if self.agent_pin else {})
+
     def _owned(self, rows: QuerySet[M], agent: str) -> QuerySet[M]:
         # A literal id, where a join would do, lets Postgres read the agent's indexes in order.
         found = self.agent(agent)
@@ -193,7 +195,7 @@ def operator_accesses(operator: User) -> list[Access]:
     roles: dict[int | None, str] = dict(operator.grants.values_list("integration", "role"))
     integrations = Integration.objects.order_by("name")
     if None not in roles:
-        integrations = integrations.filter(pk__in=roles)
+        integrations = integrations.filter(grants__operator=operator)
     return [
         Access(integration, ROLE_SCOPES[roles.get(integration.pk) or roles[None]])
         for integration in integrations

@@ -48,7 +48,7 @@ class Queue(ABC, Generic[W]):
 
     @abstractmethod
     def in_order(self, due: QuerySet[W]) -> list[QuerySet[W]]:
-        """The due rows as they should be taken. A later list is read when those before are empty."""
+        """The due rows in order. A later list is read only when those before it are empty."""
 
     @abstractmethod
     def processor(self) -> Callable[[Batch], None]:
@@ -129,7 +129,9 @@ class Queue(ABC, Generic[W]):
         # A row that has been tried goes alone, so that it cannot take others down with it.
         rows = rows[:1] if rows and rows[0][1] else [row for row in rows if not row[1]]
         if rows and rows[0][1] >= MOST_ATTEMPTS:
-            self.postpone(*rows[0], "The worker stopped each time that it tried this.")
+            self.postpone(
+                rows[0][0], MOST_ATTEMPTS, "The worker stopped each time that it tried this."
+            )
             return {}
         batch = {row: attempts + 1 for row, attempts in rows}
         self.table._default_manager.filter(pk__in=batch).update(

@@ -24,6 +24,7 @@ PENALTY = {"worth": 0.15, "replacement": 0.5}
 FOLDS = 5
 # Real people hold many facts on unrelated matters, so unrelated pairs must be seen too.
 STRANGERS_PER_PAIR = 2
+SAME_MATTER = 0.62
 NOW = datetime(2026, 1, 5, tzinfo=UTC)
 Examples = list[tuple[Features, bool]]
 
@@ -42,7 +43,7 @@ def worth_examples(embedder: Embedder) -> Examples:
     for sentences, label in [(lines("worth-keep") + facts, True), (lines("worth-junk"), False)]:
         for sentence in sentences:
             clause = parse(sentence.rstrip(" .!"))
-            claim, vector = analyse(clause.text, sentence, NOW), embedder.embed([clause.text])[0]
+            claim, vector = analyse(clause, sentence, NOW), embedder.embed([clause.text])[0]
             examples.append((worth_features(clause, claim, vector), label))
     return examples
 
@@ -70,7 +71,8 @@ def replacement_examples(embedder: Embedder) -> Examples:
         for _ in range(STRANGERS_PER_PAIR if label else 1):
             others = (each for each in chance.sample(olds, 12) if each is not old)
             stranger = max(others, key=new.closeness)
-            if not (new.traits.slot and new.traits.slot == stranger.traits.slot):
+            # Two pairs may be on the same matter, and then this would be a true replacement.
+            if float(new.vectors[2] @ stranger.vectors[2]) < SAME_MATTER:
                 examples.append((replacement_features(new, stranger), False))
     return examples
 

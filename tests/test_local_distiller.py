@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from agents_memory.distillers.claim import Exchange
 from agents_memory.distillers.local import LocalDistiller
+from agents_memory.distillers.secrets import reveals_secret
 from agents_memory.retrieval.embedders import DEFAULT_MODEL, load_embedder
 
 WEDNESDAY = datetime(2026, 3, 4, 12, tzinfo=UTC)
@@ -30,6 +31,9 @@ def distil():
         ("I joined Acme two months ago.", ["Joined Acme two months ago (2026-01)."]),
         ('Fix the grammar: "I works at Acme."', []),
         ("```\nI live in York.\n```\n> I work at Acme.", []),
+        ("I have type I diabetes.", ["Has type I diabetes."]),
+        ("My wife and I live in Bath.", ["They and their wife live in Bath."]),
+        ("My favourite song is Yesterday.", ["Their favourite song is Yesterday."]),
         ("I might move to Madrid.", []),
     ],
 )
@@ -37,7 +41,8 @@ def test_a_turn_is_cut_into_statements_that_make_sense_alone(distil, said, facts
     assert [claim.text for claim in distil(said) if not claim.traits.tentative] == facts
 
 
-WORDS = "I we my the is am not live in Leeds and , . : ? it 's 5 last week if who call me no \" ( from to \n é 猫 as a"
+WORDS = "I we my the is am not live in Leeds and , . : ? it 's 5 last week "
+WORDS += 'if who call me no " ( from to \n é 猫 as a'
 
 
 @settings(max_examples=300)
@@ -51,3 +56,20 @@ def test_any_text_is_read_without_error_and_quoted_truly(distil, said, asked):
     for claim in distil(said, asked):
         assert claim.quote.strip()
         assert claim.quote in said
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "My card is 4111.1111.1111.1111.",
+        "My login is bob / S3cret!x.",
+        "I use Tr0ub4dor&3 to log in.",
+        "My pasword is Maple2020.",
+        "Our router is admin:Winter2024.",
+        "I always sign in with the word marmalade.",
+        "I changed my password. It's Dragon77 now.",
+    ],
+)
+def test_a_secret_is_caught_however_it_is_put(distil, said):
+    exchange = Exchange(said, WEDNESDAY)
+    assert [claim.text for claim in distil(said) if not reveals_secret(claim, exchange)] == []

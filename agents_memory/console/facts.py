@@ -107,7 +107,9 @@ def _graph(visit: Visit, facts: QuerySet[Fact]) -> dict[str, Any]:
     nodes, links = graph.around(entity.key if entity else None)
     drawing = {
         "focus": entity and entity.key,
-        "nodes": [{"id": node.key, "label": node.name, "facts": len(node.facts)} for node in nodes],
+        "nodes": [
+            {"id": node.key, "label": node.label, "facts": len(node.facts)} for node in nodes
+        ],
         "links": list(map(asdict, links)),
     }
     return {

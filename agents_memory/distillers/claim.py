@@ -7,13 +7,15 @@ from typing import Protocol
 
 @dataclass
 class Exchange:
-    """A person's turn, with the assistant's words on either side of it."""
+    """A person's turn, with what the assistant said just before it.
+
+    The reply is left out: it adds nothing that the person said, and small models copy from it.
+    """
 
     said: str
     # In the agent's time zone.
     at: datetime
     asked: str = ""
-    replied: str = ""
 
 
 @dataclass
@@ -42,6 +44,8 @@ class Traits:
     # Its subject has one value at a time, as a favourite colour does.
     one_valued: bool = False
     signals_change: bool = False
+    # A country, which may hold the town that is already known.
+    is_broad: bool = False
     adds: bool = False
     is_event: bool = False
     negated: bool = False

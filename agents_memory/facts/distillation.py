@@ -89,7 +89,7 @@ class DistillationQueue(Queue[Distillation]):
         return Distillation.objects.filter(turn__agent__long_term=True)
 
     def in_order(self, due: QuerySet[Distillation]) -> list[QuerySet[Distillation]]:
-        # Oldest first makes the least replaying, but a live conversation must not wait for an import.
+        # Oldest first means the least replaying, but live turns must not wait for an import.
         oldest = due.order_by("at", "turn_id")
         return [oldest.filter(at__gte=timezone.now() - timedelta(hours=1)), oldest]
 
@@ -135,9 +135,7 @@ def _exchanges(turns: list[Turn]) -> list[Exchange]:
     beside = Q(pk__in=[])
     for turn in turns:
         # Words from another bucket's turns must not reach this one's facts.
-        beside |= Q(
-            thread=turn.thread_id, bucket=turn.bucket_id, seq__in=[turn.seq - 1, turn.seq + 1]
-        )
+        beside |= Q(thread=turn.thread_id, bucket=turn.bucket_id, seq=turn.seq - 1)
     replies = Turn.objects.filter(beside, role=Turn.Role.ASSISTANT)
     rows = replies.values_list("thread", "seq", Right("text", CONTEXT_CHARACTERS))
     texts = {(thread, seq): text for thread, seq, text in rows}
@@ -146,7 +144,6 @@ def _exchanges(turns: list[Turn]) -> list[Exchange]:
             said=turn.text,
             at=turn.at.astimezone(ZoneInfo(turn.agent.time_zone)),
             asked=texts.get((turn.thread_id, turn.seq - 1), ""),
-            replied=texts.get((turn.thread_id, turn.seq + 1), ""),
         )
         for turn in turns
     ]

@@ -16,6 +16,12 @@ class Entity:
     key: str
     name: str
     facts: list[UUID]
+    owner: str = ""
+
+    @property
+    def label(self) -> str:
+        """Beside its owner's node, "mei@example.com's sister" needs only "sister"."""
+        return self.name.removeprefix(self.owner)
 
 
 @dataclass
@@ -31,7 +37,7 @@ class Graph:
         self._relations: dict[tuple[str, str], str] = {}
         self._neighbours: dict[str, Counter[str]] = defaultdict(Counter)
         for fact in facts:
-            if fact.subject and fact.entities:
+            if fact.subject and set(fact.entities) - {fact.subject}:
                 self._add(fact, fact.subject)
 
     def _add(self, fact: Fact, subject: str) -> None:
@@ -44,7 +50,8 @@ class Graph:
             self.entities.setdefault(
                 fact.user.casefold(), Entity(fact.user.casefold(), fact.user, [])
             )
-            self._link(fact.user.casefold(), subject.casefold(), subject.removeprefix(owner))
+            self._link(fact.user.casefold(), subject.casefold(), "has")
+            self.entities[subject.casefold()].owner = owner
 
     def _link(self, source: str, target: str, relation: str) -> None:
         if source != target:

@@ -8,8 +8,8 @@ from agents_memory.distillers.regression import probability
 # The classifier is asked only about the few facts that are nearest.
 CANDIDATES = 5
 LEAST_CLOSENESS = 0.15
-LEAST_PROBABILITY = 0.35
-LONG_PAIR = 12
+LEAST_PROBABILITY = 0.3
+SHORT_PAIR, LONG_PAIR = 8, 12
 
 
 def repeated(new: Meaning, standing: Sequence[Meaning]) -> int | None:
@@ -69,6 +69,8 @@ def _contradicts(new: Meaning, old: Meaning) -> bool:
             and denied.value == affirmed.value
             and a.subject == b.subject
         )
+    if a.is_broad and not (b.is_broad or a.signals_change):
+        return False
     return a.slot is not None and a.slot == b.slot and not (a.adds or a.negated or new.retracts)
 
 
@@ -85,18 +87,10 @@ def _chance_it_replaces(new: Meaning, old: Meaning) -> float:
     a, b = new.traits, old.traits
     if old.retracts or a.adds or (a.slot and b.slot) or a.negated != b.negated:
         return 0
+    if a.others and b.others and not new.has_same_people(old):
+        return 0
     if new.closeness(old) < LEAST_CLOSENESS or not _offers_new_value(new, old):
         return 0
-    if (
-        a.signals_change
-        and b.assigns
-        and len(b.subject) > 1
-        and set(b.subject) <= new.topic
-        and not b.others
-        and bool(a.measures) == bool(b.measures)
-        and not (a.subject and a.assigns)
-    ):
-        return 1  # it names the very thing, and says that it has changed
     chance = probability("replacement", replacement_features(new, old))
     # Long clauses have more ways to look alike by accident.
     return chance**3 if len(new.topic) + len(old.topic) > LONG_PAIR else chance
@@ -105,25 +99,18 @@ def _chance_it_replaces(new: Meaning, old: Meaning) -> float:
 def _offers_new_value(new: Meaning, old: Meaning) -> bool:
     """Being about the same thing is not enough: there must be a sign that the value differs."""
     a, b = new.traits, old.traits
-    if (
-        a.names
-        and set(a.names) <= set(b.names)
-        and new.value <= old.words
-        and a.measures == b.measures
-    ):
+    if a.names and new.value <= old.words and a.measures == b.measures:
         return False
     if a.signals_change:
         return True
+    if bool(a.slot) != bool(b.slot) and not (a.measures and b.measures):
+        return False  # volunteering somewhere is not a new employer
     if b.is_event or (
-        bool(a.slot) != bool(b.slot) and not (a.measures and b.measures) and a.subject and b.subject
+        a.is_event and (a.verb in ("be", "have", b.verb) or not (a.measures or a.names))
     ):
-        return False
-    if a.is_event and (a.verb in ("be", "have", b.verb) or not (a.measures or a.names)):
         return False  # how things once were, or another occasion
     if a.measures and b.measures:
         return a.measures != b.measures
-    is_settled = a.assigns or b.assigns or a.verb == b.verb
-    has_new_name = bool(b.names and set(a.names) - set(b.names))
-    return has_new_name or (
-        is_settled and (a.one_valued or b.one_valued or a.subject == b.subject != [])
-    )
+    if b.names and set(a.names) - set(b.names):
+        return True
+    return len(new.topic) + len(old.topic) <= SHORT_PAIR and bool(new.topic & old.topic)

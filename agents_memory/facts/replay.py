@@ -101,7 +101,8 @@ class _Replay:
         # A retraction of something that we never heard of is itself worth knowing.
         successor = None if statement.retracts and over else self._begin(statement, meaning)
         for fact in over:
-            fact.closed_at, fact.superseded_by_id = statement.at, successor and successor.pk
+            fact.closed_at = statement.at
+            fact.superseded_by_id = successor.pk if successor else None
         statement.fact_id = (successor or over[0]).pk
         statement.effect = Effect.BEGINS if successor else Effect.ENDS
 

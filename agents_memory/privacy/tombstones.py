@@ -40,5 +40,7 @@ def mark_forgotten(integration: Integration, statements: Iterable[Statement]) ->
 
 
 def refuse_if_forgotten(integration: Integration, turn: Turn, text: str) -> None:
-    if turn.forgotten.filter(text_hash=keyed_hash(integration, "text", text)).exists():
+    if Forgotten.objects.filter(
+        turn=turn, text_hash=keyed_hash(integration, "text", text)
+    ).exists():
         raise Erased("this fact from this turn has been forgotten.", field="text")

@@ -26,7 +26,7 @@ function graphStyle(container) {
       selector: "node",
       style: {
         ...text, ...backed, label: "data(label)", width: size, height: size, color: colour("ink"),
-        "font-size": 13, "text-max-width": 130, "text-valign": "bottom", "text-margin-y": 3,
+        "font-size": 15, "text-max-width": 130, "text-valign": "bottom", "text-margin-y": 3,
         "background-color": colour("accent"),
       },
     },
@@ -35,7 +35,7 @@ function graphStyle(container) {
       selector: "edge",
       style: {
         ...text, ...backed, label: "data(relation)", width: 1, color: colour("muted"),
-        "font-size": 11, "text-max-width": 90, "text-rotation": "autorotate", "curve-style": "straight",
+        "font-size": 12, "text-max-width": 90, "text-rotation": "autorotate", "curve-style": "straight",
         "line-color": colour("line-strong"), "target-arrow-color": colour("line-strong"),
         "target-arrow-shape": "triangle", "arrow-scale": 0.8,
       },
@@ -52,7 +52,7 @@ async function drawGraph() {
   const graph = cytoscape({
     container,
     style: graphStyle(container),
-    maxZoom: 1.3,
+    maxZoom: 1.05,
     minZoom: 0.3,
     elements: [
       ...nodes.map((node) => ({ data: { ...node, isFocus: node.id === focus } })),
@@ -66,8 +66,14 @@ async function drawGraph() {
     idealEdgeLength: () => 90, nodeRepulsion: () => 60000, nodeOverlap: 40, componentSpacing: 70,
   }).run();
 
+  // The layout comes out round, and the panel is wide.
+  const { w, h } = graph.nodes().boundingBox();
+  const stretch = Math.min(Math.max(graph.width() / graph.height() / (w / h), 1), 2);
+  graph.nodes().positions((node) => ({ x: node.position("x") * stretch, y: node.position("y") }));
+  graph.fit(undefined, 24);
+
   // With many links, their names show only under the pointer.
-  const quiet = links.length > 24 ? graph.edges() : graph.collection();
+  const quiet = links.length > (focus ? 48 : 24) ? graph.edges() : graph.collection();
   quiet.addClass("quiet");
   graph.on("mouseover", "node", ({ target }) => {
     target.connectedEdges().removeClass("quiet");

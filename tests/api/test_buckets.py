@@ -144,3 +144,14 @@ def test_nobody_is_answered_with_anothers_memory(client_for, steps):
                 assert {f["value"] for f in in_bucket} == {
                     town for town, (b, *_) in written.items() if b == current
                 }
+
+
+def test_a_key_pinned_to_an_agent_reads_but_cannot_remove_what_another_agent_shared(
+    api, client_for
+):
+    for agent in ("helper", "other"):
+        api.configure(agent, scope="integration")
+    fact = api.remember("The office is in Leeds.", thread="t")
+    other = client_for(agent="other")
+    assert [(f["id"], f["sources"]) for f in other.items("../other/facts")] == [(fact["id"], [])]
+    assert_problem(other.delete(f"../other/facts/{fact['id']}"), 404)

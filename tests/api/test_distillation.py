@@ -69,6 +69,30 @@ def test_facts_that_can_both_be_true_both_stay(api):
     assert [status for _, status in history(api)] == ["current"] * 4
 
 
+def test_saying_more_about_a_thing_does_not_replace_it(api):
+    known = "I live in Leeds. I work at Acme. My name is Sam. My friend Alwyn speaks French."
+    api.say("a", known)
+    for text in (
+        "I live in a small flat.",
+        "I live in England.",
+        "I volunteer at Oxfam.",
+        "Call me crazy.",
+        "My friend Norwyn speaks French.",
+    ):
+        api.say("b", text)
+    assert api.facts(status="superseded") == []
+
+
+@pytest.mark.parametrize(
+    ("later", "status"),
+    [("I hate coffee.", "superseded"), ("I don't like coffee any more.", "ended")],
+)
+def test_the_opposite_of_a_fact_closes_it(api, later, status):
+    api.say("a", "I love coffee.")
+    api.say("b", later)
+    assert history(api)[0] == ("Loves coffee.", status)
+
+
 def test_a_retraction_ends_a_fact_until_its_thread_is_erased(api):
     api.say("a", "I'm vegetarian.", at="2026-01-01")
     api.say("b", "I'm not vegetarian any more.", at="2026-02-01")

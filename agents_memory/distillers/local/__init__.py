@@ -7,9 +7,11 @@ import numpy as np
 
 from agents_memory.distillers.claim import Claim, Exchange
 from agents_memory.distillers.local import lexicon as lx
-from agents_memory.distillers.local.analysis import analyse, signals_change, stems, without_values
+from agents_memory.distillers.local.analysis import analyse
 from agents_memory.distillers.local.clauses import Assertion, assertions
+from agents_memory.distillers.local.cues import signals_change
 from agents_memory.distillers.local.grammar import Clause, parse
+from agents_memory.distillers.local.traits import stems, without_values
 from agents_memory.distillers.local.worth import HIGH_BAR, bar_for, worth
 from agents_memory.retrieval.embedders import Embedder, Vectors
 
@@ -47,11 +49,12 @@ class LocalDistiller:
         clause = parse(assertion.text)
         if not _is_english(clause):
             return []
-        claim = analyse(clause.text, exchange.said[assertion.start : assertion.stop], exchange.at)
+        claim = analyse(clause, exchange.said[assertion.start : assertion.stop], exchange.at)
         traits, bar, vector = claim.traits, bar_for(clause, claim), self._embed(clause.text)
         chance = worth(clause, claim, vector)
-        could_update = bar < HIGH_BAR and (traits.signals_change or traits.measures)
-        if chance < (LEAST_WORTH_AS_UPDATE if could_update else bar):
+        could_update = bar < 1 and (traits.signals_change or (bar < HIGH_BAR and traits.measures))
+        could_end = bar < 1 and (claim.retracts or traits.negated)
+        if not could_end and chance < (LEAST_WORTH_AS_UPDATE if could_update else bar):
             return []
         traits.tentative = chance < bar
         claim.concerns = "speaker" if assertion.is_answer else claim.concerns

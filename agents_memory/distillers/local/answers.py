@@ -14,7 +14,8 @@ _EVASION = re.compile(
     re.IGNORECASE,
 )
 _YOUR_THING = re.compile(
-    r"(?:(?:what|who|when|where|which) (is|are)|(?:have|get|provide|share|confirm|give|tell|send|need|know)"
+    r"(?:(?:what|who|when|where|which) (is|are)|(?:have|get|provide|share|confirm|give|tell|send|"
+    r"need|know)"
     r"(?: me| us)?(?: with)?) ((?:your|the) [\w' -]+?)(?:,? (?:please|so|to proceed|for me)\b.*)?$",
     re.IGNORECASE,
 )

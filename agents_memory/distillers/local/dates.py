@@ -1,12 +1,14 @@
-"""Pins "yesterday" and "next Friday" to the calendar, since a fact is read long after it is said."""
+"""Pins "yesterday" and "next Friday" to the calendar: a fact is read long after it is said."""
 
 import re
 from datetime import date, datetime, time, timedelta
 
 WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 _COUNTS = ["a", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
-_DAYS = {"today": 0, "tonight": 0, "this morning": 0, "yesterday": -1, "last night": -1, "tomorrow": 1,
-         "the day before yesterday": -2, "the day after tomorrow": 2}  # fmt: skip
+_DAYS = {
+    "today": 0, "tonight": 0, "this morning": 0, "yesterday": -1, "last night": -1, "tomorrow": 1,
+    "the day before yesterday": -2, "the day after tomorrow": 2,
+}  # fmt: skip
 _COUNT = rf"\d{{1,3}}|one|{'|'.join(_COUNTS)}"
 _UNIT = "day|week|month|year"
 _RELATIVE = re.compile(
@@ -26,7 +28,11 @@ def pin_dates(text: str, said_at: datetime, *, is_past: bool) -> tuple[str, date
     def spell(found: re.Match[str]) -> str:
         nonlocal expires_at
         words = found[0].lower()
-        if is_past and words.startswith("in "):  # "read it in two days" is a duration
+        if found.start() and found[0][0].isupper():  # a title, such as USA Today
+            return found[0]
+        if words.startswith("in ") and (
+            is_past or re.search(r"\b(must|can|usually)\b", text)
+        ):  # "read it in two days" is a duration
             return found[0]
         day, unit = _resolve(found, said_at.date(), is_past)
         if not is_past and (

@@ -76,6 +76,42 @@ class Clause:
     def is_command(self) -> bool:
         return self.verb_at is not None and self.subject_end == 0
 
+    @property
+    def subject_text(self) -> str:
+        return self.span(0, self.subject_end)
+
+    @property
+    def is_about_speaker(self) -> bool:
+        return not self.subject or not lx.SPEAKER.isdisjoint(self.subject)
+
+    @property
+    def is_bygone(self) -> bool:
+        """In the simple past: "has moved" and "is based" speak of now."""
+        is_present = not {"am", "is", "are", "have", "has"}.isdisjoint(self.helpers)
+        return lx.is_past(self.verb_word) and self.verb_word != "been" and not is_present
+
+    @property
+    def is_negated(self) -> bool:
+        beside_verb = self.helpers + self.words[self.rest_at :][:1]
+        return not {"not", "never", "cannot", "no"}.isdisjoint(beside_verb)
+
+    @property
+    def is_chat(self) -> bool:
+        """Written without capitals, so that they cannot tell its names."""
+        return self.text[1:].replace(" I ", "").islower()
+
+    def is_name(self, at: int) -> bool:
+        token, word = self.tokens[at], self.words[at]
+        if word in lx.FUNCTION_WORDS or not word[0].isalpha():
+            return False
+        if re.search(r"\d|\w\.\w\w", word):  # a code or a domain
+            return True
+        # Any word has a capital at the start of a sentence, and chat has none at all.
+        is_unknown = not lx.readings(word) and not lx.verb_lemma(word)
+        return (token != word and (at > 0 or is_unknown)) or (
+            is_unknown and self.is_chat and word.isalpha()
+        )
+
     def span(self, start: int, stop: int | None = None) -> str:
         found = list(_TOKEN.finditer(self.text))[start:stop]
         return self.text[found[0].start() : found[-1].end()] if found else ""

@@ -73,12 +73,21 @@ CHANGE_VERBS = _words(
     "rename rebrand replace swap trade transfer promote become turn update revise slip double "
     "halve bring convert reassign hand up jump expand succeed appoint scale slash progress advance"
 )
-CHANGE_WORDS = _words("now new nowadays instead actually currently correction henceforth")
+CHANGE_WORDS = _words("now nowadays instead correction henceforth permanently")
+EMPTY_WORDS = FUNCTION_WORDS | CHANGE_WORDS | {"new", "forward", "current", "'s"}
 CHANGE_PHRASES = (
     "these days", "up to", "down to", "went up", "gone up", "went down", "gone down", "took over",
     "taken over", "taking over", "as of", "going forward", "so far", "after all", "at the moment",
-    "from now on",
+    "from now on", "over to",
 )  # fmt: skip
+# "The budget is", "the launch moved to": they give the value of their subject.
+ASSIGNING_VERBS = CHANGE_VERBS | _words("be go cost schedule set call name come hit reach get")
+# Done in the past, but what they settle still holds.
+DECIDING_VERBS = _words("decide choose pick set schedule")
+LIKING_VERBS = _words("like love enjoy adore")
+DISLIKING_VERBS = _words("dislike hate detest loathe")
+IDENTIFIERS = _words("id ids number code reference")
+CONTACT_WORDS = _words("reach email e-mail phone number address contact mobile text write send")
 ENDING_VERBS = _words("stop quit leave sell cancel resign abandon ditch drop scrap retire die")
 # These carry too little meaning to tell one topic from another.
 LIGHT_VERBS = _words(

@@ -4,15 +4,19 @@ import re
 
 from agents_memory.distillers.local import lexicon as lx
 
-_SPELT = "two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty"
-_DIGITS = {word: str(n) for n, word in enumerate(_SPELT.split(), 2)} | {
-    "thirty": "30", "forty": "40", "fifty": "50", "sixty": "60",
-    "ninety": "90", "third": "3rd", "fourth": "4th", "fifth": "5th", "sixth": "6th", "seventh": "7th",
-    "eighth": "8th", "ninth": "9th", "tenth": "10th",
-}  # fmt: skip
+_SPELT = """two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
+    sixteen seventeen eighteen nineteen twenty"""
+_TENS = "thirty forty fifty sixty seventy eighty ninety"
+_PLACES = "third fourth fifth sixth seventh eighth ninth tenth"
+_DIGITS = (
+    {word: str(n) for n, word in enumerate(_SPELT.split(), 2)}
+    | {word: f"{n}0" for n, word in enumerate(_TENS.split(), 3)}
+    | {word: f"{n}th" for n, word in enumerate(_PLACES.split(), 3)}
+)
 _NUMBER = r"\d[\d,.]*(?<![,.])"
 _MONTH = (
-    r"jan(?:uary)?|feb(?:ruary)?|march|april|(?<=in |to |of |on |\d. |.\d |th )may|may(?= \d)|june|july|aug(?:ust)?|"
+    r"jan(?:uary)?|feb(?:ruary)?|march|april|(?<=in |to |of |on |\d. |.\d |th )may|may(?= \d)|"
+    r"june|july|aug(?:ust)?|"
     r"sept?(?:ember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
 )
 _ORDINAL = r"\d\d?(?:st|nd|rd|th)"
@@ -21,15 +25,21 @@ _KINDS = {
     kind: re.compile(pattern)
     for kind, pattern in {
         "email": r"[\w.+-]+@[\w.-]+\w",
-        "date": rf"\b(?:(?:(?:\d\d?|{_ORDINAL}) (?:of )?)?(?:{_MONTH})(?: (?:the )?(?:{_ORDINAL}|\d\d?)\b)?(?:,? \d{{4}})?|"
-        rf"(?:mon|tues|wednes|thurs|fri|satur|sun)days?|week(?:day|end)s|(?<=the ){_ORDINAL}(?! floor)|\d{{4}}-\d\d-\d\d|\d\d?/\d\d?(?:/\d+)?|"
+        "date": rf"\b(?:(?:(?:\d\d?|{_ORDINAL}) (?:of )?)?(?:{_MONTH})(?: (?:the )?(?:{_ORDINAL}|"
+        rf"\d\d?)\b)?(?:,? \d{{4}})?|"
+        r"(?:mon|tues|wednes|thurs|fri|satur|sun)days?|week(?:day|end)s|"
+        rf"(?<=the ){_ORDINAL}(?! floor)|\d{{4}}-\d\d-\d\d|\d\d?/\d\d?(?:/\d+)?|"
         r"q[1-4]|(?<=in |to )(?:19|20)\d\d)\b",
         "phone": r"\+?\b\d{3,5}[ -]\d{3,6}(?:[ -]\d{3,4})?\b|\+\d[\d ]{7,}\d|\b\d{10,11}\b",
-        "frequency": rf"\b(?:(?:once|twice|{_NUMBER} (?:times|days|nights|mornings)) (?:an?|per|every|each) \w+|"
-        rf"every (?:other |{_NUMBER} )?(?:day|week|month|year|morning|evening|night|hour|minute|quarter)s?|"
+        "frequency": rf"\b(?:(?:once|twice|{_NUMBER} (?:times|days|nights|mornings)) (?:an?|per|"
+        r"every|each) \w+|"
+        rf"every (?:other |{_NUMBER} )?(?:day|week|month|year|morning|evening|night|hour|minute|"
+        r"quarter)s?|"
         r"daily|weekly|fortnightly|biweekly|monthly|quarterly|yearly|annually|hourly|nightly)\b",
-        "time": r"\b(?:\d\d?(?:[:.]\d\d)? ?[ap]\.?m\b|\d\d?:\d\d(?::\d\d)?|noon|midnight|\d\d? o'clock|(?<=at )\d\d?(?=$| (?:now|on|every|these|in|instead|from)))",
-        "amount": rf"[$£€]{_NUMBER} ?(?:k|m|million)?\b|\b{_NUMBER} ?(?:k\b|dollars?|euros?|pounds?|usd|eur|gbp|million|grand\b|%|percent)",
+        "time": r"\b(?:\d\d?(?:[:.]\d\d)? ?[ap]\.?m\b|\d\d?:\d\d(?::\d\d)?|noon|midnight|"
+        r"\d\d? o'clock|(?<=at )\d\d?(?=$| (?:now|on|every|these|in|instead|from)))",
+        "amount": rf"[$£€]{_NUMBER} ?(?:k|m|million)?\b|\b{_NUMBER} ?(?:k\b|dollars?|euros?|"
+        r"pounds?|usd|eur|gbp|million|grand\b|%|percent)",
         "count": rf"(?<![\w-])v?{_NUMBER}(?:st|nd|rd|th|[a-z]{{1,3}})?\b",
     }.items()
 }

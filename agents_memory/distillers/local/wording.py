@@ -12,7 +12,8 @@ _THEIRS = {
 }  # fmt: skip
 # Titles in quotes, and the US, keep their words.
 _PRONOUN = re.compile(
-    rf"\"[^\"]*\"|“[^”]*”|\bUS\b|(?<![\w@./-])(?i:({'|'.join(_THEIRS)}))(?![\w@/-]|\.\w)"
+    rf"\"[^\"]*\"|“[^”]*”|\bUS\b|\b(?i:type|war|part|phase|stage|class|level) I\b|"
+    rf"(?<![\w@./-])(?i:({'|'.join(_THEIRS)}))(?![\w@/-]|\.\w)"
 )
 
 
@@ -26,7 +27,14 @@ def as_note(clause: Clause) -> str:
             (n for n in range(1, clause.rest_at) if clause.words[n] in lx.AUXILIARIES),
             clause.rest_at - 1,
         )
-        text = f"{clause.span(1, finite)} {lx.third_person(clause.words[finite])} {clause.span(finite + 1)}".strip()
+        verb = lx.third_person(clause.words[finite])
+        text = f"{clause.span(1, finite)} {verb} {clause.span(finite + 1)}".strip()
+    text = re.sub(
+        r"(?i)^(my [\w ]{1,30}?) and I\b",
+        lambda both: f"I and {both[1][0].lower()}{both[1][1:]}",
+        text,
+    )
     text = _PRONOUN.sub(lambda found: _THEIRS[found[1].lower()] if found[1] else found[0], text)
-    first = text.split()[0]
-    return f"{first.capitalize() if first.isalpha() and first.islower() else first}{text[len(first) :]}."
+    first, space, rest = text.partition(" ")
+    is_plain_word = first.isalpha() and first.islower()
+    return f"{first.capitalize() if is_plain_word else first}{space}{rest}."

@@ -15,7 +15,7 @@ TRAIT_SCALE = 0.3
 WORD_BUCKETS = 1024
 WORD_SCALE = 0.18
 
-LOW_BAR, ORDINARY_BAR, RAISED_BAR, HIGH_BAR = 0.2, 0.45, 0.8, 0.97
+LOW_BAR, ORDINARY_BAR, RAISED_BAR, HIGH_BAR = 0.15, 0.3, 0.8, 0.97
 _LASTING = re.compile(
     r"\b(always|never|usually|every|whenever|from now on|going forward|in future|by default|"
     r"(call|address|contact|refer to) me|stop \w+ing|no longer|any ?more)\b|^(please )?do not\b"
@@ -24,8 +24,10 @@ _LASTING = re.compile(
 _PASSING = re.compile(
     r"\b(want|need|like|love|prefer|hop|try)\w* (to|some|help)\b|\b(would|let|should|needed)\b|"
     r"\b(i|we) (\w+ )?(will|can|think|believe|guess|mean|meant|know|chose|choose)\b|"
-    r"\b(looking|thinking|wondering|considering|interested|sure|certain|okay|fine|remember|recall)\b|"
-    r"\b(reason|option|focus|total|you|your|the same|(this|these|those)(?! (week|month|year|days)))\b"
+    r"\b(looking|thinking|wondering|considering|interested|sure|certain|okay|fine|remember|"
+    r"recall)\b|"
+    r"\b(reason|option|focus|total|you|your|the same|(this|these|those)(?! (week|month|year|"
+    r"days)))\b"
 )
 # These lean on the conversation around them, or give an opinion on it.
 _DANGLING = re.compile(
@@ -91,10 +93,8 @@ def bar_for(clause: Clause, claim: Claim) -> float:
     if (has_no_value or _DANGLING.search(text)) and not (is_specific and traits.signals_change):
         return HIGH_BAR
     if not is_specific and (
-        (traits.verb in ("need", "want")
-        and traits.negated)
-        or (traits.verb in ("have", "get")
-        and traits.signals_change)
+        (traits.verb in ("need", "want") and traits.negated)
+        or (traits.verb in ("have", "get") and traits.signals_change)
     ):
         return HIGH_BAR
     passing = _PASSING.search(" ".join(clause.words[:OPENING_WORDS]))
