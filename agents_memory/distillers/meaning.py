@@ -34,6 +34,10 @@ class Meaning:
         return self.topic | self.value
 
     @cached_property
+    def has_code(self) -> bool:
+        return any(len(name) > 4 and not name.isalpha() for name in self.traits.names)
+
+    @cached_property
     def vectors(self) -> Features:
         return np.frombuffer(self.vector or b"", np.float16).astype(np.float32).reshape(3, -1)
 

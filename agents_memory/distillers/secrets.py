@@ -6,8 +6,8 @@ from agents_memory.distillers.claim import Claim, Exchange
 
 _NAMES_A_SECRET = re.compile(
     r"\b(p[a@4][s$5]+ ?(w[o0]?r?d|code|phrase)s?(?! (manager|polic|reset))|pwd?|"
-    r"pass(?= is\b|:)|"
-    r"pin|otp|2fa|mfa|totp|cvv|cvc|ssn|iban|logins?(?= is\b| are\b| uses?\b|:)|to (log|sign) ?(in|on)|"
+    r"pass(?= is\b|:)|pin|otp|2fa|mfa|totp|cvv|cvc|ssn|iban|"
+    r"logins?(?= is\b| are\b| uses?\b|:)|to (log|sign) ?(in|on)|"
     r"(log|sign) ?(in|on) (with|using)(?! (google|sso|okta|microsoft|apple|github))|"
     r"(api|access|secret|private|ssh|licen[cs]e|recovery|encryption|signing|wifi|product)[ _-]?key|"
     r"(api|access|auth|bearer|refresh|session|bot|github|slack)[ _-]?token|(token|secret|"

@@ -42,11 +42,7 @@ def _repeats(new: Meaning, old: Meaning) -> bool:
     if a.verb == b.verb and new.words == old.words:
         return a.is_event == b.is_event
     # An id says nothing new however it is introduced.
-    if (
-        any(len(name) > 5 and not name.isalpha() for name in a.names)
-        and len(new.topic) <= 4
-        and not a.former
-    ):
+    if new.has_code and len(new.topic) <= 4 and not a.former:
         return True
     unheard = len(new.words - old.words)
     return (
@@ -99,8 +95,10 @@ def _chance_it_replaces(new: Meaning, old: Meaning) -> float:
 def _offers_new_value(new: Meaning, old: Meaning) -> bool:
     """Being about the same thing is not enough: there must be a sign that the value differs."""
     a, b = new.traits, old.traits
-    if a.names and new.value <= old.words and a.measures == b.measures:
+    if not (new.value - old.words) and a.measures.items() <= b.measures.items():
         return False
+    if old.has_code and not new.has_code:
+        return False  # an id gives way only to another id
     if a.signals_change:
         return True
     if bool(a.slot) != bool(b.slot) and not (a.measures and b.measures):
@@ -111,6 +109,8 @@ def _offers_new_value(new: Meaning, old: Meaning) -> bool:
         return False  # how things once were, or another occasion
     if a.measures and b.measures:
         return a.measures != b.measures
+    if a.verb == b.verb and not (a.subject or b.subject):
+        return False  # one can use, study or own two things
     if b.names and set(a.names) - set(b.names):
         return True
     return len(new.topic) + len(old.topic) <= SHORT_PAIR and bool(new.topic & old.topic)

@@ -52,7 +52,8 @@ class LocalDistiller:
         claim = analyse(clause, exchange.said[assertion.start : assertion.stop], exchange.at)
         traits, bar, vector = claim.traits, bar_for(clause, claim), self._embed(clause.text)
         chance = worth(clause, claim, vector)
-        could_update = bar < 1 and (traits.signals_change or (bar < HIGH_BAR and traits.measures))
+        could_update = bar < HIGH_BAR and (traits.signals_change or bool(traits.measures))
+        could_update |= bar < 1 and traits.signals_change and bool(traits.names)
         could_end = bar < 1 and (claim.retracts or traits.negated)
         if not could_end and chance < (LEAST_WORTH_AS_UPDATE if could_update else bar):
             return []

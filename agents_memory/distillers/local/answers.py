@@ -10,7 +10,8 @@ LONGEST_ANSWER = 9
 _YES = re.compile(r"(yes|yeah|yep|yup|I (am|do|have))\W*$", re.IGNORECASE)
 _NO = re.compile(r"(no|nope|not really)\W*$", re.IGNORECASE)
 _EVASION = re.compile(
-    r"(not|no|none|nothing|never|dunno|thanks?|ok|okay|sure|why|maybe|either|whatever|please)\b",
+    r"(not|no|of course|certainly|absolutely|"
+    r"none|nothing|never|dunno|thanks?|ok|okay|sure|why|maybe|either|whatever|please)\b",
     re.IGNORECASE,
 )
 _YOUR_THING = re.compile(

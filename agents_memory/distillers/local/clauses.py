@@ -52,7 +52,8 @@ _THING = re.compile(
     re.IGNORECASE,
 )
 _CLOSERS = re.compile(
-    r"(?i),? (if (that|it) (matters|helps)|by the way|btw|fyi|lol|ugh|though|thanks|thank you)$"
+    r"(?i),? (if (that|it) (matters|helps)( at all)?|"
+    r"by the way|btw|fyi|lol|ugh|though|thanks|thank you)$"
 )
 _SUBORDINATE = re.compile(r"(, | so | because | that | which ).*")
 _NAME_OR_NUMBER = re.compile(r"(?<=.)\b[A-Z]\w|\d")
@@ -163,7 +164,8 @@ def _clauses(prose: str, start: int, stop: int) -> Iterator[Assertion]:
             continue
         whole = text
         if lacks_subject(clause.words, after_subject=bool(subject)):
-            helper = " am" if clause.words[0].endswith("ing") else ""
+            verb = next(word for word in clause.words if word not in lx.ADVERBS)
+            helper = " am" if verb.endswith("ing") else ""
             whole = f"{subject or 'I'}{helper} {text[0].lower()}{text[1:]}"
         elif clause.is_statement:
             subject = clause.subject_text

@@ -27,9 +27,11 @@ _OPENERS = re.compile(
     r"(?:please )?(?:remember|note|keep in mind|bear in mind|don'?t forget)(?: that|(?= (?:i|we|"
     r"my|our|the)\b))|"
     r"i (?:forgot to|should|wanted to) (?:mention|say|add)(?: that)?|"
+    r"i(?:'m| am) afraid(?= i\b)|especially|"
     r"i(?:'m| am) (?:happy|glad|proud) to (?:say|report)(?: that)?|"
     r"i (?:just )?(?:realized|realised|noticed|remember|believe)(?: that|(?= (?:i|my)\b)))\b(?!-)|"
-    r"(?:yes|no|sure|right|great|thanks|sorry|alright|(?:quick |small )?(?:update|correction)|"
+    r"(?:yes|no|sure|of course|certainly|absolutely|"
+    r"right|great|thanks|sorry|alright|(?:quick |small )?(?:update|correction)|"
     r"(?:good|big|bad) news|\d{1,2})(?=[,.:!)] )))*[\s,.:;!)*•–—-]*",
     re.IGNORECASE,
 )

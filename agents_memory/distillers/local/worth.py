@@ -25,17 +25,20 @@ _PASSING = re.compile(
     r"\b(want|need|like|love|prefer|hop|try)\w* (to|some|help)\b|\b(would|let|should|needed)\b|"
     r"\b(i|we) (\w+ )?(will|can|think|believe|guess|mean|meant|know|chose|choose)\b|"
     r"\b(looking|thinking|wondering|considering|interested|sure|certain|okay|fine|remember|"
-    r"recall)\b|"
+    r"recall|"
+    r"understand|confirm|satisfied|focusing)\b|"
     r"\b(reason|option|focus|total|you|your|the same|(this|these|those)(?! (week|month|year|"
     r"days)))\b"
 )
 # These lean on the conversation around them, or give an opinion on it.
 _DANGLING = re.compile(
-    r"^(both|using)\b|\b(your|should|supposed|those|the one)\b|\b(within|in|on|for) that\b|"
-    r"^(i|we) \w+ them\b"
+    r"^(both|using)\b|\b(your|should|supposed|those|the one|open to|willing to)\b|"
+    r"\b(within|in|on|for) that\b|"
+    r"^(i|we) \w+ them\b|\b(has|have|for|about) (it|this|that)$"
 )
 _JUST_NOW = re.compile(r"\b(right now|at the moment|handy|on hand|(with|on) me)\b")
 _ABOUT_REPLIES = re.compile(r"\b(answers?|repl(y|ies)|responses?|tone|format|units|spelling)\b")
+_SUBORDINATORS = ("when", "once", "given", "as", "while")
 OPENING_WORDS = 7
 
 
@@ -71,13 +74,7 @@ def worth(clause: Clause, claim: Claim, vector: Features) -> float:
 def bar_for(clause: Clause, claim: Claim) -> float:
     """How sure the classifier must be."""
     text, traits = clause.text.lower(), claim.traits
-    is_fragment = clause.verb_at is None or clause.words[0] in (
-        "when",
-        "once",
-        "given",
-        "as",
-        "while",
-    )
+    is_fragment = clause.verb_at is None or clause.words[0] in _SUBORDINATORS
     if (traits.negated and _JUST_NOW.search(text)) or (
         is_fragment and ":" not in text and not traits.measures
     ):
