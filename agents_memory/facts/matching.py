@@ -9,7 +9,7 @@ from agents_memory.distillers.regression import probability
 CANDIDATES = 5
 LEAST_CLOSENESS = 0.15
 LEAST_PROBABILITY = 0.3
-SHORT_PAIR, LONG_PAIR = 8, 12
+LONG_PAIR = 12
 
 
 def repeated(new: Meaning, standing: Sequence[Meaning]) -> int | None:
@@ -113,4 +113,4 @@ def _offers_new_value(new: Meaning, old: Meaning) -> bool:
         return False  # one can use, study or own two things
     if b.names and set(a.names) - set(b.names):
         return True
-    return len(new.topic) + len(old.topic) <= SHORT_PAIR and bool(new.topic & old.topic)
+    return a.assigns and b.assigns and not set(a.subject).isdisjoint(b.subject)

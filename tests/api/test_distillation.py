@@ -71,12 +71,13 @@ def test_facts_that_can_both_be_true_both_stay(api):
 
 def test_saying_more_about_a_thing_does_not_replace_it(api):
     known = "I live in Leeds. I work at Acme. My name is Sam. My friend Alwyn speaks French."
-    api.say("a", known)
+    api.say("a", known + " Billing runs on Postgres.")
     for text in (
         "I live in a small flat.",
         "I live in England.",
         "I volunteer at Oxfam.",
         "Call me crazy.",
+        "I look after releases for the billing service.",
         "My friend Norwyn speaks French.",
     ):
         api.say("b", text)

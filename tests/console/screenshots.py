@@ -17,7 +17,7 @@ def main():
     ):
         install.up("--demo")
         install.run("createoperator", "admin", "--role=admin", MEMORY_OPERATOR_PASSWORD=PASSWORD)
-        page = launch_chromium(playwright).new_page(viewport={"width": 1440, "height": 1120})
+        page = launch_chromium(playwright).new_page(viewport={"width": 1440, "height": 1180})
         page.goto(install.url)
         sign_in(page, "admin")
         page.get_by_role("link", name="Moving the Friday deploy").click()

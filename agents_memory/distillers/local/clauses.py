@@ -27,6 +27,7 @@ _FRAME = re.compile(
     r"polish|"
     r"writ|draft|complet|finish|continu|say|said|says|reads|spell|grammar|sentence|lyric|quote|"
     r"example|"
+    r"log(?!in)|output|traceback|"
     r"line|caption|story|poem|character|script|wrote|classify|"
     r"analy[sz]e)\w*\b[^.!?\n]{0,80}?(?::\s|\s[\"“'‘])|"
     r"\b(?:imagine|pretend|suppose|hypothetically|role-?play\w*|let'?s (?:say|play)|assume|act as|"
