@@ -42,7 +42,7 @@ def _repeats(new: Meaning, old: Meaning) -> bool:
     if a.verb == b.verb and new.words == old.words:
         return a.is_event == b.is_event
     # An id says nothing new however it is introduced.
-    if new.has_code and len(new.topic) <= 4 and not a.former:
+    if new.has_code and a.verb in ("be", "have") and len(new.topic) <= 4 and not a.former:
         return True
     unheard = len(new.words - old.words)
     return (

@@ -58,6 +58,12 @@ def test_saying_it_again_adds_a_source(api):
     assert [source["thread"] for source in fact["sources"]] == ["a", "b"]
 
 
+def test_news_about_a_known_id_is_a_fact_of_its_own(api):
+    api.say("a", "My flight is HAT039.")
+    api.say("b", "My flight HAT039 has been cancelled by the airline.")
+    assert any("cancelled" in text for text in api.facts())
+
+
 def test_facts_that_can_both_be_true_both_stay(api):
     for text in (
         "I speak Spanish.",

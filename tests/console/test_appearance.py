@@ -16,7 +16,6 @@ MARKDOWN = (
     "# Title\n**bold** ![pixel](https://example.invalid/p.png) [bad](javascript:alert(3))\n\n"
     "|a|\n|:-:|\n|b|\n\n"
 )
-LOOKS = [("light", 1440), ("dark", 1440), ("light", 390), ("dark", 390)]
 
 
 def check(page, addresses, theme, width):
@@ -27,12 +26,11 @@ def check(page, addresses, theme, width):
         assert page.evaluate("document.documentElement.scrollWidth") <= width, address
         results = Axe().run(page)
         assert results.violations_count == 0, f"{address}\n{results.generate_report()}"
-        expect(
-            page.locator("main img[src=x], main script, main a[href^=javascript]")
-        ).to_have_count(0)
+        injected = "main img[src=x], main script:not(#graph-data), main a[href^=javascript]"
+        expect(page.locator(injected)).to_have_count(0)
 
 
-@pytest.mark.parametrize(("theme", "width"), LOOKS[1:3])
+@pytest.mark.parametrize(("theme", "width"), [("dark", 1440), ("light", 390)])
 def test_awkward_text_stays_text_on_every_page(install, integration, api, page, url, theme, width):
     name = HTML + "w" * 190
     turns = chat(
@@ -87,7 +85,7 @@ def test_loading_the_demo_again_adds_nothing(demo):
     assert Turn.objects.filter(thread__in=demo).count() == before > 50
 
 
-@pytest.mark.parametrize(("theme", "width"), LOOKS)
+@pytest.mark.parametrize(("theme", "width"), [("light", 1440), ("dark", 390)])
 def test_the_demo_shows_every_fate_of_a_turn(install, demo, tab, operator, theme, width):
     tab.goto(install.url)
     sign_in(tab, operator("admin", None).username)

@@ -39,6 +39,9 @@ def completion(content, finish_reason="stop", **message):
 class Llm(ThreadingHTTPServer):
     """Answers each thing that a person said from its script. The last answer repeats."""
 
+    def handle_error(self, *_):
+        """A client that timed out has hung up."""
+
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
