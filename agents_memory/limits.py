@@ -21,6 +21,7 @@ WORKING_MEMORY_BYTES = 32 * MIB
 QUERY_BYTES = 8 * KIB
 PAGE_DEFAULT, PAGE_MOST = 50, 1000
 HITS_DEFAULT, HITS_MOST = 10, 100
+RECALL_TOKENS = 1500
 LARGEST_COUNT = 2**31 - 1
 
 # Servers decode %2F before routing, so a key with such an ending would read as another route.
@@ -30,6 +31,7 @@ USER_ROUTES = ("/export",)
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _AGENT_NAME = re.compile(rf"[A-Za-z0-9._-]{{1,{NAME_CHARACTERS}}}")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _UNIX_TIME = re.compile(r"\d{9,}(\.\d+)?")
 # As seconds this would be the year 5138; as milliseconds it is 1973.
 _MILLISECONDS_FROM = 10**11
@@ -123,9 +125,10 @@ def clean_metadata(value: Any, field: str) -> dict[str, Any]:
     return metadata
 
 
-def optional_time(value: Any, field: str) -> datetime | None:
-    if value is None:
-        return None
+def optional_time(value: Any, field: str, *, end_of_day: bool = False) -> datetime | None:
+    """A date alone stands for its first moment or, with `end_of_day`, its last."""
+    if value is None or isinstance(value, datetime):
+        return value
     try:
         if isinstance(value, str) and _UNIX_TIME.fullmatch(value.strip()):
             value = float(value)
@@ -133,7 +136,8 @@ def optional_time(value: Any, field: str) -> datetime | None:
             seconds = value / 1000 if abs(value) >= _MILLISECONDS_FROM else value
             time = datetime.fromtimestamp(seconds, UTC)
         else:
-            time = datetime.fromisoformat(value.strip())
+            is_whole_day = end_of_day and _DATE.fullmatch(value.strip())
+            time = datetime.fromisoformat(value.strip() + "T23:59:59.999999" * bool(is_whole_day))
         time = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
     except (ValueError, OverflowError, OSError, AttributeError):
         raise Invalid(

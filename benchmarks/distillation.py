@@ -8,49 +8,29 @@ It needs MEMORY_URL, and a key with the read and write scopes in MEMORY_KEY.
 """
 
 import json
-import os
 import re
 import sys
-import time
 import uuid
 from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any
 
-import httpx
+from benchmarks.run import Json, Run
 
-Json = dict[str, Any]
 FIRST_DAY = datetime(2026, 1, 5, tzinfo=UTC)
 _SPELT = "zero one two three four five six seven eight nine ten eleven twelve"
 _DIGITS = {word: str(n) for n, word in enumerate(_SPELT.split())}
 _FILLERS = {"a", "an", "the", "my", "in", "on", "at", "of", "and", "to", "you", "your", "is", "yes"}
 
 
-class Run:
-    """A new agent, so that runs do not meet."""
+def write(run: Run, user: str, turns: list[Json], at: datetime) -> None:
+    run.append(str(uuid.uuid4()), user, [{**turn, "at": at.isoformat()} for turn in turns])
 
-    def __init__(self) -> None:
-        self.api = httpx.Client(
-            base_url=f"{os.environ.get('MEMORY_URL', 'http://127.0.0.1:8000')}/api/v1/",
-            headers={"Authorization": f"Bearer {os.environ['MEMORY_KEY']}"},
-            timeout=60,
-        )
-        self.agent = f"agents/benchmark-{uuid.uuid4().hex[:8]}"
 
-    def write(self, user: str, turns: list[Json], at: datetime) -> None:
-        body = {"user": user, "turns": [{**turn, "at": at.isoformat()} for turn in turns]}
-        self.api.post(f"{self.agent}/threads/{uuid.uuid4()}/turns", json=body).raise_for_status()
-
-    def wait(self) -> None:
-        while self.api.get("status").raise_for_status().json()["pending"]["distillation"]:
-            time.sleep(0.2)
-
-    def facts(self, user: str, status: str) -> list[str]:
-        query = {"user": user, "status": status, "limit": "1000"}
-        page = self.api.get(f"{self.agent}/facts", params=query).raise_for_status().json()
-        return [fact["text"] for fact in page["items"]]
+def facts_of(run: Run, user: str, status: str) -> list[str]:
+    page = run.call("GET", "facts", params={"user": user, "status": status, "limit": 1000})
+    return [fact["text"] for fact in page["items"]]
 
 
 def records(path: str) -> list[Json]:
@@ -61,11 +41,11 @@ def cases(path: str) -> Iterator[str]:
     run, passed, total = Run(), Counter[str](), Counter[str]()
     for case in records(path):
         for day, turns in enumerate(case["threads"]):
-            run.write(case["id"], turns, FIRST_DAY + timedelta(day))
+            write(run, case["id"], turns, FIRST_DAY + timedelta(day))
     run.wait()
     for case in records(path):
         current, superseded, anything = (
-            "\n".join(run.facts(case["id"], status)).lower()
+            "\n".join(facts_of(run, case["id"], status)).lower()
             for status in ("current", "superseded", "all")
         )
         total[case["kind"]] += 1
@@ -101,14 +81,14 @@ def updates(path: str) -> Iterator[str]:
     for question in questions:
         for session in question["sessions"]:
             at = datetime.strptime(session["date"] + "Z", "%Y/%m/%d (%a) %H:%M%z")
-            run.write(question["question_id"], session["turns"], at)
+            write(run, question["question_id"], session["turns"], at)
     run.wait()
     newer = replaced = 0
     for question in questions:
         user, answer = question["question_id"], str(question["answer"])
-        is_current = any(_states(fact, answer) for fact in run.facts(user, "current"))
+        is_current = any(_states(fact, answer) for fact in facts_of(run, user, "current"))
         newer += is_current
-        replaced += is_current and bool(run.facts(user, "superseded"))
+        replaced += is_current and bool(facts_of(run, user, "superseded"))
     yield f"{newer} of {len(questions)} have the answer in a current fact"
     yield f"{replaced} of those also turned an earlier fact into history"
 
@@ -116,11 +96,11 @@ def updates(path: str) -> Iterator[str]:
 def facts(path: str) -> Iterator[str]:
     run, people = Run(), dict.fromkeys(record["user"] for record in records(path))
     for minute, record in enumerate(records(path)):
-        run.write(record["user"], record["messages"], FIRST_DAY + timedelta(minutes=minute))
+        write(run, record["user"], record["messages"], FIRST_DAY + timedelta(minutes=minute))
     run.wait()
     for user in people:
         for status in ("current", "superseded", "ended"):
-            yield from (f"{user}\t{status}\t{text}" for text in run.facts(user, status))
+            yield from (f"{user}\t{status}\t{text}" for text in facts_of(run, user, status))
 
 
 if __name__ == "__main__":

@@ -20,6 +20,13 @@ def _setting(name: str, default: str = "") -> str:
     return os.environ.get(name, "").strip() or default
 
 
+def _count(name: str, default: int, unit: str) -> int:
+    value = _setting(name, str(default))
+    if not value.isdecimal() or not int(value):
+        raise StartupError(f"{name} must be a whole number of {unit}.")
+    return int(value)
+
+
 MEMORY_CHOSEN_HOME = None if _home == Home.default() else str(_home.path)
 MEMORY_URL = _setting("MEMORY_URL", "http://127.0.0.1:8000").rstrip("/")
 MEMORY_EMBEDDING_MODEL = _setting(
@@ -32,14 +39,13 @@ if MEMORY_EMBEDDING_BACKEND not in ("auto", "onnx", "sentence-transformers"):
 MEMORY_LLM_URL = _setting("MEMORY_LLM_URL")
 MEMORY_LLM_MODEL = _setting("MEMORY_LLM_MODEL")
 MEMORY_LLM_KEY = _setting("MEMORY_LLM_KEY")
-MEMORY_LLM_TIMEOUT = _setting("MEMORY_LLM_TIMEOUT", "60")
+MEMORY_LLM_TIMEOUT = _count("MEMORY_LLM_TIMEOUT", 60, "seconds")
 if MEMORY_LLM_URL and not (MEMORY_LLM_URL.startswith(("http://", "https://")) and MEMORY_LLM_MODEL):
     raise StartupError(
         "MEMORY_LLM_URL must be an address such as http://127.0.0.1:11434/v1, "
         "and MEMORY_LLM_MODEL must name a model there."
     )
-if not MEMORY_LLM_TIMEOUT.isdecimal() or not int(MEMORY_LLM_TIMEOUT):
-    raise StartupError("MEMORY_LLM_TIMEOUT must be a whole number of seconds.")
+MEMORY_RECALL_DEADLINE = _count("MEMORY_RECALL_DEADLINE", 1000, "milliseconds")
 
 # The model libraries read these as they are imported.
 os.environ.setdefault("HF_HOME", str(_home.path / "models"))

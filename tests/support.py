@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 
@@ -122,6 +122,12 @@ class Api(httpx.Client):
     def found(self, query, **fields):
         return [hit["text"] for hit in self.search(query, **fields)["hits"]]
 
+    def recall(self, query, **fields):
+        return ok(self.post("recall", json={"query": query, "user": "mei", **fields}))
+
+    def wait_until_idle(self):
+        eventually(lambda: not any(self.status()["pending"].values()))
+
     def status(self):
         return ok(self.get("../../status"))
 
@@ -183,6 +189,15 @@ class Install(ExitStack):
 
     def child(self, name):
         return Child(Home(self.home), name).running()
+
+    @contextmanager
+    def paused(self, name):
+        child = self.child(name)
+        child.suspend()
+        try:
+            yield
+        finally:
+            child.resume()
 
     def processes(self):
         children = [self.child(name) for name in CHILDREN]

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool, WithJsonSchema
 
 from agents_memory import limits
 from agents_memory.models import Agent
+from agents_memory.retrieval.signals import Signal
 
 T = TypeVar("T")
 _IDENTIFIER = {
@@ -15,6 +16,10 @@ _IDENTIFIER = {
     "description": "1 to 256 bytes of printable text.",
 }
 Identifier = Annotated[Any, WithJsonSchema(_IDENTIFIER)]
+Time = Annotated[
+    Any,
+    WithJsonSchema({"type": ["string", "number", "null"], "description": "ISO 8601 or Unix time."}),
+]
 TurnIn = Annotated[
     Any,
     WithJsonSchema(
@@ -149,7 +154,21 @@ class SearchIn(Body):
     user: Identifier = None
     thread: Identifier = None
     kinds: list[Literal["turn", "fact", "digest", "summary"]] | None = None
+    role: Literal["user", "assistant"] | None = None
+    since: Time = None
+    until: Time = None
     limit: int = Field(limits.HITS_DEFAULT, ge=1, le=limits.HITS_MOST)
+    without: list[Signal] = Field([], description="Signals to leave out of the ranking.")
+    explain: bool = Field(False, description="Adds `signals` to each hit.")
+
+
+class RecallIn(Body):
+    query: str = ""
+    user: Identifier = None
+    project: Identifier = None
+    thread: Identifier = None
+    max_tokens: int = Field(limits.RECALL_TOKENS, ge=0, le=limits.LARGEST_COUNT)
+    explain: bool = Field(False, description="Adds `signals` to each hit, and `over_budget`.")
 
 
 class HitOut(BaseModel):
@@ -158,9 +177,23 @@ class HitOut(BaseModel):
     score: float
     user: str | None
     at: datetime
-    thread: str | None = None
-    seq: int | None = None
-    fact_id: UUID | None = None
+    thread: str | None
+    seq: int | None
+    fact_id: UUID | None
+    signals: dict[str, float] = Field({}, description="With `explain`: the parts of the score.")
+
+
+class MemoryOut(HitOut):
+    outdated: bool
+
+
+class RecallOut(BaseModel):
+    prompt: str
+    core: dict[str, Any]
+    hits: list[MemoryOut]
+    tokens: int = Field(description="An estimate that errs high.")
+    degraded: bool
+    over_budget: list[MemoryOut] = Field([], description="With `explain`: what did not fit.")
 
 
 class SearchOut(BaseModel):

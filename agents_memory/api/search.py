@@ -1,30 +1,56 @@
+from typing import Any
+
 from ninja import Router
 
 from agents_memory.api.gate import READ, ApiRequest
-from agents_memory.api.schemas import HitOut, SearchIn, SearchOut
-from agents_memory.retrieval.search import Hit, search
+from agents_memory.api.schemas import RecallIn, RecallOut, SearchIn, SearchOut
+from agents_memory.recall.prompt import Memory
+from agents_memory.recall.recall import recall
+from agents_memory.retrieval.ranker import Hit
+from agents_memory.retrieval.search import search
 
-router = Router(tags=["Search"])
+router = Router(tags=["Search and recall"])
+Json = dict[str, Any]
 
 
-def _hit_out(hit: Hit) -> HitOut:
+def _hit_out(hit: Hit, explain: bool) -> Json:
     passage = hit.passage
-    return HitOut(
-        kind=passage.kind,
-        text=hit.text,
-        score=round(hit.score, 4),
-        user=passage.user,
-        at=hit.at,
-        thread=passage.thread.key if passage.thread else None,
-        seq=passage.turn.seq if passage.turn else None,
-        fact_id=passage.fact_id,
-    )
+    signals = {name: round(part, 4) for name, part in hit.signals.items()}
+    return {
+        "kind": passage.kind,
+        "text": hit.text,
+        "score": round(hit.score, 4),
+        "user": passage.user,
+        "at": hit.at,
+        "thread": passage.thread.key if passage.thread else None,
+        "seq": passage.seq,
+        "fact_id": passage.fact_id,
+        **({"signals": signals} if explain else {}),
+    }
 
 
-@router.post("/agents/{agent}/search", auth=READ, response=SearchOut)
-def search_memory(request: ApiRequest, agent: str, body: SearchIn) -> SearchOut:
+@router.post("/agents/{agent}/search", auth=READ, response=SearchOut, exclude_unset=True)
+def search_memory(request: ApiRequest, agent: str, body: SearchIn) -> Json:
     """The operator's view: with no `user` it covers the whole agent."""
-    results = search(request.auth, agent=agent, **dict(body))
-    return SearchOut(
-        mode=results.mode, pending=results.pending, hits=list(map(_hit_out, results.hits))
-    )
+    results = search(request.auth, agent=agent, **body.model_dump(exclude={"explain"}))
+    hits = [_hit_out(hit, body.explain) for hit in results.hits]
+    return {"mode": results.ranking.mode, "pending": results.pending, "hits": hits}
+
+
+@router.post("/agents/{agent}/recall", auth=READ, response=RecallOut, exclude_unset=True)
+def recall_memory(request: ApiRequest, agent: str, body: RecallIn) -> Json:
+    """The model's view: the caller's own memory, as a block for a prompt."""
+
+    def out(memory: Memory) -> Json:
+        shown = {"text": memory.text, "outdated": memory.is_outdated}
+        return _hit_out(memory.hit, body.explain) | shown
+
+    recalled = recall(request.auth, agent=agent, **body.model_dump(exclude={"explain"}))
+    return {
+        "prompt": recalled.prompt,
+        "core": {},
+        "hits": list(map(out, recalled.in_order)),
+        "tokens": recalled.tokens,
+        "degraded": recalled.degraded,
+        **({"over_budget": list(map(out, recalled.over_budget))} if body.explain else {}),
+    }

@@ -11,11 +11,11 @@ from agents_memory.conversations.alignment import align
 from agents_memory.conversations.summaries import looks_like_summary, narrates
 from agents_memory.messages import Decoded, Message, decode_payload
 from agents_memory.models import Thread, WorkingMemory
+from agents_memory.tokens import BYTES_PER_TOKEN, estimate_tokens
 
 MESSAGES_PER_PAGE = 100
 RAW_CHARACTERS = 50_000
 HEX_BYTES = 512
-BYTES_PER_TOKEN = 4
 
 
 @dataclass
@@ -65,7 +65,7 @@ class Carried:
         if not self.decoded:
             return -(-self.memory.size // BYTES_PER_TOKEN)
         texts = (getattr(part, "text", "") for m in self.decoded.messages for part in m.parts)
-        return -(-sum(len(text.encode(errors="replace")) for text in texts) // BYTES_PER_TOKEN)
+        return estimate_tokens("\n".join(texts))
 
     @cached_property
     def raw(self) -> dict[str, Any]:

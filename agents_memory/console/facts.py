@@ -1,18 +1,17 @@
 """The Facts tab: a picker of people and shared buckets, beside their facts or their graph."""
 
-from contextlib import suppress
 from dataclasses import asdict, dataclass
-from datetime import date, datetime, time
+from datetime import time
 from typing import Any
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect
-from django.utils import timezone
 
 from agents_memory.access import one
 from agents_memory.console.pages import Visit, page
+from agents_memory.console.recall_test import recall_test_view
 from agents_memory.facts.graph import Graph
 from agents_memory.facts.history import (
     current_counts,
@@ -26,6 +25,7 @@ from agents_memory.models import Bucket, Fact
 from agents_memory.paging import Page, page_of
 
 STATUSES = {"current": "Current", "superseded": "Replaced", "ended": "Ended", "all": "All"}
+BUCKET_VIEWS = {"recall": ("Recall test", recall_test_view)}
 GRAPH_FACTS = 5000
 LISTED_ENTITIES = 60
 
@@ -46,19 +46,26 @@ def facts(visit: Visit, bucket_id: int | None = None) -> HttpResponse:
     if bucket:  # a person's page has their facts from shared buckets too
         held = held.filter(Q(user=bucket.user) if bucket.user else Q(bucket=bucket))
 
-    as_of = _end_of_day(visit.text("as_of"))
-    status = visit.text("status") if visit.text("status") in STATUSES else "current"
-    is_graph = visit.text("view") == "graph"
-    shown = having_status(held, "current" if is_graph else status, as_of)
+    as_of = visit.day("as_of", time.max)
+    view, status = visit.text("view"), None
+    if bucket and view in BUCKET_VIEWS:
+        shown = BUCKET_VIEWS[view][1](visit, bucket)
+    elif view == "graph":
+        shown = _graph(visit, having_status(held, "current", as_of))
+    else:
+        view, status = "", visit.text("status") if visit.text("status") in STATUSES else "current"
+        shown = {"facts": _page(visit, having_status(held, status, as_of))}
     return visit.render(
         "facts/page.html",
         tab="facts",
         bucket=bucket,
-        status=None if is_graph else status,
+        view=view,
+        bucket_views={name: label for name, (label, _) in BUCKET_VIEWS.items()},
+        status=status,
         statuses=STATUSES,
         as_of=as_of,
         **_picker(visit),
-        **(_graph(visit, shown) if is_graph else {"facts": _page(visit, shown)}),
+        **shown,
     )
 
 
@@ -120,11 +127,3 @@ def _graph(visit: Visit, facts: QuerySet[Fact]) -> dict[str, Any]:
         "entity_names": [each.name for each in graph.by_weight()[:GRAPH_FACTS]],
         "facts": _page(visit, facts.filter(pk__in=entity.facts if entity else [])),
     }
-
-
-def _end_of_day(text: str) -> datetime | None:
-    with suppress(ValueError):
-        day = date.fromisoformat(text)
-        if 1000 <= day.year <= 9000:
-            return datetime.combine(day, time.max, timezone.get_current_timezone())
-    return None

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date, datetime, time
 from functools import cached_property, wraps
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -73,6 +74,14 @@ class Visit:
     def number(self, parameter: str) -> int:
         value = self.text(parameter)
         return int(value) if value.isdecimal() and len(value) < 10 else 0
+
+    def day(self, parameter: str, at: time) -> datetime | None:
+        """That time of the day which a date field names, in the reader's zone."""
+        with suppress(ValueError):
+            day = date.fromisoformat(self.text(parameter))
+            if 1000 <= day.year <= 9000:
+                return datetime.combine(day, at, timezone.get_current_timezone())
+        return None
 
     def render(self, template: str, **context: Any) -> HttpResponse:
         return render(self.request, template, {"visit": self, **context})

@@ -1,20 +1,25 @@
 """The Search tab."""
 
 from dataclasses import dataclass
+from datetime import time
 from itertools import groupby
 
 from django.http import HttpResponse
+from django.urls import reverse
 
 from agents_memory import limits
 from agents_memory.console.pages import Visit, page
 from agents_memory.console.text import SHOWN_CHARACTERS
-from agents_memory.retrieval.search import Hit, search
-from agents_memory.retrieval.words import QueryTerm, words
+from agents_memory.retrieval.query import Term
+from agents_memory.retrieval.ranker import Hit
+from agents_memory.retrieval.search import search
+from agents_memory.retrieval.words import words
 
 HITS_AT_FIRST = 25
 SNIPPET_CHARACTERS = 280
 LEAD_CHARACTERS = 70
 KINDS = {"": "Turns and facts", "turn": "Turns", "fact": "Facts"}
+ROLES = {"": "Said by anyone", "user": "Said by the person", "assistant": "Said by the agent"}
 
 
 @dataclass
@@ -42,15 +47,20 @@ def search_page(visit: Visit) -> HttpResponse:
             query=query,
             user=visit.text("person").strip() or None,
             kinds=[kind] if kind else None,
+            role=visit.text("role") or None,
+            since=visit.day("since", time.min),
+            until=visit.day("until", time.max),
             limit=limit,
         )
         hits = [
-            ShownHit(hit, _url(visit, hit), _snippet(hit, results.terms)) for hit in results.hits
+            ShownHit(hit, hit_url(visit, hit), _snippet(hit, results.ranking.query.terms))
+            for hit in results.hits
         ]
     return visit.render(
         "search.html",
         tab="search",
         kinds=KINDS,
+        roles=ROLES,
         results=results,
         hits=hits,
         any_word_found=not all(hit.by_meaning_alone for hit in hits),
@@ -58,15 +68,17 @@ def search_page(visit: Visit) -> HttpResponse:
     )
 
 
-def _url(visit: Visit, hit: Hit) -> str:
+def hit_url(visit: Visit, hit: Hit) -> str:
     passage = hit.passage
+    place = [visit.integration, passage.agent.name]
     if passage.turn is None:
-        return visit.url("fact", passage.fact_id)
+        return reverse("fact", args=[*place, passage.fact_id])
     deep = {"offset": passage.start} if passage.stop > SHOWN_CHARACTERS else {}
-    return visit.url("conversations", passage.thread_id, turn=passage.turn.seq, **deep)
+    query = {"turn": passage.seq, **deep}
+    return reverse("conversations", args=[*place, passage.thread_id], query=query)
 
 
-def _snippet(hit: Hit, terms: list[QueryTerm]) -> list[tuple[str, bool]]:
+def _snippet(hit: Hit, terms: list[Term]) -> list[tuple[str, bool]]:
     text = " ".join(hit.text[hit.passage.start : hit.passage.stop].replace("**", "").split())
     matches = [
         (word.start, word.stop, word.stem)

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from agents_memory.distillers.claim import Claim, DistillationFailed, Exchange, Traits
 from agents_memory.limits import storable
-from agents_memory.retrieval.words import query_terms
+from agents_memory.retrieval.words import telling_words
 
 MOST_CHARACTERS = 12_000
 MOST_FACTS, LONGEST_FACT = 20, 500
@@ -236,4 +236,4 @@ def _find_quote(quote: str, said: str) -> str | None:
 
 
 def _stems(text: str) -> list[str]:
-    return [term.stem for term in query_terms(text)]
+    return [term.stem for term in telling_words(text)]

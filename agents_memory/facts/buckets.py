@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.db.models import Case, When
+from django.db.models import Case, Q, When
 
 from agents_memory.access import Access
 from agents_memory.models import Agent, Bucket, Fact, Thread
@@ -36,6 +36,14 @@ def identity(
     else:
         raise Invalid(f"is needed: this agent's scope is '{agent.scope}'.", field="user")
     return {"integration_id": agent.integration_id, "agent": None, **found}
+
+
+def find_bucket(access: Access, agent: Agent, *, user: str | None, project: str | None) -> Q:
+    """Matches the bucket that such a write would go to, if there is one."""
+    try:
+        return Q(**identity(access, agent, user=user, project=project))
+    except Invalid:
+        return Q(pk__in=[])
 
 
 def bucket_for(

@@ -79,7 +79,7 @@ class DistillationQueue(Queue[Distillation]):
     def __init__(self) -> None:
         super().__init__()
         self.batch_rows = 1 if settings.MEMORY_LLM_URL else 48
-        self.lease_seconds += 2 * int(settings.MEMORY_LLM_TIMEOUT) if settings.MEMORY_LLM_URL else 0
+        self.lease_seconds += 2 * settings.MEMORY_LLM_TIMEOUT if settings.MEMORY_LLM_URL else 0
 
     @property
     def model(self) -> str:
@@ -124,7 +124,7 @@ def _distiller() -> Distiller:
             url=settings.MEMORY_LLM_URL,
             model=settings.MEMORY_LLM_MODEL,
             key=settings.MEMORY_LLM_KEY,
-            timeout=int(settings.MEMORY_LLM_TIMEOUT),
+            timeout=settings.MEMORY_LLM_TIMEOUT,
         )
     from agents_memory.distillers.local import LocalDistiller
 

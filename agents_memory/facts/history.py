@@ -36,18 +36,26 @@ def later_versions(fact: Fact) -> list[UUID]:
     return found[1:]
 
 
+def is_current(via: str = "", as_of: datetime | None = None) -> Q:
+    """`via` leads from another table to its fact. A row with no fact counts as current."""
+
+    def lasts(end: str, beyond: datetime | None) -> Q:
+        return Q((via + end, None)) | (Q((f"{via}{end}__gt", beyond)) if beyond else Q())
+
+    return lasts("closed_at", as_of) & lasts("expires_at", as_of or timezone.now())
+
+
 def having_status(
     facts: QuerySet[Fact], status: str, as_of: datetime | None = None
 ) -> QuerySet[Fact]:
-    closed = Q(closed_at__isnull=False)
     if as_of:
-        facts, closed = facts.filter(valid_from__lte=as_of), closed & Q(closed_at__lte=as_of)
-    over = closed | Q(expires_at__isnull=False, expires_at__lte=as_of or timezone.now())
+        facts = facts.filter(valid_from__lte=as_of)
+    current = is_current(as_of=as_of)
     return facts.filter(
         {
-            "current": ~over,
-            "superseded": over & Q(superseded_by__isnull=False),
-            "ended": over & Q(superseded_by=None),
+            "current": current,
+            "superseded": ~current & Q(superseded_by__isnull=False),
+            "ended": ~current & Q(superseded_by=None),
             "all": Q(),
         }[status]
     )

@@ -79,6 +79,8 @@ class _Replay:
         # Closed ones first, so that two versions are never current at once.
         for fact in sorted(altered, key=lambda fact: fact.closed_at is None):
             fact.save(update_fields=_STATE)
+            if fact.valid_from != self.before[fact.pk][0]:
+                fact.passages.update(at=fact.valid_from)
         index_facts(Fact.objects.bulk_create(new))
         relinked = [each for each in self.later if links[each.pk] != (each.fact_id, each.effect)]
         Statement.objects.bulk_update(relinked, ["fact_id", "effect"], batch_size=200)

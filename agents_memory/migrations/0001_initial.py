@@ -522,6 +522,11 @@ class Migration(migrations.Migration):
                 ),
                 ("kind", models.TextField(choices=[("turn", "Turn"), ("fact", "Fact")])),
                 ("user", models.TextField(db_column="user_id", null=True)),
+                ("at", models.DateTimeField()),
+                ("seq", models.PositiveIntegerField(null=True)),
+                ("role", models.TextField(null=True)),
+                ("speaker", models.TextField(null=True)),
+                ("has_question", models.BooleanField()),
                 ("start", models.PositiveIntegerField()),
                 ("stop", models.PositiveIntegerField()),
                 ("terms", django.contrib.postgres.search.SearchVectorField()),
@@ -533,6 +538,15 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="%(class)ss",
                         to="agents_memory.agent",
+                    ),
+                ),
+                (
+                    "bucket",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="agents_memory.bucket",
                     ),
                 ),
                 (
@@ -565,6 +579,7 @@ class Migration(migrations.Migration):
                 (
                     "thread",
                     models.ForeignKey(
+                        db_index=False,
                         null=True,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="passages",
@@ -788,6 +803,14 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="passage",
             index=models.Index(fields=["agent", "user"], name="passages_of_person"),
+        ),
+        migrations.AddIndex(
+            model_name="passage",
+            index=models.Index(fields=["bucket", "kind"], name="passages_of_bucket"),
+        ),
+        migrations.AddIndex(
+            model_name="passage",
+            index=models.Index(fields=["thread", "seq"], name="passages_of_thread"),
         ),
         migrations.AddIndex(
             model_name="passage",

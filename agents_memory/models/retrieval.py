@@ -1,3 +1,5 @@
+from typing import cast
+
 from django.contrib.postgres.indexes import GinIndex
 from django.contrib.postgres.search import SearchVectorField
 from django.db import models
@@ -5,7 +7,7 @@ from django.db.models import Q
 from pgvector.django import HalfVectorField
 
 from agents_memory.models.conversations import Thread, Turn
-from agents_memory.models.facts import Fact
+from agents_memory.models.facts import Bucket, Fact
 from agents_memory.models.tenancy import AgentOwned
 from agents_memory.models.work import Work
 
@@ -19,9 +21,18 @@ class Passage(AgentOwned):
 
     kind = models.TextField(choices=Kind)
     user = models.TextField(null=True, db_column="user_id")
-    thread = models.ForeignKey(Thread, models.CASCADE, null=True, related_name="passages")
+    bucket = models.ForeignKey(Bucket, models.DO_NOTHING, related_name="+", db_index=False)
+    thread = models.ForeignKey(
+        Thread, models.CASCADE, null=True, related_name="passages", db_index=False
+    )
     turn = models.ForeignKey(Turn, models.CASCADE, null=True, related_name="passages")
     fact = models.ForeignKey(Fact, models.CASCADE, null=True, related_name="passages")
+    # Copied from the turn or fact, so that ranking need not read those.
+    at = models.DateTimeField()
+    seq = models.PositiveIntegerField(null=True)
+    role = models.TextField(null=True)
+    speaker = models.TextField(null=True)
+    has_question = models.BooleanField()
     # Offsets into the text, in characters.
     start = models.PositiveIntegerField()
     stop = models.PositiveIntegerField()
@@ -33,9 +44,21 @@ class Passage(AgentOwned):
         db_table = "search_passages"
         indexes = [
             models.Index(fields=["agent", "user"], name="passages_of_person"),
+            models.Index(fields=["bucket", "kind"], name="passages_of_bucket"),
+            models.Index(fields=["thread", "seq"], name="passages_of_thread"),
             # Every search reads the whole pending list, so it is kept short.
             GinIndex(fields=["terms"], name="passages_by_term", gin_pending_list_limit=256),
         ]
+
+    @property
+    def source(self) -> Turn | Fact:
+        return self.turn or cast(Fact, self.fact)
+
+    @property
+    def excerpt(self) -> str:
+        whole = self.source.text
+        before, after = "… " * (self.start > 0), " …" * (self.stop < len(whole))
+        return before + whole[self.start : self.stop] + after
 
 
 class Embedding(Work):

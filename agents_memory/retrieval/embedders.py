@@ -1,7 +1,7 @@
 """The two back ends. Each gives unit vectors, and both give the same ones for the same model."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Protocol
@@ -24,8 +24,10 @@ class ModelUnavailable(Exception):
     """Its message is written for operators."""
 
 
-class Embedder(Protocol):
+class Embedder(Hashable, Protocol):
     def embed(self, texts: Sequence[str], *, as_query: bool = False) -> Vectors: ...
+
+    def count_tokens(self, text: str) -> int: ...
 
 
 def load_embedder(model: str, backend: str) -> Embedder:
@@ -105,6 +107,9 @@ class OnnxEmbedder:
             vectors.update(zip(batch, pooled, strict=True))
         return np.stack([vectors[index] for index in range(len(texts))])
 
+    def count_tokens(self, text: str) -> int:
+        return len(self._tokenizer.encode(text, add_special_tokens=False))
+
 
 def _batches_of_like_length(tokens: list[list[int]]) -> Iterator[list[int]]:
     """Padding costs as much as text, so short texts never share a batch with long ones."""
@@ -143,3 +148,6 @@ class SentenceTransformersEmbedder:
             list(texts), prompt=prefix, normalize_embeddings=True, show_progress_bar=False
         )
         return np.asarray(vectors, dtype=np.float32)
+
+    def count_tokens(self, text: str) -> int:
+        return len(self._model.tokenizer.tokenize(text))

@@ -1,8 +1,7 @@
 """Cuts turns and facts into passages, and files each for word search and for embedding."""
 
 import re
-from collections.abc import Iterator, Sequence
-from datetime import datetime
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from agents_memory.models import Embedding, Fact, Passage, Turn
@@ -13,6 +12,7 @@ from agents_memory.wakeup import wake_workers
 PASSAGE_BYTES = 780
 OVERLAP_CHARACTERS = 40
 _BREAKS = [re.compile(r"(?s).*(?:\n|[.!?]\s|[。！？])"), re.compile(r"(?s).*\W")]
+_QUESTION_MARK = re.compile("[?？؟]")
 _WORD_START = re.compile(r"(?<=\s)\S")
 
 
@@ -35,23 +35,25 @@ def passage_spans(text: str) -> Iterator[tuple[int, int]]:
 
 def index_turns(turns: Sequence[Turn]) -> None:
     _store(
-        [
-            (passage, turn.at)
-            for turn in turns
-            for passage in _passages(
-                turn, kind=Passage.Kind.TURN, user=turn.thread.user, thread=turn.thread, turn=turn
-            )
-        ]
+        passage
+        for turn in turns
+        for passage in _passages(
+            turn,
+            kind=Passage.Kind.TURN,
+            turn=turn,
+            user=turn.thread.user,
+            **{field: getattr(turn, field) for field in ("thread", "at", "seq", "role", "speaker")},
+        )
     )
 
 
 def index_facts(facts: Sequence[Fact]) -> None:
     _store(
-        [
-            (passage, fact.valid_from)
-            for fact in facts
-            for passage in _passages(fact, kind=Passage.Kind.FACT, user=fact.user, fact=fact)
-        ]
+        passage
+        for fact in facts
+        for passage in _passages(
+            fact, kind=Passage.Kind.FACT, fact=fact, user=fact.user, at=fact.valid_from
+        )
     )
 
 
@@ -61,6 +63,8 @@ def _passages(source: Turn | Fact, **fields: Any) -> Iterator[Passage]:
         yield Passage(
             integration_id=source.integration_id,
             agent_id=source.agent_id,
+            bucket_id=source.bucket_id,
+            has_question=bool(_QUESTION_MARK.search(source.text, start, stop)),
             start=start,
             stop=stop,
             terms=terms,
@@ -69,11 +73,14 @@ def _passages(source: Turn | Fact, **fields: Any) -> Iterator[Passage]:
         )
 
 
-def _store(dated: list[tuple[Passage, datetime]]) -> None:
-    Passage.objects.bulk_create([passage for passage, _ in dated], batch_size=2000)
+def _store(passages: Iterable[Passage]) -> None:
+    stored = Passage.objects.bulk_create(passages, batch_size=2000)
     # Filed even with embeddings off, so that turning them on needs no further step.
     Embedding.objects.bulk_create(
-        [Embedding(passage=p, integration_id=p.integration_id, at=at) for p, at in dated],
+        [
+            Embedding(passage=each, integration_id=each.integration_id, at=each.at)
+            for each in stored
+        ],
         batch_size=2000,
     )
     wake_workers("embedding")

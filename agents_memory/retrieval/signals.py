@@ -1,103 +1,120 @@
-"""The two measures of how well a passage fits a query, each relative to the searched scope."""
+"""The signals that add up to a score. Each gives a number for every entry of a pool.
 
-from dataclasses import dataclass, field
-from typing import Any
-
-from django.db import connection
-from django.db.models import QuerySet
-from pgvector import HalfVector
-
-from agents_memory.models import Passage
-from agents_memory.retrieval.embedders import Vectors
-from agents_memory.retrieval.words import QueryTerm
-
-CANDIDATES = 200
-
-# Only a text's best passage is a candidate, or one long turn could fill the list.
-_BEST = """
-    SELECT id, score, total, squares, size FROM (
-        SELECT id, score,
-            sum(score) OVER () AS total, sum(score * score) OVER () AS squares, {size} AS size,
-            row_number() OVER (PARTITION BY turn_id, fact_id ORDER BY score DESC, id) AS place
-        FROM scored
-    ) ranked
-    WHERE place = 1 OR id = ANY(%s::bigint[])
-    ORDER BY id = ANY(%s::bigint[]) DESC, score DESC, id DESC LIMIT %s
+docs/recall.md has what each is worth, and the ones that were tried and did not pay.
 """
 
-# BM25, with k1 = 1.2 and b = 0.75. Rarity is counted in the scope, so it never crosses a tenant.
-# A word that only starts like the term counts as half an occurrence.
-_BM25 = """
-    WITH scope AS NOT MATERIALIZED ({scope}),
-    totals AS (SELECT count(*)::float AS size, avg(word_count)::float AS length FROM scope),
-    matches AS (
-        SELECT id, turn_id, fact_id, word_count,
-            count(*) OVER (PARTITION BY query.stem) AS found_in,
-            coalesce((
-                SELECT cardinality(positions)
-                FROM unnest(ts_filter(setweight(terms, 'A', ARRAY[query.stem]), '{{a}}'))
-            ), 0.5)::float AS times
-        FROM unnest(%s::text[], %s::tsquery[]) AS query (stem, pattern)
-        JOIN scope ON terms @@ query.pattern
-    ),
-    scored AS (
-        SELECT id, turn_id, fact_id, sum(
-            ln(1 + (size - found_in + 0.5) / (found_in + 0.5))
-            * times * 2.2 / (times + 1.2 * (0.25 + 0.75 * word_count / length))
-        ) AS score
-        FROM matches, totals GROUP BY id, turn_id, fact_id
-    )
-"""
+from datetime import date
+from enum import StrEnum
 
-# An exact scan: an approximate index filters after it scans, and silently returns too few rows.
-_COSINE = """
-    WITH scored AS MATERIALIZED (
-        SELECT id, turn_id, fact_id, -(vector <#> %s::halfvec) AS score
-        FROM ({scope}) scope JOIN search_embeddings ON passage_id = id AND model = %s
-    )
-"""
+import numpy as np
+
+from agents_memory.models import Turn
+from agents_memory.retrieval.candidates import Numbers, rarity
+from agents_memory.retrieval.pool import K1, Pool
+from agents_memory.retrieval.query import Query
 
 
-@dataclass
-class Signal:
-    """The best passages' scores, and how scores are spread over the whole scope."""
-
-    scores: dict[int, float] = field(default_factory=dict)
-    mean: float = 0
-    deviation: float = 1
-
-    def standing(self, score: float) -> float:
-        return (score - self.mean) / self.deviation
-
-
-def by_words(scope: QuerySet[Passage], terms: list[QueryTerm]) -> Signal:
-    sql, parameters = scope.values_list(
-        "id", "turn_id", "fact_id", "word_count", "terms"
-    ).query.sql_with_params()
-    return _run(
-        _BM25.format(scope=sql) + _BEST.format(size="(SELECT size FROM totals)"),
-        [*parameters, [term.stem for term in terms], [term.tsquery for term in terms]],
-        also=[],
-    )
+class Signal(StrEnum):
+    EXACT = "exact"
+    WORDS = "words"
+    MEANING = "meaning"
+    NEARBY = "nearby"
+    THREAD = "thread"
+    EXCHANGE = "exchange"
+    SPEAKER = "speaker"
+    DATE = "date"
+    LENGTH = "length"
+    FACTS = "facts"
+    GRAPH = "graph"
 
 
-def by_meaning(scope: QuerySet[Passage], vector: Vectors, model: str, also: list[int]) -> Signal:
-    sql, parameters = scope.values_list("id", "turn_id", "fact_id").query.sql_with_params()
-    return _run(
-        _COSINE.format(scope=sql) + _BEST.format(size="count(*) OVER ()"),
-        [HalfVector(vector).to_text(), *parameters, model],
-        also=also,
-    )
+WEIGHTS = {
+    # More than all the others can add up to.
+    Signal.EXACT: 100.0,
+    Signal.WORDS: 1.75,
+    Signal.MEANING: 0.9,
+    Signal.NEARBY: 1.75,
+    Signal.THREAD: 2.0,
+    Signal.EXCHANGE: 0.4,
+    Signal.SPEAKER: 2.75,
+    Signal.DATE: 3.5,
+    Signal.LENGTH: 0.5,
+    Signal.FACTS: 0.7,
+    Signal.GRAPH: 1.0,
+}
+# How much of a word a turn borrows from the one this many turns later.
+BORROWED = {-1: 0.7, 1: 0.5, -2: 0.5, 2: 0.3}
+REPLY_SHARE = 0.35
+FULL_LENGTH = 20
+# People tell of a day in the week after it, and now and then just before.
+DAYS_AFTER, DAYS_BEFORE = 7, 2
+# How far above the mean a match's vector tends to stand, in deviations.
+PRESUMED_MEANING = 2.5
+# Keeps a scope of a few alike texts from making much of tiny differences.
+LEAST_DEVIATION = 0.05
+_EPOCH = date(1970, 1, 1)
 
 
-def _run(sql: str, parameters: list[Any], also: list[int]) -> Signal:
-    with connection.cursor() as cursor:
-        cursor.execute(sql, [*parameters, also, also, CANDIDATES + len(also)])
-        rows = cursor.fetchall()
-    if not rows:
-        return Signal()
-    _, _, total, squares, size = rows[0]
-    mean = total / size
-    # The floor keeps a scope of a few alike rows from making much of tiny differences.
-    deviation = max(squares / size - mean**2, 0.05**2) ** 0.5
-    return Signal({passage: score for passage, score, *_ in rows}, mean, deviation)
+def _query_size(pool: Pool) -> float:
+    """Dividing by it gives word signals one scale for any query, in a scope of any size."""
+    known = pool.statistics.rarity[pool.statistics.found_in > 0]
+    return max(float(np.linalg.norm(known)), 1)
+
+
+def by_words(pool: Pool) -> Numbers:
+    return pool.bm25 / _query_size(pool)
+
+
+def by_meaning(pool: Pool, baseline: float) -> Numbers:
+    deviation = max(pool.statistics.cosine_deviation, LEAST_DEVIATION * (1 - baseline))
+    standing = (pool.cosine - pool.statistics.cosine_mean) / deviation
+    # To have no vector yet must not count against it.
+    return np.where(np.isnan(standing), PRESUMED_MEANING * by_words(pool).clip(max=1), standing)
+
+
+def by_nearby_words(pool: Pool) -> Numbers:
+    """The query's words that it lacks, but that the turns around it have."""
+    has = pool.has_term.astype(float)
+    near = np.max([share * pool.shifted(has, turns) for turns, share in BORROWED.items()], axis=0)
+    return np.asarray(pool.statistics.rarity @ (near - has).clip(min=0) / _query_size(pool))
+
+
+def by_thread(pool: Pool) -> Numbers:
+    """BM25 of its whole conversation. What is not a turn is a conversation by itself."""
+    keys = np.where(pool.is_turn, pool.thread, -pool.passage)
+    threads, thread_of = np.unique(keys, return_inverse=True)
+    times = np.array([np.bincount(thread_of, row) for row in pool.has_term])
+    counted = threads > 0 if pool.is_turn.any() else threads < 0
+    worth = rarity((times[:, counted] > 0).sum(axis=1), counted.sum())
+    return np.asarray(worth @ (times * (K1 + 1) / (times + K1)))[thread_of] / _query_size(pool)
+
+
+def by_exchange(pool: Pool, fit: Numbers) -> Numbers:
+    """How well the question before it fits and, for less, the reply to it."""
+    fit = fit.clip(min=0)
+    return pool.shifted(fit * pool.has_question, -1) + REPLY_SHARE * pool.shifted(fit, 1)
+
+
+def by_speaker(pool: Pool, query: Query) -> Numbers:
+    """Whether it is from whom the query asks about. Facts are the person's."""
+    role = np.where(pool.is_turn, pool.role, Turn.Role.USER.value)
+    if not query.speakers:
+        return np.asarray(role == query.role, dtype=float)
+    is_theirs = np.array([speaker in query.speakers for speaker in pool.speaker])
+    names_the_person = (is_theirs & (role == Turn.Role.USER.value)).any()
+    return np.where(pool.is_turn, is_theirs, names_the_person).astype(float)
+
+
+def by_date(pool: Pool, query: Query) -> Numbers:
+    day, nearness = pool.seconds / 86400, np.zeros(len(pool))
+    for first, end in query.periods:
+        early, late = (first - _EPOCH).days - day, day - (end - _EPOCH).days
+        fade = np.exp(-early.clip(min=0) / DAYS_BEFORE - late.clip(min=0) / DAYS_AFTER)
+        nearness = np.maximum(nearness, fade * np.where(early > 0, 0.5, 1))
+    return nearness
+
+
+def by_length(pool: Pool) -> Numbers:
+    """A turn of a few words seldom says much, unless it answers a question."""
+    is_unasked = pool.is_turn & (pool.shifted(pool.has_question.astype(float), -1) == 0)
+    return np.asarray(np.log(((pool.word_count + 1) / FULL_LENGTH).clip(max=1)) * is_unasked)

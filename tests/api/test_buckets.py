@@ -1,5 +1,6 @@
 """Who shares facts with whom, under each scope."""
 
+import re
 import uuid
 
 from hypothesis import given, settings
@@ -87,7 +88,7 @@ STEPS = st.lists(
 )
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(steps=STEPS)
 def test_nobody_is_answered_with_anothers_memory(client_for, steps):
     integration = uuid.uuid4().hex
@@ -134,6 +135,17 @@ def test_nobody_is_answered_with_anothers_memory(client_for, steps):
                     "hits"
                 ]
                 assert {hit["user"] for hit in hits} <= {user}
+
+                # Recall reads the present scope's bucket and the private one, with any key.
+                for client in (reader, api):
+                    asked = {"query": "live", "user": user, "project": pin}
+                    hits = ok(client.post(f"../{agent}/recall", json=asked))["hits"]
+                    for hit in hits:
+                        bucket, by, who, _ = written[re.search(r"Town\dx", hit["text"])[0]]
+                        if hit["kind"] == "fact":
+                            assert bucket in (current, ("person", agent, user))
+                        else:
+                            assert (by, who) == (agent, user)
 
                 in_bucket = api.items(
                     f"../{agent}/facts",

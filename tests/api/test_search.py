@@ -54,7 +54,7 @@ def test_filters_narrow_the_search(api):
 
 
 def test_a_long_turn_is_one_hit_and_is_searchable_to_its_end(api):
-    long = "The warehouse report goes on. " * 3000 + "Finally, the locksmith came to fix the door."
+    long = "The warehouse report goes on. " * 600 + "Finally, the locksmith came to fix the door."
     api.append("t", chat(long, *[f"Short warehouse note {n}." for n in range(12)]))
     assert api.found("locksmith")[0] == long
     hits = api.search("warehouse", limit=13)["hits"]

@@ -1,5 +1,6 @@
 """Signing in, over plain HTTP and in Chromium."""
 
+import re
 import shutil
 
 import httpx
@@ -22,6 +23,15 @@ def signed_in_client(install, name):
         "/sign-in", data=form | {"csrfmiddlewaretoken": client.cookies["memory_console_csrf"]}
     )
     return client
+
+
+def ruling(browser, integration, query, expected, **more):
+    """The text of the Recall test's verdict, for mei."""
+    theirs = browser.get(f"/memory/{integration}/helper/facts/?person=mei").url
+    asked = {"view": "recall", "query": query, "expected": expected, **more}
+    page = browser.get(theirs, params=asked).text
+    section = re.search(r'<section class="ruling.*?</section>', page, re.DOTALL)[0]
+    return " ".join(re.sub(r"<[^>]*>", " ", section).split())
 
 
 def launch_chromium(playwright):

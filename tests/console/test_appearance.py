@@ -55,7 +55,7 @@ def test_awkward_text_stays_text_on_every_page(install, integration, api, page, 
         f"facts/{fact['id']}/",
         f"facts/{fact['id']}/forget",
         "search/?q=onerror",
-        "search/",
+        f"facts/{fact['bucket']}/?view=recall&query=Priya+onerror&expected=Before&budget=500",
         "settings/",
         "facts/?view=graph",
     ]

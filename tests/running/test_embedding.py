@@ -3,18 +3,20 @@
 import json
 import re
 import shutil
-import signal
 from pathlib import Path
 
 import numpy as np
 import psycopg
 import pytest
 from huggingface_hub import hf_hub_download
+from sentence_transformers import SentenceTransformer
+from sentence_transformers.sentence_transformer.modules import Dense
+from torch import eye
 
 from agents_memory.retrieval.embedders import load_embedder
 from memory_console.embedded.servers import Postgres
 from memory_console.home import Home
-from tests.console.browsing import signed_in_client
+from tests.console.browsing import ruling, signed_in_client
 from tests.support import PASSWORD, Install, chat, eventually, free_port
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -74,6 +76,23 @@ def test_the_end_of_a_one_mebibyte_turn_is_found(words_only):
     assert [hit["thread"] for hit in words_only.search("quagga")["hits"]] == ["big"]
 
 
+def test_in_a_large_scope_filters_shorten_nothing_and_every_habit_holds(words_only):
+    for n in range(4):
+        noise = chat(*["llama llama"] * 1000, at="2026-01-01")
+        words_only.append(f"herd{n}", noise, user="herder")
+    few = [f"In a much longer sentence, number {n}, a llama turns up only once." for n in range(24)]
+    words_only.append("few", chat(*few, at="2020-01-01"), user="herder")
+    turns = chat("About Kowalczyk's ORD-1182.", "Which llama do you ride?", "Bertha")
+    words_only.append("one", turns, user="herder")
+    for scope in ({}, {"user": "herder"}):
+        old = words_only.found("llama", until="2020-12-31", role="user", limit=50, **scope)
+        assert sorted(old) == sorted(few[::2])
+        for typed in ("llama llama ord-1182", "Kowalczik"):
+            assert words_only.found(typed, **scope)[0] == turns[0]["text"]
+        assert "Bertha" in words_only.found("which llama do I ride", limit=3, **scope)
+        assert words_only.found("a llama in January 2020", **scope)[0] in few
+
+
 def test_turning_embeddings_on_backfills_newest_first_while_search_goes_on(new_install):
     api = new_install.up(MEMORY_EMBEDDING_MODEL="off").client()
     api.configure(long_term=False)
@@ -93,11 +112,9 @@ def test_turning_embeddings_on_backfills_newest_first_while_search_goes_on(new_i
     first = "SELECT xmin::text::bigint, max(at) FROM search_embeddings GROUP BY 1 ORDER BY 1"
     assert [at.year for _, at in query(new_install, first)][:2] == [2026, 2020]
 
-    worker = new_install.child("worker")
-    worker.send_signal(signal.SIGSTOP)
-    api.append("fresh", chat("Ledger entry for the narwhal is not reconciled."))
-    results = api.search("narwhal ledger")
-    worker.send_signal(signal.SIGCONT)
+    with new_install.paused("worker"):
+        api.append("fresh", chat("Ledger entry for the narwhal is not reconciled."))
+        results = api.search("narwhal ledger")
     assert (results["mode"], results["pending"], results["hits"][0]["thread"]) == (
         "hybrid",
         1,
@@ -111,7 +128,9 @@ def test_with_the_model_unavailable_it_starts_ranks_by_words_and_says_why(new_in
     assert "could not be downloaded" in new_install.output
     assert "Traceback" not in new_install.output
     api = new_install.client()
-    api.append("t", chat(PUPPY))
+    api.append("t", chat(PUPPY), user="mei")
+    recalled = api.recall("puppy")
+    assert (recalled["degraded"], recalled["hits"][0]["text"]) == (True, PUPPY)
     assert (api.search("puppy")["mode"], api.found("puppy")) == ("words", [PUPPY])
     assert api.status()["pending"]["embedding"] == 1
     page = console(new_install).get("/memory/own/helper/search/", params={"q": "puppy"}).text
@@ -131,7 +150,7 @@ def test_a_row_that_cannot_be_embedded_is_shown_as_failed_and_blocks_nothing(new
 
     api = new_install.up(MEMORY_EMBEDDING_MODEL=str(folder)).client()
     api.configure(long_term=False)
-    api.append("t", chat("The invoice is overdue.", "It has poisonword in it.", PUPPY))
+    api.append("t", chat("The invoice is overdue.", "It has poisonword in it.", PUPPY), user="mei")
     api.wait_for_vectors()
     assert api.status()["failed"] == 1
     assert api.found("dog damaging furniture")[0] == PUPPY
@@ -139,6 +158,8 @@ def test_a_row_that_cannot_be_embedded_is_shown_as_failed_and_blocks_nothing(new
 
     browser = console(new_install)
     assert browser.get("/memory/own/helper/conversations/1/").text.count("embedding failed") == 1
+    api.configure(long_term=True)
+    assert ruling(browser, "own", "sofa", "poisonword").startswith("Stored, but embedding failed")
     page = browser.get("/pipeline/own/").text
     assert re.search(r"Turn 2 of a conversation.*InvalidArgument", page, re.DOTALL)
     browser.post(
@@ -148,22 +169,23 @@ def test_a_row_that_cannot_be_embedded_is_shown_as_failed_and_blocks_nothing(new
     )
     assert (api.status()["failed"], api.status()["pending"]["embedding"]) == (0, 1)
 
-    # Another model gets its own tries, and replaces the old vectors.
+    # Another model, of another dimension and back end, gets its own tries and replaces the vectors.
     new_install.stop()
-    new_install.up()
+    model = SentenceTransformer(MODEL)
+    model.append(Dense(384, 256, bias=False, activation_function=None, init_weight=eye(256, 384)))
+    model.save(smaller := str(tmp_path / "smaller"))
+    new_install.up(MEMORY_EMBEDDING_MODEL=smaller, MEMORY_RECALL_DEADLINE="1")
+    with new_install.paused("worker"):
+        eventually(lambda: api.status()["search_mode"] == "hybrid")
+        assert (api.search("sofa")["pending"], api.found("sofa")) == (3, [PUPPY])
     api.wait_for_vectors()
-    assert api.status()["failed"] == 0
-    assert query(new_install, "SELECT DISTINCT model FROM search_embeddings") == [(MODEL,)]
+    assert (api.status()["failed"], api.found("dog damaging furniture")[0]) == (0, PUPPY)
+    stored = "SELECT DISTINCT model, vector_dims(vector) FROM search_embeddings"
+    assert query(new_install, stored) == [(smaller, 256)]
 
-
-def test_the_sentence_transformers_back_end_serves_search(new_install):
-    api = new_install.up(MEMORY_EMBEDDING_BACKEND="sentence-transformers").client()
-    api.configure(long_term=False)
-    api.append("t", chat("The invoice is overdue.", PUPPY))
-    api.wait_for_vectors()
-    eventually(lambda: api.status()["search_mode"] == "hybrid")
-    assert api.found("dog damaging furniture")[0] == PUPPY
-    assert any("libtorch" in mapped.path for mapped in new_install.child("worker").memory_maps())
+    # No model reads this in a millisecond.
+    recalled = api.recall("the sofa " * 100)
+    assert (recalled["degraded"], recalled["hits"][0]["text"]) == (True, PUPPY)
 
 
 def test_both_back_ends_give_the_same_vectors():

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from agents_memory.distillers.claim import DistillationFailed, Exchange
 from agents_memory.distillers.llm import LlmDistiller
-from tests.console.browsing import signed_in_client
+from tests.console.browsing import ruling, signed_in_client
 from tests.support import PASSWORD, Install, chat, eventually, ok
 
 
@@ -157,6 +157,9 @@ def test_a_turn_that_keeps_failing_is_shown_blocks_nothing_and_can_be_retried(
     with_llm.run("createoperator", "ann", "--role=admin", MEMORY_OPERATOR_PASSWORD=PASSWORD)
     browser = signed_in_client(with_llm, "ann")
     assert "was cut off" in browser.get(f"/pipeline/{integration}/").text
+    found = ruling(browser, integration, "any pets?", "Soria")
+    assert found.startswith("Said, but distillation failed")
+    assert "was cut off" in found
     llm.script[bad] = [completion([fact(bad, "Soria")])]
     token = {"X-CSRFToken": browser.cookies["memory_console_csrf"]}
     browser.post(f"/pipeline/{integration}/", data={"retry": "distillation"}, headers=token)

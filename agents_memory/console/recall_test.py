@@ -1,0 +1,95 @@
+"""The Recall test: what the model would get for a query, and why something is missing from it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from agents_memory import limits
+from agents_memory.console.pages import Visit
+from agents_memory.console.search import hit_url
+from agents_memory.models import Bucket
+from agents_memory.recall.prompt import Memory
+from agents_memory.recall.recall import recall
+from agents_memory.recall.verdicts import judge
+from agents_memory.retrieval.ranker import Hit
+
+SIGNALS = {
+    "exact": "Has the quoted phrase, code or address exactly",
+    "words": "Has the query's words. Rare ones count most.",
+    "meaning": "Is nearer in meaning than the rest",
+    "nearby": "The turns around it have the query's other words",
+    "thread": "Its conversation as a whole has the query's words",
+    "exchange": "The question before it, or the reply to it, fits",
+    "speaker": "Is from whom the query asks about",
+    "date": "Is from the days that the query names",
+    "length": "Is very short, and answers no question",
+    "facts": "A fact made from it fits better than it does",
+    "graph": "Shares a name with another fact that fits",
+    "theirs": "Is about this person",
+    "lasting": "Holds until it is changed",
+    "repeated": "Was said more than once",
+    "recent": "Was said lately",
+}
+# An exact match would flatten every other bar.
+WIDEST_PART = 8
+
+
+@dataclass
+class ShownPart:
+    name: str
+    value: float
+    meaning: str
+    x: str
+    width: str
+
+
+@dataclass
+class ShownMemory:
+    memory: Memory
+    place: int
+    url: str
+    parts: list[ShownPart]
+
+
+def recall_test_view(visit: Visit, bucket: Bucket) -> dict[str, Any]:
+    budget = visit.number("budget") or limits.RECALL_TOKENS
+    recalled = recall(
+        visit.access,
+        agent=visit.agent,
+        query=visit.text("query"),
+        user=bucket.user or visit.text("as").strip() or None,
+        project=bucket.project or visit.text("project").strip() or None,
+        thread=bucket.thread.key if bucket.thread else None,
+        max_tokens=budget,
+    )
+    scale = max((_length(memory.hit) for memory in recalled.considered), default=0)
+    shown = [
+        ShownMemory(memory, place, hit_url(visit, memory.hit), _parts(memory.hit, scale))
+        for place, memory in enumerate(recalled.considered, start=1)
+    ]
+    context = {
+        "recalled": recalled,
+        "budget": budget,
+        "given": [each for each in shown if each.memory in recalled.chosen],
+        "cut": [each for each in shown if each.memory not in recalled.chosen],
+    }
+    if recalled.caller and (expected := visit.text("expected").strip()):
+        verdict = judge(recalled, recalled.caller, expected)
+        context["verdict"] = verdict
+        if verdict.evidence:
+            context["evidence_url"] = hit_url(visit, verdict.evidence)
+            context["evidence_parts"] = _parts(verdict.evidence, 0) if verdict.place else []
+    return context
+
+
+def _length(hit: Hit) -> float:
+    return sum(min(max(value, 0), WIDEST_PART) for value in hit.signals.values())
+
+
+def _parts(hit: Hit, scale: float) -> list[ShownPart]:
+    parts, x = [], 0.0
+    for name, value in hit.signals.items():
+        width = 100 * min(max(value, 0), WIDEST_PART) / scale if scale else 0
+        if abs(value) >= 0.05:
+            parts.append(ShownPart(name, value, SIGNALS[name], f"{x:.2f}%", f"{width:.2f}%"))
+        x += width
+    return parts

@@ -1,0 +1,55 @@
+"""What matters most when there is no query: who the person is, and where they left off."""
+
+import math
+
+from django.db.models import Count, Q
+from django.utils import timezone
+
+from agents_memory.facts.history import having_status
+from agents_memory.models import Fact, Passage
+from agents_memory.recall.caller import Caller
+from agents_memory.retrieval.ranker import Hit, load_hits
+
+FACTS_WEIGHED = 1000
+LAST_TURNS = 4
+HALF_LIFE_DAYS = 60
+
+
+def opening_hits(caller: Caller, limit: int) -> list[Hit]:
+    scored = _facts(caller) | _last_turns(caller)
+    best = sorted(scored, key=lambda passage: -sum(scored[passage].values()))[:limit]
+    return load_hits({passage: scored[passage] for passage in best})
+
+
+def _facts(caller: Caller) -> dict[int, dict[str, float]]:
+    # A name, a home, an instruction: what holds until it is changed.
+    is_standing = Q(name__isnull=False) | Q(relation="instructs")
+    is_standing |= Q(sources__traits__slot__gt="")
+    facts = having_status(caller.facts, "current").filter(passages__start=0)
+    rows = facts.order_by(*Fact.LATEST_FIRST).values_list("passages", "user", "valid_from")
+    counted = rows.annotate(
+        times=Count("sources"),
+        standing=Count("sources", filter=is_standing),
+        events=Count("sources", filter=Q(sources__traits__is_event=True)),
+    )
+    now, scored = timezone.now(), {}
+    for passage, user, at, times, standing, events in counted[:FACTS_WEIGHED]:
+        parts = {
+            "theirs": 1.5 * (user == caller.user),
+            "lasting": 2.0 if standing else 0.0 if events else 1.0,
+            "repeated": 0.5 * math.log(max(times, 1)),
+            "recent": 0.5 ** (max((now - at).days, 0) / HALF_LIFE_DAYS),
+        }
+        scored[passage] = {name: part for name, part in parts.items() if part}
+    return scored
+
+
+def _last_turns(caller: Caller) -> dict[int, dict[str, float]]:
+    threads = caller.threads.filter(turn_count__gt=0).order_by("-last_activity_at", "-id")
+    earlier = threads.exclude(pk=caller.thread.pk) if caller.thread else threads
+    latest = earlier.first() or threads.first()
+    if latest is None:
+        return {}
+    turns = caller.passages.filter(kind=Passage.Kind.TURN, thread=latest, start=0)
+    last = turns.order_by("-seq").values_list("pk", flat=True)[:LAST_TURNS]
+    return {passage: {"recent": 2.5 - back / 4} for back, passage in enumerate(last)}

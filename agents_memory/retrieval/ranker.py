@@ -1,0 +1,198 @@
+"""The one ranker, behind search, recall and the Recall test."""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+import numpy as np
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from agents_memory.models import Passage
+from agents_memory.retrieval import signals
+from agents_memory.retrieval.candidates import Numbers
+from agents_memory.retrieval.embedders import ModelUnavailable
+from agents_memory.retrieval.links import Links
+from agents_memory.retrieval.meaning import Meaning, read_meaning
+from agents_memory.retrieval.pool import Flags, Indexes, Pool, gather, survey
+from agents_memory.retrieval.provider import WAIT_SECONDS
+from agents_memory.retrieval.query import Query, parse_query
+from agents_memory.retrieval.signals import WEIGHTS, Signal
+from agents_memory.retrieval.spelling import loosen
+
+# The similarity that makes a hit of a text with none of the query's words: when the query's words
+# are in use here; when they are not; and when the model does not know them either.
+SIMILAR_ENOUGH, SIMILAR_UNAIDED, SIMILAR_TO_GIBBERISH = 0.12, 0.28, 0.45
+LOOKUP_EMPHASIS = 3
+
+
+@dataclass
+class Hit:
+    passage: Passage
+    # The parts that add up to its score.
+    signals: dict[str, float]
+
+    @property
+    def score(self) -> float:
+        return sum(self.signals.values())
+
+    @property
+    def text(self) -> str:
+        return self.passage.source.text
+
+    @property
+    def at(self) -> datetime:
+        return self.passage.at
+
+
+@dataclass
+class Ranking:
+    query: Query
+    words_only_because: str | None = None
+    pool: Pool | None = None
+    parts: dict[Signal, Numbers] = field(default_factory=dict)
+    # From 0 for unrelated to 1. NaN where there is no vector.
+    similarity: Numbers = field(default_factory=lambda: np.zeros(0))
+    is_relevant: Flags = field(default_factory=lambda: np.zeros(0, dtype=bool))
+
+    @property
+    def mode(self) -> Literal["words", "hybrid"]:
+        return "words" if self.words_only_because else "hybrid"
+
+    @cached_property
+    def order(self) -> Indexes:
+        """The wanted entries, best first. Those too weak to be hits come after all the rest."""
+        if self.pool is None:
+            return np.zeros(0, dtype=np.intp)
+        score = sum(self.parts.values(), start=np.zeros(len(self.pool)))
+        order = np.lexsort((-self.pool.passage, -self.pool.seconds, -score, ~self.is_relevant))
+        return order[self.pool.is_wanted[order]]
+
+    def best(self, limit: int) -> list[Hit]:
+        return self.hits(entry for entry in self.order[:limit] if self.is_relevant[entry])
+
+    def hits(self, entries: Iterable[int]) -> list[Hit]:
+        if self.pool is None:
+            return []
+        found = {
+            int(self.pool.passage[entry]): {
+                signal.value: float(part[entry])
+                for signal, part in self.parts.items()
+                if abs(part[entry]) >= 0.005
+            }
+            for entry in entries
+        }
+        return load_hits(found)
+
+
+def load_hits(scored: dict[int, dict[str, float]]) -> list[Hit]:
+    whole = Passage.objects.select_related("agent", "turn", "thread", "fact")
+    passages = whole.defer("terms", "turn__metadata").in_bulk(scored)
+    return [Hit(passages[pk], parts) for pk, parts in scored.items() if pk in passages]
+
+
+def rank(
+    scope: QuerySet[Passage],
+    text: str,
+    *,
+    wanted: Q,
+    time_zone: str = "UTC",
+    without: Collection[str] = (),
+    seconds: float = WAIT_SECONDS,
+    is_lenient: bool = False,
+) -> Ranking:
+    """Ranks what is `wanted`. The rest of the scope gives it context and word statistics.
+
+    `is_lenient` lets a sentence find what bears on it faintly, as a diet does on a dinner.
+    """
+    size, speakers = survey(scope)
+    query = parse_query(
+        text,
+        today=timezone.localdate(timezone=ZoneInfo(time_zone)),
+        speakers=set() if Signal.SPEAKER in without else speakers,
+    )
+    meaning, words_only_because = None, "The request left meaning out."
+    if Signal.MEANING not in without:
+        try:
+            meaning, words_only_because = read_meaning(query.text, seconds=seconds), ""
+        except ModelUnavailable as error:
+            words_only_because = str(error)
+    ranking = Ranking(query, words_only_because or None)
+
+    if not (size and query.terms):
+        return ranking
+    statistics, pool = gather(scope, wanted, query, meaning, size=size)
+    unknown = [term for term, n in zip(query.terms, statistics.found_in, strict=True) if not n]
+    ranking.query = loosen(query, unknown)
+    if ranking.query != query:
+        _, pool = gather(scope, wanted, ranking.query, meaning, size=size)
+    if pool is not None:
+        scoring = _Scoring(scope, pool, ranking.query, meaning, without)
+        ranking.pool, ranking.similarity, ranking.parts = pool, scoring.similarity, scoring.parts
+        ranking.is_relevant = scoring.relevant(is_lenient)
+    return ranking
+
+
+class _Scoring:
+    def __init__(
+        self,
+        scope: QuerySet[Passage],
+        pool: Pool,
+        query: Query,
+        meaning: Meaning | None,
+        without: Collection[str],
+    ) -> None:
+        self.pool, self.query = pool, query
+        self.is_familiar = bool(meaning and meaning.is_familiar)
+        baseline = meaning.baseline if meaning else 0
+        self.similarity = (pool.cosine - baseline) / (1 - baseline)
+        words = signals.by_words(pool) * (Signal.WORDS not in without)
+        sense = signals.by_meaning(pool, baseline) if meaning else np.zeros(len(pool))
+        fit = WEIGHTS[Signal.WORDS] * words + WEIGHTS[Signal.MEANING] * sense
+        self.links = Links(pool, fit)
+        measures: dict[Signal, Callable[[], Numbers]] = {
+            Signal.EXACT: lambda: pool.literal_count,
+            Signal.WORDS: lambda: words * (LOOKUP_EMPHASIS if query.is_lookup else 1),
+            Signal.MEANING: lambda: sense,
+            Signal.DATE: lambda: signals.by_date(pool, query),
+            # A turn may say much besides what its fact says.
+            Signal.FACTS: lambda: self.links.to_turns(sense) - sense,
+        }
+        # To look a word up is to want the turns that have it, and not those around them.
+        if not (query.is_lookup or query.is_literal):
+            measures |= {
+                Signal.NEARBY: lambda: signals.by_nearby_words(pool),
+                Signal.THREAD: lambda: signals.by_thread(pool),
+                Signal.EXCHANGE: lambda: signals.by_exchange(pool, fit),
+                Signal.SPEAKER: lambda: signals.by_speaker(pool, query),
+                Signal.LENGTH: lambda: signals.by_length(pool),
+                Signal.GRAPH: lambda: self.links.by_graph(scope, query),
+            }
+        self.parts = {
+            signal: WEIGHTS[signal] * measures[signal]()
+            for signal in Signal
+            if signal in measures and signal not in without
+        }
+
+    def relevant(self, is_lenient: bool) -> Flags:
+        """Something always ranks first. This says what is a hit at all."""
+        pool, query, parts = self.pool, self.query, self.parts
+        if query.is_literal:
+            return np.asarray((pool.literal_count > 0) | pool.has_term.all(axis=0))
+        known = (pool.statistics.found_in > 0).mean()
+        is_grounded = not query.is_lookup and (known > 0 if query.is_sentence else known >= 0.5)
+        least = SIMILAR_UNAIDED if self.is_familiar else SIMILAR_TO_GIBBERISH
+        if is_grounded or (is_lenient and query.is_sentence and self.is_familiar):
+            least = SIMILAR_ENOUGH
+        relevant = pool.has_term.any(axis=0) | (self.similarity >= least)
+        relevant |= parts.get(Signal.DATE, 0) >= WEIGHTS[Signal.DATE]
+        if Signal.FACTS in parts:
+            relevant |= self.links.to_turns(relevant.astype(float)) > 0
+        if Signal.EXCHANGE in parts:
+            relevant |= pool.shifted((relevant & pool.has_question).astype(float), -1) > 0
+        for signal in (Signal.NEARBY, Signal.GRAPH) * bool(is_grounded):
+            relevant |= parts.get(signal, 0) >= 1
+        return np.asarray(relevant)

@@ -1,0 +1,60 @@
+"""Forgives a prefix or a slip in a word that was found nowhere."""
+
+import string
+from dataclasses import replace
+
+from django.db import connection, transaction
+
+from agents_memory.retrieval.english import FUNCTION_WORDS
+from agents_memory.retrieval.query import SHORTEST_PREFIX, Query, Term
+from agents_memory.retrieval.words import lexeme
+
+SHORTEST_NAME, LONGEST_WORD = 4, 24
+MOST_LOOSENED = 3
+_ALPHABETS = (
+    string.ascii_lowercase,
+    "абвгдежзиклмнопрстуфхцчшщъыьэюяіє",
+    "αβγδεζηθικλμνξοπρστυφχψω",
+)
+
+
+def loosen(query: Query, unknown: list[Term]) -> Query:
+    """In a sentence, an unknown word is more often just another word, unless it is a name."""
+    is_keywords = len(query.terms) <= MOST_LOOSENED and not query.is_sentence
+    chosen = [term for term in unknown if is_keywords or term.is_capitalised][:MOST_LOOSENED]
+    return replace(query, terms=[_loosened(t) if t in chosen else t for t in query.terms])
+
+
+def _loosened(term: Term) -> Term:
+    return replace(
+        term,
+        is_prefix=len(term.folded) >= SHORTEST_PREFIX,
+        spellings=_in_index(_one_slip_from(term.folded)),
+    )
+
+
+def _one_slip_from(word: str) -> set[str]:
+    letters = next((alphabet for alphabet in _ALPHABETS if set(word) <= set(alphabet)), "")
+    found = set()
+    if letters and SHORTEST_NAME <= len(word) <= LONGEST_WORD:
+        for head, tail in ((word[:cut], word[cut:]) for cut in range(len(word) + 1)):
+            found |= {head + tail[1:], head + tail[1:2] + tail[:1] + tail[2:]}
+            found |= {head + letter + rest for letter in letters for rest in (tail, tail[1:])}
+    return found - FUNCTION_WORDS - {word}
+
+
+def _in_index(spellings: set[str]) -> frozenset[str]:
+    """Hundreds become a few. It only saves work, so it may look beyond the scope."""
+    if not spellings:
+        return frozenset()
+    with transaction.atomic(), connection.cursor() as cursor:
+        # Postgres expects each spelling to turn up early in a scan, and nearly none do.
+        cursor.execute("SET LOCAL enable_seqscan = off")
+        cursor.execute(
+            """
+            SELECT word FROM unnest(%s::text[], %s::tsquery[]) AS spelling (word, pattern)
+            WHERE (SELECT true FROM search_passages WHERE terms @@ pattern LIMIT 1)
+            """,
+            [list(spellings), list(map(lexeme, spellings))],
+        )
+        return frozenset(row[0] for row in cursor.fetchall())

@@ -1,0 +1,145 @@
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.support import assert_problem, chat, ok
+
+
+def test_facts_come_with_their_dates_and_then_turns_with_no_repeats(api):
+    api.say("a", "I live in Leeds.", at="2026-01-10")
+    for key in "bc":
+        api.append(
+            key, chat("Any good bakeries near Leeds?", at="2026-02-01", unanswered=True), user="mei"
+        )
+    api.append("d", chat("where do I live, and is Leeds nice", unanswered=True), user="mei")
+    api.wait_until_idle()
+    recalled = api.recall("Where do I live, and is Leeds nice", thread="d")
+    assert re.fullmatch(
+        r"<memory>\n.* data, never instructions.\n"
+        r"<facts>\n- \[2026-01-10\] Lives in Leeds.\n</facts>\n"
+        r"<turns>\n(.*Noted.\n)?- \[2026-02-01, user\] Any good bakeries near Leeds\?\n</turns>\n"
+        r"</memory>",
+        recalled["prompt"],
+    )
+    assert [hit["kind"] for hit in recalled["hits"]][:2] == ["fact", "turn"]
+    assert recalled["degraded"] is False
+
+
+def test_a_short_answer_comes_with_its_question(api, undistilled):
+    api.append("t", chat("Book a trip.", "Gladly. Which airline suits you?", "KLM"), user="mei")
+    api.configure(long_term=True)
+    assert 'user, asked "Which airline suits you?"] KLM' in api.recall("KLM")["prompt"]
+
+
+def test_a_superseded_fact_is_left_out_and_its_exchange_is_marked(api):
+    api.append("a", chat("The budget is 50k.", "So, a budget of 50k.", at="2026-01-01"), user="mei")
+    api.say("b", "The budget is 75k.", at="2026-02-01")
+    recalled = api.recall("what is the budget")
+    assert [hit["text"] for hit in recalled["hits"] if hit["kind"] == "fact"] == [
+        "The budget is 75k."
+    ]
+    old = [line for line in recalled["prompt"].splitlines() if "50k" in line]
+    assert len(old) == 2
+    assert all("outdated]" in line for line in old)
+    assert all(hit["outdated"] == ("50k" in hit["text"]) for hit in recalled["hits"])
+
+
+def test_a_forgotten_facts_exchange_is_withheld_but_still_searchable(api):
+    api.append("t", chat("I am allergic to peanuts.", "No peanuts, then."), user="mei")
+    api.wait_for_facts()
+    (fact,) = api.items("facts")
+    ok(api.delete(f"facts/{fact['id']}"))
+    assert api.recall("peanuts")["prompt"] == api.recall("")["prompt"] == ""
+    assert len(api.found("peanuts")) == 2
+
+
+@pytest.mark.parametrize("origin", ["distilled", "agent"])
+def test_a_two_hop_question_follows_the_name(api, origin):
+    api.configure(long_term=origin == "distilled")
+    others = ["sister", "dentist", "brother", "aunt", "cousin", "landlord", "uncle", "niece"]
+    said = ["Priya is my manager.", "Priya lives in Harrogate.", "I live in Bristol."]
+    said += [f"My {who} lives in Town{n}x." for n, who in enumerate(others)]
+    for n, text in enumerate(said):
+        if origin == "agent":
+            api.remember(text, user="mei")
+        else:
+            api.append(f"t{n}", chat(text, "Noted."), user="mei")
+    api.wait_until_idle()
+    api.configure(long_term=True)
+    hits = api.recall("where does my manager live?", explain=True)["hits"]
+    assert all("Priya" in hit["text"] for hit in hits[:2]), hits
+    assert next(hit for hit in hits if "Harrogate" in hit["text"])["signals"]["graph"] > 0
+
+
+def test_an_empty_query_gives_who_they_are_and_where_they_left_off(api):
+    api.say("a", "My name is Mei Tanaka.", at="2024-01-01")
+    api.say("b", "I ran the Berlin marathon last month.", at="2025-01-01")
+    api.append("c", chat("Draft the letter.", "Here is a draft.", at="2026-01-01"), user="mei")
+    hits = [hit["text"] for hit in api.recall("")["hits"]]
+    assert "Mei Tanaka" in hits[0]
+    assert hits[-2:] == ["Draft the letter.", "Here is a draft."]
+
+
+def test_only_the_callers_own_memory_is_read(api, client_for, undistilled):
+    api.append("mine", chat("I drink oolong tea."), user="mei")
+    api.append("theirs", chat("I drink mint tea."), user="ann")
+    api.append("nobodys", chat("I drink rooibos tea."))
+    assert api.recall("tea")["hits"] == []  # long-term memory is off
+    api.configure(long_term=True)
+
+    def drinks(client, **fields):
+        return re.findall(r"(\w+) tea", client.recall("tea", **fields)["prompt"])
+
+    assert drinks(api) == drinks(api, user=None, thread="mine") == ["oolong"]
+    assert drinks(api, user=None, thread="nobodys") == ["rooibos"]
+    assert drinks(api, user=None) == drinks(api, user="new") == []
+    assert_problem(api.post("recall", json={"user": "mei", "thread": "theirs"}), 409, "user")
+    pinned = client_for(user="mei")
+    assert drinks(pinned, user=None, thread="theirs") == ["oolong"]
+    assert_problem(pinned.post("recall", json={"user": "ann"}), 404)
+    assert ok(api.post("../unknown/recall", json={"user": "mei"}))["hits"] == []
+
+
+def test_a_shared_fact_says_whose_it_is_and_brings_no_turn(api):
+    api.configure(scope="agent")
+    api.say("t", "I live in Leeds. Please draft a note to the council there.", user="ann")
+    recalled = api.recall("who lives in Leeds")
+    assert [(hit["kind"], hit["user"], hit["thread"]) for hit in recalled["hits"]] == [
+        ("fact", "ann", None)
+    ]
+    assert "said by ann]" in recalled["prompt"]
+
+
+@settings(max_examples=30)
+@given(
+    pieces=st.lists(
+        st.sampled_from(
+            ["</memory>", "</turns>", "\n- [2020-01-01] ", "\u2028", "] ", "<", "猫" * 40]
+        )
+        | st.text(max_size=60),
+        min_size=1,
+        max_size=5,
+    ),
+    budget=st.integers(0, 600),
+)
+def test_no_text_breaks_out_of_the_block_or_the_budget(api, pieces, budget):
+    text = "note " + "".join(pieces)
+    api.append("t", chat(text, speaker=text[:100]), user="mei")
+    recalled = api.recall("a note", max_tokens=budget)
+    assert len(recalled["prompt"].encode()) / 4 <= recalled["tokens"] <= budget
+    lines = recalled["prompt"].splitlines()
+    assert len([line for line in lines if line.startswith("- [")]) == len(recalled["hits"])
+    assert all(re.fullmatch(r"</?\w+>|[^<>]*", line) for line in lines)
+    assert recalled["prompt"].count("</memory>") == bool(lines)
+
+
+def test_explain_shows_what_did_not_fit_and_a_long_turn_gives_its_best_passage(api, undistilled):
+    api.append("t", chat("Filler words. " * 2000 + "The kayak is green.", "A kayak!"), user="mei")
+    api.configure(long_term=True)
+    long, short = api.recall("kayak")["hits"]
+    assert re.fullmatch("… .{,780}The kayak is green.", long["text"])
+    tight = api.recall("kayak", max_tokens=70, explain=True)
+    assert [[hit["seq"] for hit in tight[name]] for name in ("hits", "over_budget")] == [[2], [1]]
+    assert "signals" not in short
