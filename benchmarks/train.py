@@ -1,10 +1,11 @@
-"""Trains the local distiller's two classifiers on data/, and writes their weights.
+"""Trains the local distiller's classifiers on data/, and writes their weights.
 
 python -m benchmarks.train
 """
 
 import json
 import random
+import re
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -14,17 +15,20 @@ from agents_memory.distillers.claim import Claim, Exchange
 from agents_memory.distillers.local import LocalDistiller
 from agents_memory.distillers.local.analysis import analyse
 from agents_memory.distillers.local.grammar import parse
+from agents_memory.distillers.local.support import support_features
 from agents_memory.distillers.local.worth import worth_features
 from agents_memory.distillers.meaning import Meaning, replacement_features
 from agents_memory.distillers.regression import Features, weights_file
 from agents_memory.retrieval.embedders import DEFAULT_MODEL, Embedder, load_embedder
 
 DATA = Path(__file__).with_name("data")
-PENALTY = {"worth": 0.15, "replacement": 0.5}
+PENALTY = {"worth": 0.15, "lasting": 0.1, "support": 0.1, "replacement": 0.5}
 FOLDS = 5
 # Real people hold many facts on unrelated matters, so unrelated pairs must be seen too.
 STRANGERS_PER_PAIR = 2
 SAME_MATTER = 0.62
+PERSONAL = re.compile(r"(i|im|my)\b", re.IGNORECASE)
+MADE_UP_TURNS = 120
 NOW = datetime(2026, 1, 5, tzinfo=UTC)
 Examples = list[tuple[Features, bool]]
 
@@ -37,15 +41,44 @@ def pairs(name: str) -> list[list[str]]:
     return [line.split(" | ", 1) for line in lines(f"pairs-{name}")]
 
 
-def worth_examples(embedder: Embedder) -> Examples:
-    facts = [earlier for earlier, _ in pairs("replace")] + [later for _, later in pairs("coexist")]
+def clause_examples(embedder: Embedder, keep: list[str], junk: list[str]) -> Examples:
     examples = []
-    for sentences, label in [(lines("worth-keep") + facts, True), (lines("worth-junk"), False)]:
+    for sentences, label in [(keep, True), (junk, False)]:
         for sentence in sentences:
             clause = parse(sentence.rstrip(" .!"))
             claim, vector = analyse(clause, sentence, NOW), embedder.embed([clause.text])[0]
             examples.append((worth_features(clause, claim, vector), label))
     return examples
+
+
+def worth_examples(embedder: Embedder) -> Examples:
+    facts = [earlier for earlier, _ in pairs("replace")] + [later for _, later in pairs("coexist")]
+    keep = lines("worth-keep") + lines("worth-support-keep") + facts
+    return clause_examples(embedder, keep, lines("worth-junk"))
+
+
+def lasting_examples(embedder: Embedder) -> Examples:
+    personal = [line for line in lines("worth-keep") if PERSONAL.match(line)]
+    passing = [line for line in lines("worth-junk") if PERSONAL.match(line)]
+    keep, junk = lines("worth-support-keep") + personal, lines("worth-support-junk") + passing
+    return clause_examples(embedder, keep, junk)
+
+
+def support_examples(embedder: Embedder) -> Examples:
+    chance = random.Random(0)
+
+    def turns_of(sentences: list[str]) -> list[str]:
+        return [" ".join(chance.sample(sentences, 2)) for _ in range(MADE_UP_TURNS)]
+
+    # In mid-conversation a customer only gives details, so turns are also made up of those.
+    support = lines("worth-turns-support") + turns_of(lines("worth-support-junk"))
+    statements = lines("worth-keep") + [later for _, later in pairs("replace")]
+    others = lines("worth-turns-other") + statements[::10] + turns_of(statements)
+    return [
+        (support_features(turn, embedder.embed([turn])[0]), label)
+        for turns, label in [(support, True), (others, False)]
+        for turn in turns
+    ]
 
 
 def replacement_examples(embedder: Embedder) -> Examples:
@@ -104,4 +137,6 @@ def train(name: str, examples: Examples) -> None:
 if __name__ == "__main__":
     model = load_embedder(DEFAULT_MODEL, "onnx")
     train("worth", worth_examples(model))
+    train("lasting", lasting_examples(model))
+    train("support", support_examples(model))
     train("replacement", replacement_examples(model))

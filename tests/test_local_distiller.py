@@ -34,11 +34,37 @@ def distil():
         ("I have type I diabetes.", ["Has type I diabetes."]),
         ("My wife and I live in Bath.", ["They and their wife live in Bath."]),
         ("My favourite song is Yesterday.", ["Their favourite song is Yesterday."]),
+        ("also learning finnish", ["Is learning finnish."]),
+        ("On the side I work as a tutor.", ["Works as a tutor on the side."]),
         ("I might move to Madrid.", []),
     ],
 )
 def test_a_turn_is_cut_into_statements_that_make_sense_alone(distil, said, facts):
     assert [claim.text for claim in distil(said) if not claim.traits.tentative] == facts
+
+
+@pytest.mark.parametrize(
+    ("asked", "said", "facts"),
+    [
+        (
+            "To raise a dispute, please provide the amount and the date of the charge.",
+            "The amount is $88. The date was 6 May. My customer ID is TL-7741.",
+            ["Their customer ID is TL-7741."],
+        ),
+        (
+            "I'm sorry, that order can no longer be cancelled. Would you like to return it?",
+            "I have been a faithful shopper. I use a wheelchair, so I need a collection.",
+            ["Uses a wheelchair."],
+        ),
+        (
+            "Tell me about the project and I'll draft a plan.",
+            "The budget is $8,000. The launch is on 6 May.",
+            ["The budget is $8,000.", "The launch is on 6 May."],
+        ),
+    ],
+)
+def test_details_are_left_out_only_when_they_are_of_a_support_errand(distil, asked, said, facts):
+    assert [claim.text for claim in distil(said, asked) if not claim.traits.tentative] == facts
 
 
 WORDS = "I we my the is am not live in Leeds and , . : ? it 's 5 last week "

@@ -41,6 +41,8 @@ class Traits:
     former: list[str] = field(default_factory=list)
     # It gives the value of its subject, as "the budget is" does.
     assigns: bool = False
+    # Its subject is an id, as in "my account number is".
+    gives_id: bool = False
     # Its subject has one value at a time, as a favourite colour does.
     one_valued: bool = False
     signals_change: bool = False

@@ -1,5 +1,6 @@
 """How a new statement bears on the facts that stand. When unsure, it does not: both are kept."""
 
+import re
 from collections.abc import Sequence
 
 from agents_memory.distillers.meaning import Meaning, replacement_features
@@ -9,7 +10,13 @@ from agents_memory.distillers.regression import probability
 CANDIDATES = 5
 LEAST_CLOSENESS = 0.15
 LEAST_PROBABILITY = 0.3
-LONG_PAIR = 12
+# In topic words, and in characters.
+LONG_PAIR, WORDY_PAIR = 12, 130
+_HAS_A_NEW = re.compile(r" (has|have|got) (a )?new ")
+_PROPER_NAME = re.compile(r"(?<=\w )[A-Z]\w+")
+_ONGOING = re.compile(r"\b(been \w+ing|has had)\b", re.IGNORECASE)
+_RAMBLES = re.compile(r", | - ")
+_NUMBERED_NAME = re.compile(r"\d [A-Z]|\w [A-Z]\w* \d|[A-Za-z]\d")
 
 
 def repeated(new: Meaning, standing: Sequence[Meaning]) -> int | None:
@@ -43,6 +50,8 @@ def _repeats(new: Meaning, old: Meaning) -> bool:
         return a.is_event == b.is_event
     # An id says nothing new however it is introduced.
     if new.has_code and a.verb in ("be", "have") and len(new.topic) <= 4 and not a.former:
+        return True
+    if new.has_code and a.gives_id and set(a.names).isdisjoint(a.subject) and not a.former:
         return True
     unheard = len(new.words - old.words)
     return (
@@ -87,9 +96,43 @@ def _chance_it_replaces(new: Meaning, old: Meaning) -> float:
         return 0
     if new.closeness(old) < LEAST_CLOSENESS or not _offers_new_value(new, old):
         return 0
+    if _are_two_matters(new, old):
+        return 0
     chance = probability("replacement", replacement_features(new, old))
-    # Long clauses have more ways to look alike by accident.
-    return chance**3 if len(new.topic) + len(old.topic) > LONG_PAIR else chance
+    if len(new.topic) + len(old.topic) <= LONG_PAIR:
+        return chance**2 if len(new.text) + len(old.text) > WORDY_PAIR else chance
+    # Long clauses have more ways to look alike by accident, and a stray "now" says little.
+    is_explicit = a.former or (a.signals_change and not _RAMBLES.search(new.text))
+    return chance**3 if is_explicit or _changed_kinds(new, old) else 0
+
+
+def _changed_kinds(new: Meaning, old: Meaning) -> set[str]:
+    """The kinds of value that both have, and that differ. Another day is only another occasion."""
+    a, b = new.traits.measures, old.traits.measures
+    return {kind for kind in a.keys() & b.keys() if a[kind] != b[kind]} - {"day"}
+
+
+def _are_two_matters(new: Meaning, old: Meaning) -> bool:
+    """They look alike, but are of different people, activities or things."""
+    a, b = new.traits, old.traits
+    if set(a.former) & old.words:
+        return False
+    if a.others and not b.subject and a.verb == b.verb:
+        return True  # "I support Everton", "my dad supports Leeds"
+    if a.gives_id and b.gives_id and a.subject != b.subject:
+        # An account number and a policy number. The last word only says that it is an id.
+        return set(a.subject[:-1]).isdisjoint(b.subject[:-1])
+    if not (a.measures and b.measures):
+        # A parrot with a new cage is the same parrot.
+        return bool(a.subject and _HAS_A_NEW.search(new.text)) and new.value.isdisjoint(old.words)
+    are_activities = a.verb in new.topic and b.verb in old.topic and not (a.subject or b.subject)
+    if are_activities and new.topic.isdisjoint(old.topic):
+        return True  # "I swim on Mondays", "I box on Fridays now"
+    # A count on Twitter and one on Facebook. A house number is no count.
+    are_counts = all("count" in each.traits.measures for each in (new, old))
+    ours, theirs = (set(_PROPER_NAME.findall(each.text)) for each in (new, old))
+    are_named_apart = bool(ours and theirs) and ours.isdisjoint(theirs)
+    return are_counts and are_named_apart and not _NUMBERED_NAME.search(f"{new.text} {old.text}")
 
 
 def _offers_new_value(new: Meaning, old: Meaning) -> bool:
@@ -99,8 +142,14 @@ def _offers_new_value(new: Meaning, old: Meaning) -> bool:
         return False
     if old.has_code and not new.has_code:
         return False  # an id gives way only to another id
+    if _ONGOING.search(old.text) and not (b.measures or a.former or a.verb == b.verb):
+        return False  # more news of a pastime does not end it
+    if _ONGOING.search(new.text) and b.measures and not (a.measures or a.former):
+        return False  # nor does it take back a figure
     if a.signals_change:
         return True
+    if new.has_code and not (old.has_code or b.measures or set(a.subject) & set(b.subject)):
+        return False
     if bool(a.slot) != bool(b.slot) and not (a.measures and b.measures):
         return False  # volunteering somewhere is not a new employer
     if b.is_event or (
@@ -108,7 +157,7 @@ def _offers_new_value(new: Meaning, old: Meaning) -> bool:
     ):
         return False  # how things once were, or another occasion
     if a.measures and b.measures:
-        return a.measures != b.measures
+        return bool(_changed_kinds(new, old))
     if a.verb == b.verb and not (a.subject or b.subject):
         return False  # one can use, study or own two things
     if b.names and set(a.names) - set(b.names):

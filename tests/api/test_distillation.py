@@ -59,9 +59,25 @@ def test_saying_it_again_adds_a_source(api):
 
 
 def test_news_about_a_known_id_is_a_fact_of_its_own(api):
-    api.say("a", "My flight is HAT039.")
-    api.say("b", "My flight HAT039 has been cancelled by the airline.")
+    api.say("a", "My flight is QX4471.")
+    api.say("b", "My flight QX4471 has been cancelled by the airline.")
     assert any("cancelled" in text for text in api.facts())
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        ("My number is 555-201-3344.", "My phone is a Pixel 8."),
+        ("My account number is 40417723.", "My policy number is 99120458."),
+        ("I have 80 followers on Mastodon.", "I have 900 followers on Threads now."),
+        ("I ski on Sundays.", "I box on Tuesdays now."),
+        ("I have climbed Snowdon.", "I have climbed Ben Nevis."),
+    ],
+)
+def test_look_alike_facts_on_two_matters_both_stay(api, said):
+    for thread, text in enumerate(said):
+        api.say(str(thread), text)
+    assert [status for _, status in history(api)] == ["current"] * 2
 
 
 def test_facts_that_can_both_be_true_both_stay(api):

@@ -7,15 +7,17 @@ import numpy as np
 
 from agents_memory.distillers.claim import Claim, Exchange
 from agents_memory.distillers.local import lexicon as lx
-from agents_memory.distillers.local.analysis import analyse
+from agents_memory.distillers.local.analysis import analyse, subject_first
 from agents_memory.distillers.local.clauses import Assertion, assertions
 from agents_memory.distillers.local.cues import signals_change
 from agents_memory.distillers.local.grammar import Clause, parse
+from agents_memory.distillers.local.support import HIGHEST_BAR, gist, lasting, lasting_bar
 from agents_memory.distillers.local.traits import stems, without_values
 from agents_memory.distillers.local.worth import HIGH_BAR, bar_for, worth
 from agents_memory.retrieval.embedders import Embedder, Vectors
 
 LEAST_WORTH_AS_UPDATE = 0.08
+LEAST_SETTING = 8
 MOST_CLAUSES = 80
 SHORT_CONTEXT = 130
 _QUESTION = re.compile(r"[^.!?]*\?")
@@ -43,14 +45,30 @@ class LocalDistiller:
             self._complete(
                 each, around if len(around) <= SHORT_CONTEXT else each.assertion.sentence
             )
-        return _with_retractions_folded(kept)
+        return _with_retractions_folded(self._without_errand(kept, exchange))
+
+    def _without_errand(self, kept: list[_Kept], exchange: Exchange) -> list[_Kept]:
+        chances = [lasting(each.clause, each.claim, each.vector) for each in kept]
+        if min(chances, default=1) >= HIGHEST_BAR:  # no need to embed the turns
+            return kept
+        # A clause is no witness to its own setting: that takes other words around it.
+        says_more = len(exchange.said) > len(kept[0].assertion.text) + LEAST_SETTING
+        turns = [gist(turn) for turn in (exchange.asked, exchange.said * says_more) if turn]
+        bar = max((lasting_bar(turn, self._embed(turn)) for turn in turns), default=0)
+        lasts = []
+        for each, chance in zip(kept, chances, strict=True):
+            each.claim.traits.tentative |= chance < bar
+            if chance >= bar or each.claim.retracts:  # a retraction may still end a fact
+                lasts.append(each)
+        return lasts
 
     def _judge(self, assertion: Assertion, exchange: Exchange) -> list[_Kept]:
         clause = parse(assertion.text)
         if not _is_english(clause):
             return []
         claim = analyse(clause, exchange.said[assertion.start : assertion.stop], exchange.at)
-        traits, bar, vector = claim.traits, bar_for(clause, claim), self._embed(clause.text)
+        traits, vector = claim.traits, self._embed(clause.text)
+        bar = bar_for(subject_first(clause), claim)
         chance = worth(clause, claim, vector)
         could_update = bar < HIGH_BAR and (traits.signals_change or bool(traits.measures))
         could_update |= bar < 1 and traits.signals_change and bool(traits.names)

@@ -13,7 +13,7 @@ from agents_memory.distillers.local.wording import as_note
 
 _LEADING_PHRASE = re.compile(
     r"(?:from now on|going forward|these days|nowadays|now|in future|(?:last|this|next) \w+"
-    r"|yesterday|today|recently|week(?:day|end)s"
+    r"|yesterday|today|recently|lately|week(?:day|end)s"
     r"|(?:as of|starting|after|since|following|at|on|in|with|when|back|before|during|for|from)"
     r" [\w' ]{2,40}?),? "
     r"(?=(?:i|we|they|please|always|never)\b|(?<=, )"
@@ -23,11 +23,16 @@ _LEADING_PHRASE = re.compile(
 _PINNED_DATE = re.compile(r"\([^()]*\d{4}[\d-]*\)")
 
 
+def subject_first(clause: Clause) -> Clause:
+    """Puts an opening such as "Last week" at the end."""
+    if not (lead := _LEADING_PHRASE.match(clause.text)):
+        return clause
+    phrase = lead[0].strip(", ")
+    return parse(f"{clause.text[lead.end() :]} {phrase[0].lower()}{phrase[1:]}")
+
+
 def analyse(clause: Clause, quote: str, said_at: datetime) -> Claim:
-    if lead := _LEADING_PHRASE.match(clause.text):  # put last, so that the subject comes first
-        phrase = lead[0].strip(", ")
-        clause = parse(f"{clause.text[lead.end() :]} {phrase[0].lower()}{phrase[1:]}")
-    clause, former = cues.split_off_former(clause)
+    clause, former = cues.split_off_former(subject_first(clause))
     if not clause.is_statement and ":" in clause.words[1:]:  # "New number: 555-0199"
         colon = clause.words.index(":", 1)
         clause = Clause(clause.text, clause.tokens, clause.words, colon, colon)

@@ -164,9 +164,11 @@ def _clauses(prose: str, start: int, stop: int) -> Iterator[Assertion]:
         if clause.subject == ["you"] or _UNREAL.search(_SUBORDINATE.sub("", clause.text)):
             continue
         whole = text
-        if lacks_subject(clause.words, after_subject=bool(subject)):
+        # "Also" is skipped as an opener, but it shows that "also learning Welsh" has no subject.
+        also = ["also"] * sentence[:begin].lower().endswith("also ")
+        if lacks_subject(also + clause.words, after_subject=bool(subject)):
             verb = next(word for word in clause.words if word not in lx.ADVERBS)
-            helper = " am" if verb.endswith("ing") else ""
+            helper = " am" if verb.endswith("ing") else " have" if verb == "been" else ""
             whole = f"{subject or 'I'}{helper} {text[0].lower()}{text[1:]}"
         elif clause.is_statement:
             subject = clause.subject_text

@@ -27,6 +27,12 @@ _ADDS = re.compile(
 )
 # "Some new recipes" and "New York" announce nothing.
 _NEW = re.compile(r"^[Nn]ew\b|\b([Mm]y|[Oo]ur|[Tt]he|'s|(got|have|has|started) a) new\b(?! one)")
+_NOT_NOW = re.compile(r"\b(now and (then|again)|a while now)\b")
+
+
+def is_activity(clause: Clause) -> bool:
+    has_direction = not {"to", "from", "by", "up", "over"}.isdisjoint(clause.words)
+    return clause.is_about_speaker and clause.verb in lx.ACTIVITY_VERBS and not has_direction
 
 
 def signals_change(clause: Clause) -> bool:
@@ -37,10 +43,10 @@ def signals_change(clause: Clause) -> bool:
     )
     is_redone = clause.verb_word.startswith("re") and lx.is_past(clause.verb_word[2:])
     return (
-        (has_changed and "grew up" not in clause.text)
+        (has_changed and "grew up" not in clause.text and not is_activity(clause))
         or is_redone
         or clause.verb in ("switch", "change", "update", "cut")
-        or not lx.CHANGE_WORDS.isdisjoint(clause.words)
+        or not lx.CHANGE_WORDS.isdisjoint(_NOT_NOW.sub("", " ".join(clause.words)).split())
         or any(phrase in clause.text.lower() for phrase in lx.CHANGE_PHRASES)
         or _NEW.search(clause.text) is not None
     )
@@ -55,7 +61,11 @@ def retracts(clause: Clause) -> bool:
         lx.is_past(clause.verb_word) or clause.verb == "quit"
     )
     names_a_successor = not {"to", "and", "now", "for"}.isdisjoint(clause.words)
-    return (has_ended and not names_a_successor) or _NO_LONGER.search(clause.text) is not None
+    # "Order A1234 was cancelled" is news of the order, and the id still means what it did.
+    is_news = any(lx.CODE.fullmatch(word) for word in clause.subject)
+    return (has_ended and not (names_a_successor or is_news)) or _NO_LONGER.search(
+        clause.text
+    ) is not None
 
 
 def split_off_former(clause: Clause) -> tuple[Clause, str]:

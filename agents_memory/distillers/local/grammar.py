@@ -9,6 +9,7 @@ LONGEST_SUBJECT = 10
 
 # Addresses, amounts, times and codes stay whole.
 _TOKEN = re.compile(r"[$£€#@+]?\w+(?:(?:[-./:@+&]|,(?=\d{3})|'(?!s\b))+\w+)*[%+#]*|'s\b|\S")
+_DIGIT_LED_CODE = re.compile(r"(?=.{6})(#?\d+[A-Z]+\d|#[A-Z]+\d)[A-Z\d]*")
 _CONTRACTIONS = [
     (re.compile(pattern, re.IGNORECASE), full)
     for pattern, full in [
@@ -102,7 +103,9 @@ class Clause:
 
     def is_name(self, at: int) -> bool:
         token, word = self.tokens[at], self.words[at]
-        if word in lx.FUNCTION_WORDS or not word[0].isalpha():
+        if _DIGIT_LED_CODE.fullmatch(token):
+            return True
+        if word in lx.FUNCTION_WORDS or token in lx.NUMBERS or not word[0].isalpha():
             return False
         if re.search(r"\d|\w\.\w\w", word):  # a code or a domain
             return True

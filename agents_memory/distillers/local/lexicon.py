@@ -1,5 +1,6 @@
 """English words by the part that they play. Open classes come from LemmInflect's dictionary."""
 
+import re
 from functools import lru_cache
 
 import lemminflect
@@ -39,6 +40,10 @@ FUNCTION_WORDS = (
         "right pretty like kind sort"
     )
 )  # fmt: skip
+NUMBERS = _words(
+    "two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
+    "seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred"
+)
 TIME_WORDS = _words(
     "today yesterday tomorrow tonight last next ago day week month year weekend quarter time "
     "nowadays lately moment morning evening spring summer autumn winter"
@@ -73,6 +78,8 @@ CHANGE_VERBS = _words(
     "rename rebrand replace swap trade transfer promote become turn update revise slip double "
     "halve bring convert reassign hand up jump expand succeed appoint scale slash progress advance"
 )
+# Of a person, these tell of a change only with a direction: one climbs hills and grows beans.
+ACTIVITY_VERBS = _words("climb grow raise jump fall bring hand")
 CHANGE_WORDS = _words("now nowadays instead correction henceforth permanently")
 EMPTY_WORDS = FUNCTION_WORDS | CHANGE_WORDS | {"new", "forward", "current", "'s"}
 CHANGE_PHRASES = (
@@ -87,6 +94,8 @@ DECIDING_VERBS = _words("decide choose pick set schedule")
 LIKING_VERBS = _words("like love enjoy adore")
 DISLIKING_VERBS = _words("dislike hate detest loathe")
 IDENTIFIERS = _words("id ids number code reference")
+# An id in lower case: letters mixed with digits.
+CODE = re.compile(r"(?=\S*\d)(?=\S*[a-z])[\w#@.+-]{5,}")
 CONTACT_WORDS = _words("reach email e-mail phone number address contact mobile text write send")
 ENDING_VERBS = _words("stop quit leave sell cancel resign abandon ditch drop scrap retire die")
 # These carry too little meaning to tell one topic from another.

@@ -16,7 +16,7 @@ _OCCUPATION = (
 )
 _NOT_OCCUPATION = re.compile(
     r"\b(volunteer|member|customer|user|owner|lover|beginner|vegetarian|smoker|runner|sleeper|mother|father|"
-    r"learner)\b"
+    r"learner|shopper|subscriber|supporter|passenger|travell?er|flyer|\w*holder)\b"
 )
 
 _NAMED_SLOTS = ("name", "home", "employer", "car")

@@ -116,7 +116,7 @@ def _is_break(before: Clause, joint: re.Match[str], right: str) -> bool:
 def lacks_subject(words: list[str], *, after_subject: bool) -> bool:
     """Chat drops it ("moved to York"), and so does a second verb ("… and work at Acme")."""
     verb, following, *_ = [*(word for word in words[:4] if word not in lx.ADVERBS), "", ""]
-    if verb in ("got", "am", "cannot"):
+    if verb in ("got", "am", "cannot") or (verb == "been" and following.endswith("ing")):
         return True
     if after_subject and (verb in lx.EVERYDAY_VERBS or verb in ("have", "has")):
         return following not in ("", "me", "you")

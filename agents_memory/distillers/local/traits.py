@@ -11,6 +11,7 @@ from agents_memory.distillers.local.measures import split_measures
 from agents_memory.distillers.local.slots import is_country, slot_by_noun, slot_by_verb
 
 _ROLE = re.compile(r"\b(?:my|our|the \w+'s) (?:new )?([\w ]+?)(?: now| these days|$)")
+_DESCRIBED = ("car", "handset", "home", "manager")
 _NOT_TOPICS = lx.LIGHT_VERBS | lx.CHANGE_VERBS | lx.TIME_WORDS
 
 
@@ -40,16 +41,18 @@ def read_traits(clause: Clause) -> Traits:
         (subject[-1] in lx.MANY and verb == "be" and not measures)
         or (subject[-1] in lx.IDENTIFIERS and bool(set(subject) & lx.MANY - lx.COMPANIONS))
     )
+    topical = [*subject, verb] if cues.is_activity(clause) else subject
     gives_a_name = clause.rest_at < len(clause.words) and clause.is_name(clause.rest_at)
     traits = Traits(
         subject=[stem for stem in subject if stem not in lx.CHANGE_VERBS],
         verb="like" if verb in lx.LIKING_VERBS | lx.DISLIKING_VERBS else verb,
-        topic=[stem for stem in stems(bare) if stem not in _NOT_TOPICS or stem in subject],
+        topic=[stem for stem in stems(bare) if stem not in _NOT_TOPICS or stem in topical],
         compounds=_compounds(bare, clause.verb_word),
         value=_value_stems(clause.span(clause.rest_at)),
         names=[word for n, word in enumerate(clause.words) if clause.is_name(n) and word != "id"],
         measures=measures,
         assigns=assigns,
+        gives_id=verb == "be" and not lx.IDENTIFIERS.isdisjoint(subject),
         one_valued=not lx.ONE_VALUED.isdisjoint(subject) or (assigns and gives_a_name),
         signals_change=changes,
         adds=cues.adds(clause) or is_one_of_many,
@@ -84,8 +87,10 @@ def _find_people_and_slot(clause: Clause, traits: Traits, subject: list[str]) ->
             traits.one_valued = True
 
     slot = slot_by_noun(attribute.split()) if traits.assigns else None
+    if slot == "phone" and "number" not in subject and not re.search(r"\d{3}", clause.text):
+        slot = "handset"  # "My phone is a Pixel" leaves their number as it was
     # "My car is red" says what it is like, and not which car it is.
-    is_description = slot in ("car", "home", "manager") and not (traits.names or traits.measures)
+    is_description = slot in _DESCRIBED and not (traits.names or traits.measures)
     if slot and not is_description:
         traits.slot, traits.others = slot, stems(owner)
         return

@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from agents_memory.distillers.claim import Claim
+from agents_memory.distillers.local import lexicon as lx
 from agents_memory.distillers.local.grammar import Clause
 from agents_memory.distillers.regression import Features, probability
 
@@ -15,7 +16,7 @@ TRAIT_SCALE = 0.3
 WORD_BUCKETS = 1024
 WORD_SCALE = 0.18
 
-LOW_BAR, ORDINARY_BAR, RAISED_BAR, HIGH_BAR = 0.15, 0.3, 0.8, 0.97
+LOW_BAR, ORDINARY_BAR, RAISED_BAR, HIGH_BAR = 0.15, 0.25, 0.6, 0.97
 _LASTING = re.compile(
     r"\b(always|never|usually|every|whenever|from now on|going forward|in future|by default|"
     r"(call|address|contact|refer to) me|stop \w+ing|no longer|any ?more)\b|^(please )?do not\b"
@@ -23,7 +24,8 @@ _LASTING = re.compile(
 # Wishes, intentions and states of mind are mostly about the task in hand.
 _PASSING = re.compile(
     r"\b(want|need|like|love|prefer|hop|try)\w* (to|some|help)\b|\b(would|let|should|needed)\b|"
-    r"\b(i|we) (\w+ )?(will|can|think|believe|guess|mean|meant|know|chose|choose)\b|"
+    r"\b(i|we) (\w+ )?(will|can|think|believe|guess|mean|meant|chose|choose)\b|"
+    r"\bknow( (that|what|how|it|i|the|my|this|if|where)\b|$)|"
     r"\b(looking|thinking|wondering|considering|interested|sure|certain|okay|fine|remember|"
     r"recall|"
     r"understand|confirm|satisfied|focusing)\b|"
@@ -40,6 +42,13 @@ _JUST_NOW = re.compile(r"\b(right now|at the moment|handy|on hand|(with|on) me)\
 _ABOUT_REPLIES = re.compile(r"\b(answers?|repl(y|ies)|responses?|tone|format|units|spelling)\b")
 _SUBORDINATORS = ("when", "once", "given", "as", "while")
 OPENING_WORDS = 7
+
+
+def hashed_words(words: list[str]) -> Features:
+    buckets = np.zeros(WORD_BUCKETS, np.float32)
+    for term in [*words, *map(" ".join, pairwise(["", *words[:5]]))]:
+        buckets[zlib.crc32(term.encode()) % WORD_BUCKETS] = WORD_SCALE
+    return buckets
 
 
 def worth_features(clause: Clause, claim: Claim, vector: Features) -> Features:
@@ -61,9 +70,7 @@ def worth_features(clause: Clause, claim: Claim, vector: Features) -> Features:
         clause.is_command,
         claim.concerns == "nobody",
     ]
-    words = np.zeros(WORD_BUCKETS, np.float32)
-    for term in [*clause.words, *map(" ".join, pairwise(["", *clause.words[:5]]))]:
-        words[zlib.crc32(term.encode()) % WORD_BUCKETS] = WORD_SCALE
+    words = hashed_words(clause.words)
     return np.concatenate([vector, np.multiply(flags, TRAIT_SCALE), words, [1]]).astype(np.float32)
 
 
@@ -79,7 +86,10 @@ def bar_for(clause: Clause, claim: Claim) -> float:
         is_fragment and ":" not in text and not traits.measures
     ):
         return 1
-    if traits.slot:
+    is_news_of_an_id = clause.words[0] in lx.POSSESSIVES and any(
+        map(lx.CODE.fullmatch, clause.subject)
+    )
+    if traits.slot or is_news_of_an_id:
         return LOW_BAR
     if _LASTING.search(text):
         return ORDINARY_BAR
