@@ -12,6 +12,7 @@ from agents_memory.models import (
     Agent,
     ApiKey,
     Bucket,
+    Digest,
     Erasure,
     Fact,
     Grant,
@@ -45,6 +46,10 @@ class Access:
     def require(self, *any_of: str) -> None:
         if self.scopes.isdisjoint(any_of):
             raise Forbidden(f"This key lacks the {' or '.join(any_of)} scope.")
+
+    def require_whole_agent(self) -> None:
+        if self._pins():
+            raise Forbidden("A key pinned to a person or a project cannot change a whole agent.")
 
     def agent_name(self, name: str) -> str:
         return _within_pin(limits.clean_agent_name(name), self.agent_pin, "agent") or name
@@ -125,15 +130,33 @@ class Access:
         buckets = self._owned(Bucket.objects.all(), agent)
         return buckets.filter(scope=Agent.Scope.PERSON, **self._pins())
 
+    def reads_core(self, bucket: Bucket) -> bool:
+        """Of a bucket in reach. A person's core memory is not any one project's."""
+        return not self.project_pin or bool(bucket.project or bucket.thread_id or self.user_pin)
+
+    def digests(self, agent: str) -> QuerySet[Digest]:
+        """A digest cannot be split, so a pinned key gets those whose every source it may read."""
+        found = self.agent(agent)
+        if found is None:
+            return Digest.objects.none()
+        own = Q(bucket__agent=found) if self.agent_pin or self._pins() else Q(agent=found)
+        if self.project_pin:
+            own = Q(pk__in=[])
+        elif self.user_pin:
+            own &= Q(bucket__user=self.user_pin)
+        shared = self._shared_buckets(found)
+        return Digest.objects.filter(own | Q(bucket__in=shared) if shared is not None else own)
+
     def passages(self, agent: str) -> QuerySet[Passage]:
         found = self.agent(agent)
         if found is None:
             return Passage.objects.none()
-        if not self._pins() and self._shared_buckets(found) is None:
+        if not (self._pins() or self.agent_pin) and self._shared_buckets(found) is None:
             return Passage.objects.filter(agent=found)
-        turns = Q(agent=found, kind=Passage.Kind.TURN)
-        turns &= Q(**{f"thread__{field}": pin for field, pin in self._pins().items()})
-        return Passage.objects.filter(turns | Q(fact__in=self.facts(agent)))
+        said = Q(agent=found, thread__isnull=False)
+        said &= Q(**{f"thread__{field}": pin for field, pin in self._pins().items()})
+        made = Q(fact__in=self.facts(agent)) | Q(digest__in=self.digests(agent))
+        return Passage.objects.filter(said | made)
 
     def _shared_buckets(self, agent: Agent) -> QuerySet[Bucket] | None:
         """The buckets of the agent's present scope, if they may hold what others wrote."""

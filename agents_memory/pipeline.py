@@ -12,10 +12,11 @@ from agents_memory.facts.distillation import DISTILLATION
 from agents_memory.models import Heartbeat, Integration
 from agents_memory.retrieval.backfill import EMBEDDING
 from agents_memory.retrieval.provider import words_only_because
+from agents_memory.summaries.queue import SUMMARY
 from agents_memory.wakeup import wake_workers
 from agents_memory.work import Queue
 
-QUEUES: dict[str, Queue[Any]] = {queue.name: queue for queue in (DISTILLATION, EMBEDDING)}
+QUEUES: dict[str, Queue[Any]] = {queue.name: queue for queue in (DISTILLATION, SUMMARY, EMBEDDING)}
 SILENCE = timedelta(seconds=30)
 
 
@@ -66,7 +67,8 @@ class Pipeline:
     def __init__(self, integration: Integration) -> None:
         self.distillation = Stage(DISTILLATION, integration)
         self.embedding = Stage(EMBEDDING, integration)
-        self.stages = [self.distillation, self.embedding]
+        self.summary = Stage(SUMMARY, integration)
+        self.stages = [self.distillation, self.summary, self.embedding]
 
     @property
     def pending(self) -> int:

@@ -1,4 +1,4 @@
-"""The ways a request can be refused. Each door shows them in its own form."""
+"""The ways a request is refused, which each door shows in its own form, and a job fails."""
 
 
 class Problem(Exception):
@@ -39,3 +39,11 @@ class TooLarge(Problem):
 
 class Invalid(Problem):
     status = 422
+
+
+class WorkFailed(Exception):
+    """Worth another try. Its message is shown to operators, and holds no conversation text."""
+
+    def __init__(self, cause: str, *, pause: float = 0) -> None:
+        super().__init__(cause)
+        self.pause = pause

@@ -4,19 +4,23 @@ A worker leases rows instead of locking them, so an erasure never waits for a mo
 that kills its worker is counted and set aside.
 """
 
+import logging
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from typing import ClassVar, Generic, TypeVar
 
+from django.conf import settings
 from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from agents_memory.models import Heartbeat, Integration
 from agents_memory.models.work import Work
+from agents_memory.problems import WorkFailed
 from agents_memory.retrieval.embedders import ModelUnavailable
 
 W = TypeVar("W", bound=Work)
@@ -25,6 +29,7 @@ Batch = dict[int, int]
 
 WORK_SECONDS = 2
 MOST_ATTEMPTS = 4
+logger = logging.getLogger(__name__)
 
 
 class Queue(ABC, Generic[W]):
@@ -84,6 +89,21 @@ class Queue(ABC, Generic[W]):
         else:
             rows.update(error=error, retry_at=timezone.now() + timedelta(seconds=delay))
 
+    @contextmanager
+    def attempting(self, row: int, attempts: int) -> Iterator[None]:
+        """One row's failure must not stop the rest."""
+        try:
+            yield
+        except WorkFailed as error:
+            self.postpone(row, attempts, str(error), pause=error.pause)
+        except Exception as error:
+            logger.exception("A %s job failed.", self.name)
+            self.postpone(row, attempts, f"The worker raised {type(error).__name__}.")
+
+    def renew_lease(self, row: int) -> None:
+        until = timezone.now() + timedelta(seconds=self.lease_seconds)
+        self.table._default_manager.filter(pk=row).update(retry_at=until)
+
     def _none(self) -> QuerySet[W]:
         return self.table._default_manager.none()
 
@@ -138,3 +158,18 @@ class Queue(ABC, Generic[W]):
             attempts=F("attempts") + 1, retry_at=now + timedelta(seconds=self.lease_seconds)
         )
         return batch
+
+
+class LanguageQueue(Queue[W]):
+    """Work that the LLM does if one is set, a row at a time, and that is done locally if not."""
+
+    local_batch_rows: int
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.batch_rows = 1 if settings.MEMORY_LLM_URL else self.local_batch_rows
+        self.lease_seconds += 2 * settings.MEMORY_LLM_TIMEOUT if settings.MEMORY_LLM_URL else 0
+
+    @property
+    def model(self) -> str:
+        return str(settings.MEMORY_LLM_MODEL) if settings.MEMORY_LLM_URL else "local"

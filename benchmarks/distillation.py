@@ -42,7 +42,7 @@ def cases(path: str) -> Iterator[str]:
     for case in records(path):
         for day, turns in enumerate(case["threads"]):
             write(run, case["id"], turns, FIRST_DAY + timedelta(day))
-    run.wait()
+    run.wait("distillation")
     for case in records(path):
         current, superseded, anything = (
             "\n".join(facts_of(run, case["id"], status)).lower()
@@ -82,7 +82,7 @@ def updates(path: str) -> Iterator[str]:
         for session in question["sessions"]:
             at = datetime.strptime(session["date"] + "Z", "%Y/%m/%d (%a) %H:%M%z")
             write(run, question["question_id"], session["turns"], at)
-    run.wait()
+    run.wait("distillation")
     newer = replaced = 0
     for question in questions:
         user, answer = question["question_id"], str(question["answer"])
@@ -97,7 +97,7 @@ def facts(path: str) -> Iterator[str]:
     run, people = Run(), dict.fromkeys(record["user"] for record in records(path))
     for minute, record in enumerate(records(path)):
         write(run, record["user"], record["messages"], FIRST_DAY + timedelta(minutes=minute))
-    run.wait()
+    run.wait("distillation")
     for user in people:
         for status in ("current", "superseded", "ended"):
             yield from (f"{user}\t{status}\t{text}" for text in facts_of(run, user, status))

@@ -28,6 +28,10 @@ class Run:
     def append(self, thread: str, user: str, turns: list[Json]) -> None:
         self.call("POST", f"threads/{thread}/turns", json={"user": user, "turns": turns})
 
-    def wait(self) -> None:
-        while any(self.api.get("status").raise_for_status().json()["pending"].values()):
-            time.sleep(0.2)
+    def wait(self, *queues: str) -> None:
+        """For these queues, or for all."""
+        while True:
+            pending = self.api.get("status").raise_for_status().json()["pending"]
+            if not any(pending[queue] for queue in queues or pending):
+                return
+            time.sleep(0.1)

@@ -3,7 +3,7 @@
 import sys
 
 PARTS = ("web", "worker", "scheduler")
-QUEUES = ("embedding", "distillation")
+QUEUES = ("embedding", "distillation", "summary")
 WEB_THREADS = 8
 
 

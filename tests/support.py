@@ -125,6 +125,9 @@ class Api(httpx.Client):
     def recall(self, query, **fields):
         return ok(self.post("recall", json={"query": query, "user": "mei", **fields}))
 
+    def context(self, key):
+        return ok(self.get(f"{self.thread(key)}/context"))
+
     def wait_until_idle(self):
         eventually(lambda: not any(self.status()["pending"].values()))
 

@@ -3,7 +3,7 @@ from typing import Literal
 from ninja import Query, Router, Status
 
 from agents_memory import limits
-from agents_memory.access import one
+from agents_memory.agents import agent_or_new
 from agents_memory.api.gate import ERASE, READ, WRITE, ApiRequest
 from agents_memory.api.schemas import (
     BucketOut,
@@ -14,10 +14,10 @@ from agents_memory.api.schemas import (
     ReceiptOut,
     SourceOut,
 )
-from agents_memory.facts.buckets import identity
+from agents_memory.facts.buckets import named_bucket
 from agents_memory.facts.history import current_counts, having_status, with_sources
 from agents_memory.facts.remember import remember
-from agents_memory.models import Bucket, Erasure, Fact
+from agents_memory.models import Erasure, Fact
 from agents_memory.paging import page_of
 from agents_memory.privacy.erase import forget_fact
 
@@ -73,12 +73,11 @@ def list_facts(
     """Latest first. With `as_of`, the facts that had that status then."""
     access = request.auth
     facts = having_status(access.facts(agent), status, limits.optional_time(as_of, "as_of"))
-    person, named_project, owner = access.user(user), access.project(project), access.agent(agent)
-    if bucket is not None:
-        facts = facts.filter(bucket=one(access.buckets(agent), "bucket", pk=bucket))
-    elif owner and (user is not None or project is not None):
-        columns = identity(access, owner, user=person, project=named_project)
-        facts = facts.filter(bucket__in=Bucket.objects.filter(**columns))
+    if (bucket, user, project) != (None, None, None):
+        named = named_bucket(
+            access, agent_or_new(access, agent), bucket=bucket, user=user, project=project
+        )
+        facts = facts.filter(bucket=named) if named and named.pk else facts.none()
     page = page_of(with_sources(facts, access), order=Fact.LATEST_FIRST, **dict(paging))
     return Listing[FactOut](items=list(map(_fact_out, page.items)), next=page.next)
 

@@ -10,6 +10,7 @@ from ninja.security import HttpBearer
 from agents_memory import limits
 from agents_memory.access import Access, key_access
 from agents_memory.credentials import find_key
+from agents_memory.preconditions import Preconditions
 from agents_memory.problems import Invalid, Problem, TooLarge, Unauthenticated
 
 PARAMETERS = {"cursor", "limit", "user", "project", "bucket", "status", "as_of"}
@@ -80,6 +81,19 @@ def _is_json(body: bytes) -> bool:
     except (ValueError, RecursionError):
         return False
     return True
+
+
+def preconditions_of(request: ApiRequest) -> Preconditions:
+    def tags(name: str) -> list[str] | None:
+        if name not in request.headers:
+            return None
+        # Proxies weaken ETags, and shells strip their quotes.
+        bare = (
+            tag.strip().removeprefix("W/").strip('"') for tag in request.headers[name].split(",")
+        )
+        return [tag if tag == "*" else f'"{tag}"' for tag in bare]
+
+    return Preconditions(match=tags("If-Match"), none_match=tags("If-None-Match"))
 
 
 class StrictJson(Parser):

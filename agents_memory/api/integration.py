@@ -16,9 +16,7 @@ def status(request: ApiRequest) -> StatusOut:
     """The work not yet done for the key's integration."""
     pipeline = Pipeline(request.auth.integration)
     return StatusOut(
-        pending=PendingOut(
-            embedding=pipeline.embedding.pending, distillation=pipeline.distillation.pending
-        ),
+        pending=PendingOut(**{stage.queue.name: stage.pending for stage in pipeline.stages}),
         failed=pipeline.failed,
         search_mode="words" if pipeline.words_only_because else "hybrid",
     )

@@ -1,13 +1,12 @@
 """The shapes of requests and answers. The subject packages check the values."""
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import Annotated, Any, Generic, Literal, TypeVar
 from uuid import UUID
 
-from pydantic import BaseModel, ConfigDict, Field, StrictBool, WithJsonSchema
+from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 
 from agents_memory import limits
-from agents_memory.models import Agent
 from agents_memory.retrieval.signals import Signal
 
 T = TypeVar("T")
@@ -154,6 +153,7 @@ class SearchIn(Body):
     user: Identifier = None
     thread: Identifier = None
     kinds: list[Literal["turn", "fact", "digest", "summary"]] | None = None
+    collection: Identifier = None
     role: Literal["user", "assistant"] | None = None
     since: Time = None
     until: Time = None
@@ -189,9 +189,12 @@ class MemoryOut(HitOut):
 
 class RecallOut(BaseModel):
     prompt: str
-    core: dict[str, Any]
+    core: dict[str, str]
+    is_new_person: bool
+    profile_lacks: list[str]
     hits: list[MemoryOut]
-    tokens: int = Field(description="An estimate that errs high.")
+    tokens: int
+    tokens_estimated: bool
     degraded: bool
     over_budget: list[MemoryOut] = Field([], description="With `explain`: what did not fit.")
 
@@ -205,7 +208,7 @@ class SearchOut(BaseModel):
 class PendingOut(BaseModel):
     embedding: int
     distillation: int
-    summary: int = 0
+    summary: int
 
 
 class StatusOut(BaseModel):
@@ -220,15 +223,49 @@ class AgentOut(BaseModel):
     last_activity_at: datetime
 
 
-class SettingsIn(Body):
-    scope: str = Field("person", description=", ".join(Agent.Scope))
-    long_term: StrictBool = True
-    distillation: str = Field("graph", description=", ".join(Agent.Distillation))
-    time_zone: str = "UTC"
+class MessageOut(BaseModel):
+    role: str
+    content: str
 
 
-class SettingsOut(SettingsIn):
-    model_config = ConfigDict(from_attributes=True, extra="ignore")
+class ContextOut(BaseModel):
+    strategy: str
+    messages: list[MessageOut]
+    tokens: int
+    tokens_estimated: bool = True
+    summarised_to: int | None = Field(description="The last turn that the summary stands for.")
+
+
+class CoreIn(Body):
+    sections: dict[str, str]
+
+
+class PinnedOut(BaseModel):
+    fact_id: UUID
+    text: str
+
+
+class CoreOut(BaseModel):
+    sections: dict[str, str]
+    pinned: list[PinnedOut]
+    version: int
+    tokens: int
+    max_tokens: int
+    tokens_estimated: bool = True
+
+
+class DigestSourceOut(BaseModel):
+    agent: str
+    thread: str | None
+    seq: int | None
+    fact_id: UUID | None
+
+
+class DigestOut(BaseModel):
+    date: date
+    bucket: str
+    text: str
+    sources: list[DigestSourceOut]
 
 
 class ReceiptOut(BaseModel):

@@ -48,9 +48,12 @@ def recall_memory(request: ApiRequest, agent: str, body: RecallIn) -> Json:
     recalled = recall(request.auth, agent=agent, **body.model_dump(exclude={"explain"}))
     return {
         "prompt": recalled.prompt,
-        "core": {},
-        "hits": list(map(out, recalled.in_order)),
+        "core": recalled.standing.sections,
+        "is_new_person": recalled.standing.is_new,
+        "profile_lacks": recalled.standing.lacks,
+        "hits": list(map(out, recalled.chosen)),
         "tokens": recalled.tokens,
+        "tokens_estimated": True,
         "degraded": recalled.degraded,
         **({"over_budget": list(map(out, recalled.over_budget))} if body.explain else {}),
     }

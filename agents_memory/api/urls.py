@@ -6,7 +6,16 @@ from django.urls import path, register_converter
 from django.urls.converters import PathConverter
 from ninja import NinjaAPI, Swagger
 
-from agents_memory.api import facts, integration, search, settings, threads, working_memory
+from agents_memory.api import (
+    core,
+    facts,
+    integration,
+    search,
+    settings,
+    summaries,
+    threads,
+    working_memory,
+)
 from agents_memory.api.errors import database_is_down, handle_errors
 from agents_memory.api.gate import StrictJson
 from agents_memory.api.schemas import ProblemOut
@@ -43,7 +52,7 @@ api = Api(
 )
 handle_errors(api)
 # A thread's own routes come last: their pattern also matches every route below them.
-for module in (integration, working_memory, threads, facts, search, settings):
+for module in (integration, working_memory, summaries, threads, facts, core, search, settings):
     api.add_router("", module.router)
 
 

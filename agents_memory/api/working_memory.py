@@ -6,12 +6,11 @@ from ninja import Header, Router, Status
 
 from agents_memory import limits
 from agents_memory.access import one
-from agents_memory.api.gate import READ, WRITE, ApiRequest, Key
+from agents_memory.api.gate import READ, WRITE, ApiRequest, Key, preconditions_of
 from agents_memory.api.schemas import CheckpointOut
 from agents_memory.api.threads import THREAD
 from agents_memory.conversations.working_memory import (
     Checkpoint,
-    Preconditions,
     clear_working_memory,
     save_working_memory,
 )
@@ -63,7 +62,7 @@ def save(
         key=thread,
         user=user,
         checkpoint=checkpoint,
-        preconditions=_preconditions(request),
+        preconditions=preconditions_of(request),
     )
     response["ETag"] = memory.etag
     return CheckpointOut(version=memory.version, size=memory.size)
@@ -93,7 +92,7 @@ def load(request: ApiRequest, agent: str, thread: str) -> HttpResponse:
 def clear(request: ApiRequest, agent: str, thread: str) -> Status[None]:
     """The transcript stays."""
     clear_working_memory(
-        request.auth, agent=agent, key=thread, preconditions=_preconditions(request)
+        request.auth, agent=agent, key=thread, preconditions=preconditions_of(request)
     )
     return Status(204, None)
 
@@ -103,16 +102,3 @@ def _seq_range(header: str) -> range:
     if not found or int(found[1]) > int(found[2]):
         raise Invalid("must be the first and last turn, such as 13-34.", field="X-Summarised")
     return range(int(found[1]), int(found[2]) + 1)
-
-
-def _preconditions(request: ApiRequest) -> Preconditions:
-    def tags(name: str) -> list[str] | None:
-        if name not in request.headers:
-            return None
-        # Proxies weaken ETags, and shells strip their quotes.
-        bare = (
-            tag.strip().removeprefix("W/").strip('"') for tag in request.headers[name].split(",")
-        )
-        return [tag if tag == "*" else f'"{tag}"' for tag in bare]
-
-    return Preconditions(match=tags("If-Match"), none_match=tags("If-None-Match"))

@@ -8,15 +8,15 @@ from django.shortcuts import redirect
 from agents_memory.access import one
 from agents_memory.console.conversations import open_thread
 from agents_memory.console.pages import Visit, page
-from agents_memory.facts.history import earlier_versions, later_versions
-from agents_memory.models import Fact, Thread
-from agents_memory.privacy.erase import ThreadErasure, erase_thread, forget_fact
+from agents_memory.facts.history import later_versions
+from agents_memory.privacy.erase import Forgetting, ThreadErasure, erase_thread, forget_fact
 from agents_memory.privacy.tombstones import REFUSAL_MINUTES
 
 RECEIPT_LINES = {
     "threads": "Conversations",
     "turns": "Turns",
     "working_memory": "Working-memory checkpoints",
+    "summaries": "Summaries",
     "facts": "Facts",
     "vectors": "Search vectors",
 }
@@ -54,16 +54,14 @@ def forget(visit: Visit, fact_id: UUID) -> HttpResponse:
         receipt = forget_fact(visit.access, agent=visit.agent, fact_id=str(fact_id))
         return redirect(visit.url("receipt", receipt.pk))
     fact = one(visit.access.facts(visit.agent), "fact", pk=fact_id)
-    earlier = visit.access.facts(visit.agent).filter(pk__in=earlier_versions(fact))
-    sources = visit.access.sources().filter(fact__in=[fact, *earlier])
-    threads = Thread.objects.filter(pk__in=sources.values("thread")).select_related("agent")
+    forgetting = Forgetting(visit.access, visit.agent, fact)
     return visit.render(
         "forget.html",
         tab="facts",
         fact=fact,
-        earlier=earlier.order_by(*Fact.LATEST_FIRST),
+        earlier=[version for version in forgetting.versions if version != fact],
         later_count=len(later_versions(fact)),
-        threads=threads.order_by("-last_activity_at"),
+        threads=forgetting.threads().select_related("agent").order_by("-last_activity_at"),
     )
 
 

@@ -8,10 +8,14 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect
+from django.views.decorators.http import require_POST
 
 from agents_memory.access import one
+from agents_memory.console.core import core_view
 from agents_memory.console.pages import Visit, page
 from agents_memory.console.recall_test import recall_test_view
+from agents_memory.console.timeline import timeline_view
+from agents_memory.core.pins import set_pinned
 from agents_memory.facts.graph import Graph
 from agents_memory.facts.history import (
     current_counts,
@@ -25,7 +29,8 @@ from agents_memory.models import Bucket, Fact
 from agents_memory.paging import Page, page_of
 
 STATUSES = {"current": "Current", "superseded": "Replaced", "ended": "Ended", "all": "All"}
-BUCKET_VIEWS = {"recall": ("Recall test", recall_test_view)}
+BUCKET_VIEWS = {"timeline": "Timeline", "core": "Core memory", "recall": "Recall test"}
+AGENT_VIEWS = {"core": "The agent's core memory"}
 GRAPH_FACTS = 5000
 LISTED_ENTITIES = 60
 
@@ -48,8 +53,14 @@ def facts(visit: Visit, bucket_id: int | None = None) -> HttpResponse:
 
     as_of = visit.day("as_of", time.max)
     view, status = visit.text("view"), None
-    if bucket and view in BUCKET_VIEWS:
-        shown = BUCKET_VIEWS[view][1](visit, bucket)
+    if view == "core":
+        shown = core_view(visit, bucket)
+        if saved := shown.get("saved_url"):
+            return redirect(saved)
+    elif bucket and view == "timeline":
+        shown = timeline_view(visit, bucket, held)
+    elif bucket and view == "recall":
+        shown = recall_test_view(visit, bucket)
     elif view == "graph":
         shown = _graph(visit, having_status(held, "current", as_of))
     else:
@@ -60,7 +71,7 @@ def facts(visit: Visit, bucket_id: int | None = None) -> HttpResponse:
         tab="facts",
         bucket=bucket,
         view=view,
-        bucket_views={name: label for name, (label, _) in BUCKET_VIEWS.items()},
+        bucket_views=BUCKET_VIEWS if bucket else AGENT_VIEWS,
         status=status,
         statuses=STATUSES,
         as_of=as_of,
@@ -76,6 +87,15 @@ def fact(visit: Visit, fact_id: UUID) -> HttpResponse:
     found = one(held, "fact", pk=fact_id)
     versions = held.filter(pk__in=[found.pk, *earlier_versions(found), *later_versions(found)])
     return visit.render("facts/one.html", tab="facts", chosen=found, facts=_page(visit, versions))
+
+
+@require_POST
+@page
+def pin(visit: Visit, fact_id: UUID) -> HttpResponse:
+    visit.require(visit.may_configure, "admin")
+    is_pinned = "unpin" not in visit.request.POST
+    block = set_pinned(visit.access, agent=visit.agent, fact_id=str(fact_id), is_pinned=is_pinned)
+    return redirect(visit.url("facts", block.bucket and block.bucket.pk, view="core"))
 
 
 def _picker(visit: Visit) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
 from django.http import HttpResponse
 from django.shortcuts import redirect
@@ -8,7 +7,9 @@ from django.urls import reverse
 
 from agents_memory.access import one
 from agents_memory.console.pages import Visit, page
+from agents_memory.console.search import passage_url
 from agents_memory.facts.distillation import queue_history
+from agents_memory.models import Distillation, Embedding, SummaryJob
 from agents_memory.pipeline import Stage
 
 FAILURES_SHOWN = 20
@@ -44,20 +45,20 @@ def pipeline_state(visit: Visit) -> HttpResponse:
 
 
 def _failures(visit: Visit, stage: Stage) -> list[Failure]:
-    via = "passage__" if stage is visit.pipeline.embedding else ""
-    fields = ("passage__agent__name", "passage__fact") if via else ("turn__agent__name", "pk")
-    rows = stage.failures.order_by("-at").values_list(
-        *fields, f"{via}turn__thread", f"{via}turn__seq", "at", "error"
-    )
-    return [_failure(visit, *row) for row in rows[:FAILURES_SHOWN]]
+    rows = stage.failures.order_by("-at")[:FAILURES_SHOWN]
+    return [Failure(*_subject(visit, row), row.at, row.error) for row in rows]
 
 
-def _failure(
-    visit: Visit, agent: str, fact: Any, thread: int | None, seq: int, at: datetime, error: str
-) -> Failure:
-    if thread is None:
-        return Failure(
-            f"A fact of {agent}", reverse("fact", args=[visit.integration, agent, fact]), at, error
+def _subject(visit: Visit, row: Distillation | Embedding | SummaryJob) -> tuple[str, str]:
+    if isinstance(row, SummaryJob):
+        place = [visit.integration, row.agent.name]
+        if row.thread_id:
+            url = reverse("conversations", args=[*place, row.thread_id])
+            return f"The summary of a conversation with {row.agent.name}", url
+        url = reverse(
+            "facts", args=[*place, row.bucket_id], query={"view": "timeline", "until": row.day}
         )
-    url = reverse("conversations", args=[visit.integration, agent, thread], query={"turn": seq})
-    return Failure(f"Turn {seq} of a conversation with {agent}", url, at, error)
+        return f"A digest of {row.day} for {row.agent.name}", url
+    passage = row.passage if isinstance(row, Embedding) else row.turn.passages.all()[0]
+    what = f"Turn {passage.seq} of a conversation with" if passage.seq else f"A {passage.kind} of"
+    return f"{what} {passage.agent.name}", passage_url(visit, passage)

@@ -5,7 +5,7 @@ from typing import Any
 
 from agents_memory import limits
 from agents_memory.console.pages import Visit
-from agents_memory.console.search import hit_url
+from agents_memory.console.search import passage_url
 from agents_memory.models import Bucket
 from agents_memory.recall.prompt import Memory
 from agents_memory.recall.recall import recall
@@ -22,8 +22,10 @@ SIGNALS = {
     "speaker": "Is from whom the query asks about",
     "date": "Is from the days that the query names",
     "length": "Is very short, and answers no question",
-    "facts": "A fact made from it fits better than it does",
+    "facts": "A fact made from it, or one that it replaced, fits better than it does",
     "graph": "Shares a name with another fact that fits",
+    "derived": "A digest ranks below its sources, unless a day is asked about",
+    "outdated": "It states what no longer holds",
     "theirs": "Is about this person",
     "lasting": "Holds until it is changed",
     "repeated": "Was said more than once",
@@ -63,20 +65,23 @@ def recall_test_view(visit: Visit, bucket: Bucket) -> dict[str, Any]:
     )
     scale = max((_length(memory.hit) for memory in recalled.considered), default=0)
     shown = [
-        ShownMemory(memory, place, hit_url(visit, memory.hit), _parts(memory.hit, scale))
+        ShownMemory(
+            memory, place, passage_url(visit, memory.hit.passage), _parts(memory.hit, scale)
+        )
         for place, memory in enumerate(recalled.considered, start=1)
     ]
     context = {
         "recalled": recalled,
         "budget": budget,
-        "given": [each for each in shown if each.memory in recalled.chosen],
-        "cut": [each for each in shown if each.memory not in recalled.chosen],
+        "given": [each for each in shown if each.memory in recalled.given],
+        "cut": [each for each in shown if each.memory not in recalled.given],
     }
-    if recalled.caller and (expected := visit.text("expected").strip()):
-        verdict = judge(recalled, recalled.caller, expected)
+    if expected := visit.text("expected").strip():
+        verdict = judge(recalled, expected)
+        context["nearest"] = [(hit, passage_url(visit, hit.passage)) for hit in verdict.nearest]
         context["verdict"] = verdict
         if verdict.evidence:
-            context["evidence_url"] = hit_url(visit, verdict.evidence)
+            context["evidence_url"] = passage_url(visit, verdict.evidence.passage)
             context["evidence_parts"] = _parts(verdict.evidence, 0) if verdict.place else []
     return context
 

@@ -10,6 +10,7 @@ from django.urls import reverse
 from agents_memory import limits
 from agents_memory.console.pages import Visit, page
 from agents_memory.console.text import SHOWN_CHARACTERS
+from agents_memory.models import Passage
 from agents_memory.retrieval.query import Term
 from agents_memory.retrieval.ranker import Hit
 from agents_memory.retrieval.search import search
@@ -18,7 +19,13 @@ from agents_memory.retrieval.words import words
 HITS_AT_FIRST = 25
 SNIPPET_CHARACTERS = 280
 LEAD_CHARACTERS = 70
-KINDS = {"": "Turns and facts", "turn": "Turns", "fact": "Facts"}
+KINDS = {
+    "": "Everything",
+    "turn": "Turns",
+    "fact": "Facts",
+    "digest": "Digests",
+    "summary": "Summaries",
+}
 ROLES = {"": "Said by anyone", "user": "Said by the person", "assistant": "Said by the agent"}
 
 
@@ -53,7 +60,9 @@ def search_page(visit: Visit) -> HttpResponse:
             limit=limit,
         )
         hits = [
-            ShownHit(hit, hit_url(visit, hit), _snippet(hit, results.ranking.query.terms))
+            ShownHit(
+                hit, passage_url(visit, hit.passage), _snippet(hit, results.ranking.query.terms)
+            )
             for hit in results.hits
         ]
     return visit.render(
@@ -68,10 +77,15 @@ def search_page(visit: Visit) -> HttpResponse:
     )
 
 
-def hit_url(visit: Visit, hit: Hit) -> str:
-    passage = hit.passage
+def passage_url(visit: Visit, passage: Passage) -> str:
     place = [visit.integration, passage.agent.name]
-    if passage.turn is None:
+    if passage.digest:
+        day = {"view": "timeline", "until": passage.digest.day}
+        return reverse("facts", args=[*place, passage.bucket_id], query=day)
+    if passage.summary:
+        ours = {"view": "side-by-side", "whose": "ours"}
+        return reverse("conversations", args=[*place, passage.thread_id], query=ours)
+    if passage.fact:
         return reverse("fact", args=[*place, passage.fact_id])
     deep = {"offset": passage.start} if passage.stop > SHOWN_CHARACTERS else {}
     query = {"turn": passage.seq, **deep}

@@ -1,33 +1,87 @@
+"""An agent's settings, with a preview of its context strategy."""
+
+import json
+from typing import Any
 from zoneinfo import available_timezones
 
-from django.http import HttpResponse
+from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect
+from pydantic import ValidationError
 
-from agents_memory.agents import configure_agent
+from agents_memory.agents import agent_or_new
+from agents_memory.configuration import Settings, apply_settings, configure_agent
+from agents_memory.console.conversations import open_thread
 from agents_memory.console.pages import Visit, page
-from agents_memory.problems import Invalid
+from agents_memory.models import Agent, Thread
+from agents_memory.problems import Invalid, Problem
+from agents_memory.summaries.folding import preview_context
+
+RECENT_THREADS, OFFERED_THREADS = 200, 20
+SHOWN_TURNS = 8
+_SWITCHES = ("long_term", "core_memory")
 
 
 @page
 def agent_settings(visit: Visit) -> HttpResponse:
-    agent, error = visit.access.agent(visit.agent), None
+    agent, form = agent_or_new(visit.access, visit.agent), visit.request.POST
+    shown: dict[str, Any] = {
+        "values": agent,
+        "profile_fields": ", ".join(agent.profile_fields),
+        "metadata_filter": json.dumps(agent.metadata_filter) if agent.metadata_filter else "",
+    }
     if visit.request.method == "POST":
         visit.require(visit.may_configure, "admin")
-        form = visit.request.POST
-        changes = {
-            name: form.get(name, "").strip() for name in ("scope", "distillation", "time_zone")
-        }
+        shown = {name: form.get(name, "") for name in shown} | {"values": form.dict()}
         try:
-            configure_agent(
-                visit.access, agent=visit.agent, long_term="long_term" in form, **changes
-            )
-            return redirect(visit.url("settings", saved=1))
-        except Invalid as problem:
-            agent, error = {**changes, "long_term": "long_term" in form}, str(problem)  # type: ignore[assignment]
+            settings = _read(form)
+            if "preview" not in form:
+                configure_agent(visit.access, agent=visit.agent, settings=settings)
+                return redirect(visit.url("settings", saved=1))
+            apply_settings(agent, settings)
+            shown |= _preview(visit, agent)
+        except Problem as problem:
+            shown["error"] = str(problem)
+    recent = visit.access.threads(visit.agent).order_by(*Thread.LATEST_FIRST)[:RECENT_THREADS]
     return visit.render(
         "settings.html",
         tab="settings",
-        values=agent,
-        error=error,
         zones=sorted(available_timezones()),
+        threads=sorted(recent, key=lambda thread: -thread.turn_count)[:OFFERED_THREADS],
+        **shown,
     )
+
+
+def _read(form: QueryDict) -> Settings:
+    given: dict[str, Any] = {
+        name: str(form[name]).strip() or None for name in Settings.model_fields if name in form
+    }
+    given |= {name: name in form for name in _SWITCHES}
+    names = (given.get("profile_fields") or "").split(",")
+    given["profile_fields"] = [name.strip() for name in names if name.strip()]
+    try:
+        given["metadata_filter"] = json.loads(given.get("metadata_filter") or "null")
+    except (ValueError, RecursionError):
+        raise Invalid(
+            'must be JSON, such as {"channel": "web"}.', field="metadata_filter"
+        ) from None
+    try:
+        return Settings.model_validate(given, strict=False)
+    except ValidationError as error:
+        first = error.errors()[0]
+        detail = first["msg"].replace("Input should", "must")
+        raise Invalid(f"{detail}.", field=str(first["loc"][0])) from None
+
+
+def _preview(visit: Visit, agent: Agent) -> dict[str, Any]:
+    chosen = visit.request.POST.get("thread", "")
+    thread = open_thread(visit, int(chosen) if chosen.isdecimal() and len(chosen) < 19 else 0)
+    context = preview_context(agent, thread)
+    summarised = context.summary.last_seq if context.summary else 0
+    return {
+        "previewed": thread,
+        "context": context,
+        "summarised": summarised,
+        "gone": thread.turn_count - summarised - len(context.turns),
+        "shown_turns": context.turns[:SHOWN_TURNS],
+        "more_turns": max(len(context.turns) - SHOWN_TURNS, 0),
+    }

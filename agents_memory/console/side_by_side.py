@@ -6,11 +6,13 @@ from itertools import groupby
 from typing import Any
 
 from agents_memory.console.carried import Carried, ShownMessage
+from agents_memory.console.our_context import OurContext
 from agents_memory.console.pages import Visit
 from agents_memory.console.transcript import ShownTurn, Window, shown_turns
 from agents_memory.conversations.alignment import Alignment, align
 from agents_memory.conversations.fates import Fate, Row
-from agents_memory.models import Thread
+from agents_memory.messages import Message
+from agents_memory.models import Agent, Thread, WorkingMemory
 
 ROWS_PER_PAGE = 120
 # A long run of lost turns shows its ends, and opens this many at a time.
@@ -48,11 +50,23 @@ class ShownRow:
 
 def side_by_side_view(visit: Visit, thread: Thread) -> dict[str, Any]:
     carried = Carried.of(thread)
+    has_ours = thread.agent.strategy != Agent.Strategy.NONE
+    # An imported message list is not anything that a model was given.
+    is_agents_own = carried and carried.memory.origin == WorkingMemory.Origin.AGENT
+    whose = visit.text("whose") or ("agent" if is_agents_own else "ours")
+    choice = {"carried": carried, "has_both": has_ours and carried}
+    if has_ours and (whose == "ours" or not carried):
+        ours = OurContext(thread)
+        return choice | {"ours": ours} | _compare(visit, thread, ours.alignment, ours.messages)
     if not (carried and carried.decoded):
-        return {"carried": carried}
+        return choice
     messages = carried.decoded.messages
-    alignment = align(thread, carried.memory, messages)
+    return choice | _compare(visit, thread, align(thread, carried.memory, messages), messages)
 
+
+def _compare(
+    visit: Visit, thread: Thread, alignment: Alignment, messages: list[Message]
+) -> dict[str, Any]:
     focus = visit.number("turn")
     focused_row = next((n for n, row in enumerate(alignment.rows, 1) if focus in row.seqs), 0)
     window = Window.around(focused_row or visit.number("start"), len(alignment.rows), ROWS_PER_PAGE)
@@ -74,7 +88,7 @@ def side_by_side_view(visit: Visit, thread: Thread) -> dict[str, Any]:
         )
         for row in rows
     ]
-    return {"carried": carried, "window": window, "rows": shown, **_overview(alignment, thread)}
+    return {"window": window, "rows": shown, **_overview(alignment, thread)}
 
 
 def _unfolded(row: Row, focus: int) -> set[int]:

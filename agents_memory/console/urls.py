@@ -34,6 +34,7 @@ agent_pages = [
     path("facts/<int:bucket_id>/", facts.facts, name="facts"),
     path("facts/<uuid:fact_id>/", facts.fact, name="fact"),
     path("facts/<uuid:fact_id>/forget", erasure.forget, name="forget"),
+    path("facts/<uuid:fact_id>/pin", facts.pin, name="pin"),
     path("settings/", settings.agent_settings, name="settings"),
     path("search/", search.search_page, name="search"),
     path("receipts/<uuid:receipt_id>", erasure.receipt, name="receipt"),

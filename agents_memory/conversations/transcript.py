@@ -18,6 +18,7 @@ from agents_memory.facts.distillation import queue_new_turns
 from agents_memory.models import Thread, Turn
 from agents_memory.problems import Conflict, TooLarge
 from agents_memory.retrieval.index import index_turns
+from agents_memory.summaries.jobs import queue_for_new_turns
 
 OPENING_CHARACTERS = 120
 # It would make every line of the list start alike.
@@ -97,6 +98,7 @@ def store_turns(
             turn.bucket = bucket
         index_turns(Turn.objects.bulk_create(new, batch_size=limits.TURNS_PER_REQUEST))
         queue_new_turns(thread, new)
+        queue_for_new_turns(thread, new)
         _advance(thread, new)
     if new or title:
         thread.save()

@@ -11,7 +11,8 @@ from agents_memory import limits
 from agents_memory.access import Access
 from agents_memory.conversations.threads import lock_thread
 from agents_memory.models import Thread, WorkingMemory
-from agents_memory.problems import NotFound, Stale, TooLarge
+from agents_memory.preconditions import Preconditions
+from agents_memory.problems import NotFound, TooLarge
 
 
 @dataclass
@@ -24,27 +25,10 @@ class Checkpoint:
     at: datetime | None = None
 
 
-@dataclass
-class Preconditions:
-    """The ETags of If-Match and If-None-Match. None: the header was not sent."""
-
-    match: list[str] | None = None
-    none_match: list[str] | None = None
-
-    def check(self, thread: Thread) -> None:
-        if self.match is None and self.none_match is None:
-            return
-        stored = without_payload(thread)
-        tags = {"*", stored.etag} if stored else set()
-        state = f"is at version {stored.version}" if stored else "does not exist"
-        if self.match is not None and not tags.intersection(self.match):
-            raise Stale(f"the working memory {state}.", field="If-Match")
-        if tags.intersection(self.none_match or ()):
-            raise Stale(f"the working memory exists, and {state}.", field="If-None-Match")
-
-
-def without_payload(thread: Thread) -> WorkingMemory | None:
-    return WorkingMemory.objects.defer("payload").filter(thread=thread).first()
+def _check(preconditions: Preconditions | None, thread: Thread) -> None:
+    if preconditions:
+        stored = WorkingMemory.objects.filter(thread=thread).values_list("version", flat=True)
+        preconditions.check("working memory", stored.first() or 0)
 
 
 @transaction.atomic
@@ -58,8 +42,7 @@ def save_working_memory(
     preconditions: Preconditions | None = None,
 ) -> WorkingMemory:
     thread = lock_thread(access, agent=agent, key=key, user=user)
-    if preconditions:
-        preconditions.check(thread)
+    _check(preconditions, thread)
     thread.last_activity_at = max(thread.last_activity_at, checkpoint.at or timezone.now())
     return store_checkpoint(thread, checkpoint, origin=WorkingMemory.Origin.AGENT)
 
@@ -99,5 +82,5 @@ def clear_working_memory(
     thread = threads.filter(key=limits.clean_thread_key(key)).first()
     if thread is None:
         raise NotFound("No such thread.")
-    preconditions.check(thread)
+    _check(preconditions, thread)
     WorkingMemory.objects.filter(thread=thread).delete()

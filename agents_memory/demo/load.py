@@ -7,12 +7,17 @@ from django.db import transaction
 from django.utils import timezone
 
 from agents_memory.access import Access
+from agents_memory.configuration import Settings, configure_agent
 from agents_memory.conversations.transcript import append_turns
 from agents_memory.conversations.working_memory import Checkpoint, save_working_memory
+from agents_memory.core.blocks import Block, write_core
+from agents_memory.core.pins import set_pinned
 from agents_memory.credentials import ensure_integration
-from agents_memory.demo import platform, shop
-from agents_memory.demo.script import Conversation, Line, Memory, Tool
+from agents_memory.demo import platform, shop, wedding
+from agents_memory.demo.script import Conversation, Line, Memory, Setup, Tool
+from agents_memory.facts.buckets import named_bucket
 from agents_memory.facts.remember import remember
+from agents_memory.preconditions import Preconditions
 from agents_memory.privacy.tombstones import erased_at
 
 PACE = timedelta(seconds=40)
@@ -20,13 +25,25 @@ PACE = timedelta(seconds=40)
 
 def load_demo() -> None:
     """Loading again adds nothing, and does not bring back what was erased."""
-    for story in (platform, shop):
+    for story in (platform, shop, wedding):
         access = Access(ensure_integration(story.INTEGRATION))
+        setups = [each for each in getattr(story, "SETUPS", []) if not access.agent(each.agent)]
         for conversation in story.CONVERSATIONS:
             agent, key = conversation.agent, conversation.key
             known = access.threads(agent).filter(key=key).exists()
             if not known and not erased_at(access.integration, agent=agent, key=key):
                 _play(access, conversation, story.SYSTEM_PROMPT)
+        for setup in setups:
+            _set_up(access, setup)
+
+
+def _set_up(access: Access, setup: Setup) -> None:
+    agent = configure_agent(access, agent=setup.agent, settings=Settings(**setup.settings))
+    for user, sections in setup.core:
+        bucket = named_bucket(access, agent, bucket=None, user=user, project=None)
+        write_core(access, Block(agent, bucket), sections, preconditions=Preconditions())
+    for fact in access.facts(agent.name).filter(name__in=setup.pinned, closed_at=None):
+        set_pinned(access, agent=agent.name, fact_id=str(fact.pk), is_pinned=True)
 
 
 @transaction.atomic

@@ -51,6 +51,16 @@ class Conversation:
     speaker: str | None = None
 
 
+@dataclass
+class Setup:
+    """An agent's settings, each version of core memory by person, and the facts to pin by name."""
+
+    agent: str
+    settings: dict[str, Any]
+    core: list[tuple[str | None, dict[str, str]]] = field(default_factory=list)
+    pinned: list[str] = field(default_factory=list)
+
+
 def person(text: str, fact: Remember | None = None, carried_as: str | None = None) -> Line:
     return Line("user", text, fact, carried_as)
 

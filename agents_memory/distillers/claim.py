@@ -73,13 +73,5 @@ class Claim:
     vector: bytes | None = None
 
 
-class DistillationFailed(Exception):
-    """Worth another try. Its message is shown to operators, and holds no conversation text."""
-
-    def __init__(self, cause: str, *, pause: float = 0) -> None:
-        super().__init__(cause)
-        self.pause = pause
-
-
 class Distiller(Protocol):
     def distil(self, exchange: Exchange) -> list[Claim]: ...

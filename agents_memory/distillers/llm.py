@@ -3,20 +3,19 @@
 import json
 import re
 from contextlib import suppress
-from datetime import UTC, date, datetime, time, timedelta
-from email.utils import parsedate_to_datetime
+from datetime import date, datetime, time, timedelta
 from typing import Any, Literal
 
-import openai
 from pydantic import BaseModel, ValidationError
 
-from agents_memory.distillers.claim import Claim, DistillationFailed, Exchange, Traits
+from agents_memory.distillers.claim import Claim, Exchange, Traits
 from agents_memory.limits import storable
+from agents_memory.llm import Llm
+from agents_memory.problems import WorkFailed
 from agents_memory.retrieval.words import telling_words
 
 MOST_CHARACTERS = 12_000
 MOST_FACTS, LONGEST_FACT = 20, 500
-LONGEST_PAUSE_SECONDS = 3600
 
 INSTRUCTIONS = """\
 You keep an assistant's long-term memory. The next message is a JSON object: what a person said \
@@ -88,12 +87,8 @@ def _schema() -> dict[str, Any]:
 
 
 class LlmDistiller:
-    def __init__(self, *, url: str, model: str, key: str, timeout: float) -> None:
-        # The queue retries, where the attempts are counted and shown.
-        self._client = openai.OpenAI(
-            base_url=url, api_key=key or "none", timeout=timeout, max_retries=0
-        )
-        self._model = model
+    def __init__(self, llm: Llm) -> None:
+        self._llm = llm
 
     def distil(self, exchange: Exchange) -> list[Claim]:
         said = exchange.said[:MOST_CHARACTERS]
@@ -102,82 +97,19 @@ class LlmDistiller:
             "assistant_before": exchange.asked,
             "person_said": said,
         }
-        answer = _validated(self._ask(json.dumps(data, ensure_ascii=False)))
+        schema = {"name": "facts", "strict": True, "schema": _schema()}
+        answer = _validated(
+            self._llm.ask(INSTRUCTIONS, json.dumps(data, ensure_ascii=False), schema)
+        )
         return [claim for fact in answer.facts if (claim := _claim(fact, said, exchange.at))]
 
-    def _ask(self, data: str) -> Any:
-        schema = {"name": "facts", "strict": True, "schema": _schema()}
-        try:
-            try:
-                return self._complete(
-                    data, {"type": "json_schema", "json_schema": schema}, temperature=0
-                )
-            except openai.BadRequestError:  # some know only plain JSON mode, or no temperature
-                return self._complete(data, {"type": "json_object"})
-        except openai.APITimeoutError:
-            raise DistillationFailed("The LLM did not answer in time.", pause=1) from None
-        except openai.APIConnectionError:
-            raise DistillationFailed(
-                "The LLM could not be reached at MEMORY_LLM_URL.", pause=1
-            ) from None
-        except openai.APIStatusError as error:
-            # Its own message may quote the conversation, so only the status is kept.
-            status = error.status_code
-            hint = {
-                401: " Check MEMORY_LLM_KEY.",
-                404: " Check MEMORY_LLM_URL and MEMORY_LLM_MODEL.",
-            }
-            pause = (
-                0
-                if status in (400, 413, 422)
-                else _retry_after(error.response.headers.get("Retry-After", ""))
-            )
-            raise DistillationFailed(
-                f"The LLM answered {status}.{hint.get(status, '')}", pause=pause
-            ) from None
-        except (openai.APIError, ValueError):
-            raise DistillationFailed("The LLM's answer was not a chat completion.") from None
 
-    def _complete(self, data: str, response_format: Any, **options: Any) -> Any:
-        return self._client.chat.completions.create(
-            model=self._model,
-            messages=[
-                {"role": "system", "content": INSTRUCTIONS},
-                {"role": "user", "content": data},
-            ],
-            response_format=response_format,
-            **options,
-        )
-
-
-def _retry_after(header: str) -> float:
-    seconds = 1.0
-    with suppress(ValueError, TypeError):
-        is_number = re.fullmatch(r"[\d.]+", header)
-        seconds = (
-            float(header)
-            if is_number
-            else (parsedate_to_datetime(header) - datetime.now(UTC)).total_seconds()
-        )
-    return min(max(seconds, 1), LONGEST_PAUSE_SECONDS)
-
-
-def _validated(completion: Any) -> _Answer:
-    try:
-        choice = completion.choices[0]
-        content, refusal = choice.message.content or "", choice.message.refusal
-    except (AttributeError, IndexError, TypeError):
-        raise DistillationFailed("The LLM's answer was not a chat completion.") from None
-    if refusal or choice.finish_reason == "content_filter":
-        raise DistillationFailed("The LLM refused to read this turn.")
-    if choice.finish_reason == "length":
-        raise DistillationFailed("The LLM's answer was cut off.")
-    # Local models wrap their JSON in thinking or a code fence.
-    content = content.rpartition("</think>")[2]
+def _validated(content: str) -> _Answer:
+    # Local models wrap their JSON in a code fence.
     try:
         return _Answer.model_validate_json(content[content.find("{") : content.rfind("}") + 1])
     except ValidationError:
-        raise DistillationFailed("The LLM's answer was not the JSON that was asked for.") from None
+        raise WorkFailed("The LLM's answer was not the JSON that was asked for.") from None
 
 
 def _claim(fact: _Fact, said: str, at: datetime) -> Claim | None:

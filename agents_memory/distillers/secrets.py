@@ -36,12 +36,12 @@ def reveals_secret(claim: Claim, exchange: Exchange) -> bool:
     lead_in = _SENTENCE_END.split(before[-300:])[-1]
     if len(claim.quote.split()) <= 3:
         lead_in = before[-120:] or exchange.asked[-200:]
-    return _has_secret(f"{claim.text}\n{claim.value}\n{claim.quote}") or (
+    return has_secret(f"{claim.text}\n{claim.value}\n{claim.quote}") or (
         bool(_NAMES_A_SECRET.search(lead_in)) and not _has_value(lead_in)
     )
 
 
-def _has_secret(text: str) -> bool:
+def has_secret(text: str) -> bool:
     return bool(_NAMES_A_SECRET.search(text)) or _has_value(text)
 
 

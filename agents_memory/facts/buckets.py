@@ -4,7 +4,7 @@ from typing import Any
 
 from django.db.models import Case, Q, When
 
-from agents_memory.access import Access
+from agents_memory.access import Access, one
 from agents_memory.models import Agent, Bucket, Fact, Thread
 from agents_memory.problems import Invalid
 
@@ -46,6 +46,20 @@ def find_bucket(access: Access, agent: Agent, *, user: str | None, project: str 
         return Q(pk__in=[])
 
 
+def named_bucket(
+    access: Access, agent: Agent, *, bucket: str | None, user: Any, project: Any
+) -> Bucket | None:
+    """The one that a request names by its id, or by person and project. It may be unsaved."""
+    person, named_project = access.user(user), access.project(project)
+    if bucket is not None:
+        return one(access.buckets(agent.name), "bucket", pk=bucket)
+    if person is None and named_project is None:
+        return None
+    columns = identity(access, agent, user=person, project=named_project)
+    stored = Bucket.objects.filter(**columns).first() if agent.pk else None
+    return stored or Bucket(**columns)
+
+
 def bucket_for(
     access: Access, agent: Agent, *, user: str | None, project: str | None, thread: Thread | None
 ) -> Bucket:
@@ -74,6 +88,8 @@ def lock_buckets(*conditions: Any, **lookup: Any) -> list[Bucket]:
 def remove_if_unused(bucket: Bucket) -> None:
     """A person's id goes with the last thing that was held on them. The bucket must be locked."""
     if bucket.user is None or bucket.turns.exists() or bucket.statements.exists():
+        return
+    if bucket.core_versions.exists():
         return
     theirs = {"agent": bucket.agent_id, "user": bucket.user}
     if not (Thread.objects.filter(**theirs).exists() or Fact.objects.filter(**theirs).exists()):

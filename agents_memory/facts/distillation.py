@@ -13,14 +13,15 @@ from django.db.models import Q, QuerySet
 from django.db.models.functions import Right
 from django.utils import timezone
 
-from agents_memory.distillers.claim import Claim, DistillationFailed, Distiller, Exchange
+from agents_memory.distillers.claim import Claim, Distiller, Exchange
 from agents_memory.distillers.secrets import reveals_secret
 from agents_memory.facts.buckets import lock_buckets
 from agents_memory.facts.replay import chain_key, replay
 from agents_memory.models import Agent, Distillation, Forgotten, Statement, Thread, Turn
 from agents_memory.retrieval.provider import default_embedder
+from agents_memory.summaries.jobs import all_days, queue_days
 from agents_memory.wakeup import wake_workers
-from agents_memory.work import Batch, Queue
+from agents_memory.work import Batch, LanguageQueue
 
 # How long a last turn waits for its reply before it is read without one.
 REPLY_WAIT = timedelta(seconds=8)
@@ -69,21 +70,14 @@ def queue_history(agent: Agent) -> int:
             [agent.pk],
         )
         wake_workers(DISTILLATION.name)
+        queue_days(all_days(agent))
         return int(cursor.rowcount)
 
 
-class DistillationQueue(Queue[Distillation]):
+class DistillationQueue(LanguageQueue[Distillation]):
     name = "distillation"
     table = Distillation
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.batch_rows = 1 if settings.MEMORY_LLM_URL else 48
-        self.lease_seconds += 2 * settings.MEMORY_LLM_TIMEOUT if settings.MEMORY_LLM_URL else 0
-
-    @property
-    def model(self) -> str:
-        return str(settings.MEMORY_LLM_MODEL) if settings.MEMORY_LLM_URL else "local"
+    local_batch_rows = 48
 
     def undone(self) -> QuerySet[Distillation]:
         return Distillation.objects.filter(turn__agent__long_term=True)
@@ -100,15 +94,8 @@ class DistillationQueue(Queue[Distillation]):
         turns = list(Turn.objects.filter(pk__in=batch).select_related("agent", "bucket"))
         found: dict[int, dict[Turn, list[Claim]]] = defaultdict(dict)
         for turn, exchange in zip(turns, _exchanges(turns), strict=True):
-            try:
+            with self.attempting(turn.pk, batch[turn.pk]):
                 claims = distiller.distil(exchange)
-            except DistillationFailed as error:
-                self.postpone(turn.pk, batch[turn.pk], str(error), pause=error.pause)
-            except Exception as error:  # one turn must not stop the rest
-                self.postpone(
-                    turn.pk, batch[turn.pk], f"The distiller raised {type(error).__name__}."
-                )
-            else:
                 found[turn.bucket_id][turn] = [c for c in claims if not reveals_secret(c, exchange)]
         for bucket, claims_by_turn in found.items():
             _store(bucket, claims_by_turn)
@@ -119,13 +106,9 @@ def _distiller() -> Distiller:
     # Imported here because only workers need them, and they are heavy.
     if settings.MEMORY_LLM_URL:
         from agents_memory.distillers.llm import LlmDistiller
+        from agents_memory.llm import configured_llm
 
-        return LlmDistiller(
-            url=settings.MEMORY_LLM_URL,
-            model=settings.MEMORY_LLM_MODEL,
-            key=settings.MEMORY_LLM_KEY,
-            timeout=settings.MEMORY_LLM_TIMEOUT,
-        )
+        return LlmDistiller(configured_llm())
     from agents_memory.distillers.local import LocalDistiller
 
     return LocalDistiller(default_embedder())
@@ -167,9 +150,9 @@ def _store(bucket: int, claims_by_turn: dict[Turn, list[Claim]]) -> None:
         old = stored[turn.pk]
         new = [_statement(threads[turn.thread_id], turn, claim) for claim in claims_by_turn[turn]]
         if list(map(_essence, old)) != list(map(_essence, new)):
-            facts = {statement.text: statement.fact_id for statement in old}
+            kept = {statement.text: (statement.fact_id, statement.is_pinned) for statement in old}
             for statement in new:
-                statement.fact_id = facts.get(statement.text)
+                statement.fact_id, statement.is_pinned = kept.get(statement.text, (None, False))
             removed += old
             added += new
     Statement.objects.filter(pk__in=[statement.pk for statement in removed]).delete()

@@ -8,6 +8,7 @@ import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from uuid import UUID
 
 from django.db.models import Q
 
@@ -16,6 +17,7 @@ from agents_memory.distillers.meaning import Meaning
 from agents_memory.facts.matching import outdated, repeated
 from agents_memory.models import Fact, Statement
 from agents_memory.retrieval.index import index_facts
+from agents_memory.summaries.jobs import days_of_facts, discard_days, queue_days
 
 Effect = Statement.Effect
 _STATE = ("valid_from", "closed_at", "superseded_by_id")
@@ -79,9 +81,17 @@ class _Replay:
         # Closed ones first, so that two versions are never current at once.
         for fact in sorted(altered, key=lambda fact: fact.closed_at is None):
             fact.save(update_fields=_STATE)
-            if fact.valid_from != self.before[fact.pk][0]:
+        gone, moved = list(self.spare.values()), []
+        for fact in altered:
+            if (began := self.before[fact.pk][0]) != fact.valid_from:
                 fact.passages.update(at=fact.valid_from)
+                gone.append(
+                    Fact(bucket_id=fact.bucket_id, agent_id=fact.agent_id, valid_from=began)
+                )
+                moved.append(fact)
         index_facts(Fact.objects.bulk_create(new))
+        discard_days(days_of_facts(gone))
+        queue_days(days_of_facts(new + moved))
         relinked = [each for each in self.later if links[each.pk] != (each.fact_id, each.effect)]
         Statement.objects.bulk_update(relinked, ["fact_id", "effect"], batch_size=200)
 
@@ -134,8 +144,8 @@ class _Replay:
         return fact
 
 
-def _state(fact: Fact) -> tuple[object, ...]:
-    return tuple(getattr(fact, field) for field in _STATE)
+def _state(fact: Fact) -> tuple[datetime, datetime | None, UUID | None]:
+    return fact.valid_from, fact.closed_at, fact.superseded_by_id
 
 
 def _meaning(statement: Statement) -> Meaning:

@@ -51,6 +51,33 @@ class Migration(migrations.Migration):
                         choices=[("graph", "Graph"), ("facts", "Facts")], default="graph"
                     ),
                 ),
+                ("core_memory", models.BooleanField(default=True)),
+                ("core_max_tokens", models.PositiveIntegerField(default=600)),
+                (
+                    "profile_fields",
+                    models.JSONField(default=agents_memory.models.tenancy.usual_profile_fields),
+                ),
+                (
+                    "strategy",
+                    models.TextField(
+                        choices=[
+                            ("none", "None"),
+                            ("short-term", "Short Term"),
+                            ("neuralyzer", "Neuralyzer"),
+                            ("cod-summarizer", "Cod"),
+                        ],
+                        default="none",
+                    ),
+                ),
+                ("max_tokens", models.PositiveIntegerField(default=40000)),
+                ("max_interactions", models.PositiveIntegerField(default=30)),
+                ("metadata_filter", models.JSONField(null=True)),
+                ("threshold_interactions", models.IntegerField(default=20)),
+                ("threshold_tokens", models.IntegerField(default=20000)),
+                ("keep_interactions", models.PositiveIntegerField(default=4)),
+                ("max_loops", models.PositiveIntegerField(default=5)),
+                ("collection", models.TextField(null=True)),
+                ("retention_days", models.PositiveIntegerField(null=True)),
                 ("time_zone", models.TextField(default="UTC")),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
             ],
@@ -148,6 +175,54 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Digest",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("day", models.DateField()),
+                ("text", models.TextField()),
+                ("sources", models.JSONField(default=list)),
+                ("read_to", models.JSONField(default=dict)),
+                ("model", models.TextField()),
+                ("updates", models.PositiveIntegerField(default=0)),
+                ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="%(class)ss",
+                        to="agents_memory.agent",
+                    ),
+                ),
+                (
+                    "bucket",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="digests",
+                        to="agents_memory.bucket",
+                    ),
+                ),
+                (
+                    "integration",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="agents_memory.integration",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "agent_digests",
+            },
+        ),
+        migrations.CreateModel(
             name="Turn",
             fields=[
                 (
@@ -178,6 +253,7 @@ class Migration(migrations.Migration):
                 (
                     "bucket",
                     models.ForeignKey(
+                        db_index=False,
                         on_delete=django.db.models.deletion.DO_NOTHING,
                         related_name="turns",
                         to="agents_memory.bucket",
@@ -323,6 +399,53 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="CoreVersion",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("version", models.PositiveIntegerField()),
+                ("pairs", models.JSONField()),
+                ("editor", models.TextField(null=True)),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="core_versions",
+                        to="agents_memory.agent",
+                    ),
+                ),
+                (
+                    "bucket",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="core_versions",
+                        to="agents_memory.bucket",
+                    ),
+                ),
+                (
+                    "integration",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="agents_memory.integration",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "agent_core_memory",
+            },
+        ),
+        migrations.CreateModel(
             name="ApiKey",
             fields=[
                 (
@@ -412,6 +535,114 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="SummaryJob",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("at", models.DateTimeField()),
+                ("queued_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("attempts", models.PositiveSmallIntegerField(default=0)),
+                ("retry_at", models.DateTimeField(null=True)),
+                ("failed_with", models.TextField(null=True)),
+                ("error", models.TextField(null=True)),
+                ("day", models.DateField(null=True)),
+                ("version", models.PositiveIntegerField(default=0)),
+                ("is_under_way", models.BooleanField(default=False)),
+                ("fold_to", models.PositiveIntegerField(null=True)),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="agents_memory.agent",
+                    ),
+                ),
+                (
+                    "bucket",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="agents_memory.bucket",
+                    ),
+                ),
+                (
+                    "integration",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="agents_memory.integration",
+                    ),
+                ),
+                (
+                    "thread",
+                    models.OneToOneField(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="agents_memory.thread",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "summary_jobs",
+            },
+        ),
+        migrations.CreateModel(
+            name="Summary",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("last_seq", models.PositiveIntegerField()),
+                ("passes", models.JSONField()),
+                ("text", models.TextField()),
+                ("model", models.TextField()),
+                ("collection", models.TextField(null=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="%(class)ss",
+                        to="agents_memory.agent",
+                    ),
+                ),
+                (
+                    "integration",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="agents_memory.integration",
+                    ),
+                ),
+                (
+                    "thread",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="summaries",
+                        to="agents_memory.thread",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "agent_summaries",
+            },
+        ),
+        migrations.CreateModel(
             name="Statement",
             fields=[
                 (
@@ -444,6 +675,7 @@ class Migration(migrations.Migration):
                 ("retracts", models.BooleanField(default=False)),
                 ("traits", models.JSONField(default=dict)),
                 ("vector", models.BinaryField(null=True)),
+                ("is_pinned", models.BooleanField(default=False)),
                 (
                     "effect",
                     models.TextField(
@@ -520,7 +752,17 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("kind", models.TextField(choices=[("turn", "Turn"), ("fact", "Fact")])),
+                (
+                    "kind",
+                    models.TextField(
+                        choices=[
+                            ("turn", "Turn"),
+                            ("fact", "Fact"),
+                            ("digest", "Digest"),
+                            ("summary", "Summary"),
+                        ]
+                    ),
+                ),
                 ("user", models.TextField(db_column="user_id", null=True)),
                 ("at", models.DateTimeField()),
                 ("seq", models.PositiveIntegerField(null=True)),
@@ -550,6 +792,16 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "digest",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="passages",
+                        to="agents_memory.digest",
+                    ),
+                ),
+                (
                     "turn",
                     models.ForeignKey(
                         null=True,
@@ -574,6 +826,16 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="+",
                         to="agents_memory.integration",
+                    ),
+                ),
+                (
+                    "summary",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="passages",
+                        to="agents_memory.summary",
                     ),
                 ),
                 (
@@ -741,6 +1003,29 @@ class Migration(migrations.Migration):
             index=models.Index(fields=["integration", "subject_hash"], name="erasures_of_subject"),
         ),
         migrations.AddConstraint(
+            model_name="digest",
+            constraint=models.UniqueConstraint(fields=("bucket", "day"), name="digest_of_day"),
+        ),
+        migrations.AddConstraint(
+            model_name="coreversion",
+            constraint=models.UniqueConstraint(
+                fields=("agent", "version"), name="agents_core_version"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="coreversion",
+            constraint=models.UniqueConstraint(
+                fields=("bucket", "version"), name="buckets_core_version"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="coreversion",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("agent", None), ("bucket", None), _connector="XOR"),
+                name="core_has_one_owner",
+            ),
+        ),
+        migrations.AddConstraint(
             model_name="agent",
             constraint=models.UniqueConstraint(fields=("integration", "name"), name="agent_name"),
         ),
@@ -763,6 +1048,10 @@ class Migration(migrations.Migration):
                 related_name="+",
                 to="agents_memory.integration",
             ),
+        ),
+        migrations.AddIndex(
+            model_name="turn",
+            index=models.Index(fields=["bucket", "at"], name="turns_of_bucket"),
         ),
         migrations.AddConstraint(
             model_name="turn",
@@ -797,8 +1086,37 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(fields=("agent", "key"), name="thread_key"),
         ),
         migrations.AddIndex(
+            model_name="summaryjob",
+            index=models.Index(fields=["integration", "-at"], name="summary_jobs_due"),
+        ),
+        migrations.AddConstraint(
+            model_name="summaryjob",
+            constraint=models.UniqueConstraint(fields=("bucket", "day"), name="one_job_per_day"),
+        ),
+        migrations.AddConstraint(
+            model_name="summaryjob",
+            constraint=models.CheckConstraint(
+                condition=models.Q(
+                    models.Q(("bucket", None), ("thread__isnull", False)),
+                    models.Q(("bucket__isnull", False), ("day__isnull", False), ("thread", None)),
+                    _connector="OR",
+                ),
+                name="job_has_one_subject",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="summary",
+            constraint=models.UniqueConstraint(fields=("thread", "last_seq"), name="summary_reach"),
+        ),
+        migrations.AddIndex(
             model_name="statement",
             index=models.Index(fields=["bucket", "chain", "at"], name="statements_of_chain"),
+        ),
+        migrations.AddIndex(
+            model_name="statement",
+            index=models.Index(
+                condition=models.Q(("is_pinned", True)), fields=["bucket"], name="statements_pinned"
+            ),
         ),
         migrations.AddIndex(
             model_name="passage",
@@ -811,6 +1129,22 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="passage",
             index=models.Index(fields=["thread", "seq"], name="passages_of_thread"),
+        ),
+        migrations.AddIndex(
+            model_name="passage",
+            index=models.Index(
+                condition=models.Q(("digest__isnull", False)),
+                fields=["digest"],
+                name="passages_of_digest",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="passage",
+            index=models.Index(
+                condition=models.Q(("summary__isnull", False)),
+                fields=["summary"],
+                name="passages_of_summary",
+            ),
         ),
         migrations.AddIndex(
             model_name="passage",

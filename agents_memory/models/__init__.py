@@ -1,8 +1,10 @@
 from agents_memory.models.conversations import Thread, Turn, WorkingMemory
+from agents_memory.models.core import CoreVersion
 from agents_memory.models.credentials import ApiKey, Grant
 from agents_memory.models.facts import Bucket, Distillation, Fact, Statement
 from agents_memory.models.privacy import Erasure, Forgotten
 from agents_memory.models.retrieval import Embedding, Passage
+from agents_memory.models.summaries import Digest, Summary, SummaryJob
 from agents_memory.models.tenancy import Agent, Integration
 from agents_memory.models.work import Heartbeat
 
@@ -10,6 +12,8 @@ __all__ = [
     "Agent",
     "ApiKey",
     "Bucket",
+    "CoreVersion",
+    "Digest",
     "Distillation",
     "Embedding",
     "Erasure",
@@ -20,6 +24,8 @@ __all__ = [
     "Integration",
     "Passage",
     "Statement",
+    "Summary",
+    "SummaryJob",
     "Thread",
     "Turn",
     "WorkingMemory",

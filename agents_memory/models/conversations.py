@@ -3,6 +3,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from agents_memory.models.tenancy import AgentOwned
+from agents_memory.preconditions import etag
 
 
 class Thread(AgentOwned):
@@ -49,7 +50,7 @@ class Turn(AgentOwned):
 
     thread = models.ForeignKey(Thread, models.CASCADE, related_name="turns", db_index=False)
     # Where its facts may go, fixed when it is written.
-    bucket = models.ForeignKey("Bucket", models.DO_NOTHING, related_name="turns")
+    bucket = models.ForeignKey("Bucket", models.DO_NOTHING, related_name="turns", db_index=False)
     seq = models.PositiveIntegerField()
     client_id = models.TextField(null=True)
     role = models.TextField(choices=Role)
@@ -73,6 +74,7 @@ class Turn(AgentOwned):
             ),
             models.CheckConstraint(condition=Q(role__in=["user", "assistant"]), name="turn_role"),
         ]
+        indexes = [models.Index(fields=["bucket", "at"], name="turns_of_bucket")]
 
 
 class WorkingMemory(AgentOwned):
@@ -102,7 +104,7 @@ class WorkingMemory(AgentOwned):
 
     @property
     def etag(self) -> str:
-        return f'"{self.version}"'
+        return etag(self.version)
 
     @property
     def summarised(self) -> range | None:

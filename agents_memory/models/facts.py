@@ -16,6 +16,7 @@ class Bucket(models.Model):
 
     # Beside an agent's five scopes: a thread with no person shares with nobody.
     THREAD_SCOPE = "thread"
+    PRIVATE_SCOPES = (Agent.Scope.PERSON, THREAD_SCOPE)
 
     integration = models.ForeignKey(Integration, models.PROTECT, related_name="+", db_index=False)
     scope = models.TextField()
@@ -35,6 +36,11 @@ class Bucket(models.Model):
                 nulls_distinct=False,
             )
         ]
+
+    @property
+    def is_private(self) -> bool:
+        """To one person with one agent."""
+        return self.scope in self.PRIVATE_SCOPES
 
     @property
     def is_shared(self) -> bool:
@@ -134,6 +140,7 @@ class Statement(Saying):
     retracts = models.BooleanField(default=False)
     traits = models.JSONField(default=dict)
     vector = models.BinaryField(null=True)
+    is_pinned = models.BooleanField(default=False)
     # What replay made of it.
     fact = models.ForeignKey(Fact, models.SET_NULL, null=True, related_name="sources")
     effect = models.TextField(choices=Effect, default=Effect.BEGINS)
@@ -141,7 +148,10 @@ class Statement(Saying):
     class Meta:
         db_table = "agent_statements"
         ordering = ["at", "turn_id", "id"]
-        indexes = [models.Index(fields=["bucket", "chain", "at"], name="statements_of_chain")]
+        indexes = [
+            models.Index(fields=["bucket", "chain", "at"], name="statements_of_chain"),
+            models.Index(fields=["bucket"], condition=Q(is_pinned=True), name="statements_pinned"),
+        ]
 
 
 class Distillation(Work):

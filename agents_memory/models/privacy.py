@@ -32,7 +32,7 @@ class Erasure(models.Model):
 
 
 class Forgotten(models.Model):
-    """A turn that a forgotten fact came from. It is never distilled again."""
+    """A turn that holds a forgotten fact's words. It is withheld, and never distilled again."""
 
     turn = models.ForeignKey(Turn, models.CASCADE, related_name="forgotten")
     # Recognises an agent's late retry of the same fact.

@@ -8,16 +8,21 @@ from pgvector.django import HalfVectorField
 
 from agents_memory.models.conversations import Thread, Turn
 from agents_memory.models.facts import Bucket, Fact
+from agents_memory.models.summaries import Digest, Summary
 from agents_memory.models.tenancy import AgentOwned
 from agents_memory.models.work import Work
 
+Source = Turn | Fact | Digest | Summary
+
 
 class Passage(AgentOwned):
-    """A stretch of a turn or fact that is short enough to embed: the unit of search."""
+    """A stretch of a text that is short enough to embed: the unit of search."""
 
     class Kind(models.TextChoices):
         TURN = "turn"
         FACT = "fact"
+        DIGEST = "digest"
+        SUMMARY = "summary"
 
     kind = models.TextField(choices=Kind)
     user = models.TextField(null=True, db_column="user_id")
@@ -27,7 +32,13 @@ class Passage(AgentOwned):
     )
     turn = models.ForeignKey(Turn, models.CASCADE, null=True, related_name="passages")
     fact = models.ForeignKey(Fact, models.CASCADE, null=True, related_name="passages")
-    # Copied from the turn or fact, so that ranking need not read those.
+    digest = models.ForeignKey(
+        Digest, models.CASCADE, null=True, related_name="passages", db_index=False
+    )
+    summary = models.ForeignKey(
+        Summary, models.CASCADE, null=True, related_name="passages", db_index=False
+    )
+    # Copied from its source, so that ranking need not read those.
     at = models.DateTimeField()
     seq = models.PositiveIntegerField(null=True)
     role = models.TextField(null=True)
@@ -46,13 +57,19 @@ class Passage(AgentOwned):
             models.Index(fields=["agent", "user"], name="passages_of_person"),
             models.Index(fields=["bucket", "kind"], name="passages_of_bucket"),
             models.Index(fields=["thread", "seq"], name="passages_of_thread"),
+            models.Index(
+                fields=["digest"], condition=Q(digest__isnull=False), name="passages_of_digest"
+            ),
+            models.Index(
+                fields=["summary"], condition=Q(summary__isnull=False), name="passages_of_summary"
+            ),
             # Every search reads the whole pending list, so it is kept short.
             GinIndex(fields=["terms"], name="passages_by_term", gin_pending_list_limit=256),
         ]
 
     @property
-    def source(self) -> Turn | Fact:
-        return self.turn or cast(Fact, self.fact)
+    def source(self) -> Source:
+        return cast(Source, getattr(self, self.kind))
 
     @property
     def excerpt(self) -> str:

@@ -1,4 +1,6 @@
 import secrets
+from datetime import date, datetime
+from zoneinfo import ZoneInfo
 
 from django.db import models
 from django.utils import timezone
@@ -6,6 +8,10 @@ from django.utils import timezone
 
 def new_hash_key() -> str:
     return secrets.token_hex(32)
+
+
+def usual_profile_fields() -> list[str]:
+    return ["name", "location", "occupation", "preferences"]
 
 
 class Integration(models.Model):
@@ -30,6 +36,14 @@ class Agent(models.Model):
         GRAPH = "graph"
         FACTS = "facts"
 
+    class Strategy(models.TextChoices):
+        NONE = "none"
+        SHORT_TERM = "short-term"
+        NEURALYZER = "neuralyzer"
+        COD = "cod-summarizer"
+
+    SUMMARISING = (Strategy.NEURALYZER, Strategy.COD)
+
     integration = models.ForeignKey(
         Integration, models.PROTECT, related_name="agents", db_index=False
     )
@@ -37,12 +51,32 @@ class Agent(models.Model):
     scope = models.TextField(choices=Scope, default=Scope.PERSON)
     long_term = models.BooleanField(default=True)
     distillation = models.TextField(choices=Distillation, default=Distillation.GRAPH)
+    core_memory = models.BooleanField(default=True)
+    core_max_tokens = models.PositiveIntegerField(default=600)
+    profile_fields = models.JSONField(default=usual_profile_fields)
+    strategy = models.TextField(choices=Strategy, default=Strategy.NONE)
+    max_tokens = models.PositiveIntegerField(default=40_000)
+    max_interactions = models.PositiveIntegerField(default=30)
+    metadata_filter = models.JSONField(null=True)
+    threshold_interactions = models.IntegerField(default=20)
+    threshold_tokens = models.IntegerField(default=20_000)
+    keep_interactions = models.PositiveIntegerField(default=4)
+    max_loops = models.PositiveIntegerField(default=5)
+    collection = models.TextField(null=True)
+    retention_days = models.PositiveIntegerField(null=True)
     time_zone = models.TextField(default="UTC")
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
         db_table = "agents"
         constraints = [models.UniqueConstraint(fields=["integration", "name"], name="agent_name")]
+
+    @property
+    def summarises(self) -> bool:
+        return self.strategy in self.SUMMARISING
+
+    def day_of(self, moment: datetime) -> date:
+        return moment.astimezone(ZoneInfo(self.time_zone)).date()
 
 
 class AgentOwned(models.Model):

@@ -31,11 +31,13 @@ def refuse_if_just_erased(integration: Integration, *, agent: str, key: str) -> 
         )
 
 
-def mark_forgotten(integration: Integration, statements: Iterable[Statement]) -> None:
+def mark_forgotten(
+    integration: Integration, statements: Iterable[Statement], turns: Iterable[int]
+) -> None:
+    marks = [(each.turn_id, keyed_hash(integration, "text", each.text)) for each in statements]
+    marks += [(turn, "") for turn in set(turns) - {turn for turn, _ in marks}]
     Forgotten.objects.bulk_create(
-        Forgotten(turn_id=each.turn_id, text_hash=keyed_hash(integration, "text", each.text))
-        for each in statements
-        if each.turn_id
+        Forgotten(turn_id=turn, text_hash=text) for turn, text in marks if turn
     )
 
 

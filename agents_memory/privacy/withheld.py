@@ -1,11 +1,28 @@
-"""The exchanges that a forgotten fact came from. No model is given them again."""
+"""The exchanges that a forgotten fact came from or was echoed in. No model is given them again."""
 
-from django.db.models import QuerySet
+from collections.abc import Iterable
+
+from django.db.models import Q, QuerySet
 
 from agents_memory.conversations.exchanges import with_replies
-from agents_memory.models import Forgotten, Thread
+from agents_memory.models import Fact, Forgotten, Passage, Thread, Turn
+from agents_memory.retrieval.measures import Matches
+from agents_memory.retrieval.words import lexeme, telling_words
+
+MOST_WORDS = 12
 
 
 def withheld_turns(threads: QuerySet[Thread]) -> set[int]:
     sources = Forgotten.objects.filter(turn__thread__in=threads)
     return set(with_replies(sources.values_list("turn", flat=True)))
+
+
+def echoes(facts: Iterable[Fact], passages: QuerySet[Passage]) -> QuerySet[Turn]:
+    """Turns that have all of a fact's words. For the assistant's, its value is enough."""
+    found = Q(pk__in=[])
+    for fact in facts:
+        near = Q(user=fact.user) if fact.user else Q(bucket=fact.bucket_id)
+        for text, role in [(fact.text, Q()), (fact.value, Q(role=Turn.Role.ASSISTANT))]:
+            if stems := [lexeme(word.stem) for word in telling_words((text or "")[:1000])]:
+                found |= near & role & Q(Matches(" & ".join(stems[:MOST_WORDS])))
+    return Turn.objects.filter(pk__in=passages.filter(found).values("turn"))

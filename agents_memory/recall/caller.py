@@ -8,6 +8,7 @@ from django.db.models import Q, QuerySet
 
 from agents_memory import limits
 from agents_memory.access import Access
+from agents_memory.agents import agent_or_new
 from agents_memory.facts.buckets import find_bucket
 from agents_memory.models import Agent, Bucket, Fact, Passage, Thread
 from agents_memory.privacy.withheld import withheld_turns
@@ -23,15 +24,11 @@ class Caller:
     thread: Thread | None
 
     @classmethod
-    def of(
-        cls, access: Access, *, agent: str, user: Any, project: Any, thread: Any
-    ) -> "Caller | None":
-        """None if the agent has stored nothing yet. A thread supplies what is not named."""
+    def of(cls, access: Access, *, agent: str, user: Any, project: Any, thread: Any) -> "Caller":
+        """A thread supplies what is not named."""
         named = {"user": access.user(user), "project": access.project(project)}
         key = None if thread is None else limits.clean_thread_key(thread)
-        owner = access.agent(agent)
-        if owner is None:
-            return None
+        owner = agent_or_new(access, agent)
         found = access.threads(agent).filter(key=key).first() if key else None
         for field, value in named.items():
             held = getattr(found, field, None)
@@ -43,6 +40,8 @@ class Caller:
     @cached_property
     def buckets(self) -> list[Bucket]:
         """The bucket of the agent's present scope, and the caller's private ones."""
+        if not self.agent.pk:
+            return []
         reached = Q(pk__in=[])
         if self.user:
             reached |= Q(agent=self.agent, scope=Agent.Scope.PERSON, user=self.user)
@@ -69,11 +68,11 @@ class Caller:
 
     @property
     def held(self) -> QuerySet[Passage]:
-        """Their own turns and their buckets' facts, whether or not a model may be given them."""
+        """Their turns, and their buckets' facts and digests, withheld or not."""
         turns = Q(agent=self.agent, user=self.user) if self.user else Q(pk__in=[])
         if self.thread:
             turns |= Q(thread=self.thread)
-        facts = Q(kind=Passage.Kind.FACT, bucket__in=self.buckets)
+        facts = Q(kind__in=[Passage.Kind.FACT, Passage.Kind.DIGEST], bucket__in=self.buckets)
         return self.access.passages(self.agent.name).filter(
             (turns & Q(kind=Passage.Kind.TURN)) | facts
         )

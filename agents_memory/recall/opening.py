@@ -9,10 +9,17 @@ from agents_memory.facts.history import having_status
 from agents_memory.models import Fact, Passage
 from agents_memory.recall.caller import Caller
 from agents_memory.retrieval.ranker import Hit, load_hits
+from agents_memory.retrieval.words import words
 
 FACTS_WEIGHED = 1000
 LAST_TURNS = 4
 HALF_LIFE_DAYS = 60
+_GREETINGS = {"hi", "hello", "hey", "there", "again", "good", "morning", "afternoon", "evening"}
+
+
+def is_opening(query: str) -> bool:
+    """Empty, or only a greeting."""
+    return all(word.folded in _GREETINGS for word in words(query))
 
 
 def opening_hits(caller: Caller, limit: int) -> list[Hit]:

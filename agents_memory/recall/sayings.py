@@ -1,26 +1,39 @@
 """Finds where a thing was said. Stricter than search, for which "Paris" is close to "Leeds"."""
 
+import re
+
 import numpy as np
 from django.db.models import Q, QuerySet
 
 from agents_memory.models import Passage, Statement
+from agents_memory.recall.prompt import Line
 from agents_memory.retrieval.ranker import Hit, rank
 from agents_memory.retrieval.signals import Signal
+from agents_memory.retrieval.words import telling_words, words
 
 MOST_SAYINGS = 12
 MOST_WORDS = 0.75
-SAME_MEANING = 0.65
+SAME_MEANING = 0.78
+_NEGATION = re.compile(r"(?i)\b(not|no|never|cannot)\b|n['’]t\b")
 _CONTEXT = (Signal.NEARBY, Signal.THREAD, Signal.EXCHANGE, Signal.SPEAKER, Signal.LENGTH)
 
 
-def find_sayings(scope: QuerySet[Passage], expected: str) -> list[Hit]:
+def find_line(lines: list[Line], expected: str) -> Line | None:
+    """The line of core memory that has all its words."""
+    wanted = {word.stem for word in telling_words(expected)}
+    core = (line for line in lines if wanted and line.part != "notice")
+    return next((line for line in core if wanted <= {w.stem for w in words(line.written)}), None)
+
+
+def find_sayings(scope: QuerySet[Passage], expected: str, *, is_strict: bool = False) -> list[Hit]:
     """Best first. It has all the words or, failing that, every name and number and the sense."""
+    scope = scope.filter(kind__in=[Passage.Kind.TURN, Passage.Kind.FACT])
     ranking = rank(scope, expected.strip() + " ", wanted=Q(), without=_CONTEXT)
     if (pool := ranking.pool) is None:
         return []
     terms, rarity = ranking.query.terms, pool.statistics.rarity
     is_saying = np.asarray(pool.has_term.all(axis=0))
-    if not is_saying.any():
+    if not (is_saying.any() or is_strict):
         is_essential = [
             (term.is_capitalised and n > 0) or not term.folded.isalpha()
             for n, term in enumerate(terms)
@@ -34,4 +47,13 @@ def find_sayings(scope: QuerySet[Passage], expected: str) -> list[Hit]:
     said = Statement.objects.filter(turn__passages__in=pool.passage[cited].tolist())
     theirs = set(map(str, said.values_list("fact", flat=True)))
     is_saying |= pool.has_term.any(axis=0) & np.array([fact in theirs for fact in pool.fact])
-    return ranking.hits([entry for entry in ranking.order if is_saying[entry]][:MOST_SAYINGS])
+    found = ranking.hits([entry for entry in ranking.order if is_saying[entry]][:MOST_SAYINGS])
+    # "Is not allergic" has every word of "allergic", and so has the turn that it came from.
+    denials = [h for h in found if h.passage.fact and _denies(h.text) and not _denies(expected)]
+    denying = Statement.objects.filter(fact__in=[hit.passage.fact_id for hit in denials])
+    turns = set(denying.exclude(turn=None).values_list("turn", flat=True))
+    return [hit for hit in found if hit not in denials and hit.passage.turn_id not in turns]
+
+
+def _denies(text: str) -> bool:
+    return bool(_NEGATION.search(text))

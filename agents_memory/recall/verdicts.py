@@ -1,19 +1,24 @@
 """Says why something that should have been recalled was not."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 
 import numpy as np
+from django.db.models import Q
 
 from agents_memory import limits
 from agents_memory.facts.distillation import DISTILLATION
 from agents_memory.models import Fact, Passage, Statement, Turn
 from agents_memory.recall.caller import Caller
+from agents_memory.recall.prompt import Line
 from agents_memory.recall.recall import Recalled
-from agents_memory.recall.sayings import find_sayings
+from agents_memory.recall.sayings import find_line, find_sayings
 from agents_memory.retrieval.backfill import EMBEDDING
-from agents_memory.retrieval.ranker import Hit
+from agents_memory.retrieval.ranker import Hit, rank
+from agents_memory.summaries.digests import sources_of
+
+NEAREST = 3
 
 
 class Cause(StrEnum):
@@ -36,26 +41,38 @@ class Cause(StrEnum):
 class Verdict:
     cause: Cause
     evidence: Hit | None = None
+    core: Line | None = None
     # From 1, among all that the caller has. None: it is not among the candidates.
     place: int | None = None
     # Whether it is close enough to the query to be a hit at all.
     is_hit: bool = False
+    # Its text is long, and another passage of it fits the query better.
+    is_other_part: bool = False
     tokens_needed: int = 0
     error: str | None = None
     outdated_fact: Fact | None = None
+    nearest: list[Hit] = field(default_factory=list)
 
 
-def judge(recalled: Recalled, caller: Caller, expected: str) -> Verdict:
+def judge(recalled: Recalled, expected: str) -> Verdict:
+    caller = recalled.caller
     expected = limits.clean_text(expected, "expected", limits.QUERY_BYTES)
+    if line := find_line(recalled.standing_lines, expected):
+        if line in recalled.given:
+            return Verdict(Cause.RECALLED, core=line)
+        return Verdict(Cause.OVER_BUDGET, core=line, tokens_needed=recalled.budget_for(0))
     if sayings := find_sayings(caller.held, expected):
         return _Inquiry(recalled, caller, sayings).verdict()
     everything = Passage.objects.filter(agent__in=caller.access.agents())
-    everything = everything.exclude(role=Turn.Role.ASSISTANT)
-    # Their own words under another agent or scope are likelier to be meant than a stranger's.
-    for scope in (everything.filter(user=caller.user), everything):
-        if found := find_sayings(scope, expected):
-            return Verdict(Cause.ELSEWHERE, found[0])
-    return Verdict(Cause.NEVER_SAID)
+    if caller.user and (found := find_sayings(everything.filter(user=caller.user), expected)):
+        return Verdict(Cause.ELSEWHERE, found[0])
+    # The operator's words may not be the person's, so the nearest of theirs are shown too.
+    own = caller.passages.exclude(kind=Passage.Kind.DIGEST)
+    nearest = rank(own, expected, wanted=Q(), is_lenient=True).best(NEAREST)
+    others = everything.exclude(role=Turn.Role.ASSISTANT)
+    if found := find_sayings(others, expected, is_strict=True):
+        return Verdict(Cause.ELSEWHERE, found[0], nearest=nearest)
+    return Verdict(Cause.NEVER_SAID, nearest=nearest)
 
 
 @dataclass
@@ -98,14 +115,21 @@ class _Inquiry:
         return Verdict(Cause.SUPERSEDED, last, outdated_fact=last.passage.fact)
 
     def _given(self) -> Verdict | None:
-        given = [memory.hit.passage.source for memory in self.recalled.chosen]
-        found = (hit for hit in self._usable if hit.passage.source in given)
+        given = {memory.hit.passage.pk for memory in self.recalled.chosen}
+        quoted = {
+            source.turn
+            for memory in self.recalled.chosen
+            if memory.hit.passage.digest
+            for source in sources_of(memory.hit.passage.digest)
+            if source.turn and source.line and source.line in memory.text
+        }
+        found = (h for h in self._usable if h.passage.pk in given or h.passage.turn_id in quoted)
         return next((self._placed(Cause.RECALLED, hit) for hit in found), None)
 
     def _over_budget(self) -> Verdict | None:
-        sources = [hit.passage.source for hit in self._usable]
+        passages = [hit.passage for hit in self._usable]
         for count, memory in enumerate(self.recalled.considered, start=1):
-            if memory.hit.passage.source in sources:
+            if memory.hit.passage in passages:
                 verdict = self._placed(Cause.OVER_BUDGET, memory.hit)
                 verdict.tokens_needed = self.recalled.budget_for(count)
                 return verdict
@@ -138,5 +162,7 @@ class _Inquiry:
             for place in np.flatnonzero(np.isin(ranking.pool.passage[ranking.order], own))[:1]:
                 entry = ranking.order[place]
                 verdict.place, verdict.is_hit = int(place) + 1, bool(ranking.is_relevant[entry])
-                verdict.evidence = next(iter(ranking.hits([entry])), hit)
+                verdict.is_other_part = ranking.pool.passage[entry] != hit.passage.pk
+                if not verdict.is_other_part:
+                    verdict.evidence = next(iter(ranking.hits([entry])), hit)
         return verdict

@@ -32,9 +32,9 @@ class EmbeddingQueue(Queue[Embedding]):
         return [newest.filter(model=""), newest]  # no vector at all, before another model's
 
     def count(self, rows: QuerySet[Embedding]) -> int:
-        """In turns and facts, however many passages each was cut into."""
+        """In texts, however many passages each was cut into."""
         counts = rows.aggregate(
-            turns=Count("passage__turn", distinct=True), facts=Count("passage__fact", distinct=True)
+            **{f"{kind}s": Count(f"passage__{kind}", distinct=True) for kind in Passage.Kind.values}
         )
         return sum(counts.values())
 
@@ -42,7 +42,9 @@ class EmbeddingQueue(Queue[Embedding]):
         return partial(self._embed, embedder(), self.model or "")
 
     def _embed(self, engine: Embedder, model: str, batch: Batch) -> None:
-        whole = Coalesce("turn__text", "fact__text", output_field=TextField())
+        whole = Coalesce(
+            *(f"{kind}__text" for kind in Passage.Kind.values), output_field=TextField()
+        )
         passages = Passage.objects.filter(pk__in=batch)
         passages = passages.annotate(text=Substr(whole, F("start") + 1, F("stop") - F("start")))
         texts: dict[int, str] = dict(passages.values_list("pk", "text"))

@@ -1,10 +1,13 @@
-"""Cuts turns and facts into passages, and files each for word search and for embedding."""
+"""Cuts texts into passages, and files each for word search and for embedding."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime, time
 from typing import Any
+from zoneinfo import ZoneInfo
 
-from agents_memory.models import Embedding, Fact, Passage, Turn
+from agents_memory.models import Digest, Embedding, Fact, Passage, Summary, Turn
+from agents_memory.models.retrieval import Source
 from agents_memory.retrieval.words import index_terms
 from agents_memory.wakeup import wake_workers
 
@@ -12,6 +15,7 @@ from agents_memory.wakeup import wake_workers
 PASSAGE_BYTES = 780
 OVERLAP_CHARACTERS = 40
 _BREAKS = [re.compile(r"(?s).*(?:\n|[.!?]\s|[。！？])"), re.compile(r"(?s).*\W")]
+_COPIED = ("bucket_id", "thread", "at", "seq", "role", "speaker")
 _QUESTION_MARK = re.compile("[?？؟]")
 _WORD_START = re.compile(r"(?<=\s)\S")
 
@@ -42,7 +46,7 @@ def index_turns(turns: Sequence[Turn]) -> None:
             kind=Passage.Kind.TURN,
             turn=turn,
             user=turn.thread.user,
-            **{field: getattr(turn, field) for field in ("thread", "at", "seq", "role", "speaker")},
+            **{field: getattr(turn, field) for field in _COPIED},
         )
     )
 
@@ -52,18 +56,39 @@ def index_facts(facts: Sequence[Fact]) -> None:
         passage
         for fact in facts
         for passage in _passages(
-            fact, kind=Passage.Kind.FACT, fact=fact, user=fact.user, at=fact.valid_from
+            fact,
+            kind=Passage.Kind.FACT,
+            fact=fact,
+            bucket_id=fact.bucket_id,
+            user=fact.user,
+            at=fact.valid_from,
         )
     )
 
 
-def _passages(source: Turn | Fact, **fields: Any) -> Iterator[Passage]:
+def index_digest(digest: Digest) -> None:
+    """In place of its earlier text."""
+    digest.passages.all().delete()
+    noon = datetime.combine(digest.day, time(12), ZoneInfo(digest.agent.time_zone))
+    place = {"bucket": digest.bucket, "user": digest.bucket.user, "at": noon}
+    if digest.text:
+        _store(_passages(digest, kind=Passage.Kind.DIGEST, digest=digest, **place))
+
+
+def index_summary(summary: Summary) -> None:
+    thread = summary.thread
+    last = thread.turns.values("bucket_id", "at").get(seq=summary.last_seq)
+    place = {"thread": thread, "user": thread.user, **last}
+    if summary.text:
+        _store(_passages(summary, kind=Passage.Kind.SUMMARY, summary=summary, **place))
+
+
+def _passages(source: Source, **fields: Any) -> Iterator[Passage]:
     for start, stop in passage_spans(source.text):
         terms, word_count = index_terms(source.text[start:stop])
         yield Passage(
             integration_id=source.integration_id,
             agent_id=source.agent_id,
-            bucket_id=source.bucket_id,
             has_question=bool(_QUESTION_MARK.search(source.text, start, stop)),
             start=start,
             stop=stop,

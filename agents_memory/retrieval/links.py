@@ -28,12 +28,16 @@ class Links:
     fit: Numbers
 
     @cached_property
+    def _entries(self) -> dict[str, int]:
+        return {fact: entry for entry, fact in enumerate(self.pool.fact) if fact}
+
+    @cached_property
     def _best(self) -> dict[str | None, int]:
         facts = np.flatnonzero(self.pool.kind == Passage.Kind.FACT.value)
         return {self.pool.fact[n]: n for n in facts[np.argsort(-self.fit[facts])][:FOLLOWED_FACTS]}
 
     @cached_property
-    def _statements(self) -> list[tuple[str, int | None, int, str, list[str], str | None]]:
+    def _statements(self) -> list[tuple[str, int | None, int, str, list[str], str | None, str]]:
         said = Statement.objects.filter(fact__in=list(self._best)).order_by()
         return list(
             said.values_list(
@@ -43,12 +47,20 @@ class Links:
                 Left("fact__text", 300),
                 "fact__entities",
                 "user",
+                Cast("fact__superseded_by", TextField()),
             )
         )
 
-    def to_turns(self, values: Numbers) -> Numbers:
-        """For each turn, the greatest of its own value and those of the facts made from it."""
+    def handed_on(self, values: Numbers) -> Numbers:
+        """Each fact's value goes to its turns and to the fact that replaced it, if greater."""
         greatest = values.copy()
+        successors = {row[0]: row[-1] for row in self._statements if row[-1]}
+        for earlier in successors:
+            latest = earlier
+            while latest in successors:
+                latest = successors[latest]
+            if (entry := self._entries.get(latest)) is not None:
+                greatest[entry] = max(greatest[entry], values[self._best[earlier]])
         cited = [
             (self._best[fact], thread << 32 | seq)
             for fact, thread, seq, *_ in self._statements
@@ -66,7 +78,7 @@ class Links:
         usable = [f for f, n in self._best.items() if self.pool.is_wanted[n] and self.fit[n] > 0]
         starts = {
             (self._best[fact], name): None
-            for fact, _, _, text, entities, user in self._statements
+            for fact, _, _, text, entities, user, _ in self._statements
             if fact in usable[:STARTING_FACTS]
             for name in _names(text, entities, user, query)
         }
@@ -77,9 +89,8 @@ class Links:
         rows = list(
             linked.values_list(Cast("fact", TextField()), *map(Matches, names))[:MOST_LINKED]
         )
-        entries = {fact: entry for entry, fact in enumerate(self.pool.fact) if fact}
         for start, name in starts:
-            having = {entries.get(row[0]) for row in rows if row[1 + names.index(name)]}
+            having = {self._entries.get(row[0]) for row in rows if row[1 + names.index(name)]}
             if others := [entry for entry in having if entry not in (None, start)]:
                 # A name that many facts share says less about each.
                 lent = self.fit[start] / len(others) ** 0.25

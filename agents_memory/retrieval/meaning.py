@@ -5,12 +5,16 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
 
+import regex
+
 from agents_memory.retrieval.embedders import Embedder, ModelUnavailable, Vectors
 from agents_memory.retrieval.provider import embedder, model_in_use
 
 # A tokenizer cuts gibberish and codes into crumbs.
 LEAST_BYTES_PER_TOKEN = 2.9
 _UNRELATED = ("The train is late.", "She baked rye bread.", "Invoices are due.", "Snow fell.")
+_LATIN, _OTHER_SCRIPT = regex.compile(r"\p{Latin}"), regex.compile(r"[^\P{L}\p{Latin}]")
+_PROBE = ("火车晚点了。", "她烤了黑麦面包。", "发票到期了。", "下雪了。")
 _threads = ThreadPoolExecutor(4, thread_name_prefix="query")
 
 
@@ -23,8 +27,8 @@ class Meaning:
     is_familiar: bool
 
 
-def read_meaning(text: str, *, seconds: float) -> Meaning:
-    """Raises ModelUnavailable, with why."""
+def read_meaning(text: str, *, seconds: float) -> Meaning | None:
+    """None for a script that the model cannot read. Raises ModelUnavailable, with why."""
     deadline = time.monotonic() + seconds
     reading = _threads.submit(_read, embedder(wait=seconds), text)
     try:
@@ -36,7 +40,11 @@ def read_meaning(text: str, *, seconds: float) -> Meaning:
         raise ModelUnavailable("The model could not embed this query.") from None
 
 
-def _read(engine: Embedder, text: str) -> Meaning:
+def _read(engine: Embedder, text: str) -> Meaning | None:
+    if len(_LATIN.findall(text)) < len(_OTHER_SCRIPT.findall(text)) and not _is_multilingual(
+        engine
+    ):
+        return None
     size = len("".join(text.split()).encode())
     return Meaning(
         model=model_in_use() or "",
@@ -50,3 +58,10 @@ def _read(engine: Embedder, text: str) -> Meaning:
 def _baseline(engine: Embedder) -> float:
     queries, passages = engine.embed(_UNRELATED[:2], as_query=True), engine.embed(_UNRELATED[2:])
     return float((queries @ passages.T).min())
+
+
+@cache
+def _is_multilingual(engine: Embedder) -> bool:
+    """Whether it pairs each of a few sentences with its translation."""
+    cosines = engine.embed(_PROBE, as_query=True) @ engine.embed(_UNRELATED).T
+    return bool((cosines.argmax(axis=1) == range(len(_PROBE))).all())

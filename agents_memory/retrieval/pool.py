@@ -1,4 +1,4 @@
-"""The turns and facts that compete for a query, as columns. A small scope is read whole."""
+"""The texts that compete for a query, as columns. A small scope is read whole."""
 
 import re
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ import numpy as np
 from django.contrib.postgres.aggregates import ArrayAgg
 from django.db import connection
 from django.db.models import (
+    BigIntegerField,
     BooleanField,
     Count,
     ExpressionWrapper,
@@ -19,7 +20,7 @@ from django.db.models import (
     TextField,
     Value,
 )
-from django.db.models.functions import Cast
+from django.db.models.functions import Cast, Coalesce
 from numpy.typing import NDArray
 
 from agents_memory.models import Passage
@@ -123,7 +124,7 @@ def gather(
         np.array(read[f"literal{n}"]) for n in range(len(query.literals))
     )
 
-    owners = list(zip(read["kind"], read["thread"], read["seq"], read["fact_key"], strict=True))
+    owners = list(zip(read["kind"], read["source_key"], read["fact_key"], strict=True))
     numbers: dict[object, int] = {}
     text = np.array([numbers.setdefault(owner, len(numbers)) for owner in owners])
     order = np.lexsort((-(bm25 + 10 * np.nan_to_num(cosines)), -literals, text))
@@ -160,6 +161,7 @@ def _read(
     passages: QuerySet[Passage], wanted: Q, query: Query, meaning: Meaning | None
 ) -> dict[str, tuple[Any, ...]]:
     computed = {
+        "source_key": Coalesce("turn", "digest", "summary", output_field=BigIntegerField()),
         "fact_key": Cast("fact", TextField()),
         "seconds": Func(Value("epoch"), "at", function="date_part", output_field=FloatField()),
         "is_wanted": ExpressionWrapper(wanted, BooleanField()),

@@ -6,10 +6,10 @@ from datetime import date
 
 from agents_memory.retrieval.english import FUNCTION_WORDS
 from agents_memory.retrieval.periods import Period, named_periods
-from agents_memory.retrieval.words import Word, codes, lexeme, telling_words, words
+from agents_memory.retrieval.words import Word, codes, lexeme, phrase, telling_words, words
 
 MOST_TERMS = 48
-MOST_LITERALS = 8
+MOST_LITERALS = 12
 SHORTEST_PREFIX = 3
 SHORTEST_CODE = 4
 # Shorter words have too many neighbours, so a slip in one is forgiven only if it is a name.
@@ -120,11 +120,10 @@ def _in_first_person(text: str, names: list[Word]) -> str:
 
 
 def _literals(text: str) -> dict[str, range]:
-    found = {
-        " <-> ".join(lexeme(word.folded) for word in words(quoted[1])): range(*quoted.span())
-        for quoted in _QUOTED.finditer(text)
-    }
+    found = {phrase(quoted[1]): range(*quoted.span()) for quoted in _QUOTED.finditer(text)}
     for code in codes(text):
         if len(code.folded) >= SHORTEST_CODE and not _YEAR_OR_ORDINAL.fullmatch(code.folded):
-            found[lexeme(code.folded)] = range(code.start, code.stop)
+            # The code by itself matches both. Inside a longer one it matches the second.
+            for pattern in (lexeme(code.folded), phrase(text[code.start : code.stop])):
+                found[pattern] = range(code.start, code.stop)
     return dict([each for each in found.items() if each[0]][:MOST_LITERALS])

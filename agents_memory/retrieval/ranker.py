@@ -26,6 +26,8 @@ from agents_memory.retrieval.spelling import loosen
 # The similarity that makes a hit of a text with none of the query's words: when the query's words
 # are in use here; when they are not; and when the model does not know them either.
 SIMILAR_ENOUGH, SIMILAR_UNAIDED, SIMILAR_TO_GIBBERISH = 0.12, 0.28, 0.45
+REMARK_WORDS, SIMILAR_TO_REMARK = 3, 0.7
+FACTS_ALWAYS = 3
 LOOKUP_EMPHASIS = 3
 
 
@@ -89,8 +91,10 @@ class Ranking:
 
 
 def load_hits(scored: dict[int, dict[str, float]]) -> list[Hit]:
-    whole = Passage.objects.select_related("agent", "turn", "thread", "fact")
-    passages = whole.defer("terms", "turn__metadata").in_bulk(scored)
+    whole = Passage.objects.select_related("agent", "thread", *Passage.Kind.values)
+    passages = whole.defer("terms", "turn__metadata", "summary__passes", "digest__read_to").in_bulk(
+        scored
+    )
     return [Hit(passages[pk], parts) for pk, parts in scored.items() if pk in passages]
 
 
@@ -153,13 +157,17 @@ class _Scoring:
         sense = signals.by_meaning(pool, baseline) if meaning else np.zeros(len(pool))
         fit = WEIGHTS[Signal.WORDS] * words + WEIGHTS[Signal.MEANING] * sense
         self.links = Links(pool, fit)
+        emphasis = LOOKUP_EMPHASIS if query.is_lookup else 1
         measures: dict[Signal, Callable[[], Numbers]] = {
             Signal.EXACT: lambda: pool.literal_count,
-            Signal.WORDS: lambda: words * (LOOKUP_EMPHASIS if query.is_lookup else 1),
+            Signal.WORDS: lambda: words * emphasis,
             Signal.MEANING: lambda: sense,
             Signal.DATE: lambda: signals.by_date(pool, query),
-            # A turn may say much besides what its fact says.
-            Signal.FACTS: lambda: self.links.to_turns(sense) - sense,
+            Signal.DERIVED: lambda: signals.by_derivation(pool, query) * emphasis,
+            # A turn may say much besides its fact, and an update may be in other words.
+            Signal.FACTS: lambda: np.where(
+                pool.is_turn, self.links.handed_on(sense) - sense, self.links.handed_on(fit) - fit
+            ),
         }
         # To look a word up is to want the turns that have it, and not those around them.
         if not (query.is_lookup or query.is_literal):
@@ -187,12 +195,20 @@ class _Scoring:
         least = SIMILAR_UNAIDED if self.is_familiar else SIMILAR_TO_GIBBERISH
         if is_grounded or (is_lenient and query.is_sentence and self.is_familiar):
             least = SIMILAR_ENOUGH
-        relevant = pool.has_term.any(axis=0) | (self.similarity >= least)
+        has_words = pool.has_term.any(axis=0) | (pool.literal_count > 0)
+        relevant = has_words | (self.similarity >= least)
+        if is_lenient and query.is_sentence and self.is_familiar:
+            facts = np.flatnonzero(pool.is_wanted & (pool.kind == Passage.Kind.FACT.value))
+            nearest = facts[np.argsort(-self.similarity[facts])][:FACTS_ALWAYS]
+            relevant[nearest[self.similarity[nearest] > 0]] = True
         relevant |= parts.get(Signal.DATE, 0) >= WEIGHTS[Signal.DATE]
-        if Signal.FACTS in parts:
-            relevant |= self.links.to_turns(relevant.astype(float)) > 0
-        if Signal.EXCHANGE in parts:
-            relevant |= pool.shifted((relevant & pool.has_question).astype(float), -1) > 0
         for signal in (Signal.NEARBY, Signal.GRAPH) * bool(is_grounded):
             relevant |= parts.get(signal, 0) >= 1
+        # "Got it" lies near everything.
+        is_remark = pool.is_turn & (pool.word_count <= REMARK_WORDS) & ~has_words
+        relevant &= ~is_remark | (self.similarity >= SIMILAR_TO_REMARK)
+        if Signal.FACTS in parts:
+            relevant |= self.links.handed_on(relevant.astype(float)) > 0
+        if Signal.EXCHANGE in parts:
+            relevant |= pool.shifted((relevant & pool.has_question).astype(float), -1) > 0
         return np.asarray(relevant)

@@ -1,4 +1,4 @@
-"""Search: the operator's view of an agent's turns and current facts."""
+"""Search: the operator's view of an agent's turns, current facts, digests and summaries."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,12 +14,14 @@ from agents_memory.problems import Invalid
 from agents_memory.retrieval.backfill import EMBEDDING
 from agents_memory.retrieval.ranker import Hit, Ranking, rank
 
+_DERIVED = (Passage.Kind.DIGEST, Passage.Kind.SUMMARY)
+
 
 @dataclass
 class Results:
     ranking: Ranking
     hits: list[Hit]
-    # Turns and facts in the searched scope that have no vector yet.
+    # Texts in the searched scope that have no vector yet.
     pending: int
 
     @property
@@ -35,6 +37,7 @@ def search(
     user: Any = None,
     thread: Any = None,
     kinds: Sequence[str] | None = None,
+    collection: Any = None,
     role: str | None = None,
     since: Any = None,
     until: Any = None,
@@ -46,12 +49,15 @@ def search(
         raise Invalid("must not be empty.", field="query")
     filters = {
         "kind__in": kinds or None,
+        "summary__collection": limits.optional_identifier(collection, "collection"),
         "role": role,
         "at__gte": limits.optional_time(since, "since"),
         "at__lte": limits.optional_time(until, "until", end_of_day=True),
     }
     wanted = is_current("fact__") & Q(*((k, v) for k, v in filters.items() if v is not None))
     scope, owner = _scope(access, agent, user, thread), access.agent(agent)
+    # These would only skew the word statistics of the turns that they repeat.
+    scope = scope.exclude(kind__in=[kind for kind in _DERIVED if kinds and kind not in kinds])
     time_zone = owner.time_zone if owner else "UTC"
     ranking = rank(scope, query, wanted=wanted, time_zone=time_zone, without=without)
     waiting = EMBEDDING.waiting().filter(

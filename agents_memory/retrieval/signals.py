@@ -8,7 +8,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from agents_memory.models import Turn
+from agents_memory.models import Passage, Turn
 from agents_memory.retrieval.candidates import Numbers, rarity
 from agents_memory.retrieval.pool import K1, Pool
 from agents_memory.retrieval.query import Query
@@ -26,6 +26,7 @@ class Signal(StrEnum):
     LENGTH = "length"
     FACTS = "facts"
     GRAPH = "graph"
+    DERIVED = "derived"
 
 
 WEIGHTS = {
@@ -41,6 +42,7 @@ WEIGHTS = {
     Signal.LENGTH: 0.5,
     Signal.FACTS: 0.7,
     Signal.GRAPH: 1.0,
+    Signal.DERIVED: 3.0,
 }
 # How much of a word a turn borrows from the one this many turns later.
 BORROWED = {-1: 0.7, 1: 0.5, -2: 0.5, 2: 0.3}
@@ -48,6 +50,8 @@ REPLY_SHARE = 0.35
 FULL_LENGTH = 20
 # People tell of a day in the week after it, and now and then just before.
 DAYS_AFTER, DAYS_BEFORE = 7, 2
+# A date, and a word or two: "what happened on 4 March 2025?"
+DAY_TERMS = 4
 # How far above the mean a match's vector tends to stand, in deviations.
 PRESUMED_MEANING = 2.5
 # Keeps a scope of a few alike texts from making much of tiny differences.
@@ -118,3 +122,9 @@ def by_length(pool: Pool) -> Numbers:
     """A turn of a few words seldom says much, unless it answers a question."""
     is_unasked = pool.is_turn & (pool.shifted(pool.has_question.astype(float), -1) == 0)
     return np.asarray(np.log(((pool.word_count + 1) / FULL_LENGTH).clip(max=1)) * is_unasked)
+
+
+def by_derivation(pool: Pool, query: Query) -> Numbers:
+    """A digest or summary ranks below its sources, unless it is a day that is asked about."""
+    is_derived = np.isin(pool.kind, [Passage.Kind.DIGEST.value, Passage.Kind.SUMMARY.value])
+    return np.where(is_derived, 1 if query.periods and len(query.terms) <= DAY_TERMS else -1, 0.0)

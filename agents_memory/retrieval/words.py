@@ -25,9 +25,11 @@ _WORD = regex.compile(
     rf"(?V1)(?P<unspaced>(?:[{_UNSPACED}][\p{{M}}ﾞﾟ]*)+)"
     rf"|[\p{{L}}\p{{N}}\p{{M}}--[{_UNSPACED}]]+|\p{{Extended_Pictographic}}"
 )
-# An address or a code that is made of several words: ann@example.com, ORD-1182.
+# An address or a code that is made of several words: ann@example.com, ORD-1182, 1,250.
 _PART = rf"[\p{{L}}\p{{N}}--[{_UNSPACED}]]++"
-_JOINED = regex.compile(rf"(?V1){_PART}(?:[-_.+@/]{_PART})*+")
+_JOINED = regex.compile(
+    rf"(?V1){_PART}(?:(?:[-_.+@]|(?<=\d)(?:,(?=\d{{3}}\b)|:(?=\d\d\b))){_PART})*+"
+)
 _CHARACTER = regex.compile(r"\X")
 # Accents, Hebrew points, Arabic vowel signs and emoji variants. Other marks spell the word.
 _OPTIONAL_MARKS = regex.compile(
@@ -76,7 +78,11 @@ def codes(text: str) -> Iterator[Word]:
     """Each e-mail address, and each unbroken token with a digit in it, whole."""
     for match in _JOINED.finditer(text):
         if not (token := match[0]).isalpha() and ("@" in token or any(map(str.isdigit, token))):
-            folded = _forms(token)[0]
+            # ORD1182 is ORD-1182, but 15 is not 1.5.
+            is_plain = "@" in token or not any(map(str.isalpha, token))
+            folded = _forms(
+                token.replace(",", "") if is_plain else "".join(filter(str.isalnum, token))
+            )[0]
             yield Word(*match.span(), folded, folded)
 
 
@@ -92,6 +98,11 @@ def index_terms(text: str) -> tuple[str, int]:
         for term in {word.folded, word.stem, whole.get(word.start, word.stem)}:
             positions[term].append(f"{count}B" if text[word.start].isupper() else str(count))
     return " ".join(f"{lexeme(term)}:{','.join(at)}" for term, at in positions.items()), count
+
+
+def phrase(text: str) -> str:
+    """A tsquery for its words, in order."""
+    return " <-> ".join(lexeme(word.folded) for word in words(text))
 
 
 def lexeme(term: str) -> str:

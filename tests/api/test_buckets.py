@@ -14,12 +14,20 @@ AGENTS, PEOPLE, PROJECTS = ["a", "A"], ["u1", "u10", "U1", "u%"], ["p1", "p_"]
 
 def test_settings_have_defaults_and_refuse_what_they_do_not_know(api, client_for):
     defaults = {"scope": "person", "long_term": True, "distillation": "graph", "time_zone": "UTC"}
+    defaults |= {"core_memory": True, "core_max_tokens": 600, "strategy": "none", "max_loops": 5}
+    defaults |= {"max_tokens": 40_000, "max_interactions": 30, "keep_interactions": 4}
+    defaults |= {"threshold_interactions": 20, "threshold_tokens": 20_000}
+    defaults |= dict.fromkeys(["metadata_filter", "collection", "retention_days"])
+    defaults["profile_fields"] = ["name", "location", "occupation", "preferences"]
     assert ok(api.get("settings")) == defaults
     for bad in [
         {"scope": "world"},
         {"time_zone": "Mars/Base"},
         {"long_term": "no"},
         {"scope": None},
+        {"strategy": "total"},
+        {"threshold_tokens": -2},
+        {"metadata_filter": "web"},
         {"scpoe": "agent"},
     ]:
         assert_problem(api.patch("settings", json=bad), 422, *bad)
@@ -140,9 +148,9 @@ def test_nobody_is_answered_with_anothers_memory(client_for, steps):
                 for client in (reader, api):
                     asked = {"query": "live", "user": user, "project": pin}
                     hits = ok(client.post(f"../{agent}/recall", json=asked))["hits"]
-                    for hit in hits:
+                    for hit in (hit for hit in hits if "Town" in hit["text"]):
                         bucket, by, who, _ = written[re.search(r"Town\dx", hit["text"])[0]]
-                        if hit["kind"] == "fact":
+                        if hit["kind"] != "turn":
                             assert bucket in (current, ("person", agent, user))
                         else:
                             assert (by, who) == (agent, user)

@@ -25,6 +25,8 @@ def signals(api, query, text, **fields):
     [
         ("refund for order ORD-1182", "Ticket ord-1182 is open.", "A refund for order ORD-11820"),
         ("ann@example.com", "Write to Ann@Example.com, please.", "mary.ann@example.com, ann"),
+        ("ORD-7731", "See https://shop.example.com/o/ORD-7731 now.", "ORD-5 is 7731 dollars"),
+        ("ORD7731", "It is ord-7731.", "ORD-77310"),
         ("order 48213", "It was #48213.", "My order, order 48231, is the order I mean."),
         ('a tent in "light blue"', "The light blue one.", "A tent: the blue, light tent."),
         ("“not the red”", "It is not the red I meant.", "The red, not the other red."),
@@ -46,9 +48,17 @@ def test_a_prefix_or_a_slip_finds_a_name_but_a_short_word_is_not_mistaken(api):
 
 
 def test_nonsense_finds_nothing(api):
-    api.append("t", chat("My user id is xq_4471 and the booking is ZFA04Y."))
+    api.append("t", chat("My user id is xq_4471 and the booking is ZFA04Y.", "Got it.", "我想退款"))
     api.wait_for_vectors()
-    for typed in ["xqzvt plorb", "asdfghjkl", "ZX9Q7K", "volcano saxophone treaty", "?!", '""']:
+    for typed in [
+        "xqzvt plorb",
+        "asdfghjkl",
+        "ZX9Q7K",
+        "龘靐齉",
+        "volcano saxophone treaty",
+        "?!",
+        '""',
+    ]:
         assert api.found(typed) == [], typed
 
 

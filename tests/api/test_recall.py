@@ -46,13 +46,32 @@ def test_a_superseded_fact_is_left_out_and_its_exchange_is_marked(api):
     assert all(hit["outdated"] == ("50k" in hit["text"]) for hit in recalled["hits"])
 
 
-def test_a_forgotten_facts_exchange_is_withheld_but_still_searchable(api):
+def test_the_successor_of_a_fact_comes_before_the_old_words(api):
+    api.say("a", "I work at Globex.", at="2026-01-01")
+    api.say("b", "I work at Initech now.", at="2026-02-01")
+    api.wait_until_idle()
+    for query in ("where do I work?", "am I still with Globex?"):
+        assert ["Initech" in hit["text"] for hit in api.recall(query, max_tokens=60)["hits"]] == [
+            True
+        ]
+
+
+def test_a_greeting_or_a_faint_link_still_brings_the_facts(api):
+    api.say("t", "I'm vegan.")
+    api.wait_until_idle()
+    for query in ("Hello!", "what should I cook for dinner?"):
+        assert "Is vegan." in api.recall(query)["prompt"]
+    assert api.recall("xqzvt plorb")["hits"] == []
+
+
+def test_a_forgotten_facts_exchange_and_echoes_are_withheld_but_still_searchable(api):
     api.append("t", chat("I am allergic to peanuts.", "No peanuts, then."), user="mei")
+    api.append("u", chat("", "This recipe has no peanuts, so it suits you."), user="mei")
     api.wait_for_facts()
     (fact,) = api.items("facts")
     ok(api.delete(f"facts/{fact['id']}"))
     assert api.recall("peanuts")["prompt"] == api.recall("")["prompt"] == ""
-    assert len(api.found("peanuts")) == 2
+    assert len(api.found("peanuts")) == 3
 
 
 @pytest.mark.parametrize("origin", ["distilled", "agent"])

@@ -65,3 +65,11 @@ def page(tab, install, operator):
     sign_in(tab, operator().username)
     tab.wait_for_url("**/memory/**")
     return tab
+
+
+@pytest.fixture
+def admin(tab, install, operator):
+    tab.goto(install.url)
+    sign_in(tab, operator("admin").username)
+    tab.wait_for_url("**/memory/**")
+    return tab

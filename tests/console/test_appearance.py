@@ -7,9 +7,9 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from agents_memory.demo import load_demo
-from agents_memory.models import Thread, Turn
+from agents_memory.models import SummaryJob, Thread, Turn
 from tests.console.browsing import sign_in
-from tests.support import chat, ok
+from tests.support import chat, eventually, ok
 
 HTML = "<img src=x onerror=alert(1)><script>alert(2)</script>"
 MARKDOWN = (
@@ -46,6 +46,7 @@ def test_awkward_text_stays_text_on_every_page(install, integration, api, page, 
     fact = api.remember(name, name=name, thread=name, seq=1, quote=HTML)
     api.say("graph", f"My manager is Priya {HTML}", user=name)
     api.say("graph", "I live in Leeds.", user=name)
+    ok(api.put("core", params={"user": name}, json={"sections": {name: HTML}}))
     api.append("gone", chat("x"))
     receipt = ok(api.delete("threads/gone"))
 
@@ -57,6 +58,8 @@ def test_awkward_text_stays_text_on_every_page(install, integration, api, page, 
         "search/?q=onerror",
         f"facts/{fact['bucket']}/?view=recall&query=Priya+onerror&expected=Before&budget=500",
         "settings/",
+        f"facts/{fact['bucket']}/?view=core",
+        f"facts/{fact['bucket']}/?view=timeline",
         "facts/?view=graph",
     ]
     addresses = [
@@ -76,6 +79,7 @@ def test_awkward_text_stays_text_on_every_page(install, integration, api, page, 
 @pytest.fixture(scope="module")
 def demo(install):
     load_demo()
+    eventually(lambda: not SummaryJob.objects.filter(thread__key="plan-noor-2"))
     return Thread.objects.filter(integration__name__startswith="demo-")
 
 
@@ -97,6 +101,7 @@ def test_the_demo_shows_every_fate_of_a_turn(install, demo, tab, operator, theme
             "1 of those is shortened. 2 are newer than the checkpoint",
         ),
         ("Checkout latency alert", "8 are probably summarised"),
+        ("Venue, food and the running order", "18 are summarised"),
         ("Packing for the West Highland Way", "12 are gone"),
     ]:
         thread = demo.get(title=title)

@@ -20,6 +20,14 @@ def test_recalled_correctly_or_never_said(api, verdict):
     api.wait_until_idle()
     assert verdict("where do I live", "lives in Leeds").startswith("Recalled correctly")
     assert verdict("where do I live", "lives in Paris").startswith("Never said")
+    assert "nearest that this caller has Lives in Leeds" in verdict("", "lives in london")
+
+
+def test_another_passage_of_a_long_turn_is_not_taken_for_it(api, verdict):
+    long = "Hint: marmalade. " + "The report goes on and on. " * 120 + "Zebulon fixed the boiler."
+    api.append("t", chat("", long), user="mei")
+    api.wait_until_idle()
+    assert "another of its passages" in verdict("who fixed the boiler?", "marmalade")
 
 
 def test_said_in_another_bucket(api, verdict):
@@ -48,7 +56,7 @@ def test_not_yet_distilled_or_embedded(install, api, verdict):
 def test_distillation_found_no_fact(api, verdict):
     api.say("t", "Ich fahre einen Skoda.")
     api.wait_until_idle()
-    assert verdict(DINNER, "Skoda").startswith("Said, but distillation found no fact")
+    assert verdict("xqzvt", "Skoda").startswith("Said, but distillation found no fact")
 
 
 def test_superseded_and_by_what_or_ended(api, verdict):

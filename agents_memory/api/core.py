@@ -1,0 +1,81 @@
+from django.db import transaction
+from django.http import HttpResponse
+from ninja import Router
+
+from agents_memory.agents import agent_or_new, ensure_agent
+from agents_memory.api.gate import READ, WRITE, ApiRequest, Key, preconditions_of
+from agents_memory.api.schemas import CoreIn, CoreOut, PinnedOut
+from agents_memory.core.blocks import Block, write_core
+from agents_memory.core.pins import set_pinned
+from agents_memory.facts.buckets import bucket_for, enrol, named_bucket
+from agents_memory.preconditions import etag
+from agents_memory.problems import NotFound
+
+router = Router(tags=["Core memory"])
+PATH = "/agents/{agent}/core"
+PIN = "/agents/{agent}/facts/{id}/pin"
+
+
+def _core_out(block: Block, response: HttpResponse) -> CoreOut:
+    response["ETag"] = etag(block.version)
+    return CoreOut(
+        sections=block.sections,
+        pinned=[PinnedOut(fact_id=fact.pk, text=fact.text) for fact in block.pinned],
+        version=block.version,
+        tokens=block.tokens,
+        max_tokens=block.agent.core_max_tokens,
+    )
+
+
+@router.get(PATH, auth=READ, response=CoreOut)
+def get_core(
+    request: ApiRequest,
+    response: HttpResponse,
+    agent: str,
+    bucket: str | None = None,
+    user: str | None = None,
+    project: str | None = None,
+) -> CoreOut:
+    """With no bucket, person or project: the agent's own block."""
+    owner = agent_or_new(request.auth, agent)
+    named = named_bucket(request.auth, owner, bucket=bucket, user=user, project=project)
+    if named and not request.auth.reads_core(named):
+        raise NotFound("No such bucket.")
+    return _core_out(Block(owner, named), response)
+
+
+@router.put(PATH, auth=Key("write", "configure"), response=CoreOut)
+@transaction.atomic
+def put_core(
+    request: ApiRequest,
+    response: HttpResponse,
+    agent: str,
+    body: CoreIn,
+    bucket: str | None = None,
+    user: str | None = None,
+    project: str | None = None,
+) -> CoreOut:
+    """Replaces the block. The agent's own takes `configure`. A stale `If-Match` answers 412."""
+    access, owner = request.auth, ensure_agent(request.auth, agent)
+    named = named_bucket(access, owner, bucket=bucket, user=user, project=project)
+    if named:
+        access.require("write")
+    if named and bucket is None:
+        if person := access.user(user):
+            enrol(owner, person)
+        named = bucket_for(access, owner, user=person, project=access.project(project), thread=None)
+    block = write_core(
+        access, Block(owner, named), body.sections, preconditions=preconditions_of(request)
+    )
+    return _core_out(block, response)
+
+
+@router.put(PIN, auth=WRITE, response=CoreOut)
+def pin_fact(request: ApiRequest, response: HttpResponse, agent: str, id: str) -> CoreOut:
+    """Puts it in its bucket's core memory. The pin follows it when it is superseded."""
+    return _core_out(set_pinned(request.auth, agent=agent, fact_id=id, is_pinned=True), response)
+
+
+@router.delete(PIN, auth=WRITE, response=CoreOut)
+def unpin_fact(request: ApiRequest, response: HttpResponse, agent: str, id: str) -> CoreOut:
+    return _core_out(set_pinned(request.auth, agent=agent, fact_id=id, is_pinned=False), response)

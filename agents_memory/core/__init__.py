@@ -1,0 +1,1 @@
+"""The small standing block in every recall."""

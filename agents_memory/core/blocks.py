@@ -1,0 +1,130 @@
+"""Reads and writes core memory: an agent's own block, or a bucket's."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from agents_memory import limits
+from agents_memory.access import Access
+from agents_memory.facts.buckets import lock_buckets
+from agents_memory.facts.history import later_versions
+from agents_memory.models import Agent, Bucket, CoreVersion, Fact, Statement
+from agents_memory.preconditions import Preconditions
+from agents_memory.problems import Forbidden, Invalid, NotFound, TooLarge
+from agents_memory.tokens import estimate_tokens
+
+KEPT_VERSIONS = 100
+MOST_SECTIONS = 32
+
+
+@dataclass
+class Block:
+    agent: Agent
+    # None: the agent's own.
+    bucket: Bucket | None = None
+
+    @property
+    def versions(self) -> QuerySet[CoreVersion]:
+        """Latest first."""
+        owner = self.bucket or self.agent
+        return (owner.core_versions.all() if owner.pk else CoreVersion.objects.none()).order_by(
+            "-version"
+        )
+
+    @cached_property
+    def latest(self) -> CoreVersion | None:
+        return self.versions.first()
+
+    @property
+    def version(self) -> int:
+        return self.latest.version if self.latest else 0
+
+    @property
+    def sections(self) -> dict[str, str]:
+        return self.latest.sections if self.latest else {}
+
+    @cached_property
+    def pinned(self) -> list[Fact]:
+        """What each pinned fact has become. One that has ended is not here."""
+        if not (self.bucket and self.bucket.pk):
+            return []
+        marked = Statement.objects.filter(bucket=self.bucket, is_pinned=True).values("fact")
+        facts = list(Fact.objects.filter(pk__in=marked))
+        if latest := [later_versions(fact)[-1] for fact in facts if fact.superseded_by_id]:
+            facts += Fact.objects.filter(pk__in=latest)
+        current = {fact for fact in facts if fact.status == "current"}
+        return sorted(current, key=lambda fact: (fact.valid_from, fact.text))
+
+    @property
+    def tokens(self) -> int:
+        return self.tokens_with(self.sections)
+
+    def tokens_with(self, sections: dict[str, str]) -> int:
+        texts = [*sections, *sections.values(), *(fact.text for fact in self.pinned)]
+        return sum(map(estimate_tokens, texts))
+
+    def refuse_past_cap(self, tokens: int, field: str) -> None:
+        if tokens > self.agent.core_max_tokens:
+            raise TooLarge(
+                f"this would make core memory about {tokens:,} tokens; "
+                f"the limit is {self.agent.core_max_tokens:,} (core_max_tokens).",
+                field=field,
+            )
+
+
+@transaction.atomic
+def write_core(
+    access: Access,
+    block: Block,
+    sections: dict[str, Any],
+    *,
+    preconditions: Preconditions,
+    editor: str | None = None,
+) -> Block:
+    """Replaces the block. The same sections again make no new version."""
+    cleaned = clean_sections(sections)
+    block = lock_block(access, block)
+    preconditions.check("core memory", block.version)
+    if list(cleaned.items()) == list(block.sections.items()):
+        return block
+    # A cap that was lowered, or a pinned fact that grew, must not bar making it smaller.
+    if (tokens := block.tokens_with(cleaned)) >= block.tokens:
+        block.refuse_past_cap(tokens, "sections")
+    block.latest = CoreVersion.objects.create(
+        integration=access.integration,
+        agent=None if block.bucket else block.agent,
+        bucket=block.bucket,
+        version=block.version + 1,
+        pairs=list(cleaned.items()),
+        editor=editor,
+    )
+    block.versions.filter(version__lte=block.version - KEPT_VERSIONS).delete()
+    return block
+
+
+def lock_block(access: Access, block: Block) -> Block:
+    """The block as it stands under its lock, if this key may change it."""
+    if block.bucket is None:
+        access.require("configure")
+        access.require_whole_agent()
+        Agent.objects.select_for_update(no_key=True).get(pk=block.agent.pk)
+    elif access.user_pin and block.bucket.is_shared:
+        raise Forbidden("A key pinned to a person cannot change core memory that others share.")
+    elif not (access.reads_core(block.bucket) and lock_buckets(pk=block.bucket.pk)):
+        raise NotFound("No such bucket.")
+    return Block(block.agent, block.bucket)
+
+
+def clean_sections(sections: dict[str, Any]) -> dict[str, str]:
+    if len(sections) > MOST_SECTIONS:
+        raise TooLarge(f"has {len(sections):,}; the limit is {MOST_SECTIONS}.", field="sections")
+    cleaned = {}
+    for name, text in sections.items():
+        name = limits.clean_identifier(name, "sections (a name)")
+        if not name.strip():
+            raise Invalid("needs a name.", field="sections")
+        cleaned[name] = limits.clean_text(text, f"sections.{name}")
+    return cleaned

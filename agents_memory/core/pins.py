@@ -1,0 +1,29 @@
+"""Pins a fact into its bucket's core memory.
+
+The mark is on its statements and no text is copied, so the pin follows the fact wherever it goes.
+"""
+
+from django.db import transaction
+
+from agents_memory.access import Access, one
+from agents_memory.core.blocks import Block, lock_block
+from agents_memory.facts.history import earlier_versions, later_versions
+from agents_memory.models import Statement
+from agents_memory.problems import Conflict, NotFound
+
+
+@transaction.atomic
+def set_pinned(access: Access, *, agent: str, fact_id: str, is_pinned: bool) -> Block:
+    fact, owner = one(access.own_facts(agent), "fact", pk=fact_id), access.agent(agent)
+    if owner is None:
+        raise NotFound("No such fact.")
+    before = lock_block(access, Block(owner, fact.bucket))
+    if is_pinned and fact.status != "current":
+        raise Conflict(f"this fact is {fact.status}, and only a current one can be pinned.")
+    tokens = before.tokens
+    lineage = [fact.pk, *earlier_versions(fact), *later_versions(fact)]
+    Statement.objects.filter(fact__in=lineage).update(is_pinned=is_pinned)
+    after = Block(owner, before.bucket)
+    if after.tokens > tokens:
+        after.refuse_past_cap(after.tokens, "fact")
+    return after

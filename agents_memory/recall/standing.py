@@ -1,0 +1,83 @@
+"""What stands in every recall, whatever the query: core memory, and word of a first meeting."""
+
+from dataclasses import dataclass, field
+
+from django.utils import timezone
+
+from agents_memory.core.blocks import Block
+from agents_memory.facts.history import having_status
+from agents_memory.models import CoreVersion, Fact
+from agents_memory.recall.caller import Caller
+from agents_memory.retrieval.words import words
+
+# An agent that keeps one thread for each person has met them once it is longer than this.
+FIRST_MEETING_TURNS = 6
+# The distillers' relations that tell each of the usual fields.
+_TOLD_BY = {"location": {"home"}, "occupation": {"employer", "job"}, "preferences": {"likes"}}
+
+
+@dataclass
+class Standing:
+    agents_sections: dict[str, str] = field(default_factory=dict)
+    callers_sections: list[tuple[str, str]] = field(default_factory=list)
+    pinned: list[Fact] = field(default_factory=list)
+    is_new: bool = False
+    lacks: list[str] = field(default_factory=list)
+
+    @property
+    def sections(self) -> dict[str, str]:
+        """All in one, with the texts of one name joined."""
+        pinned = [("pinned", fact.text) for fact in self.pinned]
+        merged: dict[str, str] = {}
+        for name, text in [*self.agents_sections.items(), *self.callers_sections, *pinned]:
+            merged[name] = f"{merged[name]}\n{text}" if name in merged else text
+        return merged
+
+
+def standing_for(caller: Caller) -> Standing:
+    if not caller.agent.core_memory:
+        return Standing()
+    blocks = [
+        Block(caller.agent, bucket) for bucket in caller.buckets if caller.access.reads_core(bucket)
+    ]
+    standing = Standing(
+        agents_sections=Block(caller.agent).sections,
+        callers_sections=[pair for block in blocks for pair in block.sections.items()],
+        pinned=[fact for block in blocks for fact in block.pinned],
+        is_new=_is_new(caller),
+    )
+    if standing.pinned and caller.access.project_pin:
+        reached = caller.facts.filter(pk__in=[fact.pk for fact in standing.pinned])
+        standing.pinned = [fact for fact in standing.pinned if fact in reached]
+    if standing.is_new:
+        own = [block for block in blocks if block.bucket and block.bucket.user]
+        standing.lacks = _lacks(caller, own)
+    return standing
+
+
+def _is_new(caller: Caller) -> bool:
+    if caller.user is None:
+        return False
+    threads = list(caller.threads.order_by("-last_activity_at")[:2])
+    # With no thread named, a lone turn is the one that the agent is about to answer.
+    most_turns = FIRST_MEETING_TURNS if caller.thread else 1
+    if len(threads) > 1 or any(thread.turn_count > most_turns for thread in threads):
+        return False
+    began = threads[0].created_at if threads else timezone.now()
+    profiles = CoreVersion.objects.filter(bucket__in=caller.buckets, bucket__user=caller.user)
+    facts = caller.facts.filter(user=caller.user)
+    return not (
+        profiles.filter(at__lt=began).exists() or facts.filter(valid_from__lt=began).exists()
+    )
+
+
+def _lacks(caller: Caller, own: list[Block]) -> list[str]:
+    facts = having_status(caller.facts.filter(user=caller.user), "current")
+    labels = [text for pair in facts.values_list("name", "relation") for text in pair if text]
+    labels += [f"{name} {text}" for block in own for name, text in block.sections.items() if text]
+    told = {form for label in labels for word in words(label) for form in (word.stem, word.folded)}
+    return [
+        name
+        for name in caller.agent.profile_fields
+        if not (told >= {word.stem for word in words(name)} or told & _TOLD_BY.get(name, set()))
+    ]

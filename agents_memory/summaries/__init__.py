@@ -1,0 +1,1 @@
+"""Context strategies, the summaries that they fold turns into, and daily digests."""

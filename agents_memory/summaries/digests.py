@@ -1,0 +1,129 @@
+"""Writes a bucket's day: a private one from its turns, a shared one from its facts alone."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass
+from datetime import date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+from django.db.models import Q
+from django.db.models.functions import Left
+
+from agents_memory.models import Agent, Bucket, Digest, Fact, Thread, Turn
+from agents_memory.privacy.withheld import withheld_turns
+from agents_memory.summarisers.interface import Said, Summariser
+from agents_memory.summarisers.salience import LONGEST_SENTENCE, sentences, worths
+
+MOST_LINES = 10
+MOST_FACTS = 30
+MOST_SOURCES = 200
+DIGEST_TOKENS = 300
+TURNS_PER_STEP = 500
+TURN_CHARACTERS = 8000
+LEAST_WORTH = 0.3
+
+
+@dataclass
+class Source:
+    """A turn or a fact behind a digest, with its line there unless an LLM wrote the text."""
+
+    line: str = ""
+    thread: int | None = None
+    turn: int | None = None
+    seq: int | None = None
+    fact: str | None = None
+    at: float = 0
+    # Its place within the turn.
+    sentence: int = 0
+    worth: float = 0
+
+
+def sources_of(digest: Digest) -> list[Source]:
+    return [Source(**each) for each in digest.sources]
+
+
+def day_span(agent: Agent, day: date) -> tuple[datetime, datetime]:
+    zone = ZoneInfo(agent.time_zone)
+    return datetime.combine(day, time.min, zone), datetime.combine(day, time.max, zone)
+
+
+def digest_facts(digest: Digest, bucket: Bucket) -> None:
+    """Lists the day's latest facts, each by its own agent's clock."""
+    start, end = day_span(digest.agent, digest.day)
+    around = (start - timedelta(days=2), end + timedelta(days=2))
+    facts = Fact.objects.filter(bucket=bucket, valid_from__range=around)
+    that_day = Q(pk__in=[])
+    for agent in Agent.objects.filter(pk__in=facts.values("agent")):
+        that_day |= Q(agent=agent, valid_from__range=day_span(agent, digest.day))
+    latest = facts.filter(that_day).order_by("-valid_from", "-text")[:MOST_FACTS]
+    sources = [
+        Source(line=f"{fact.user or 'Noted'}: {_one_line(fact.text)}", fact=str(fact.pk))
+        for fact in reversed(latest)
+    ]
+    _write(digest, sources)
+
+
+def digest_turns(digest: Digest, bucket: Bucket, llm: Summariser | None) -> bool:
+    """Takes in turns that it has not read yet. Returns whether more are waiting."""
+    unread = ~Q(thread__in=list(digest.read_to))
+    for thread, seq in digest.read_to.items():
+        unread |= Q(thread=thread, seq__gt=seq)
+    turns = bucket.turns.filter(unread, at__range=day_span(digest.agent, digest.day))
+    page = turns.annotate(start=Left("text", TURN_CHARACTERS)).defer("text", "metadata")
+    found = list(page.order_by("thread", "seq")[: TURNS_PER_STEP + 1])
+    withheld = withheld_turns(Thread.objects.filter(pk__in={turn.thread_id for turn in found}))
+    read: dict[Turn, Said] = {}
+    size = count = 0
+    for turn in found[:TURNS_PER_STEP]:
+        if llm and read and size + len(turn.start) > llm.most_characters:
+            break
+        digest.read_to[str(turn.thread_id)], count = turn.seq, count + 1
+        if turn.pk not in withheld:
+            read[turn] = Said(turn.role, turn.start)
+            size += len(turn.start)
+    if llm and read:
+        digest.text = llm.summarise(digest.text, list(read.values()), DIGEST_TOKENS)
+        cited = [*sources_of(digest), *map(_source, read)][-MOST_SOURCES:]
+        digest.sources = [asdict(source) | {"line": ""} for source in cited]
+    elif read:
+        new = [
+            _source(turn, line=line, sentence=n, worth=round(sum(worths(line).values()), 3))
+            for turn, said in read.items()
+            for n, line in enumerate(sentences(said))
+        ]
+        _write(digest, _best([*sources_of(digest), *new]))
+    return count < len(found)
+
+
+def _source(turn: Turn, line: str = "", sentence: int = 0, worth: float = 0) -> Source:
+    return Source(
+        line, turn.thread_id, turn.pk, turn.seq, None, turn.at.timestamp(), sentence, worth
+    )
+
+
+def _best(sources: list[Source]) -> list[Source]:
+    """A line's worth is its own, so the result is the same in whatever steps the day is read."""
+
+    def when(source: Source) -> tuple[float, int, int, str]:
+        return source.at, source.seq or 0, source.sentence, source.line
+
+    once: dict[object, Source] = {}
+    for source in sorted(sources, key=when):
+        if source.line and source.worth >= LEAST_WORTH:
+            once.setdefault((source.thread, source.line), source)
+    taken, ranked = Counter[int | None](), []
+    for source in sorted(once.values(), key=lambda source: -source.worth):
+        # Each further line of one conversation counts for less, so that all get a word in.
+        ranked.append((source.worth / (1 + taken[source.thread] / 3), source))
+        taken[source.thread] += 1
+    ranked.sort(key=lambda pair: (-pair[0], when(pair[1])))
+    return sorted((source for _, source in ranked[:MOST_LINES]), key=when)
+
+
+def _write(digest: Digest, sources: list[Source]) -> None:
+    digest.sources = list(map(asdict, sources))
+    digest.text = "\n".join(dict.fromkeys(source.line for source in sources))
+
+
+def _one_line(text: str) -> str:
+    line = " ".join(text[: LONGEST_SENTENCE * 2].split())
+    return line[:LONGEST_SENTENCE] + " …" * (len(line) > LONGEST_SENTENCE)

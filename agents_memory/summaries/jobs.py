@@ -1,0 +1,108 @@
+"""Says which summaries and digests are to be written, or written anew."""
+
+from collections.abc import Iterable, Sequence
+from datetime import date, timedelta
+from zoneinfo import ZoneInfo
+
+from django.conf import settings
+from django.db import connection
+from django.db.models import BooleanField, QuerySet
+from django.db.models.expressions import RawSQL
+from django.db.models.functions import TruncDate
+from django.utils import timezone
+
+from agents_memory.models import Agent, Bucket, Digest, Fact, Summary, SummaryJob, Thread, Turn
+from agents_memory.wakeup import wake_workers
+
+QUEUE = "summary"
+# A bucket's day, with the agent whose clock sets it.
+Day = tuple[int, date, Agent]
+
+_UPSERT = """
+    INSERT INTO summary_jobs
+        (integration_id, agent_id, thread_id, bucket_id, day, at, retry_at,
+            queued_at, attempts, version, is_under_way)
+    VALUES (%s, %s, %s, %s, %s, %s, %s, now(), 0, 0, false)
+    ON CONFLICT ({subject}) DO UPDATE
+    SET version = summary_jobs.version + 1, agent_id = excluded.agent_id, failed_with = NULL
+"""
+
+
+def digest_delay(updates: int = 0) -> timedelta:
+    """An LLM is asked ever less often as a day goes on."""
+    return timedelta(seconds=min(10 + 5 * updates, 600) if settings.MEMORY_LLM_URL else 1)
+
+
+def queue_for_new_turns(thread: Thread, new: Sequence[Turn]) -> None:
+    agent, bucket = thread.agent, new[0].bucket
+    queue_folds(agent, [thread])
+    if agent.long_term and bucket.is_private:
+        queue_days((bucket.pk, agent.day_of(turn.at), agent) for turn in new)
+
+
+def queue_folds(agent: Agent, threads: Iterable[Thread]) -> None:
+    if agent.summarises:
+        now = timezone.now()
+        rows = [(agent.integration_id, agent.pk, t.pk, None, None, now, None) for t in threads]
+        with connection.cursor() as cursor:
+            cursor.executemany(_UPSERT.format(subject="thread_id"), rows)
+        wake_workers(QUEUE)
+
+
+def queue_days(days: Iterable[Day]) -> None:
+    due = timezone.now() + digest_delay()
+    # In one order, so that two writers never wait for each other.
+    ordered = sorted({(bucket, day): agent for bucket, day, agent in days}.items())
+    rows = [(a.integration_id, a.pk, None, bucket, day, day, due) for (bucket, day), a in ordered]
+    if rows:
+        with connection.cursor() as cursor:
+            cursor.executemany(_UPSERT.format(subject="bucket_id, day"), rows)
+
+
+def discard_days(days: Sequence[Day]) -> int:
+    """Removes those digests at once, and has them written from the start. Returns how many."""
+    if not days:
+        return 0
+    pairs = [[bucket for bucket, _, _ in days], [day for _, day, _ in days]]
+    among = "(bucket_id, day) IN (SELECT * FROM unnest(%s::bigint[], %s::date[]))"
+    named = RawSQL(among, pairs, BooleanField())
+    # The jobs first: that waits for a worker which is storing one of these digests.
+    SummaryJob.objects.filter(named).delete()
+    removed = Digest.objects.filter(named).delete()[1]
+    queue_days(days)
+    return removed.get(Digest._meta.label, 0)
+
+
+def discard_summaries(thread: Thread, *, from_seq: int) -> int:
+    """The thread must be locked."""
+    SummaryJob.objects.filter(thread=thread).delete()
+    removed = thread.summaries.filter(last_seq__gte=from_seq).delete()[1]
+    queue_folds(thread.agent, [thread])
+    return removed.get(Summary._meta.label, 0)
+
+
+def days_of_turns(agent: Agent, turns: QuerySet[Turn]) -> list[Day]:
+    """Those that are digested from turns."""
+    private = turns.filter(bucket__scope__in=Bucket.PRIVATE_SCOPES).order_by()
+    days = private.values_list("bucket", TruncDate("at", tzinfo=ZoneInfo(agent.time_zone)))
+    return [(bucket, day, agent) for bucket, day in days.distinct()]
+
+
+def days_of_facts(facts: Iterable[Fact]) -> list[Day]:
+    """Those that are digested from facts."""
+    if not (facts := list(facts)):
+        return []
+    buckets = Bucket.objects.filter(pk__in={fact.bucket_id for fact in facts})
+    shared = set(buckets.exclude(scope__in=Bucket.PRIVATE_SCOPES).values_list("pk", flat=True))
+    facts = [fact for fact in facts if fact.bucket_id in shared]
+    agents = Agent.objects.in_bulk({fact.agent_id for fact in facts})
+    return [
+        (fact.bucket_id, agents[fact.agent_id].day_of(fact.valid_from), agents[fact.agent_id])
+        for fact in facts
+    ]
+
+
+def all_days(agent: Agent) -> list[Day]:
+    shared = Fact.objects.filter(agent=agent).exclude(bucket__scope__in=Bucket.PRIVATE_SCOPES)
+    turns = Turn.objects.filter(thread__agent=agent)
+    return days_of_turns(agent, turns) + days_of_facts(shared.only("bucket", "agent", "valid_from"))

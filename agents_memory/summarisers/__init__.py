@@ -1,0 +1,1 @@
+"""From turns to a summary, by extraction or by LLM. No tables."""
