@@ -26,6 +26,7 @@ from agents_memory.problems import Forbidden, NotFound
 
 M = TypeVar("M", bound=Model)
 Scope = ApiKey.Scope
+COMMAND_LINE = "command line"
 ROLE_SCOPES: dict[str, frozenset[str]] = {
     Grant.Role.VIEWER: frozenset({Scope.READ}),
     Grant.Role.SUPPORT: frozenset({Scope.READ, Scope.ERASE}),
@@ -42,6 +43,8 @@ class Access:
     agent_pin: str | None = None
     user_pin: str | None = None
     project_pin: str | None = None
+    # Who it is, for the audit log.
+    actor: str = COMMAND_LINE
 
     def require(self, *any_of: str) -> None:
         if self.scopes.isdisjoint(any_of):
@@ -57,6 +60,17 @@ class Access:
     def user(self, named: Any) -> str | None:
         """The person that a request acts for."""
         return _within_pin(limits.optional_user(named), self.user_pin, "person")
+
+    def whole_person(self, named: Any, agent: str | None) -> str:
+        """A person, all of whose data with this agent, or with all, lies within reach."""
+        user = self.user(named)
+        if (
+            user is None
+            or self.project_pin
+            or (self.agent_name(agent) if agent else None) != (self.agent_pin or agent)
+        ):
+            raise NotFound("No such person.")
+        return user
 
     @property
     def reaches_projects(self) -> bool:
@@ -80,7 +94,7 @@ class Access:
         return agents
 
     def threads(self, agent: str) -> QuerySet[Thread]:
-        return self._owned(Thread.objects.all(), agent).filter(**self._pins())
+        return self._owned(Thread.objects.filter(erasure=None), agent).filter(**self._pins())
 
     def thread(self, agent: str, key: str) -> Thread:
         return one(self.threads(agent), "thread", key=limits.clean_thread_key(key))
@@ -123,7 +137,8 @@ class Access:
             reached |= Q(agent=found, **self._pins())
         if (shared := self._shared_buckets(found)) is not None:
             reached |= Q(pk__in=shared)
-        return Bucket.objects.filter(reached, integration=self.integration)
+        buckets = Bucket.objects.filter(reached, integration=self.integration)
+        return buckets.exclude(scope=Bucket.ERASED_SCOPE)
 
     def people(self, agent: str) -> QuerySet[Bucket]:
         """Everyone's private bucket: whoever has a thread or a fact with the agent has one."""
@@ -152,11 +167,16 @@ class Access:
         if found is None:
             return Passage.objects.none()
         if not (self._pins() or self.agent_pin) and self._shared_buckets(found) is None:
-            return Passage.objects.filter(agent=found)
+            return _visible_passages().filter(agent=found)
         said = Q(agent=found, thread__isnull=False)
         said &= Q(**{f"thread__{field}": pin for field, pin in self._pins().items()})
         made = Q(fact__in=self.facts(agent)) | Q(digest__in=self.digests(agent))
-        return Passage.objects.filter(said | made)
+        return _visible_passages().filter(said | made)
+
+    def every_agents_passages(self) -> QuerySet[Passage]:
+        if self._pins() or self.agent_pin:
+            return Passage.objects.none()
+        return _visible_passages().filter(agent__in=self.agents())
 
     def _shared_buckets(self, agent: Agent) -> QuerySet[Bucket] | None:
         """The buckets of the agent's present scope, if they may hold what others wrote."""
@@ -196,6 +216,10 @@ class Access:
         return rows.filter(agent=found) if found else rows.none()
 
 
+def _visible_passages() -> QuerySet[Passage]:
+    return Passage.objects.exclude(thread__in=Thread.objects.filter(erasure__isnull=False))
+
+
 def _within_pin(named: str | None, pin: str | None, noun: str) -> str | None:
     if pin and named not in (None, pin):
         raise NotFound(f"No such {noun}.")
@@ -210,7 +234,14 @@ def one(rows: QuerySet[M], noun: str, **lookup: Any) -> M:
 
 
 def key_access(key: ApiKey) -> Access:
-    return Access(key.integration, frozenset(key.scopes), key.agent, key.user, key.project)
+    return Access(
+        key.integration,
+        frozenset(key.scopes),
+        key.agent,
+        key.user,
+        key.project,
+        f"key {key.prefix}",
+    )
 
 
 def operator_accesses(operator: User) -> list[Access]:
@@ -220,6 +251,10 @@ def operator_accesses(operator: User) -> list[Access]:
     if None not in roles:
         integrations = integrations.filter(grants__operator=operator)
     return [
-        Access(integration, ROLE_SCOPES[roles.get(integration.pk) or roles[None]])
+        Access(
+            integration,
+            ROLE_SCOPES[roles.get(integration.pk) or roles[None]],
+            actor=operator.username,
+        )
         for integration in integrations
     ]

@@ -10,6 +10,7 @@ from agents_memory import limits
 from agents_memory.access import Access
 from agents_memory.agents import ensure_agent
 from agents_memory.models import Agent, Thread
+from agents_memory.privacy.audit import Action, record
 from agents_memory.problems import Invalid
 from agents_memory.summaries.jobs import all_days, discard_days, queue_folds
 
@@ -47,7 +48,7 @@ class Settings(BaseModel):
     max_loops: int = _setting("max_loops", ge=1, le=20)
     collection: str | None = None
     time_zone: str = _setting("time_zone")
-    retention_days: int | None = Field(None, ge=1, le=36_500)
+    retention_days: int | None = Field(None, ge=1, le=limits.LONGEST_RETENTION)
 
 
 def apply_settings(agent: Agent, settings: Settings) -> set[str]:
@@ -82,6 +83,8 @@ def configure_agent(access: Access, *, agent: str, settings: Settings) -> Agent:
     )
     changed = apply_settings(found, settings)
     found.save(update_fields=changed)
+    if changed:
+        record(access, Action.CHANGE, f"settings: {', '.join(sorted(changed))}", agent=agent)
     if days:
         discard_days(days + all_days(found))
     if changed & _FOLDING:

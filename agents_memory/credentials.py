@@ -4,6 +4,7 @@ import hashlib
 import secrets
 from collections.abc import Iterable
 
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.contrib.auth.password_validation import validate_password
 from django.core import signing
@@ -12,7 +13,9 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from agents_memory import limits
+from agents_memory.access import COMMAND_LINE, Access
 from agents_memory.models import ApiKey, Grant, Integration
+from agents_memory.privacy.audit import Action, record
 from agents_memory.problems import Conflict, Invalid, NotFound, Unauthenticated
 
 PREFIX_LENGTH = 13
@@ -32,13 +35,14 @@ def create_key(
     agent: str | None = None,
     user: str | None = None,
     project: str | None = None,
+    actor: str = COMMAND_LINE,
 ) -> str:
     """Returns the key. Only its hash is kept, so this is the one time that it is known."""
     wanted = set(scopes)
     if not wanted or wanted - set(ApiKey.Scope):
         raise Invalid(f"must be one or more of {', '.join(ApiKey.Scope)}.", field="scopes")
     key = f"mc_{secrets.token_hex(24)}"
-    ApiKey.objects.create(
+    made = ApiKey.objects.create(
         integration=ensure_integration(integration),
         prefix=key[:PREFIX_LENGTH],
         digest=_digest(key),
@@ -47,6 +51,7 @@ def create_key(
         user=limits.optional_user(user),
         project=limits.optional_identifier(project, "project"),
     )
+    record(Access(made.integration, actor=actor), Action.CHANGE, f"created key {made.prefix}")
     return key
 
 
@@ -57,10 +62,13 @@ def find_key(key: str) -> ApiKey:
     return found
 
 
-def revoke_key(key_or_prefix: str) -> None:
+@transaction.atomic
+def revoke_key(key_or_prefix: str, *, actor: str = COMMAND_LINE) -> None:
     keys = ApiKey.objects.filter(prefix=key_or_prefix[:PREFIX_LENGTH])
     if not keys.exists():
         raise NotFound("No key starts like that. `listkeys` shows their prefixes.")
+    for key in keys.filter(revoked_at=None):
+        record(Access(key.integration, actor=actor), Action.CHANGE, f"revoked key {key.prefix}")
     keys.filter(revoked_at=None).update(revoked_at=timezone.now())
 
 
@@ -70,9 +78,14 @@ def _digest(key: str) -> str:
 
 
 @transaction.atomic
-def create_operator(*, name: str, password: str, role: str, integration: str | None = None) -> User:
+def create_operator(
+    *, name: str, password: str | None, role: str, integration: str | None = None
+) -> User:
+    """One with no password signs in through the OIDC provider."""
+    if password is None and not settings.MEMORY_OIDC_ISSUER:
+        raise Invalid("is needed for a new operator.", field="password")
     operator = User(username=User.normalize_username(name))
-    if User.objects.filter(username=limits.storable(operator.username)).exists():
+    if User.objects.filter(username__iexact=limits.storable(operator.username)).exists():
         raise Conflict("an operator with this name exists already.", field="name")
     operator.set_password(password)
     try:
@@ -80,7 +93,8 @@ def create_operator(*, name: str, password: str, role: str, integration: str | N
     except ValidationError as error:
         raise Invalid(" ".join(error.messages), field="name") from None
     try:
-        validate_password(password, operator)
+        if password is not None:
+            validate_password(password, operator)
     except ValidationError as error:
         raise Invalid(" ".join(error.messages), field="password") from None
     operator.save()

@@ -22,6 +22,7 @@ QUERY_BYTES = 8 * KIB
 PAGE_DEFAULT, PAGE_MOST = 50, 1000
 HITS_DEFAULT, HITS_MOST = 10, 100
 RECALL_TOKENS = 1500
+LONGEST_RETENTION = 36_500
 LARGEST_COUNT = 2**31 - 1
 
 # Servers decode %2F before routing, so a key with such an ending would read as another route.

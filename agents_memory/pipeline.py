@@ -10,13 +10,16 @@ from django.utils import timezone
 
 from agents_memory.facts.distillation import DISTILLATION
 from agents_memory.models import Heartbeat, Integration
+from agents_memory.privacy.queue import ERASURE
 from agents_memory.retrieval.backfill import EMBEDDING
 from agents_memory.retrieval.provider import words_only_because
 from agents_memory.summaries.queue import SUMMARY
 from agents_memory.wakeup import wake_workers
 from agents_memory.work import Queue
 
-QUEUES: dict[str, Queue[Any]] = {queue.name: queue for queue in (DISTILLATION, SUMMARY, EMBEDDING)}
+QUEUES: dict[str, Queue[Any]] = {
+    queue.name: queue for queue in (DISTILLATION, SUMMARY, EMBEDDING, ERASURE)
+}
 SILENCE = timedelta(seconds=30)
 
 
@@ -68,7 +71,7 @@ class Pipeline:
         self.distillation = Stage(DISTILLATION, integration)
         self.embedding = Stage(EMBEDDING, integration)
         self.summary = Stage(SUMMARY, integration)
-        self.stages = [self.distillation, self.summary, self.embedding]
+        self.stages = [self.distillation, self.summary, self.embedding, Stage(ERASURE, integration)]
 
     @property
     def pending(self) -> int:

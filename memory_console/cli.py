@@ -22,6 +22,8 @@ usage: memory-console COMMAND [OPTIONS]
   listkeys        List API keys
   revokekey       Revoke an API key
   createoperator  Create an account for the console
+  backup          Write everything to one file
+  restore         Replace everything with a backup
   prepare         Migrate the database and fetch the embedding model
   serve           Run one part on outside servers, as the containers do
 

@@ -3,7 +3,7 @@
 import sys
 
 PARTS = ("web", "worker", "scheduler")
-QUEUES = ("embedding", "distillation", "summary")
+QUEUES = ("embedding", "distillation", "summary", "erasure")
 WEB_THREADS = 8
 
 

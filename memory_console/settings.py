@@ -1,6 +1,7 @@
 """Django's settings, read from the environment. docs/deployment.md lists the variables."""
 
 import os
+from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -20,9 +21,9 @@ def _setting(name: str, default: str = "") -> str:
     return os.environ.get(name, "").strip() or default
 
 
-def _count(name: str, default: int, unit: str) -> int:
+def _count(name: str, default: int, unit: str, *, least: int = 1) -> int:
     value = _setting(name, str(default))
-    if not value.isdecimal() or not int(value):
+    if not value.isdecimal() or int(value) < least:
         raise StartupError(f"{name} must be a whole number of {unit}.")
     return int(value)
 
@@ -46,6 +47,14 @@ if MEMORY_LLM_URL and not (MEMORY_LLM_URL.startswith(("http://", "https://")) an
         "and MEMORY_LLM_MODEL must name a model there."
     )
 MEMORY_RECALL_DEADLINE = _count("MEMORY_RECALL_DEADLINE", 1000, "milliseconds")
+MEMORY_ERASED_MINUTES = _count("MEMORY_ERASED_MINUTES", 15, "minutes", least=0)
+
+MEMORY_OIDC_ISSUER = _setting("MEMORY_OIDC_ISSUER").rstrip("/")
+MEMORY_OIDC_CLIENT_ID = _setting("MEMORY_OIDC_CLIENT_ID")
+MEMORY_OIDC_CLIENT_SECRET = _setting("MEMORY_OIDC_CLIENT_SECRET")
+MEMORY_OIDC_CLAIM = _setting("MEMORY_OIDC_CLAIM", "email")
+if MEMORY_OIDC_ISSUER and not MEMORY_OIDC_CLIENT_ID:
+    raise StartupError("MEMORY_OIDC_ISSUER needs MEMORY_OIDC_CLIENT_ID.")
 
 # The model libraries read these as they are imported.
 os.environ.setdefault("HF_HOME", str(_home.path / "models"))
@@ -62,7 +71,15 @@ ALLOWED_HOSTS = [
     *_setting("MEMORY_ALLOWED_HOSTS").replace(",", " ").split(),
 ]
 CSRF_TRUSTED_ORIGINS = [f"{_url.scheme}://{_url.netloc}"]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _url.scheme == "https"
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _url.scheme == "https"
+if SECURE_SSL_REDIRECT:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_REDIRECT_EXEMPT = ["^api/", "^healthz$"]  # agents beside it need not go by the proxy
+    SECURE_HSTS_SECONDS, SECURE_HSTS_INCLUDE_SUBDOMAINS = 30 * 86400, True
+    SILENCED_SYSTEM_CHECKS = ["security.W021"]  # preloading binds a whole domain: not ours to ask
+elif _url.hostname in ("localhost", "127.0.0.1", "::1"):
+    # These four ask for TLS, which traffic that never leaves the machine does not need.
+    SILENCED_SYSTEM_CHECKS = ["security.W004", "security.W008", "security.W012", "security.W016"]
 # Cookies ignore ports, so Django's usual names would clash with other apps on localhost.
 SESSION_COOKIE_NAME = "memory_console_session"
 CSRF_COOKIE_NAME = "memory_console_csrf"
@@ -70,6 +87,7 @@ CSRF_FAILURE_VIEW = "agents_memory.console.errors.csrf_failure"
 
 INSTALLED_APPS = [
     "agents_memory",
+    "axes",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
@@ -88,7 +106,9 @@ MIDDLEWARE = [
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "memory_console.urls"
 
@@ -135,6 +155,17 @@ WHITENOISE_USE_FINDERS = True  # so that no install needs collectstatic
 
 LOGIN_URL = LOGOUT_REDIRECT_URL = "sign-in"
 LOGIN_REDIRECT_URL = "home"
+AUTHENTICATION_BACKENDS = [
+    "axes.backends.AxesStandaloneBackend",
+    "django.contrib.auth.backends.ModelBackend",
+]
+# By name and address together, so that a stranger elsewhere cannot lock an operator out.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_FAILURE_LIMIT, AXES_COOLOFF_TIME = 5, timedelta(minutes=15)
+AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = AXES_ENABLE_ADMIN = False
+AXES_LOCKOUT_CALLABLE = "agents_memory.console.sign_in.locked_out"
+AXES_SENSITIVE_PARAMETERS = ["next"]  # an address may name a person
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
@@ -150,6 +181,7 @@ LOGGING = {
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "ERROR"},
+        "axes": {"level": "ERROR"},
         "psycopg.pool": {"level": "ERROR"},
     },
 }

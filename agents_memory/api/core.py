@@ -9,6 +9,7 @@ from agents_memory.core.blocks import Block, write_core
 from agents_memory.core.pins import set_pinned
 from agents_memory.facts.buckets import bucket_for, enrol, named_bucket
 from agents_memory.preconditions import etag
+from agents_memory.privacy.audit import Action, record
 from agents_memory.problems import NotFound
 
 router = Router(tags=["Core memory"])
@@ -41,6 +42,9 @@ def get_core(
     named = named_bucket(request.auth, owner, bucket=bucket, user=user, project=project)
     if named and not request.auth.reads_core(named):
         raise NotFound("No such bucket.")
+    record(
+        request.auth, Action.READ, "core memory", agent=agent, user=named.user if named else None
+    )
     return _core_out(Block(owner, named), response)
 
 
@@ -62,7 +66,7 @@ def put_core(
         access.require("write")
     if named and bucket is None:
         if person := access.user(user):
-            enrol(owner, person)
+            enrol(access, owner, person)
         named = bucket_for(access, owner, user=person, project=access.project(project), thread=None)
     block = write_core(
         access, Block(owner, named), body.sections, preconditions=preconditions_of(request)

@@ -11,6 +11,7 @@ from agents_memory.api.schemas import (
     FactOut,
     Listing,
     Paging,
+    Reason,
     ReceiptOut,
     SourceOut,
 )
@@ -19,7 +20,8 @@ from agents_memory.facts.history import current_counts, having_status, with_sour
 from agents_memory.facts.remember import remember
 from agents_memory.models import Erasure, Fact
 from agents_memory.paging import page_of
-from agents_memory.privacy.erase import forget_fact
+from agents_memory.privacy.audit import Action, record
+from agents_memory.privacy.forget import forget_fact
 
 router = Router(tags=["Facts"])
 
@@ -73,24 +75,28 @@ def list_facts(
     """Latest first. With `as_of`, the facts that had that status then."""
     access = request.auth
     facts = having_status(access.facts(agent), status, limits.optional_time(as_of, "as_of"))
+    person = access.user(user)
     if (bucket, user, project) != (None, None, None):
         named = named_bucket(
             access, agent_or_new(access, agent), bucket=bucket, user=user, project=project
         )
         facts = facts.filter(bucket=named) if named and named.pk else facts.none()
+        person = named.user if named else person
+    record(access, Action.READ, "facts", agent=agent, user=person)
     page = page_of(with_sources(facts, access), order=Fact.LATEST_FIRST, **dict(paging))
     return Listing[FactOut](items=list(map(_fact_out, page.items)), next=page.next)
 
 
 @router.delete("/agents/{agent}/facts/{id}", auth=ERASE, response=ReceiptOut)
-def forget(request: ApiRequest, agent: str, id: str) -> Erasure:
+def forget(request: ApiRequest, agent: str, id: str, reason: Reason = None) -> Erasure:
     """Forgets it and its earlier versions. The transcript stays."""
-    return forget_fact(request.auth, agent=agent, fact_id=id)
+    return forget_fact(request.auth, agent=agent, fact_id=id, reason=reason)
 
 
 @router.get("/agents/{agent}/buckets", auth=READ, response=Listing[BucketOut])
 def list_buckets(request: ApiRequest, agent: str, paging: Query[Paging]) -> Listing[BucketOut]:
     page = page_of(request.auth.buckets(agent), order=["id"], **dict(paging))
+    record(request.auth, Action.READ, "list of buckets", agent=agent)
     counts = current_counts(request.auth.facts(agent), "bucket", page.items)
     items = [
         BucketOut(

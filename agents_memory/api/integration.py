@@ -16,7 +16,9 @@ def status(request: ApiRequest) -> StatusOut:
     """The work not yet done for the key's integration."""
     pipeline = Pipeline(request.auth.integration)
     return StatusOut(
-        pending=PendingOut(**{stage.queue.name: stage.pending for stage in pipeline.stages}),
+        pending=PendingOut(
+            **{name: getattr(pipeline, name).pending for name in PendingOut.model_fields}
+        ),
         failed=pipeline.failed,
         search_mode="words" if pipeline.words_only_because else "hybrid",
     )

@@ -4,9 +4,11 @@ from datetime import date, datetime
 from typing import Annotated, Any, Generic, Literal, TypeVar
 from uuid import UUID
 
+from ninja import Status
 from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 
 from agents_memory import limits
+from agents_memory.models import AuditEntry, Erasure
 from agents_memory.retrieval.signals import Signal
 
 T = TypeVar("T")
@@ -19,6 +21,7 @@ Time = Annotated[
     Any,
     WithJsonSchema({"type": ["string", "number", "null"], "description": "ISO 8601 or Unix time."}),
 ]
+Reason = AuditEntry.Reason | None
 TurnIn = Annotated[
     Any,
     WithJsonSchema(
@@ -275,3 +278,15 @@ class ReceiptOut(BaseModel):
     at: datetime
     done: bool
     removed: dict[str, int]
+
+
+RECEIPTS = {200: ReceiptOut, 202: ReceiptOut}
+
+
+def receipt_status(receipt: Erasure) -> Status[Erasure]:
+    return Status(200 if receipt.done else 202, receipt)
+
+
+class RetentionOut(BaseModel):
+    threads: int
+    turns: int

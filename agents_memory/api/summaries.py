@@ -16,6 +16,7 @@ from agents_memory.api.threads import THREAD
 from agents_memory.facts.buckets import named_bucket
 from agents_memory.models import Thread
 from agents_memory.paging import page_of
+from agents_memory.privacy.audit import Action, record, record_read
 from agents_memory.summaries.digests import sources_of
 from agents_memory.summaries.folding import current_context
 
@@ -25,7 +26,9 @@ router = Router(tags=["Context and digests"])
 @router.get(f"{THREAD}/context", auth=READ, response=ContextOut)
 def get_context(request: ApiRequest, agent: str, thread: str) -> ContextOut:
     """The history that the agent's strategy gives. It never waits for a summary."""
-    context = current_context(request.auth.thread(agent, thread))
+    found = request.auth.thread(agent, thread)
+    record_read(request.auth, "context", found)
+    context = current_context(found)
     return ContextOut(
         strategy=context.strategy,
         messages=[MessageOut(**message) for message in context.messages],
@@ -51,6 +54,7 @@ def list_digests(
     )
     if named:
         digests = digests.filter(bucket=named) if named.pk else digests.none()
+    record(access, Action.READ, "digests", agent=agent, user=named.user if named else None)
     page = page_of(digests, order=["-day", "-id"], **dict(paging))
     cited = {
         digest: dict.fromkeys((s.thread, s.seq, s.fact) for s in sources_of(digest))

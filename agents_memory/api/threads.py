@@ -2,18 +2,21 @@ from ninja import Query, Router, Status
 
 from agents_memory.api.gate import ERASE, READ, WRITE, ApiRequest
 from agents_memory.api.schemas import (
+    RECEIPTS,
     AppendIn,
     AppendOut,
     Listing,
     Paging,
-    ReceiptOut,
+    Reason,
     ThreadOut,
     TurnOut,
+    receipt_status,
 )
 from agents_memory.conversations.replies import unanswered_seqs
 from agents_memory.conversations.transcript import append_turns
 from agents_memory.models import Erasure, Thread
 from agents_memory.paging import page_of
+from agents_memory.privacy.audit import Action, record, record_read
 from agents_memory.privacy.erase import erase_thread
 
 router = Router(tags=["Threads"])
@@ -48,6 +51,7 @@ def list_turns(
     request: ApiRequest, agent: str, thread: str, paging: Query[Paging]
 ) -> Listing[TurnOut]:
     found = request.auth.thread(agent, thread)
+    record_read(request.auth, "conversation", found)
     page = page_of(found.turns.all(), order=["seq"], **dict(paging))
     unanswered = unanswered_seqs(found, page.items)
     items = [
@@ -73,16 +77,19 @@ def list_threads(
     threads = request.auth.threads(agent)
     if person := request.auth.user(user):
         threads = threads.filter(user=person)
+    record(request.auth, Action.READ, "list of conversations", agent=agent, user=person)
     page = page_of(threads, order=Thread.LATEST_FIRST, **dict(paging))
     return Listing[ThreadOut](items=list(map(_thread_out, page.items)), next=page.next)
 
 
 @router.get(THREAD, auth=READ, response=ThreadOut)
 def get_thread(request: ApiRequest, agent: str, thread: str) -> ThreadOut:
-    return _thread_out(request.auth.thread(agent, thread))
+    found = request.auth.thread(agent, thread)
+    record_read(request.auth, "conversation", found)
+    return _thread_out(found)
 
 
-@router.delete(THREAD, auth=ERASE, response=ReceiptOut)
-def erase(request: ApiRequest, agent: str, thread: str) -> Erasure:
+@router.delete(THREAD, auth=ERASE, response=RECEIPTS)
+def erase(request: ApiRequest, agent: str, thread: str, reason: Reason = None) -> Status[Erasure]:
     """Erases its turns, working memory, vectors and the facts that only it supported."""
-    return erase_thread(request.auth, agent=agent, key=thread)
+    return receipt_status(erase_thread(request.auth, agent=agent, key=thread, reason=reason))

@@ -10,6 +10,7 @@ from agents_memory.api import (
     core,
     facts,
     integration,
+    people,
     search,
     settings,
     summaries,
@@ -52,7 +53,17 @@ api = Api(
 )
 handle_errors(api)
 # A thread's own routes come last: their pattern also matches every route below them.
-for module in (integration, working_memory, summaries, threads, facts, core, search, settings):
+for module in (
+    integration,
+    working_memory,
+    summaries,
+    threads,
+    facts,
+    core,
+    search,
+    settings,
+    people,
+):
     api.add_router("", module.router)
 
 
@@ -65,4 +76,4 @@ def healthz(request: HttpRequest) -> HttpResponse:
     return JsonResponse({"status": "ok"})
 
 
-urlpatterns = [path("healthz", healthz), path("api/v1/", api.urls)]
+urlpatterns = [path("healthz", healthz, name="healthz"), path("api/v1/", api.urls)]

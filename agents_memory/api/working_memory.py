@@ -15,6 +15,7 @@ from agents_memory.conversations.working_memory import (
     save_working_memory,
 )
 from agents_memory.models import WorkingMemory
+from agents_memory.privacy.audit import record_read
 from agents_memory.problems import Invalid
 
 router = Router(tags=["Working memory"])
@@ -73,6 +74,7 @@ def load(request: ApiRequest, agent: str, thread: str) -> HttpResponse:
     """The same bytes and headers."""
     found = request.auth.thread(agent, thread)
     memory = one(WorkingMemory.objects.all(), "working memory", thread=found)
+    record_read(request.auth, "working memory", found)
     covered = memory.summarised
     headers = {
         "Content-Type": memory.content_type,

@@ -16,6 +16,7 @@ from agents_memory.console.transcript import transcript_view
 from agents_memory.conversations.threads import matching
 from agents_memory.models import Thread, WorkingMemory
 from agents_memory.paging import page_of
+from agents_memory.privacy.audit import Action, record, record_read
 from agents_memory.problems import NotFound
 
 VIEWS = {
@@ -27,9 +28,11 @@ VIEWS = {
 
 def open_thread(visit: Visit, thread_id: int) -> Thread:
     try:
-        return one(visit.access.threads(visit.agent), "conversation", pk=thread_id)
+        thread = one(visit.access.threads(visit.agent), "conversation", pk=thread_id)
     except NotFound:
         raise NotFound("There is no such conversation. It may have been erased.") from None
+    record_read(visit.access, "conversation", thread)
+    return thread
 
 
 @page
@@ -56,6 +59,7 @@ def _list(visit: Visit) -> dict[str, Any]:
     threads = visit.access.threads(visit.agent).filter(matching(visit.text("q")))
     if person := visit.text("person"):
         threads = threads.filter(user=person)
+    record(visit.access, Action.READ, "list of conversations", agent=visit.agent, user=person)
     # A conversation belongs to every day between its first turn and its last.
     for parameter, lookup in [
         ("since", "last_activity_at__date__gte"),
@@ -87,6 +91,15 @@ def whole_message(visit: Visit, thread_id: int, index: int) -> HttpResponse:
 def download_working_memory(visit: Visit, thread_id: int) -> HttpResponse:
     memory = one(
         WorkingMemory.objects.all(), "working memory", thread=open_thread(visit, thread_id)
+    )
+    thread = memory.thread
+    record(
+        visit.access,
+        Action.EXPORT,
+        "working memory",
+        agent=visit.agent,
+        user=thread.user,
+        thread=thread.key,
     )
     name = f"working-memory-v{memory.version}.{'json' if 'json' in memory.content_type else 'bin'}"
     return HttpResponse(

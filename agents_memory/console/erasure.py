@@ -1,25 +1,51 @@
-"""The two destructive dialogs, and the receipt that follows each."""
+"""The destructive dialogs, the receipt that follows each, and a person's export."""
 
 from uuid import UUID
 
-from django.http import HttpResponse
+from django.conf import settings
+from django.http import HttpResponse, JsonResponse
 from django.shortcuts import redirect
 
 from agents_memory.access import one
 from agents_memory.console.conversations import open_thread
 from agents_memory.console.pages import Visit, page
 from agents_memory.facts.history import later_versions
-from agents_memory.privacy.erase import Forgetting, ThreadErasure, erase_thread, forget_fact
-from agents_memory.privacy.tombstones import REFUSAL_MINUTES
+from agents_memory.models import Agent, AuditEntry, Bucket, Erasure
+from agents_memory.privacy.audit import Action, record
+from agents_memory.privacy.erase import Doomed, erase_person, erase_thread
+from agents_memory.privacy.export import export_person
+from agents_memory.privacy.forget import Forgetting, forget_fact
+from agents_memory.problems import Invalid
 
+Reason = AuditEntry.Reason
+REASONS = {r.value: r.label for r in Reason if r not in (Reason.RETENTION, Reason.RESTORE)}
 RECEIPT_LINES = {
     "threads": "Conversations",
     "turns": "Turns",
     "working_memory": "Working-memory checkpoints",
     "summaries": "Summaries",
     "facts": "Facts",
+    "digests": "Daily digests",
+    "core_versions": "Versions of core memory",
     "vectors": "Search vectors",
+    "keys": "API keys",
 }
+
+
+def _reason(visit: Visit) -> str | None:
+    reason = visit.posted("reason")
+    if reason and reason not in REASONS:
+        raise Invalid(f"must be one of {', '.join(REASONS)}.", field="reason")
+    return reason or None
+
+
+def _lines(counts: dict[str, int]) -> dict[str, int]:
+    return {label: counts[kind] for kind, label in RECEIPT_LINES.items() if kind in counts}
+
+
+def _dialog(visit: Visit, template: str, **context: object) -> HttpResponse:
+    minutes = settings.MEMORY_ERASED_MINUTES
+    return visit.render(template, reasons=REASONS, refusal_minutes=minutes, **context)
 
 
 @page
@@ -27,23 +53,21 @@ def erase(visit: Visit, thread_id: int) -> HttpResponse:
     visit.require(visit.may_erase, "support")
     thread = open_thread(visit, thread_id)
     if visit.request.method == "POST":
-        receipt = erase_thread(visit.access, agent=visit.agent, key=thread.key)
-        return redirect(visit.url("receipt", receipt.pk))
-    erasure = ThreadErasure(thread)
-    goes = erasure.counts()
-    stays = {}
+        done = erase_thread(visit.access, agent=visit.agent, key=thread.key, reason=_reason(visit))
+        return redirect(visit.url("receipt", done.pk))
+    doomed, stays = Doomed.with_thread(thread), {}
     if thread.user is not None:
         stays["threads"] = visit.access.threads(visit.agent).filter(user=thread.user).count() - 1
         facts = visit.access.facts(visit.agent).filter(user=thread.user)
-        stays["facts"] = facts.exclude(pk__in=erasure.facts()).count()
-    return visit.render(
+        stays["facts"] = facts.exclude(pk__in=doomed.facts()).count()
+    return _dialog(
+        visit,
         "erase.html",
         tab="conversations",
         thread=thread,
-        goes=goes,
+        goes=doomed.counts,
         stays=stays,
-        restored=erasure.restored_count(),
-        refusal_minutes=REFUSAL_MINUTES,
+        restored=doomed.restored_count(),
     )
 
 
@@ -51,11 +75,15 @@ def erase(visit: Visit, thread_id: int) -> HttpResponse:
 def forget(visit: Visit, fact_id: UUID) -> HttpResponse:
     visit.require(visit.may_erase, "support")
     if visit.request.method == "POST":
-        receipt = forget_fact(visit.access, agent=visit.agent, fact_id=str(fact_id))
-        return redirect(visit.url("receipt", receipt.pk))
+        done = forget_fact(
+            visit.access, agent=visit.agent, fact_id=str(fact_id), reason=_reason(visit)
+        )
+        return redirect(visit.url("receipt", done.pk))
     fact = one(visit.access.facts(visit.agent), "fact", pk=fact_id)
+    record(visit.access, Action.READ, "facts", agent=visit.agent, user=fact.user)
     forgetting = Forgetting(visit.access, visit.agent, fact)
-    return visit.render(
+    return _dialog(
+        visit,
         "forget.html",
         tab="facts",
         fact=fact,
@@ -66,10 +94,47 @@ def forget(visit: Visit, fact_id: UUID) -> HttpResponse:
 
 
 @page
+def person(visit: Visit, bucket_id: int) -> HttpResponse:
+    """What is held on them, to export or to erase."""
+    visit.require(visit.may_erase, "support")
+    bucket = one(visit.access.buckets(visit.agent).exclude(user=None), "person", pk=bucket_id)
+    user, form, is_mistyped = bucket.user or "", visit.request.POST, False
+    agent = visit.agent if visit.text("reach") == "agent" else None
+    if "export" in form:
+        held = export_person(visit.access, user=user, agent=agent, reason=_reason(visit))
+        if form["export"] == "page":
+            return visit.render("export.html", tab="facts", held=held, bucket=bucket)
+        saved = {"Content-Disposition": 'attachment; filename="export.json"'}
+        readable = {"indent": 1, "ensure_ascii": False}
+        return JsonResponse(held, headers=saved, json_dumps_params=readable)
+    if visit.request.method == "POST":
+        if visit.posted("confirmation") == user.strip():
+            done = erase_person(visit.access, user=user, agent=agent, reason=_reason(visit))
+            return redirect(visit.url("receipt", done.pk))
+        is_mistyped = True
+    doomed = Doomed.with_person(visit.access, user, agent)
+    knowing = Bucket.objects.filter(user_hash=bucket.user_hash, scope=Agent.Scope.PERSON)
+    return _dialog(
+        visit,
+        "person.html",
+        tab="facts",
+        bucket=bucket,
+        only_here=bool(agent),
+        agents=knowing.order_by("agent__name").values_list("agent__name", flat=True),
+        lines=_lines(doomed.counts),
+        restored=doomed.restored_count(),
+        is_mistyped=is_mistyped,
+    )
+
+
+@page
 def receipt(visit: Visit, receipt_id: UUID) -> HttpResponse:
     found = one(visit.access.erasures(), "receipt", pk=receipt_id)
-    lines = {
-        label: found.removed[kind] for kind, label in RECEIPT_LINES.items() if kind in found.removed
-    }
-    tab = "facts" if found.kind == found.Kind.FACT else "conversations"
-    return visit.render("receipt.html", tab=tab, receipt=found, lines=lines)
+    entries = AuditEntry.objects.filter(integration=found.integration, user_hash=found.user_hash)
+    return visit.render(
+        "receipt.html",
+        tab="conversations" if found.kind == Erasure.Kind.THREAD else "facts",
+        receipt=found,
+        entry=entries.filter(receipt=found.pk).first(),
+        lines=_lines(found.removed),
+    )

@@ -27,6 +27,7 @@ from agents_memory.facts.history import (
 from agents_memory.limits import PAGE_DEFAULT
 from agents_memory.models import Bucket, Fact
 from agents_memory.paging import Page, page_of
+from agents_memory.privacy.audit import Action, record
 
 STATUSES = {"current": "Current", "superseded": "Replaced", "ended": "Ended", "all": "All"}
 BUCKET_VIEWS = {"timeline": "Timeline", "core": "Core memory", "recall": "Recall test"}
@@ -66,6 +67,8 @@ def facts(visit: Visit, bucket_id: int | None = None) -> HttpResponse:
     else:
         view, status = "", visit.text("status") if visit.text("status") in STATUSES else "current"
         shown = {"facts": _page(visit, having_status(held, status, as_of))}
+    what = {"core": "core memory", "timeline": "digests"}.get(view, "facts")
+    record(access, Action.READ, what, agent=agent, user=bucket.user if bucket else None)
     return visit.render(
         "facts/page.html",
         tab="facts",
@@ -85,6 +88,7 @@ def fact(visit: Visit, fact_id: UUID) -> HttpResponse:
     """One fact, with every version of it."""
     held = visit.access.facts(visit.agent)
     found = one(held, "fact", pk=fact_id)
+    record(visit.access, Action.READ, "facts", agent=visit.agent, user=found.user)
     versions = held.filter(pk__in=[found.pk, *earlier_versions(found), *later_versions(found)])
     return visit.render("facts/one.html", tab="facts", chosen=found, facts=_page(visit, versions))
 

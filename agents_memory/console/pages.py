@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 
 from django.contrib.auth.models import User
 from django.contrib.auth.views import redirect_to_login
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.urls import reverse
 from django.utils import timezone
@@ -71,6 +71,9 @@ class Visit:
     def text(self, parameter: str) -> str:
         return limits.storable(self.request.GET.get(parameter, ""))
 
+    def posted(self, field: str) -> str:
+        return limits.storable(self.request.POST.get(field, "")).strip()
+
     def number(self, parameter: str) -> int:
         value = self.text(parameter)
         return int(value) if value.isdecimal() and len(value) < 10 else 0
@@ -87,11 +90,11 @@ class Visit:
         return render(self.request, template, {"visit": self, **context})
 
 
-def page(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+def page(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
     @wraps(view)
     def signed_in(
         request: ConsoleRequest, integration: str | None = None, agent: str = "", **arguments: Any
-    ) -> HttpResponse:
+    ) -> HttpResponseBase:
         if not request.user.is_authenticated:
             return _to_sign_in(request)
         visit = Visit(request, operator_accesses(request.user), integration, agent)

@@ -9,8 +9,9 @@ from agents_memory.access import one
 from agents_memory.console.pages import Visit, page
 from agents_memory.console.search import passage_url
 from agents_memory.facts.distillation import queue_history
-from agents_memory.models import Distillation, Embedding, SummaryJob
+from agents_memory.models import Distillation, Embedding, Purge, SummaryJob
 from agents_memory.pipeline import Stage
+from agents_memory.privacy.audit import Action, record
 
 FAILURES_SHOWN = 20
 
@@ -31,8 +32,12 @@ def pipeline(visit: Visit) -> HttpResponse:
         for stage in visit.pipeline.stages:
             if form.get("retry") == stage.queue.name:
                 stage.retry_failures()
+                record(visit.access, Action.CHANGE, f"retried {stage.queue.name}")
         if "agent" in form:
-            queue_history(one(visit.access.agents(), "agent", name=form["agent"]))
+            queue_history(one(visit.access.agents(), "agent", name=visit.posted("agent")))
+            record(
+                visit.access, Action.CHANGE, "distilled history again", agent=visit.posted("agent")
+            )
         return redirect("pipeline", visit.integration)
     stages = [(stage, _failures(visit, stage)) for stage in visit.pipeline.stages]
     agents = visit.access.agents().filter(long_term=True).order_by("name")
@@ -49,7 +54,11 @@ def _failures(visit: Visit, stage: Stage) -> list[Failure]:
     return [Failure(*_subject(visit, row), row.at, row.error) for row in rows]
 
 
-def _subject(visit: Visit, row: Distillation | Embedding | SummaryJob) -> tuple[str, str]:
+def _subject(visit: Visit, row: Distillation | Embedding | Purge | SummaryJob) -> tuple[str, str]:
+    if isinstance(row, Purge):
+        return "An erasure", reverse(
+            "receipt", args=[visit.integration, visit.agents[0], row.erasure_id]
+        )
     if isinstance(row, SummaryJob):
         place = [visit.integration, row.agent.name]
         if row.thread_id:

@@ -1,23 +1,27 @@
 """An agent's settings, with a preview of its context strategy."""
 
 import json
+import re
 from typing import Any
 from zoneinfo import available_timezones
 
+from django.db.models import Count, Sum
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect
 from pydantic import ValidationError
 
+from agents_memory import limits
 from agents_memory.agents import agent_or_new
 from agents_memory.configuration import Settings, apply_settings, configure_agent
 from agents_memory.console.conversations import open_thread
 from agents_memory.console.pages import Visit, page
 from agents_memory.models import Agent, Thread
+from agents_memory.privacy.retention import expired
 from agents_memory.problems import Invalid, Problem
 from agents_memory.summaries.folding import preview_context
 
 RECENT_THREADS, OFFERED_THREADS = 200, 20
-SHOWN_TURNS = 8
+SHOWN_TURNS, SHOWN_IDLE = 8, 3
 _SWITCHES = ("long_term", "core_memory")
 
 
@@ -29,12 +33,17 @@ def agent_settings(visit: Visit) -> HttpResponse:
         "profile_fields": ", ".join(agent.profile_fields),
         "metadata_filter": json.dumps(agent.metadata_filter) if agent.metadata_filter else "",
     }
+    if "retention_days" in visit.request.GET:
+        return visit.render(
+            "settings.html#retention", **_retention(visit, visit.number("retention_days"))
+        )
     if visit.request.method == "POST":
         visit.require(visit.may_configure, "admin")
         shown = {name: form.get(name, "") for name in shown} | {"values": form.dict()}
         try:
             settings = _read(form)
             if "preview" not in form:
+                _confirm_retention(visit, agent, settings.retention_days)
                 configure_agent(visit.access, agent=visit.agent, settings=settings)
                 return redirect(visit.url("settings", saved=1))
             apply_settings(agent, settings)
@@ -47,8 +56,26 @@ def agent_settings(visit: Visit) -> HttpResponse:
         tab="settings",
         zones=sorted(available_timezones()),
         threads=sorted(recent, key=lambda thread: -thread.turn_count)[:OFFERED_THREADS],
+        **_retention(
+            visit, days if (days := visit.posted("retention_days")) else agent.retention_days
+        ),
         **shown,
     )
+
+
+def _retention(visit: Visit, typed: object) -> dict[str, Any]:
+    days = int(str(typed)) if re.fullmatch(r"\d{1,5}", str(typed)) else 0
+    if not 0 < days <= limits.LONGEST_RETENTION:
+        return {}
+    idle = expired(visit.access, visit.agent, days)
+    counts = idle.aggregate(threads=Count("id"), turns=Sum("turn_count", default=0))
+    return {"days": days, "idle": counts, "newest_idle": idle.reverse()[:SHOWN_IDLE]}
+
+
+def _confirm_retention(visit: Visit, agent: Agent, days: int | None) -> None:
+    is_new = days and days != agent.retention_days and visit.posted("confirmed") != str(days)
+    if days and is_new and expired(visit.access, visit.agent, days).exists():
+        raise Invalid("Not saved. Under Retention, confirm what this would erase at once.")
 
 
 def _read(form: QueryDict) -> Settings:

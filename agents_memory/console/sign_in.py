@@ -1,13 +1,27 @@
+from django.conf import settings
 from django.contrib.auth import login
-from django.contrib.auth.views import LoginView
+from django.contrib.auth.views import LoginView, PasswordChangeView
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse_lazy
 
 from agents_memory.console.errors import error_page
+from agents_memory.console.oidc import BACKEND
 from agents_memory.credentials import check_setup_token, create_first_admin, has_admin
 from agents_memory.problems import Conflict, Invalid, NotFound
 
-sign_in = LoginView.as_view(template_name="sign_in.html", extra_context={"has_admin": has_admin})
+sign_in = LoginView.as_view(
+    template_name="sign_in.html",
+    extra_context={"has_admin": has_admin, "has_oidc": bool(settings.MEMORY_OIDC_ISSUER)},
+)
+change_password = PasswordChangeView.as_view(
+    template_name="password.html", success_url=reverse_lazy("home")
+)
+
+
+def locked_out(request: HttpRequest, *_: object, **__: object) -> HttpResponse:
+    minutes = settings.AXES_COOLOFF_TIME.seconds // 60
+    return error_page(request, 429, f"Too many wrong passwords. Try again in {minutes} minutes.")
 
 
 def setup(request: HttpRequest, token: str) -> HttpResponse:
@@ -17,7 +31,7 @@ def setup(request: HttpRequest, token: str) -> HttpResponse:
     try:
         check_setup_token(token)
         if request.method == "POST":
-            login(request, create_first_admin(token=token, name=name, password=password))
+            login(request, create_first_admin(token=token, name=name, password=password), BACKEND)
             return redirect("home")
     except NotFound as problem:
         return error_page(request, problem.status, str(problem))

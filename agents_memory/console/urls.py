@@ -2,10 +2,13 @@ from django.contrib.auth.views import LogoutView
 from django.urls import include, path
 
 from agents_memory.console import (
+    audit,
     conversations,
     erasure,
     facts,
     home,
+    manage,
+    oidc,
     pipeline,
     search,
     settings,
@@ -35,6 +38,7 @@ agent_pages = [
     path("facts/<uuid:fact_id>/", facts.fact, name="fact"),
     path("facts/<uuid:fact_id>/forget", erasure.forget, name="forget"),
     path("facts/<uuid:fact_id>/pin", facts.pin, name="pin"),
+    path("people/<int:bucket_id>/", erasure.person, name="person"),
     path("settings/", settings.agent_settings, name="settings"),
     path("search/", search.search_page, name="search"),
     path("receipts/<uuid:receipt_id>", erasure.receipt, name="receipt"),
@@ -43,10 +47,16 @@ agent_pages = [
 urlpatterns = [
     path("", home.home, name="home"),
     path("sign-in", sign_in.sign_in, name="sign-in"),
+    path("sign-in/oidc", oidc.begin, name="oidc"),
+    path("sign-in/oidc/return", oidc.finish, name="oidc-return"),
+    path("password", sign_in.change_password, name="password"),
     path("sign-out", LogoutView.as_view(), name="sign-out"),
     path("setup/<token>", sign_in.setup, name="setup"),
     path("memory/<integration>/", home.home, name="integration"),
     path("memory/<integration>/<agent>/", include(agent_pages)),
+    path("manage/<integration>/keys", manage.keys, name="keys"),
+    path("manage/<integration>/operators", manage.operators, name="operators"),
+    path("manage/<integration>/audit", audit.audit, name="audit"),
     path("pipeline/<integration>/", pipeline.pipeline, name="pipeline"),
     path("pipeline/<integration>/state", pipeline.pipeline_state, name="pipeline-state"),
 ]

@@ -9,6 +9,7 @@ from agents_memory.access import Access
 from agents_memory.agents import ensure_agent
 from agents_memory.facts.buckets import enrol
 from agents_memory.models import Thread
+from agents_memory.privacy.hashes import thread_hash
 from agents_memory.privacy.tombstones import refuse_if_just_erased
 from agents_memory.problems import Conflict, NotFound
 
@@ -21,12 +22,14 @@ def lock_thread(
     named = {"user": access.user(user), "project": access.project(project)}
     owner = ensure_agent(access, agent)
     thread, created = Thread.objects.select_for_update(no_key=True).get_or_create(
-        integration=access.integration, agent=owner, key=key, defaults=named
+        integration=access.integration,
+        agent=owner,
+        key=key,
+        defaults={**named, "key_hash": thread_hash(access.integration, agent, key)},
     )
     thread.agent = owner
-    if created:
-        # Checked after the insert, which waits for an erasure that is still under way.
-        refuse_if_just_erased(access.integration, agent=agent, key=key)
+    # Checked after the insert, which waits for an erasure that is still under way.
+    erased = [refuse_if_just_erased(access.integration, agent=agent, key=key) if created else None]
     if not access.reaches(thread):
         raise NotFound("No such thread.")
 
@@ -41,9 +44,12 @@ def lock_thread(
         setattr(thread, field, value)
         thread.save(update_fields=[field])
     if new_person:
-        enrol(owner, new_person)
+        erased.append(enrol(access, owner, new_person))
         if not created:
             thread.passages.update(user=thread.user)
+    if any(erased):
+        thread.erased_at = max(filter(None, [*erased, thread.erased_at]))
+        thread.save(update_fields=["erased_at"])
     return thread
 
 

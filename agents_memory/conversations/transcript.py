@@ -16,6 +16,7 @@ from agents_memory.conversations.threads import lock_thread
 from agents_memory.facts.buckets import bucket_for
 from agents_memory.facts.distillation import queue_new_turns
 from agents_memory.models import Thread, Turn
+from agents_memory.privacy.tombstones import refuse_erased_turns
 from agents_memory.problems import Conflict, TooLarge
 from agents_memory.retrieval.index import index_turns
 from agents_memory.summaries.jobs import queue_for_new_turns
@@ -58,6 +59,7 @@ def store_turns(
     access: Access, thread: Thread, drafts: list[Draft], *, title: str | None
 ) -> list[int]:
     """The thread must be locked. Returns each draft's seq: for a repeated id, its first."""
+    refuse_erased_turns(access.integration, thread, drafts)
     thread.title = limits.clean_label(title, "title") or thread.title
     ids = [draft.client_id for draft in drafts if draft.client_id]
     known = {turn.client_id: turn for turn in thread.turns.filter(client_id__in=ids)}

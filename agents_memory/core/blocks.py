@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from agents_memory import limits
 from agents_memory.access import Access
@@ -13,6 +13,7 @@ from agents_memory.facts.buckets import lock_buckets
 from agents_memory.facts.history import later_versions
 from agents_memory.models import Agent, Bucket, CoreVersion, Fact, Statement
 from agents_memory.preconditions import Preconditions
+from agents_memory.privacy.audit import Action, record
 from agents_memory.problems import Forbidden, Invalid, NotFound, TooLarge
 from agents_memory.tokens import estimate_tokens
 
@@ -101,6 +102,8 @@ def write_core(
         pairs=list(cleaned.items()),
         editor=editor,
     )
+    user = block.bucket.user if block.bucket else None
+    record(access, Action.CHANGE, "core memory", agent=block.agent.name, user=user)
     block.versions.filter(version__lte=block.version - KEPT_VERSIONS).delete()
     return block
 
@@ -113,7 +116,10 @@ def lock_block(access: Access, block: Block) -> Block:
         Agent.objects.select_for_update(no_key=True).get(pk=block.agent.pk)
     elif access.user_pin and block.bucket.is_shared:
         raise Forbidden("A key pinned to a person cannot change core memory that others share.")
-    elif not (access.reads_core(block.bucket) and lock_buckets(pk=block.bucket.pk)):
+    elif not (
+        access.reads_core(block.bucket)
+        and lock_buckets(~Q(scope=Bucket.ERASED_SCOPE), pk=block.bucket.pk)
+    ):
         raise NotFound("No such bucket.")
     return Block(block.agent, block.bucket)
 

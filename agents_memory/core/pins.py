@@ -9,6 +9,7 @@ from agents_memory.access import Access, one
 from agents_memory.core.blocks import Block, lock_block
 from agents_memory.facts.history import earlier_versions, later_versions
 from agents_memory.models import Statement
+from agents_memory.privacy.audit import Action, record
 from agents_memory.problems import Conflict, NotFound
 
 
@@ -26,4 +27,5 @@ def set_pinned(access: Access, *, agent: str, fact_id: str, is_pinned: bool) -> 
     after = Block(owner, before.bucket)
     if after.tokens > tokens:
         after.refuse_past_cap(after.tokens, "fact")
+    record(access, Action.CHANGE, "pinned facts", agent=agent, user=fact.user)
     return after

@@ -18,7 +18,7 @@ from agents_memory.demo.script import Conversation, Line, Memory, Setup, Tool
 from agents_memory.facts.buckets import named_bucket
 from agents_memory.facts.remember import remember
 from agents_memory.preconditions import Preconditions
-from agents_memory.privacy.tombstones import erased_at
+from agents_memory.privacy.tombstones import last_erasure
 
 PACE = timedelta(seconds=40)
 
@@ -31,7 +31,7 @@ def load_demo() -> None:
         for conversation in story.CONVERSATIONS:
             agent, key = conversation.agent, conversation.key
             known = access.threads(agent).filter(key=key).exists()
-            if not known and not erased_at(access.integration, agent=agent, key=key):
+            if not known and not last_erasure(access.integration, agent=agent, key=key):
                 _play(access, conversation, story.SYSTEM_PROMPT)
         for setup in setups:
             _set_up(access, setup)

@@ -1,11 +1,14 @@
 """Decides which bucket a write goes to. What a reader reaches is in access.py."""
 
+from datetime import datetime
 from typing import Any
 
 from django.db.models import Case, Q, When
 
 from agents_memory.access import Access, one
 from agents_memory.models import Agent, Bucket, Fact, Thread
+from agents_memory.privacy.hashes import user_hash
+from agents_memory.privacy.tombstones import lock_person, refuse_if_just_erased
 from agents_memory.problems import Invalid
 
 Scope = Agent.Scope
@@ -68,14 +71,25 @@ def bucket_for(
     # A locked thread keeps its person's private bucket from being removed, but not this one.
     if columns["scope"] == Scope.PERSON_ALL_AGENTS:
         buckets = buckets.select_for_update(no_key=True)
-    return buckets.get_or_create(**columns)[0]
+    hashed = user_hash(access.integration, columns["user"]) if "user" in columns else None
+    return buckets.get_or_create(**columns, defaults={"user_hash": hashed})[0]
 
 
-def enrol(agent: Agent, user: str) -> None:
-    """Gives the person a private bucket, whatever the scope, and locks it."""
+def enrol(access: Access, agent: Agent, user: str) -> datetime | None:
+    """Gives the person a private bucket, whatever the scope, and locks it.
+
+    Refuses one who was just erased. Returns when they were erased, if that is longer ago.
+    """
+    lock_person(access.integration, user)
+    erased_at = refuse_if_just_erased(access.integration, agent=agent.name, user=user)
     Bucket.objects.select_for_update(no_key=True).get_or_create(
-        integration_id=agent.integration_id, scope=Scope.PERSON, agent=agent, user=user
+        integration=access.integration,
+        scope=Scope.PERSON,
+        agent=agent,
+        user=user,
+        defaults={"user_hash": user_hash(access.integration, user)},
     )
+    return erased_at
 
 
 def lock_buckets(*conditions: Any, **lookup: Any) -> list[Bucket]:
@@ -87,10 +101,10 @@ def lock_buckets(*conditions: Any, **lookup: Any) -> list[Bucket]:
 
 def remove_if_unused(bucket: Bucket) -> None:
     """A person's id goes with the last thing that was held on them. The bucket must be locked."""
-    if bucket.user is None or bucket.turns.exists() or bucket.statements.exists():
-        return
-    if bucket.core_versions.exists():
+    is_erased = bucket.scope == Bucket.ERASED_SCOPE
+    if not (is_erased or bucket.user) or bucket.turns.exists() or bucket.statements.exists():
         return
     theirs = {"agent": bucket.agent_id, "user": bucket.user}
-    if not (Thread.objects.filter(**theirs).exists() or Fact.objects.filter(**theirs).exists()):
+    held = (bucket.core_versions, Thread.objects.filter(**theirs), Fact.objects.filter(**theirs))
+    if is_erased or not any(rows.exists() for rows in held):
         bucket.delete()

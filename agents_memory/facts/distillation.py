@@ -62,7 +62,7 @@ def queue_history(agent: Agent) -> int:
             INSERT INTO distillations (turn_id, integration_id, at, queued_at, attempts)
             SELECT turn.id, turn.integration_id, turn.at, now(), 0
             FROM agent_threads thread JOIN agent_turns turn ON turn.thread_id = thread.id
-            WHERE thread.agent_id = %s AND turn.role = 'user'
+            WHERE thread.agent_id = %s AND thread.erasure_id IS NULL AND turn.role = 'user'
                 AND NOT EXISTS (SELECT FROM forgotten_turns WHERE turn_id = turn.id)
             FOR KEY SHARE OF turn SKIP LOCKED
             ON CONFLICT (turn_id) DO UPDATE SET failed_with = NULL, error = NULL
@@ -80,7 +80,7 @@ class DistillationQueue(LanguageQueue[Distillation]):
     local_batch_rows = 48
 
     def undone(self) -> QuerySet[Distillation]:
-        return Distillation.objects.filter(turn__agent__long_term=True)
+        return Distillation.objects.filter(turn__agent__long_term=True, turn__thread__erasure=None)
 
     def in_order(self, due: QuerySet[Distillation]) -> list[QuerySet[Distillation]]:
         # Oldest first means the least replaying, but live turns must not wait for an import.
@@ -135,10 +135,13 @@ def _exchanges(turns: list[Turn]) -> list[Exchange]:
 @transaction.atomic
 def _store(bucket: int, claims_by_turn: dict[Turn, list[Claim]]) -> None:
     wanted = Thread.objects.filter(pk__in={turn.thread_id for turn in claims_by_turn})
+    wanted = wanted.filter(erasure=None)
     threads = {t.pk: t for t in wanted.select_for_update(no_key=True).order_by("pk")}
     lock_buckets(pk=bucket)
     # Under these locks, a turn that was erased or forgotten meanwhile is seen to be.
-    queued = Distillation.objects.filter(turn__in=claims_by_turn)
+    queued = Distillation.objects.filter(
+        turn__in=[t for t in claims_by_turn if t.thread_id in threads]
+    )
     due = set(queued.values_list("turn", flat=True))
     due -= set(Forgotten.objects.filter(turn__in=due).values_list("turn", flat=True))
     stored = defaultdict(list)

@@ -13,6 +13,7 @@ from agents_memory.facts.buckets import bucket_for, enrol, lock_buckets
 from agents_memory.facts.history import with_sources
 from agents_memory.facts.replay import chain_key, replay
 from agents_memory.models import Fact, Statement, Thread, Turn
+from agents_memory.privacy.audit import Action, record
 from agents_memory.privacy.tombstones import refuse_if_forgotten
 from agents_memory.problems import Invalid
 
@@ -39,7 +40,7 @@ def remember(
         origin, owner = None, ensure_agent(access, agent)
         user, project = access.user(user), access.project(project)
         if user:
-            enrol(owner, user)
+            enrol(access, owner, user)
     else:
         origin = lock_thread(access, agent=agent, key=thread, user=user, project=project)
         owner, user, project = origin.agent, origin.user, origin.project
@@ -74,6 +75,7 @@ def remember(
     if stored is None:
         statement.save()
         replay([statement])
+        record(access, Action.CHANGE, "facts", agent=agent, user=user)
     return with_sources(Fact.objects.all(), access).get(sources=stored or statement)
 
 

@@ -123,6 +123,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("key", models.TextField()),
+                ("key_hash", models.TextField()),
                 ("user", models.TextField(db_column="user_id", null=True)),
                 ("project", models.TextField(null=True)),
                 ("title", models.TextField(null=True)),
@@ -131,6 +132,7 @@ class Migration(migrations.Migration):
                 ("checkpoint_count", models.PositiveIntegerField(default=0)),
                 ("missed_reply", models.BooleanField(default=False)),
                 ("waiting_since", models.DateTimeField(null=True)),
+                ("erased_at", models.DateTimeField(null=True)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("last_activity_at", models.DateTimeField(default=django.utils.timezone.now)),
             ],
@@ -149,6 +151,7 @@ class Migration(migrations.Migration):
                 ),
                 ("scope", models.TextField()),
                 ("user", models.TextField(db_column="user_id", null=True)),
+                ("user_hash", models.TextField(null=True)),
                 ("project", models.TextField(null=True)),
                 (
                     "agent",
@@ -376,7 +379,12 @@ class Migration(migrations.Migration):
             name="Erasure",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
-                ("kind", models.TextField(choices=[("thread", "Thread"), ("fact", "Fact")])),
+                (
+                    "kind",
+                    models.TextField(
+                        choices=[("thread", "Thread"), ("fact", "Fact"), ("person", "Person")]
+                    ),
+                ),
                 ("subject_hash", models.TextField()),
                 ("agent_hash", models.TextField(null=True)),
                 ("user_hash", models.TextField(null=True)),
@@ -446,6 +454,63 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="AuditEntry",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("actor", models.TextField()),
+                (
+                    "action",
+                    models.TextField(
+                        choices=[
+                            ("read", "Read"),
+                            ("search", "Search"),
+                            ("export", "Export"),
+                            ("change", "Change"),
+                            ("erase", "Erase"),
+                        ]
+                    ),
+                ),
+                ("what", models.TextField()),
+                (
+                    "reason",
+                    models.TextField(
+                        choices=[
+                            ("request", "The person asked"),
+                            ("wrong", "It is wrong"),
+                            ("sensitive", "It should not have been stored"),
+                            ("legal", "A legal duty"),
+                            ("test", "It is test data"),
+                            ("retention", "Its retention period ended"),
+                            ("restore", "A restore brought it back"),
+                        ],
+                        null=True,
+                    ),
+                ),
+                ("agent", models.TextField(null=True)),
+                ("user_hash", models.TextField(null=True)),
+                ("thread_hash", models.TextField(null=True)),
+                ("receipt", models.UUIDField(null=True)),
+                (
+                    "integration",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="agents_memory.integration",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "audit_log",
+            },
+        ),
+        migrations.CreateModel(
             name="ApiKey",
             fields=[
                 (
@@ -486,6 +551,44 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="Purge",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("at", models.DateTimeField()),
+                ("queued_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("attempts", models.PositiveSmallIntegerField(default=0)),
+                ("retry_at", models.DateTimeField(null=True)),
+                ("failed_with", models.TextField(null=True)),
+                ("error", models.TextField(null=True)),
+                ("buckets", models.JSONField()),
+                (
+                    "erasure",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="agents_memory.erasure",
+                    ),
+                ),
+                (
+                    "integration",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="agents_memory.integration",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "purges",
+            },
+        ),
+        migrations.CreateModel(
             name="WorkingMemory",
             fields=[
                 (
@@ -522,6 +625,17 @@ class Migration(migrations.Migration):
                 on_delete=django.db.models.deletion.PROTECT,
                 related_name="%(class)ss",
                 to="agents_memory.agent",
+            ),
+        ),
+        migrations.AddField(
+            model_name="thread",
+            name="erasure",
+            field=models.ForeignKey(
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="agents_memory.erasure",
             ),
         ),
         migrations.AddField(
@@ -864,6 +978,29 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="Tombstone",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("subject", models.TextField()),
+                (
+                    "erasure",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="tombstones",
+                        to="agents_memory.erasure",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "tombstones",
+            },
+        ),
+        migrations.CreateModel(
             name="Distillation",
             fields=[
                 ("at", models.DateTimeField()),
@@ -1025,6 +1162,14 @@ class Migration(migrations.Migration):
                 name="core_has_one_owner",
             ),
         ),
+        migrations.AddIndex(
+            model_name="auditentry",
+            index=models.Index(fields=["integration", "-id"], name="audit_latest"),
+        ),
+        migrations.AddIndex(
+            model_name="auditentry",
+            index=models.Index(fields=["integration", "user_hash", "-id"], name="audit_of_person"),
+        ),
         migrations.AddConstraint(
             model_name="agent",
             constraint=models.UniqueConstraint(fields=("integration", "name"), name="agent_name"),
@@ -1074,6 +1219,18 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="thread",
             index=models.Index(fields=["agent", "-last_activity_at", "-id"], name="threads_latest"),
+        ),
+        migrations.AddIndex(
+            model_name="thread",
+            index=models.Index(fields=["key_hash"], name="threads_by_hash"),
+        ),
+        migrations.AddIndex(
+            model_name="thread",
+            index=models.Index(
+                condition=models.Q(("erasure__isnull", False)),
+                fields=["erasure"],
+                name="threads_hidden",
+            ),
         ),
         migrations.AddIndex(
             model_name="thread",
@@ -1152,6 +1309,10 @@ class Migration(migrations.Migration):
                 fields=["terms"], gin_pending_list_limit=256, name="passages_by_term"
             ),
         ),
+        migrations.AddIndex(
+            model_name="bucket",
+            index=models.Index(fields=["user_hash"], name="buckets_of_person"),
+        ),
         migrations.AddConstraint(
             model_name="bucket",
             constraint=models.UniqueConstraint(
@@ -1159,6 +1320,10 @@ class Migration(migrations.Migration):
                 name="bucket_identity",
                 nulls_distinct=False,
             ),
+        ),
+        migrations.AddIndex(
+            model_name="tombstone",
+            index=models.Index(fields=["subject"], name="tombstones_of_subject"),
         ),
         migrations.AddIndex(
             model_name="distillation",

@@ -1,8 +1,9 @@
+from agents_memory.models.audit import AuditEntry
 from agents_memory.models.conversations import Thread, Turn, WorkingMemory
 from agents_memory.models.core import CoreVersion
 from agents_memory.models.credentials import ApiKey, Grant
 from agents_memory.models.facts import Bucket, Distillation, Fact, Statement
-from agents_memory.models.privacy import Erasure, Forgotten
+from agents_memory.models.privacy import Erasure, Forgotten, Purge, Tombstone
 from agents_memory.models.retrieval import Embedding, Passage
 from agents_memory.models.summaries import Digest, Summary, SummaryJob
 from agents_memory.models.tenancy import Agent, Integration
@@ -11,6 +12,7 @@ from agents_memory.models.work import Heartbeat
 __all__ = [
     "Agent",
     "ApiKey",
+    "AuditEntry",
     "Bucket",
     "CoreVersion",
     "Digest",
@@ -23,10 +25,12 @@ __all__ = [
     "Heartbeat",
     "Integration",
     "Passage",
+    "Purge",
     "Statement",
     "Summary",
     "SummaryJob",
     "Thread",
+    "Tombstone",
     "Turn",
     "WorkingMemory",
 ]

@@ -7,11 +7,13 @@ from agents_memory.preconditions import etag
 
 
 class Thread(AgentOwned):
-    """A trigger refuses to change `user` or `project` once it is set."""
+    """A trigger refuses to change `user` or `project` once it is set, except to erase it."""
 
     LATEST_FIRST = ("-last_activity_at", "-id")
 
     key = models.TextField()
+    # Lets the audit log name it while it exists.
+    key_hash = models.TextField()
     user = models.TextField(null=True, db_column="user_id")
     project = models.TextField(null=True)
     title = models.TextField(null=True)
@@ -23,6 +25,12 @@ class Thread(AgentOwned):
     # The state of conversations.replies, so that lists need not read turns.
     missed_reply = models.BooleanField(default=False)
     waiting_since = models.DateTimeField(null=True)
+    # Set while it is hidden, and its turns are being deleted.
+    erasure = models.ForeignKey(
+        "Erasure", models.PROTECT, null=True, related_name="+", db_index=False
+    )
+    # When this key, or this person, was last erased. Older turns are refused.
+    erased_at = models.DateTimeField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
     last_activity_at = models.DateTimeField(default=timezone.now)
 
@@ -31,6 +39,10 @@ class Thread(AgentOwned):
         constraints = [models.UniqueConstraint(fields=["agent", "key"], name="thread_key")]
         indexes = [
             models.Index(fields=["agent", "-last_activity_at", "-id"], name="threads_latest"),
+            models.Index(fields=["key_hash"], name="threads_by_hash"),
+            models.Index(
+                fields=["erasure"], condition=Q(erasure__isnull=False), name="threads_hidden"
+            ),
             models.Index(
                 fields=["agent", "user", "-last_activity_at", "-id"], name="threads_of_person"
             ),

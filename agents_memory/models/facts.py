@@ -16,6 +16,8 @@ class Bucket(models.Model):
 
     # Beside an agent's five scopes: a thread with no person shares with nobody.
     THREAD_SCOPE = "thread"
+    # Emptied, and waiting for its hidden turns to be deleted.
+    ERASED_SCOPE = "erased"
     PRIVATE_SCOPES = (Agent.Scope.PERSON, THREAD_SCOPE)
 
     integration = models.ForeignKey(Integration, models.PROTECT, related_name="+", db_index=False)
@@ -24,6 +26,8 @@ class Bucket(models.Model):
         Agent, models.PROTECT, null=True, related_name="buckets", db_index=False
     )
     user = models.TextField(null=True, db_column="user_id")
+    # Finds a person's buckets, and lets the audit log name them while they exist.
+    user_hash = models.TextField(null=True)
     project = models.TextField(null=True)
     thread = models.OneToOneField(Thread, models.CASCADE, null=True, related_name="own_bucket")
 
@@ -36,6 +40,7 @@ class Bucket(models.Model):
                 nulls_distinct=False,
             )
         ]
+        indexes = [models.Index(fields=["user_hash"], name="buckets_of_person")]
 
     @property
     def is_private(self) -> bool:

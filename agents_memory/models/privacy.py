@@ -5,14 +5,16 @@ from django.utils import timezone
 
 from agents_memory.models.conversations import Turn
 from agents_memory.models.tenancy import Integration
+from agents_memory.models.work import Work
 
 
 class Erasure(models.Model):
-    """A receipt and a tombstone in one. It holds counts and keyed hashes, never content or ids."""
+    """A receipt. It holds counts and keyed hashes, never content or ids."""
 
     class Kind(models.TextChoices):
         THREAD = "thread"
         FACT = "fact"
+        PERSON = "person"
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     integration = models.ForeignKey(Integration, models.PROTECT, related_name="+", db_index=False)
@@ -29,6 +31,28 @@ class Erasure(models.Model):
     class Meta:
         db_table = "erasures"
         indexes = [models.Index(fields=["integration", "subject_hash"], name="erasures_of_subject")]
+
+
+class Tombstone(models.Model):
+    """The keyed hash of something that an erasure removed. privacy.hashes makes them."""
+
+    erasure = models.ForeignKey(Erasure, models.CASCADE, related_name="tombstones")
+    subject = models.TextField()
+
+    class Meta:
+        db_table = "tombstones"
+        indexes = [models.Index(fields=["subject"], name="tombstones_of_subject")]
+
+
+class Purge(Work):
+    """An erasure whose hidden turns are still to be deleted."""
+
+    erasure = models.OneToOneField(Erasure, models.CASCADE, related_name="+")
+    # Those that may be left with nothing in them.
+    buckets = models.JSONField()
+
+    class Meta:
+        db_table = "purges"
 
 
 class Forgotten(models.Model):

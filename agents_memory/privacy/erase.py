@@ -1,184 +1,224 @@
-"""Erases a thread or forgets a fact, with all that was made from it, in one transaction."""
+"""Erases a thread or a person.
 
+One transaction removes all that was made from their turns, and hides the turns. Then purge.py
+deletes those in batches, so a large erasure holds no lock for long.
+"""
+
+import uuid
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from functools import cached_property
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet, Sum, TextField, Value
+from django.db.models.functions import Cast, Concat
+from django.utils import timezone
 
 from agents_memory import limits
-from agents_memory.access import Access, one
-from agents_memory.conversations.exchanges import with_replies
-from agents_memory.facts.buckets import lock_buckets, remove_if_unused
-from agents_memory.facts.history import earlier_versions, later_versions
+from agents_memory.access import Access
+from agents_memory.facts.buckets import lock_buckets
 from agents_memory.facts.replay import replay
-from agents_memory.models import Embedding, Erasure, Fact, Statement, Thread, Turn, WorkingMemory
-from agents_memory.privacy.hashes import keyed_hash
-from agents_memory.privacy.tombstones import mark_forgotten, thread_hash
-from agents_memory.privacy.withheld import echoes
-from agents_memory.problems import NotFound
-from agents_memory.summaries.jobs import days_of_turns, discard_days, discard_summaries
+from agents_memory.models import (
+    Agent,
+    ApiKey,
+    Bucket,
+    CoreVersion,
+    Digest,
+    Embedding,
+    Erasure,
+    Fact,
+    Purge,
+    Statement,
+    Summary,
+    SummaryJob,
+    Thread,
+    Turn,
+    WorkingMemory,
+)
+from agents_memory.privacy import hashes
+from agents_memory.privacy.purge import REQUEST_SECONDS, purge_for_a_while
+from agents_memory.privacy.receipts import earlier_receipt, issue_receipt
+from agents_memory.privacy.tombstones import bury, lock_person
+from agents_memory.summaries.jobs import days_of_turns, discard_days
 
 
 @dataclass
-class ThreadErasure:
-    """What erasing a thread removes. The dialog shows it, and the erasure carries it out."""
+class Doomed:
+    """What an erasure removes. A dialog shows it, and `hide` carries it out."""
 
-    thread: Thread
+    threads: QuerySet[Thread]
+    statements: QuerySet[Statement]
+    # Those that go whole, with their core memory and digests.
+    buckets: QuerySet[Bucket]
+    keys: QuerySet[ApiKey]
+
+    @classmethod
+    def with_thread(cls, thread: Thread) -> "Doomed":
+        threads, own = Thread.objects.filter(pk=thread.pk), Bucket.objects.filter(thread=thread)
+        return cls(threads, thread.statements.all(), own, ApiKey.objects.none())
+
+    @classmethod
+    def with_person(cls, access: Access, user: str, agent: str | None) -> "Doomed":
+        agents = Agent.objects.filter(integration=access.integration)
+        chosen = list(agents.filter(name=agent) if agent else agents)
+        threads = Thread.objects.filter(agent__in=chosen, user=user)
+        facts = Fact.objects.filter(agent__in=chosen, user=user)
+        theirs = Bucket.objects.filter(user_hash=hashes.user_hash(access.integration, user))
+        keys = ApiKey.objects.filter(integration=access.integration, user=user)
+        if (
+            theirs.exclude(agent=None).exclude(agent__in=chosen).exists()
+        ):  # another agent knows them
+            theirs, keys = theirs.filter(agent__in=chosen), keys.filter(agent=agent)
+        # Their statement may only repeat another's fact, so the buckets are searched too.
+        shared = Bucket.objects.filter(integration=access.integration, user=None, thread=None)
+        places = [facts.values("bucket"), shared.values("pk")]
+        outside = Statement.objects.filter(
+            Q(bucket__in=places[0]) | Q(bucket__in=places[1]), agent__in=chosen, user=user
+        )
+        said = Statement.objects.filter(thread__in=threads).order_by().values("pk")
+        own = Bucket.objects.filter(thread__in=threads).values("pk")
+        return cls(
+            threads,
+            Statement.objects.filter(pk__in=said.union(outside.order_by().values("pk"))),
+            Bucket.objects.filter(pk__in=theirs.values("pk").union(own)),
+            keys,
+        )
 
     def facts(self) -> QuerySet[Fact]:
+        """Those that nothing else supports."""
         stating = Statement.objects.exclude(effect=Statement.Effect.ENDS)
-        elsewhere = stating.filter(fact=OuterRef("pk")).exclude(thread=self.thread)
-        here = stating.filter(thread=self.thread).values("fact")
+        elsewhere = stating.filter(fact=OuterRef("pk")).exclude(pk__in=self.statements.values("pk"))
+        here = self.statements.exclude(effect=Statement.Effect.ENDS).values("fact")
         return Fact.objects.filter(~Exists(elsewhere), pk__in=here)
 
     def restored_count(self) -> int:
-        """How many facts that this thread superseded or retracted will be current again."""
+        """How many facts that these superseded or retracted will be current again."""
         doomed = self.facts()
-        retracted = self.thread.statements.filter(effect=Statement.Effect.ENDS).values("fact")
+        retracted = self.statements.filter(effect=Statement.Effect.ENDS).values("fact")
         closed = Q(superseded_by__in=doomed.filter(closed_at=None)) | Q(pk__in=retracted)
         return Fact.objects.filter(closed).exclude(pk__in=doomed).count()
 
-    def counts(self) -> dict[str, int]:
-        facts = list(self.facts().values_list("pk", flat=True))
-        return {
-            "threads": 1,
-            "turns": self.thread.turn_count,
-            "working_memory": WorkingMemory.objects.filter(thread=self.thread).count(),
-            "summaries": self.thread.summaries.count(),
-            "facts": len(facts),
-            "vectors": _vector_count(Q(passage__thread=self.thread) | Q(passage__fact__in=facts)),
-        }
-
-
-@transaction.atomic
-def erase_thread(access: Access, *, agent: str, key: str) -> Erasure:
-    key = limits.clean_thread_key(key)
-    subject = thread_hash(access.integration, agent, key)
-    thread = access.threads(agent).select_for_update().filter(key=key).first()
-    if thread is None:
-        return _earlier_receipt(access, subject, "thread")
-
-    stamps = thread.turns.order_by().values_list("bucket", flat=True).distinct()
-    statements = list(thread.statements.only("bucket", "chain", "at"))
-    touched = Q(pk__in={*stamps, *(statement.bucket_id for statement in statements)})
-    buckets = lock_buckets(touched | _private_bucket(thread))
-    removed = ThreadErasure(thread).counts()
-    discard_days(days_of_turns(thread.agent, thread.turns.all()))
-    thread.delete()
-    replay(statements)  # what this thread had superseded is current again
-    for bucket in buckets:
-        remove_if_unused(bucket)
-    return _receipt(access, Erasure.Kind.THREAD, subject, removed, agent=agent, owned=thread)
-
-
-@dataclass
-class Forgetting:
-    """What forgetting a fact touches. The dialog shows it, and forget_fact carries it out."""
-
-    access: Access
-    agent: str
-    fact: Fact
-
     @cached_property
-    def versions(self) -> list[Fact]:
-        """It and the earlier ones, latest first."""
-        lineage = [self.fact.pk, *earlier_versions(self.fact)]
-        return list(
-            self.access.own_facts(self.agent).filter(pk__in=lineage).order_by(*Fact.LATEST_FIRST)
+    def counts(self) -> dict[str, int]:
+        vectors = Embedding.objects.exclude(model="")
+        counts = {
+            "threads": self.threads.count(),
+            "turns": self.threads.aggregate(turns=Sum("turn_count", default=0))["turns"],
+            "working_memory": WorkingMemory.objects.filter(thread__in=self.threads).count(),
+            "facts": self.facts().count(),
+            "vectors": vectors.filter(passage__thread__in=self.threads).count()
+            + vectors.filter(passage__fact__in=self.facts()).count(),
+        }
+        others = {
+            "summaries": Summary.objects.filter(thread__in=self.threads).count(),
+            "digests": Digest.objects.filter(bucket__in=self.buckets).exclude(text="").count(),
+            "core_versions": CoreVersion.objects.filter(bucket__in=self.buckets).count(),
+            "keys": self.keys.count(),
+        }
+        return counts | {kind: count for kind, count in others.items() if count}
+
+    def lock(self) -> list[int]:
+        """Returns every bucket that it touches."""
+        list(self.threads.select_for_update().order_by("pk").values_list("pk"))
+        stamps = Turn.objects.filter(thread__in=self.threads).values_list("bucket", flat=True)
+        people = self.threads.exclude(user=None).values_list("agent", "user").distinct()
+        touched = {*stamps.distinct(), *self.buckets.values_list("pk", flat=True)}
+        touched |= set(self.statements.order_by().values_list("bucket", flat=True).distinct())
+        private = Q(*(Q(agent=agent, user=user) for agent, user in people), _connector=Q.OR)
+        return [bucket.pk for bucket in lock_buckets(Q(pk__in=touched) | private)]
+
+    def hide(self, erasure: Erasure, touched: list[int]) -> None:
+        threads = dict(self.threads.values_list("pk", "key_hash"))
+        whole = list(self.buckets.values_list("pk", flat=True))
+        bury(erasure, threads.values())
+        self.keys.delete()
+        for agent in Agent.objects.filter(pk__in=self.threads.values("agent")):
+            turns = Turn.objects.filter(thread__in=threads, agent=agent).exclude(bucket__in=whole)
+            discard_days(days_of_turns(agent, turns))
+        SummaryJob.objects.filter(Q(thread__in=threads) | Q(bucket__in=whole)).delete()
+        for table in (WorkingMemory, Summary):
+            table.objects.filter(thread__in=threads).only("pk").delete()
+
+        elsewhere = list(self.statements.exclude(bucket__in=whole).only("bucket", "chain", "at"))
+        Statement.objects.filter(pk__in=[statement.pk for statement in elsewhere]).delete()
+        for held in (Statement, Fact, Digest, CoreVersion):
+            held.objects.filter(bucket__in=whole).only("pk").delete()
+        replay(elsewhere)  # what they had superseded is current again
+
+        # The rows stay until their turns are gone, under names that say nothing.
+        nameless = Concat(
+            Value(f"{uuid.uuid4()}/"), Cast("pk", TextField()), output_field=TextField()
+        )
+        Thread.objects.filter(pk__in=threads).update(
+            erasure=erasure, key=nameless, user=None, project=None, title=None, opening=""
+        )
+        Bucket.objects.filter(pk__in=whole).update(
+            scope=Bucket.ERASED_SCOPE, project=nameless, user=None, user_hash=None, thread=None
+        )
+        Purge.objects.create(
+            integration=erasure.integration,
+            erasure=erasure,
+            buckets=touched,
+            at=erasure.at,
+            retry_at=timezone.now() + timedelta(seconds=REQUEST_SECONDS),
         )
 
-    def turns(self) -> QuerySet[Turn]:
-        """Those that hold its words."""
-        sources = (
-            self.access.sources().filter(fact__in=self.versions).values_list("turn", flat=True)
-        )
-        echoing = echoes(self.versions, self.access.passages(self.agent)).values_list(
-            "pk", flat=True
-        )
-        return Turn.objects.filter(pk__in={*sources, *echoing})
 
-    def threads(self) -> QuerySet[Thread]:
-        cited = (
-            self.access.sources().filter(fact__in=self.versions).values_list("thread", flat=True)
-        )
-        return Thread.objects.filter(
-            pk__in={*cited, *self.turns().values_list("thread", flat=True)}
-        )
-
-
-@transaction.atomic
-def forget_fact(access: Access, *, agent: str, fact_id: str) -> Erasure:
-    """Its earlier versions go too. The transcript stays."""
-    subject = keyed_hash(
-        access.integration, Erasure.Kind.FACT, agent, fact_id.lower().replace("-", "")
-    )
-    facts = access.own_facts(agent)
-    try:
-        fact = one(facts, "fact", pk=fact_id)
-        threads = Forgetting(access, agent, fact).threads().order_by("pk")
-        list(threads.select_for_update(no_key=True))
-        buckets = lock_buckets(Q(pk=fact.bucket_id) | _private_bucket(fact))
-        fact = one(facts, "fact", pk=fact_id)  # again: it may have gone while we waited
-    except NotFound:
-        return _earlier_receipt(access, subject, "fact")
-
-    forgetting = Forgetting(access, agent, fact)
-    versions = [version.pk for version in forgetting.versions]
-    removed = {"facts": len(versions), "vectors": _vector_count(Q(passage__fact__in=versions))}
-    doomed = access.own_statements().filter(fact__in=versions)
-    statements = list(doomed)
-    turns = list(forgetting.turns().values_list("pk", flat=True))
-    mark_forgotten(access.integration, statements, turns)
-    if any(statement.is_pinned for statement in statements):
-        Statement.objects.filter(fact__in=later_versions(fact)).update(is_pinned=True)
-    _discard_what_was_made_from(turns)
-    doomed.delete()
-    replay(statements)
-    for bucket in buckets:
-        remove_if_unused(bucket)
-    return _receipt(access, Erasure.Kind.FACT, subject, removed, agent=agent, owned=fact)
-
-
-def _discard_what_was_made_from(sources: list[int]) -> None:
-    turns = Turn.objects.filter(pk__in=with_replies(sources))
-    for thread in Thread.objects.filter(pk__in=turns.values("thread")).order_by("pk"):
-        own = turns.filter(thread=thread)
-        discard_summaries(thread, from_seq=min(own.values_list("seq", flat=True)))
-        discard_days(days_of_turns(thread.agent, own))
-
-
-def _private_bucket(owned: Thread | Fact) -> Q:
-    return Q(agent=owned.agent_id, user=owned.user) if owned.user else Q(pk__in=[])
-
-
-def _vector_count(passages: Q) -> int:
-    return Embedding.objects.filter(passages).exclude(model="").count()
-
-
-def _earlier_receipt(access: Access, subject: str, noun: str) -> Erasure:
-    return one(access.erasures().order_by("-at"), noun, subject_hash=subject)
-
-
-def _receipt(
+def erase_thread(
     access: Access,
-    kind: str,
-    subject: str,
-    removed: dict[str, int],
     *,
     agent: str,
-    owned: Thread | Fact,
+    key: str,
+    reason: str | None = None,
+    if_idle_since: datetime | None = None,
 ) -> Erasure:
-    owners = {"agent": agent, "user": owned.user, "project": owned.project}
-    return Erasure.objects.create(
-        integration=access.integration,
-        kind=kind,
-        subject_hash=subject,
-        done=True,
-        removed=removed,
-        **{
-            f"{role}_hash": keyed_hash(access.integration, role, owner)
-            for role, owner in owners.items()
-            if owner is not None
-        },
-    )
+    key = limits.clean_thread_key(key)
+    subject = hashes.thread_hash(access.integration, agent, key)
+    threads = access.threads(agent).filter(key=key)
+    if if_idle_since:
+        threads = threads.filter(last_activity_at__lt=if_idle_since)
+    with transaction.atomic():
+        thread = threads.select_for_update().first()
+        if thread is None:
+            return earlier_receipt(access, subject, "thread")
+        doomed = Doomed.with_thread(thread)
+        touched = doomed.lock()
+        receipt = issue_receipt(
+            access,
+            Erasure.Kind.THREAD,
+            subject,
+            doomed.counts,
+            reason=reason,
+            agent=agent,
+            user=thread.user,
+            project=thread.project,
+            thread=key,
+        )
+        doomed.hide(receipt, touched)
+    return purge_for_a_while(receipt)
+
+
+def erase_person(
+    access: Access, *, user: str, agent: str | None = None, reason: str | None = None
+) -> Erasure:
+    """From one agent or, with none named, from all."""
+    user = access.whole_person(user, agent)
+    subject = hashes.person_hash(access.integration, agent or hashes.EVERY_AGENT, user)
+    with transaction.atomic():
+        lock_person(access.integration, user, to_erase=True)
+        doomed = Doomed.with_person(access, user, agent)
+        if not (doomed.buckets.exists() or doomed.keys.exists()):
+            return earlier_receipt(access, subject, "person")
+        touched = doomed.lock()
+        receipt = issue_receipt(
+            access,
+            Erasure.Kind.PERSON,
+            subject,
+            doomed.counts,
+            reason=reason,
+            agent=agent,
+            user=user,
+        )
+        bury(receipt, [subject])
+        doomed.hide(receipt, touched)
+    return purge_for_a_while(receipt)

@@ -1,48 +1,75 @@
 """Keeps late writers and repeated imports from bringing back what was erased."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 
+from django.conf import settings
+from django.db import connection
 from django.utils import timezone
 
-from agents_memory.models import Erasure, Forgotten, Integration, Statement, Turn
-from agents_memory.privacy.hashes import keyed_hash
+from agents_memory.conversations.drafts import Draft
+from agents_memory.models import Erasure, Forgotten, Integration, Thread, Tombstone, Turn
+from agents_memory.privacy import hashes
 from agents_memory.problems import Erased
 
-REFUSAL_MINUTES = 15
+
+def bury(erasure: Erasure, subjects: Iterable[str]) -> None:
+    stones = (Tombstone(erasure=erasure, subject=subject) for subject in subjects)
+    Tombstone.objects.bulk_create(stones, batch_size=5000)
 
 
-def thread_hash(integration: Integration, agent: str, key: str) -> str:
-    return keyed_hash(integration, Erasure.Kind.THREAD, agent, key)
+def last_erasure(
+    integration: Integration, *, agent: str, key: str | None = None, user: str | None = None
+) -> Erasure | None:
+    """Of this thread, or of this person."""
+    subjects = [hashes.thread_hash(integration, agent, key)] if key else []
+    for each in (agent, hashes.EVERY_AGENT) if user else ():
+        subjects.append(hashes.person_hash(integration, each, user or ""))
+    return Erasure.objects.filter(tombstones__subject__in=subjects).order_by("-at").first()
 
 
-def erased_at(integration: Integration, *, agent: str, key: str) -> datetime | None:
-    subject = thread_hash(integration, agent, key)
-    erasures = Erasure.objects.filter(integration=integration, subject_hash=subject)
-    return erasures.order_by("-at").values_list("at", flat=True).first()
-
-
-def refuse_if_just_erased(integration: Integration, *, agent: str, key: str) -> None:
-    at = erased_at(integration, agent=agent, key=key)
-    if at and timezone.now() - at < timedelta(minutes=REFUSAL_MINUTES):
-        raise Erased(
-            f"was erased, and its key is refused for {REFUSAL_MINUTES} minutes afterwards.",
-            field="thread",
-        )
-
-
-def mark_forgotten(
-    integration: Integration, statements: Iterable[Statement], turns: Iterable[int]
-) -> None:
-    marks = [(each.turn_id, keyed_hash(integration, "text", each.text)) for each in statements]
-    marks += [(turn, "") for turn in set(turns) - {turn for turn, _ in marks}]
-    Forgotten.objects.bulk_create(
-        Forgotten(turn_id=turn, text_hash=text) for turn, text in marks if turn
+def refuse_if_just_erased(
+    integration: Integration, *, agent: str, key: str | None = None, user: str | None = None
+) -> datetime | None:
+    """Returns when it was erased, if that is longer ago."""
+    erasure, minutes = (
+        last_erasure(integration, agent=agent, key=key, user=user),
+        settings.MEMORY_ERASED_MINUTES,
     )
+    if erasure and (not erasure.done or timezone.now() - erasure.at < timedelta(minutes=minutes)):
+        raise Erased(
+            f"was erased, and is refused for {minutes} minutes afterwards.",
+            field="thread" if key else "user",
+        )
+    return erasure.at if erasure else None
+
+
+def refuse_erased_turns(integration: Integration, thread: Thread, drafts: Sequence[Draft]) -> None:
+    """For a thread whose key, or whose person, was erased before."""
+    if thread.erased_at is None:
+        return
+    ids = {
+        hashes.turn_id_hash(integration, thread.key_hash, draft.client_id): draft
+        for draft in drafts
+        if draft.client_id
+    }
+    for stone in Tombstone.objects.filter(subject__in=ids)[:1]:
+        raise Erased("is the id of a turn that was erased.", field=f"{ids[stone.subject].place}.id")
+    for draft in drafts:
+        if draft.at and draft.at < thread.erased_at:
+            raise Erased(
+                "is before this thread or its person was erased.", field=f"{draft.place}.at"
+            )
+
+
+def lock_person(integration: Integration, user: str, *, to_erase: bool = False) -> None:
+    """Keeps anything new from being filed under them during an erasure. Before any row lock."""
+    key = int(hashes.user_hash(integration, user)[:15], 16)
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT pg_advisory_xact_lock{'' if to_erase else '_shared'}(%s)", [key])
 
 
 def refuse_if_forgotten(integration: Integration, turn: Turn, text: str) -> None:
-    if Forgotten.objects.filter(
-        turn=turn, text_hash=keyed_hash(integration, "text", text)
-    ).exists():
+    text_hash = hashes.keyed_hash(integration, "text", text)
+    if Forgotten.objects.filter(turn=turn, text_hash=text_hash).exists():
         raise Erased("this fact from this turn has been forgotten.", field="text")

@@ -9,6 +9,7 @@ from django.conf import settings
 from agents_memory import limits
 from agents_memory.access import Access
 from agents_memory.facts.history import is_current
+from agents_memory.privacy.audit import Action, record
 from agents_memory.recall.caller import Caller
 from agents_memory.recall.opening import is_opening, opening_hits
 from agents_memory.recall.prompt import Line, Memory, cost, fit_budget, standing_lines, write_block
@@ -94,6 +95,7 @@ def recall(
                 is_lenient=True,
             )
         hits = _strong(ranking.best(limit)) if ranking else opening_hits(caller, limit)
+    record(access, Action.SEARCH, "recall", agent=agent, user=caller.user)
     considered = Sieve(caller, hits, standing.pinned, query).memories()
     return Recalled(caller, max_tokens, limit, standing, ranking, considered)
 

@@ -63,7 +63,7 @@ def judge(recalled: Recalled, expected: str) -> Verdict:
         return Verdict(Cause.OVER_BUDGET, core=line, tokens_needed=recalled.budget_for(0))
     if sayings := find_sayings(caller.held, expected):
         return _Inquiry(recalled, caller, sayings).verdict()
-    everything = Passage.objects.filter(agent__in=caller.access.agents())
+    everything = caller.access.every_agents_passages()
     if caller.user and (found := find_sayings(everything.filter(user=caller.user), expected)):
         return Verdict(Cause.ELSEWHERE, found[0])
     # The operator's words may not be the person's, so the nearest of theirs are shown too.

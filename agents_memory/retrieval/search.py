@@ -10,6 +10,7 @@ from agents_memory import limits
 from agents_memory.access import Access
 from agents_memory.facts.history import is_current
 from agents_memory.models import Passage, Statement
+from agents_memory.privacy.audit import Action, record
 from agents_memory.problems import Invalid
 from agents_memory.retrieval.backfill import EMBEDDING
 from agents_memory.retrieval.ranker import Hit, Ranking, rank
@@ -60,6 +61,7 @@ def search(
     scope = scope.exclude(kind__in=[kind for kind in _DERIVED if kinds and kind not in kinds])
     time_zone = owner.time_zone if owner else "UTC"
     ranking = rank(scope, query, wanted=wanted, time_zone=time_zone, without=without)
+    record(access, Action.SEARCH, "memory", agent=agent, user=access.user(user))
     waiting = EMBEDDING.waiting().filter(
         integration=access.integration, passage__in=scope.filter(wanted)
     )

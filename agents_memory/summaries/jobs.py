@@ -104,5 +104,5 @@ def days_of_facts(facts: Iterable[Fact]) -> list[Day]:
 
 def all_days(agent: Agent) -> list[Day]:
     shared = Fact.objects.filter(agent=agent).exclude(bucket__scope__in=Bucket.PRIVATE_SCOPES)
-    turns = Turn.objects.filter(thread__agent=agent)
+    turns = Turn.objects.filter(thread__agent=agent, thread__erasure=None)
     return days_of_turns(agent, turns) + days_of_facts(shared.only("bucket", "agent", "valid_from"))

@@ -56,7 +56,7 @@ class SummaryQueue(LanguageQueue[SummaryJob]):
     def _fold(self, job: SummaryJob) -> None:
         thread = cast(Thread, job.thread)
         earlier, summary = latest_summary(thread), None
-        point = job.fold_to or fold_point(job.agent, thread, earlier)
+        point = None if thread.erasure_id else job.fold_to or fold_point(job.agent, thread, earlier)
         if point and point > (earlier.last_seq if earlier else 0):
             summary = fold(
                 job.agent, thread, earlier, point, self._llm(job) or ExtractiveSummariser()
@@ -65,6 +65,7 @@ class SummaryQueue(LanguageQueue[SummaryJob]):
             locked = Thread.objects.select_for_update(no_key=True).filter(pk=thread.pk).first()
             if not (locked and self._still_ours(job) and latest_summary(thread) == earlier):
                 return
+            summary = None if locked.erasure_id else summary
             if summary:
                 thread.summaries.filter(collection=None).delete()
                 summary.model, summary.thread = self.model, locked

@@ -19,7 +19,7 @@ from agents_memory.conversations.working_memory import Checkpoint, store_checkpo
 from agents_memory.messages import decode_message, message_list
 from agents_memory.messages.fields import Fields
 from agents_memory.models import Thread, WorkingMemory
-from agents_memory.privacy.tombstones import erased_at
+from agents_memory.privacy.tombstones import last_erasure
 from agents_memory.problems import Conflict, Invalid, Problem
 from agents_memory.transfer.grouping import CONVERSATION_FIELDS, USER_FIELDS
 from agents_memory.transfer.records import Record
@@ -115,7 +115,7 @@ def _time(fields: Fields, names: tuple[str, ...], prefix: str = "") -> datetime 
 
 @transaction.atomic
 def _store(access: Access, agent: str, conversation: Conversation, report: Report) -> None:
-    if erased_at(access.integration, agent=agent, key=conversation.key):
+    if last_erasure(access.integration, agent=agent, key=conversation.key, user=conversation.user):
         report.erased += 1
         return
     thread = lock_thread(access, agent=agent, key=conversation.key, user=conversation.user)

@@ -38,6 +38,9 @@ const actions = {
     const chosen = (root.dataset.theme ?? system) === "dark" ? "light" : "dark";
     localStorage.theme = root.dataset.theme = chosen;
   },
+  print() {
+    print();
+  },
   keys() {
     byId("keys").showModal();
   },
@@ -66,6 +69,8 @@ document.addEventListener("click", (event) => {
 
 // A second click would ask to erase what the first has already erased.
 document.addEventListener("submit", (event) => {
+  const question = event.submitter?.closest("[data-confirm]")?.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
   if (event.target.matches(".confirm[method=post]")) event.submitter.disabled = true;
 });
 

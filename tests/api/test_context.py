@@ -81,7 +81,7 @@ def test_a_rolling_summary_waits_for_its_threshold_and_never_holds_context_up(in
     api.wait_until_idle()
     assert all(f"Town{n}x" in contents(api)[0] for n in range(1, 7))
     assert (len(api.turns("t")), api.get_memory("t").content) == (16, b"the agent's own")
-    assert [hit["kind"] for hit in api.search("Town1x")["hits"]][0] == "turn"
+    assert api.search("Town1x")["hits"][0]["kind"] == "turn"
     assert len(api.found("Town1x", kinds=["summary"])) == 1
 
 

@@ -13,12 +13,12 @@ QUIET_FLAGS = [
 ]
 
 
-def signed_in_client(install, name):
+def signed_in_client(install, name, password=PASSWORD):
     client = install.enter_context(
         httpx.Client(base_url=install.url, follow_redirects=True, timeout=60)
     )
     client.get("/sign-in")
-    form = {"username": name, "password": PASSWORD}
+    form = {"username": name, "password": password}
     client.post(
         "/sign-in", data=form | {"csrfmiddlewaretoken": client.cookies["memory_console_csrf"]}
     )

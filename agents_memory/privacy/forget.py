@@ -1,0 +1,112 @@
+"""Forgets a fact with its earlier versions, and withholds the turns that hold its words."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+
+from agents_memory.access import Access, one
+from agents_memory.conversations.exchanges import with_replies
+from agents_memory.facts.buckets import lock_buckets, remove_if_unused
+from agents_memory.facts.history import earlier_versions, later_versions
+from agents_memory.facts.replay import replay
+from agents_memory.models import Embedding, Erasure, Fact, Forgotten, Statement, Thread, Turn
+from agents_memory.privacy import hashes
+from agents_memory.privacy.receipts import earlier_receipt, issue_receipt
+from agents_memory.privacy.tombstones import bury
+from agents_memory.privacy.withheld import echoes
+from agents_memory.problems import NotFound
+from agents_memory.summaries.jobs import days_of_turns, discard_days, discard_summaries
+
+
+@dataclass
+class Forgetting:
+    """What forgetting a fact touches. The dialog shows it, and forget_fact carries it out."""
+
+    access: Access
+    agent: str
+    fact: Fact
+
+    @cached_property
+    def versions(self) -> list[Fact]:
+        """It and the earlier ones, latest first."""
+        lineage = [self.fact.pk, *earlier_versions(self.fact)]
+        own = self.access.own_facts(self.agent)
+        return list(own.filter(pk__in=lineage).order_by(*Fact.LATEST_FIRST))
+
+    @cached_property
+    def turns(self) -> list[int]:
+        """Those that hold its words."""
+        cited = self._sources.exclude(turn=None).values_list("turn", flat=True)
+        echoing = echoes(self.versions, self.access.passages(self.agent))
+        return list({*cited, *echoing.values_list("pk", flat=True)})
+
+    def threads(self) -> QuerySet[Thread]:
+        holding = Turn.objects.filter(pk__in=self.turns).values_list("thread", flat=True)
+        return Thread.objects.filter(
+            pk__in={*holding, *self._sources.values_list("thread", flat=True)}
+        )
+
+    @property
+    def _sources(self) -> QuerySet[Statement]:
+        return self.access.sources().filter(fact__in=self.versions)
+
+
+@transaction.atomic
+def forget_fact(access: Access, *, agent: str, fact_id: str, reason: str | None = None) -> Erasure:
+    """The transcript stays."""
+    integration, facts = access.integration, access.own_facts(agent)
+    subject = hashes.fact_hash(integration, agent, fact_id)
+    try:
+        fact = one(facts, "fact", pk=fact_id)
+        list(
+            Forgetting(access, agent, fact).threads().order_by("pk").select_for_update(no_key=True)
+        )
+        private = Q(agent=fact.agent_id, user=fact.user) if fact.user else Q()
+        buckets = lock_buckets(Q(pk=fact.bucket_id) | private)
+        fact = one(facts, "fact", pk=fact_id)  # again: it may have gone while we waited
+    except NotFound:
+        return earlier_receipt(access, subject, "fact")
+
+    forgetting = Forgetting(access, agent, fact)
+    versions = forgetting.versions
+    vectors = Embedding.objects.filter(passage__fact__in=versions).exclude(model="")
+    removed = {"facts": len(versions), "vectors": vectors.count()}
+    receipt = issue_receipt(
+        access,
+        Erasure.Kind.FACT,
+        subject,
+        removed,
+        reason=reason,
+        agent=agent,
+        user=fact.user,
+        project=fact.project,
+    )
+    places = Turn.objects.filter(pk__in=forgetting.turns).values_list("thread__key_hash", "seq")
+    bury(receipt, (hashes.withheld_hash(integration, *place) for place in places))
+    bury(receipt, (hashes.fact_hash(integration, hashes.EVERY_AGENT, each.pk) for each in versions))
+
+    doomed = access.own_statements().filter(fact__in=versions)
+    statements = list(doomed)
+    texts = [(s.turn_id, hashes.keyed_hash(integration, "text", s.text)) for s in statements]
+    withhold(
+        [(turn, text) for turn, text in texts if turn] + [(turn, "") for turn in forgetting.turns]
+    )
+    if any(statement.is_pinned for statement in statements):
+        Statement.objects.filter(fact__in=later_versions(fact)).update(is_pinned=True)
+    doomed.delete()
+    replay(statements)
+    for bucket in buckets:
+        remove_if_unused(bucket)
+    return receipt
+
+
+def withhold(marks: list[tuple[int, str]]) -> None:
+    """Marks each turn, with the hash of its fact if any, and discards what was made from it."""
+    Forgotten.objects.bulk_create(Forgotten(turn_id=turn, text_hash=text) for turn, text in marks)
+    turns = Turn.objects.filter(pk__in=with_replies(turn for turn, _ in marks))
+    for thread in Thread.objects.filter(pk__in=turns.values("thread")).order_by("pk"):
+        own = turns.filter(thread=thread)
+        discard_summaries(thread, from_seq=min(own.values_list("seq", flat=True)))
+        discard_days(days_of_turns(thread.agent, own))

@@ -1,0 +1,42 @@
+"""Deletes the turns that an erasure has hidden, a batch to a transaction."""
+
+import time
+
+from django.db import transaction
+
+from agents_memory.facts.buckets import lock_buckets, remove_if_unused
+from agents_memory.models import Erasure, Purge, Thread, Turn
+from agents_memory.privacy.hashes import turn_id_hash
+from agents_memory.privacy.tombstones import bury
+
+BATCH_TURNS = 1000
+# A request does this much itself. What is left is the worker's, and the answer is 202.
+REQUEST_SECONDS = 3
+
+
+def purge_for_a_while(erasure: Erasure, seconds: float = REQUEST_SECONDS) -> Erasure:
+    deadline = time.monotonic() + seconds
+    while not (erasure.done or time.monotonic() > deadline):
+        erasure.done = _step(erasure)
+    return erasure
+
+
+@transaction.atomic
+def _step(erasure: Erasure) -> bool:
+    """Returns whether all is gone."""
+    purge = Purge.objects.select_for_update().filter(erasure=erasure).first()
+    if purge is None:
+        return True
+    hidden = Thread.objects.filter(erasure=erasure)
+    turns = Turn.objects.filter(thread__in=hidden)
+    batch = list(turns.values_list("pk", "thread__key_hash", "client_id")[:BATCH_TURNS])
+    bury(erasure, (turn_id_hash(erasure.integration, t, given) for _, t, given in batch if given))
+    Turn.objects.filter(pk__in=[pk for pk, _, _ in batch]).only("pk").delete()
+    if len(batch) == BATCH_TURNS:
+        return False
+    hidden.only("pk").delete()
+    for bucket in lock_buckets(pk__in=purge.buckets):
+        remove_if_unused(bucket)
+    purge.delete()
+    Erasure.objects.filter(pk=erasure.pk).update(done=True)
+    return True

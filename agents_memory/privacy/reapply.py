@@ -1,0 +1,99 @@
+"""Carries erasures over from a database that is being replaced to the one that replaces it."""
+
+import math
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass
+
+from agents_memory.access import Access
+from agents_memory.models import (
+    Agent,
+    AuditEntry,
+    Bucket,
+    Erasure,
+    Fact,
+    Integration,
+    Thread,
+    Tombstone,
+    Turn,
+)
+from agents_memory.privacy import hashes
+from agents_memory.privacy.erase import erase_person, erase_thread
+from agents_memory.privacy.forget import forget_fact, withhold
+from agents_memory.privacy.purge import purge_for_a_while
+from agents_memory.problems import NotFound
+
+REASON = AuditEntry.Reason.RESTORE
+
+
+@dataclass
+class Known:
+    integration: Integration
+    erasures: dict[Erasure, list[str]]
+
+
+def known_erasures() -> list[Known]:
+    subjects = defaultdict(list)
+    for erasure, subject in Tombstone.objects.values_list("erasure", "subject").iterator():
+        subjects[erasure].append(subject)
+    return [
+        Known(each, {e: subjects[e.pk] for e in Erasure.objects.filter(integration=each)})
+        for each in Integration.objects.all()
+    ]
+
+
+def reapply(known: Known) -> int:
+    """Returns how many erasures the restored data did not know of."""
+    old = known.integration
+    there = set(Erasure.objects.filter(pk__in=[e.pk for e in known.erasures]))
+    # Data that outlived an erasure which the backup knows of was written after it.
+    missing = {erasure: each for erasure, each in known.erasures.items() if erasure not in there}
+    if not missing:
+        return 0
+    now = Integration.objects.get_or_create(name=old.name, defaults={"hash_key": old.hash_key})[0]
+    subjects = {subject for each in missing.values() for subject in each}
+    fresh = _erase_matching(Access(now, actor="restore"), old, subjects)
+    for receipt in fresh:
+        purge_for_a_while(receipt, math.inf)
+    if now.hash_key == old.hash_key:
+        # The first receipts and their dates stand, in place of today's.
+        Erasure.objects.filter(pk__in=[e.pk for e in fresh if e not in there]).delete()
+    for erasure, each in missing.items():
+        erasure.integration, erasure.done = now, True
+        erasure.save(force_insert=True)
+        Tombstone.objects.bulk_create(
+            (Tombstone(erasure=erasure, subject=subject) for subject in each), batch_size=5000
+        )
+    return len(missing)
+
+
+def _erase_matching(access: Access, old: Integration, subjects: set[str]) -> list[Erasure]:
+    """A hash cannot be read back, so everything that was restored is hashed and compared."""
+    fresh, owned = [], {"integration": access.integration}
+    people = Bucket.objects.filter(scope=Agent.Scope.PERSON, **owned)
+    for agent, user in list(people.values_list("agent__name", "user")):
+        for reach in (hashes.EVERY_AGENT, agent):
+            if user and hashes.person_hash(old, reach, user) in subjects:
+                named = agent if reach == agent else None
+                with suppress(NotFound):
+                    fresh.append(erase_person(access, user=user, agent=named, reason=REASON))
+
+    threads = Thread.objects.filter(erasure=None, **owned).values_list("pk", "agent__name", "key")
+    hashed = {}
+    for pk, agent, key in list(threads):
+        hashed[pk] = hashes.thread_hash(old, agent, key)
+        if hashed[pk] in subjects:
+            fresh.append(erase_thread(access, agent=agent, key=key, reason=REASON))
+
+    turns = Turn.objects.filter(thread__erasure=None, **owned).values_list("pk", "thread", "seq")
+    marked = [
+        pk
+        for pk, thread, seq in turns.iterator()
+        if hashes.withheld_hash(old, hashed[thread], seq) in subjects
+    ]
+    for fact, agent in list(Fact.objects.filter(**owned).values_list("pk", "agent__name")):
+        if hashes.fact_hash(old, hashes.EVERY_AGENT, fact) in subjects:
+            with suppress(NotFound):  # it went with a later version
+                fresh.append(forget_fact(access, agent=agent, fact_id=str(fact), reason=REASON))
+    withhold([(turn, "") for turn in marked])
+    return fresh

@@ -1,0 +1,41 @@
+from agents_memory.access import Access, one
+from agents_memory.models import AuditEntry, Erasure
+from agents_memory.privacy.audit import record
+from agents_memory.privacy.hashes import keyed_hash
+
+_WHAT = {"thread": "conversation", "fact": "fact", "person": "person"}
+
+
+def earlier_receipt(access: Access, subject: str, noun: str) -> Erasure:
+    return one(access.erasures().order_by("-at"), noun, subject_hash=subject)
+
+
+def issue_receipt(
+    access: Access,
+    kind: str,
+    subject: str,
+    removed: dict[str, int],
+    *,
+    reason: str | None,
+    agent: str | None,
+    user: str | None,
+    project: str | None = None,
+    thread: str | None = None,
+) -> Erasure:
+    """With its audit entry, in the erasure's own transaction."""
+    owners = {"agent": agent, "user": user, "project": project}
+    receipt = Erasure.objects.create(
+        integration=access.integration,
+        kind=kind,
+        subject_hash=subject,
+        done=kind == Erasure.Kind.FACT,
+        removed=removed,
+        **{
+            f"{role}_hash": keyed_hash(access.integration, role, owner)
+            for role, owner in owners.items()
+            if owner is not None
+        },
+    )
+    place = {"agent": agent, "user": user, "thread": thread}
+    record(access, AuditEntry.Action.ERASE, _WHAT[kind], reason=reason, receipt=receipt.pk, **place)
+    return receipt

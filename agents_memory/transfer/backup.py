@@ -1,0 +1,144 @@
+"""A whole database as one zip file: each table in Postgres's COPY format, and a manifest.
+
+It needs no pg_dump, so it works with any server. A restore is one transaction.
+"""
+
+import json
+import os
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+from django.db import connection, transaction
+from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.recorder import MigrationRecorder
+from django.utils import timezone
+
+from agents_memory.access import Access
+from agents_memory.models import AuditEntry, Integration
+from agents_memory.privacy.audit import record
+from agents_memory.privacy.reapply import known_erasures, reapply
+from agents_memory.problems import Invalid
+
+FORMAT = "memory-console backup 1"
+MANIFEST = "manifest.json"
+CHUNK_BYTES = 2**20
+Json = dict[str, Any]
+
+
+def write_backup(path: Path) -> int:
+    """One moment's data, while writes go on. Returns the number of rows."""
+    draft = path.with_name(f"{path.name}.{os.getpid()}.tmp")
+    try:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+                rows = _dump(archive)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise Invalid(f"Cannot write {path}: {error.strerror}.") from None
+    finally:
+        draft.unlink(missing_ok=True)
+    _record_everywhere(AuditEntry.Action.EXPORT, "backup")
+    return rows
+
+
+@transaction.atomic
+def _dump(archive: zipfile.ZipFile) -> int:
+    with connection.cursor() as cursor:
+        cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        tables, rows = _columns(), 0
+        for table, columns in tables.items():
+            with (
+                archive.open(f"{table}.copy", "w", force_zip64=True) as member,
+                cursor.copy(f"COPY {_named(table, columns)} TO STDOUT") as copy,
+            ):
+                for row in copy:
+                    member.write(row)
+                    rows += 1
+    applied = sorted(MigrationRecorder(connection).applied_migrations())
+    manifest = {"format": FORMAT, "at": timezone.now().isoformat(), "migrations": applied}
+    archive.writestr(MANIFEST, json.dumps(manifest | {"tables": tables}, indent=1))
+    return rows
+
+
+def restore_backup(path: Path) -> int:
+    """Replaces everything. Returns how many later erasures were applied again."""
+    try:
+        with zipfile.ZipFile(path) as archive, transaction.atomic():
+            manifest = json.loads(archive.read(MANIFEST))
+            if manifest["format"] != FORMAT:
+                raise Invalid(f"{path} is in a format that this version does not read.")
+            _run(f"LOCK TABLE {', '.join(map(_named, _columns()))}")
+            known = known_erasures()
+            _load(archive, manifest)
+            applied = sum(map(reapply, known))
+            _record_everywhere(AuditEntry.Action.CHANGE, "everything, from a backup")
+    except OSError as error:
+        raise Invalid(f"Cannot read {path}: {error.strerror}.") from None
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, json.JSONDecodeError):
+        raise Invalid(f"{path} is not a whole backup. Nothing was changed.") from None
+    return applied
+
+
+def _load(archive: zipfile.ZipFile, manifest: Json) -> None:
+    graph = MigrationExecutor(connection).loader.graph
+    theirs = {(app, name) for app, name in manifest["migrations"]}
+    if theirs - graph.nodes.keys():
+        raise Invalid("This backup is from a later version of Memory Console. Upgrade first.")
+    _run(f"TRUNCATE {', '.join(map(_named, _columns()))}")
+    # The tables go back to the backup's day, and its data then comes forward with them.
+    _migrate(
+        (app, max((name for each, name in theirs if each == app), default=None))
+        for app in {app for app, _ in graph.nodes.keys() - theirs}
+    )
+    present = _columns()
+    with connection.cursor() as cursor:
+        for table, columns in manifest["tables"].items():
+            if set(columns) != set(present[table]):
+                raise Invalid(f"This backup's table {table} does not fit its version.")
+            with (
+                archive.open(f"{table}.copy") as member,
+                cursor.copy(f"COPY {_named(table, columns)} FROM STDIN") as copy,
+            ):
+                while chunk := member.read(CHUNK_BYTES):
+                    copy.write(chunk)
+            for sequence in connection.introspection.get_sequences(cursor, table):
+                last = f"SELECT max({_named(sequence['column'])}) FROM {_named(table)}"
+                cursor.execute(f"SELECT setval(%s, ({last}))", [_named(sequence["name"])])
+    _run("SET CONSTRAINTS ALL IMMEDIATE", "SET CONSTRAINTS ALL DEFERRED")
+    _migrate(graph.leaf_nodes())
+    _run("ANALYZE")
+
+
+def _migrate(targets: Any) -> None:
+    for target in list(targets):
+        MigrationExecutor(connection).migrate([target])
+
+
+def _columns() -> dict[str, list[str]]:
+    """Of every model, so that a new table is never left out."""
+    ours = set(connection.introspection.django_table_names(only_existing=True))
+    with connection.cursor() as cursor:
+        describe = connection.introspection.get_table_description
+        return {
+            table: [column.name for column in describe(cursor, table)] for table in sorted(ours)
+        }
+
+
+def _named(name: str, columns: list[str] | None = None) -> str:
+    quote = connection.ops.quote_name
+    return quote(name) + (f" ({', '.join(map(quote, columns))})" if columns else "")
+
+
+def _run(*statements: str) -> None:
+    with connection.cursor() as cursor:
+        for statement in statements:
+            cursor.execute(statement)
+
+
+def _record_everywhere(action: str, what: str) -> None:
+    for integration in Integration.objects.all():
+        record(Access(integration), action, what)
