@@ -13,7 +13,7 @@ from statistics import mean
 from benchmarks.corpora import Person, read_people
 from benchmarks.run import Run
 
-SIGNALS = ("words", "nearby", "thread", "exchange", "speaker", "date", "length", "facts", "exact")
+SIGNALS = ("words", "nearby", "thread", "exchange", "speaker", "date", "length", "facts")
 
 
 def load(people: list[Person], agent: str | None) -> Run:

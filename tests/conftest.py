@@ -3,11 +3,12 @@
 import os
 import tempfile
 import uuid
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import django
 import pytest
+from django.db import DatabaseError
 from hypothesis import HealthCheck, settings
 
 from memory_console.embedded.programs import programs_folder
@@ -32,6 +33,8 @@ def pytest_configure(config):
     for name in list(os.environ):
         if name.startswith("MEMORY_") or name in ("DATABASE_URL", "REDIS_URL"):
             del os.environ[name]
+    # Hundreds of processes are started, and each would compile the project anew.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     home = Home(Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="memory tests "))))
     os.environ.setdefault("HF_HOME", str(Path.home() / ".cache/huggingface"))
     os.environ.update(
@@ -46,6 +49,13 @@ def pytest_configure(config):
     from django.db import connection
 
     stack.callback(connection.close_pool)
+
+
+def pytest_collection_modifyitems(items):
+    """The slowest files go first, so that no process is left with one at the end."""
+    items.sort(
+        key=lambda item: ("running" not in item.path.parts, "console" not in item.path.parts)
+    )
 
 
 @pytest.fixture(scope="session")
@@ -73,11 +83,17 @@ def integration():
 @pytest.fixture
 def client_for(install, integration):
     from agents_memory.credentials import create_key
+    from agents_memory.pipeline import QUEUES
 
     def make(scopes=("read", "write", "erase", "configure"), integration=integration, **pins):
         return install.client(create_key(integration=integration, scopes=scopes, **pins))
 
-    return make
+    yield make
+    # Work that no test waits for would take the cores from those that follow.
+    for queue in QUEUES.values():
+        with suppress(DatabaseError):
+            left = queue.waiting().filter(integration__name=integration)
+            queue.table.objects.filter(pk__in=left).update(failed_with=queue.model)
 
 
 @pytest.fixture

@@ -147,7 +147,7 @@ class Install(ExitStack):
         self.environment = {
             name: value
             for name, value in os.environ.items()
-            if name not in ("DATABASE_URL", "REDIS_URL")
+            if name not in ("DATABASE_URL", "REDIS_URL", "DJANGO_ALLOW_ASYNC_UNSAFE")
         } | {"MEMORY_HOME": str(home)}
         self.callback(self.stop)
 

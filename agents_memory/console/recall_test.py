@@ -9,6 +9,7 @@ from agents_memory.console.search import passage_url
 from agents_memory.models import Bucket
 from agents_memory.recall.prompt import Memory
 from agents_memory.recall.recall import recall
+from agents_memory.recall.sayings import may_deny
 from agents_memory.recall.verdicts import judge
 from agents_memory.retrieval.ranker import Hit
 
@@ -81,6 +82,8 @@ def recall_test_view(visit: Visit, bucket: Bucket) -> dict[str, Any]:
         context["nearest"] = [(hit, passage_url(visit, hit.passage)) for hit in verdict.nearest]
         context["verdict"] = verdict
         if verdict.evidence:
+            fact = verdict.evidence.passage.fact
+            context["may_deny"] = fact and may_deny(fact.text, expected)
             context["evidence_url"] = passage_url(visit, verdict.evidence.passage)
             context["evidence_parts"] = _parts(verdict.evidence, 0) if verdict.place else []
     return context

@@ -2,7 +2,7 @@
 
 from agents_memory.demo.script import Conversation, Remember, Setup, agent, person
 
-INTEGRATION = "demo-planner"
+INTEGRATION = "demo-wedding"
 SYSTEM_PROMPT = ""
 NOOR = "noor@example.com"
 

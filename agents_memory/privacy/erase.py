@@ -172,53 +172,62 @@ def erase_thread(
     reason: str | None = None,
     if_idle_since: datetime | None = None,
 ) -> Erasure:
-    key = limits.clean_thread_key(key)
-    subject = hashes.thread_hash(access.integration, agent, key)
-    threads = access.threads(agent).filter(key=key)
-    if if_idle_since:
-        threads = threads.filter(last_activity_at__lt=if_idle_since)
-    with transaction.atomic():
-        thread = threads.select_for_update().first()
-        if thread is None:
-            return earlier_receipt(access, subject, "thread")
-        doomed = Doomed.with_thread(thread)
-        touched = doomed.lock()
-        receipt = issue_receipt(
-            access,
-            Erasure.Kind.THREAD,
-            subject,
-            doomed.counts,
-            reason=reason,
-            agent=agent,
-            user=thread.user,
-            project=thread.project,
-            thread=key,
-        )
-        doomed.hide(receipt, touched)
-    return purge_for_a_while(receipt)
+    return purge_for_a_while(_hide_thread(access, agent, key, reason, if_idle_since))
 
 
 def erase_person(
     access: Access, *, user: str, agent: str | None = None, reason: str | None = None
 ) -> Erasure:
     """From one agent or, with none named, from all."""
-    user = access.whole_person(user, agent)
+    return purge_for_a_while(_hide_person(access, access.whole_person(user, agent), agent, reason))
+
+
+@transaction.atomic
+def _hide_thread(
+    access: Access, agent: str, key: str, reason: str | None, if_idle_since: datetime | None
+) -> Erasure:
+    key = limits.clean_thread_key(key)
+    subject = hashes.thread_hash(access.integration, agent, key)
+    threads = access.threads(agent).filter(key=key)
+    if if_idle_since:
+        threads = threads.filter(last_activity_at__lt=if_idle_since)
+    thread = threads.select_for_update().first()
+    if thread is None:
+        return earlier_receipt(access, subject, "thread")
+    doomed = Doomed.with_thread(thread)
+    touched = doomed.lock()
+    receipt = issue_receipt(
+        access,
+        Erasure.Kind.THREAD,
+        subject,
+        doomed.counts,
+        reason=reason,
+        agent=agent,
+        user=thread.user,
+        project=thread.project,
+        thread=key,
+    )
+    doomed.hide(receipt, touched)
+    return receipt
+
+
+@transaction.atomic
+def _hide_person(access: Access, user: str, agent: str | None, reason: str | None) -> Erasure:
     subject = hashes.person_hash(access.integration, agent or hashes.EVERY_AGENT, user)
-    with transaction.atomic():
-        lock_person(access.integration, user, to_erase=True)
-        doomed = Doomed.with_person(access, user, agent)
-        if not (doomed.buckets.exists() or doomed.keys.exists()):
-            return earlier_receipt(access, subject, "person")
-        touched = doomed.lock()
-        receipt = issue_receipt(
-            access,
-            Erasure.Kind.PERSON,
-            subject,
-            doomed.counts,
-            reason=reason,
-            agent=agent,
-            user=user,
-        )
-        bury(receipt, [subject])
-        doomed.hide(receipt, touched)
-    return purge_for_a_while(receipt)
+    lock_person(access.integration, user, to_erase=True)
+    doomed = Doomed.with_person(access, user, agent)
+    if not (doomed.buckets.exists() or doomed.keys.exists()):
+        return earlier_receipt(access, subject, "person")
+    touched = doomed.lock()
+    receipt = issue_receipt(
+        access,
+        Erasure.Kind.PERSON,
+        subject,
+        doomed.counts,
+        reason=reason,
+        agent=agent,
+        user=user,
+    )
+    bury(receipt, [subject])
+    doomed.hide(receipt, touched)
+    return receipt

@@ -10,6 +10,7 @@ from agents_memory.retrieval.measures import Matches
 from agents_memory.retrieval.words import lexeme, telling_words
 
 MOST_WORDS = 12
+SHORTEST_HEAD = 5
 
 
 def withheld_turns(threads: QuerySet[Thread]) -> set[int]:
@@ -22,7 +23,17 @@ def echoes(facts: Iterable[Fact], passages: QuerySet[Passage]) -> QuerySet[Turn]
     found = Q(pk__in=[])
     for fact in facts:
         near = Q(user=fact.user) if fact.user else Q(bucket=fact.bucket_id)
-        for text, role in [(fact.text, Q()), (fact.value, Q(role=Turn.Role.ASSISTANT))]:
-            if stems := [lexeme(word.stem) for word in telling_words((text or "")[:1000])]:
-                found |= near & role & Q(Matches(" & ".join(stems[:MOST_WORDS])))
+        value = telling_words((fact.value or fact.text)[:1000])
+        # "No peanuts, then" echoes "allergic to peanuts".
+        head = [
+            word
+            for word in value[-1:]
+            if word.folded.isalpha() and len(word.folded) >= SHORTEST_HEAD
+        ]
+        for said, role in [
+            (telling_words(fact.text[:1000]), Q()),
+            (head or value, Q(role=Turn.Role.ASSISTANT)),
+        ]:
+            if stems := [lexeme(word.stem) for word in said[:MOST_WORDS]]:
+                found |= near & role & Q(Matches(" & ".join(stems)))
     return Turn.objects.filter(pk__in=passages.filter(found).values("turn"))

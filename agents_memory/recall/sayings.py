@@ -47,13 +47,9 @@ def find_sayings(scope: QuerySet[Passage], expected: str, *, is_strict: bool = F
     said = Statement.objects.filter(turn__passages__in=pool.passage[cited].tolist())
     theirs = set(map(str, said.values_list("fact", flat=True)))
     is_saying |= pool.has_term.any(axis=0) & np.array([fact in theirs for fact in pool.fact])
-    found = ranking.hits([entry for entry in ranking.order if is_saying[entry]][:MOST_SAYINGS])
-    # "Is not allergic" has every word of "allergic", and so has the turn that it came from.
-    denials = [h for h in found if h.passage.fact and _denies(h.text) and not _denies(expected)]
-    denying = Statement.objects.filter(fact__in=[hit.passage.fact_id for hit in denials])
-    turns = set(denying.exclude(turn=None).values_list("turn", flat=True))
-    return [hit for hit in found if hit not in denials and hit.passage.turn_id not in turns]
+    return ranking.hits([entry for entry in ranking.order if is_saying[entry]][:MOST_SAYINGS])
 
 
-def _denies(text: str) -> bool:
-    return bool(_NEGATION.search(text))
+def may_deny(text: str, expected: str) -> bool:
+    """A denial has every word of what it denies."""
+    return bool(_NEGATION.search(text)) and not _NEGATION.search(expected)

@@ -4,27 +4,22 @@ from agents_memory.summarisers.interface import Said, Summariser
 from agents_memory.summarisers.salience import entities
 from agents_memory.tokens import estimate_tokens
 
-# Trimming a little may free no room, where trimming more would.
-MOST_FRUITLESS = 2
-
 
 def write_passes(
     summariser: Summariser, earlier: str, turns: list[Said], *, tokens: int, most_passes: int
 ) -> list[str]:
     """The first draft, and each denser one. A draft that is longer or no richer is thrown away."""
-    passes, fruitless = [summariser.summarise(earlier, turns, tokens)], 0
+    passes = [summariser.summarise(earlier, turns, tokens)]
     known = entities("\n".join([earlier, *(turn.text for turn in turns)]))
 
     def richness(text: str) -> int:
         return len(known.keys() & entities(text).keys())
 
     for attempt in range(1, most_passes):
-        if fruitless == MOST_FRUITLESS:
+        if richness(passes[-1]) == len(known):
             break
         denser = summariser.densify(passes[-1], earlier, turns, attempt)
         is_no_longer = estimate_tokens(denser) <= estimate_tokens(passes[-1])
         if is_no_longer and richness(denser) > richness(passes[-1]):
-            passes, fruitless = [*passes, denser], 0
-        else:
-            fruitless += 1
+            passes.append(denser)
     return passes

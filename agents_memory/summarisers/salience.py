@@ -31,7 +31,7 @@ _DECISION = re.compile(
     re.IGNORECASE,
 )
 # What ends a sentence or a label, after which any word takes a capital.
-_BEFORE_A_CAPITAL = re.compile(r"(?:^|[.!?:\n…\"“(\[-])\s*$")
+_BEFORE_A_CAPITAL = re.compile(r"(?:^|[.!?:\n…\"“(\[>-])\s*$")
 
 
 def sentences(turn: Said, before: Said | None = None) -> list[str]:

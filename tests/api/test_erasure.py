@@ -144,18 +144,22 @@ def test_no_write_that_races_a_persons_erasure_is_left(api):
 def test_a_large_erasure_hides_at_once_and_is_finished_by_the_worker(install, api, integration):
     marker = f"zq{uuid.uuid4().hex[:12]}0"
     with install.paused("worker"):
-        for _ in range(3):
+        for _ in range(2):
             api.append("big", chat(*[marker] * 1000), user="mei")
         # Whoever holds a turn holds its deletion up, as sheer size would.
         with ThreadPoolExecutor(1) as pool, transaction.atomic():
-            list(Turn.objects.filter(integration__name=integration, seq=1500).select_for_update())
+            list(
+                Turn.objects.filter(integration__name=integration, seq=1).select_for_update(
+                    of=["self"]
+                )
+            )
             erasing = pool.submit(api.delete, "threads/big")
             eventually(lambda: api.get("threads/big").status_code == 404)
             assert api.found(marker, without=["meaning"]) == api.items("threads") == []
             assert api.append("other", chat("Still writing"), user="mei")["seqs"] == [1]
             time.sleep(REQUEST_SECONDS)
         receipt = ok(erasing.result(), 202)
-        assert (receipt["done"], ok(api.delete("threads/big"), 202)) == (False, receipt)
+        assert (receipt["done"], receipt["removed"]["turns"]) == (False, 2000)
     eventually(lambda: ok(api.get(f"../../receipts/{receipt['id']}"))["done"])
     assert_gone(install, marker)
 

@@ -3,7 +3,7 @@ import uuid
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.console.browsing import launch_chromium, sign_in
+from tests.console.browsing import launch_chromium
 from tests.support import PASSWORD
 
 expect.set_options(timeout=20_000)
@@ -60,16 +60,30 @@ def url(install, integration):
 
 
 @pytest.fixture
-def page(tab, install, operator):
-    tab.goto(install.url)
-    sign_in(tab, operator().username)
-    tab.wait_for_url("**/memory/**")
-    return tab
+def signed_in_as(tab, install, api, integration):
+    """Without the form, whose password hashing would be much of a short test."""
+    from django.contrib.auth.models import User
+    from django.test import Client
+
+    from agents_memory.models import Integration
+
+    def sign_in(role):
+        operator, client = User.objects.create(username=uuid.uuid4().hex[:10]), Client()
+        operator.grants.create(integration=Integration.objects.get(name=integration), role=role)
+        client.force_login(operator, "django.contrib.auth.backends.ModelBackend")
+        ((name, cookie),) = client.cookies.items()
+        tab.context.add_cookies([{"name": name, "value": cookie.value, "url": install.url}])
+        tab.goto(install.url)
+        return tab
+
+    return sign_in
 
 
 @pytest.fixture
-def admin(tab, install, operator):
-    tab.goto(install.url)
-    sign_in(tab, operator("admin").username)
-    tab.wait_for_url("**/memory/**")
-    return tab
+def page(signed_in_as):
+    return signed_in_as("support")
+
+
+@pytest.fixture
+def admin(signed_in_as):
+    return signed_in_as("admin")

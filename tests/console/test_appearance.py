@@ -31,7 +31,8 @@ def check(page, addresses, theme, width):
 
 
 @pytest.mark.parametrize(("theme", "width"), [("dark", 1440), ("light", 390)])
-def test_awkward_text_stays_text_on_every_page(install, integration, api, page, url, theme, width):
+def test_awkward_text_stays_text_on_every_page(install, integration, api, admin, url, theme, width):
+    page = admin
     name = HTML + "w" * 190
     turns = chat(
         HTML + "x" * 20_000, MARKDOWN + HTML, "مرحبًا بالعالم", speaker=name, metadata={HTML: HTML}
@@ -60,10 +61,12 @@ def test_awkward_text_stays_text_on_every_page(install, integration, api, page, 
         "settings/",
         f"facts/{fact['bucket']}/?view=core",
         f"facts/{fact['bucket']}/?view=timeline",
+        f"people/{fact['bucket']}/",
         "facts/?view=graph",
     ]
     addresses = [
         *(f"{install.url}/{path}" for path in ("sign-in", f"pipeline/{integration}/")),
+        *(f"{install.url}/manage/{integration}/{path}" for path in ("keys", "operators", "audit")),
         *map(url, ["conversations/", f"receipts/{receipt['id']}", *pages]),
         *(url(view, thread=name) for view in views),
     ]

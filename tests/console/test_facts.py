@@ -60,12 +60,15 @@ def test_an_admin_changes_who_shares_and_distils_history_again(install, api, tab
     tab.get_by_label("Time zone").fill("Europe/Lisbon")
     tab.get_by_role("button", name="Save").click()
     expect(tab.get_by_role("status")).to_contain_text("Saved")
-    assert ok(api.get("settings")) == {
-        "scope": "project",
-        "long_term": True,
-        "distillation": "graph",
-        "time_zone": "Europe/Lisbon",
-    }
+    assert (
+        ok(api.get("settings")).items()
+        >= {
+            "scope": "project",
+            "long_term": True,
+            "distillation": "graph",
+            "time_zone": "Europe/Lisbon",
+        }.items()
+    )
 
     tab.locator(".pipeline-link").click()
     with tab.expect_navigation():

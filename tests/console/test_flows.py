@@ -29,8 +29,7 @@ def test_a_new_install_from_the_one_time_link_to_a_first_conversation(new_instal
     expect(tab.locator("#turn-2")).to_contain_text("Will do, Alex.")
 
     assert tab.goto(link).status == 404
-    new_install.stop()
-    assert "/setup/" not in new_install.up().output
+    assert "/setup/" not in new_install.run("prepare", MEMORY_EMBEDDING_MODEL="off").stdout
 
 
 def test_import_compare_find_by_meaning_forget_and_erase(install, integration, api, page, tmp_path):
@@ -76,7 +75,7 @@ def test_import_compare_find_by_meaning_forget_and_erase(install, integration, a
     expect(page.get_by_role("heading", name="mei")).to_be_visible()
     expect(page.locator("blockquote")).to_have_text("Our puppy Rex swallowed a sock yesterday")
     page.get_by_role("link", name="Forget").click()
-    expect(page.get_by_role("dialog")).to_contain_text("It came from 1 conversation")
+    expect(page.get_by_role("dialog")).to_contain_text("1 conversation still holds the words")
     page.get_by_role("button", name="Forget fact").click()
     expect(page.get_by_role("heading", name="The fact is forgotten")).to_be_visible()
     assert api.facts(user="mei") == []

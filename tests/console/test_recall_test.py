@@ -1,5 +1,7 @@
 """The Recall test. Each verdict's situation is built for real."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -80,7 +82,7 @@ def test_stored_but_ranked_low_or_switched_off(api, verdict):
     )
     api.remember("Owns a Skoda, and eats dinner in it.", user="mei")
     api.wait_until_idle()
-    assert verdict(DINNER, "Skoda").startswith("Stored, but ranked 45th")
+    assert re.match("Stored, but ranked 4[56]th", verdict(DINNER, "Skoda"))  # a digest may lead
     api.configure(long_term=False)
     assert verdict(DINNER, "Skoda").startswith("Long-term memory is off")
 

@@ -34,7 +34,7 @@ def test_export_erase_the_receipt_and_what_the_audit_log_then_shows(
         admin.get_by_label("to confirm").fill(typed)
         admin.get_by_role("button", name="Erase from every agent").click()
         expect(admin.locator("main")).to_contain_text(then)
-    expect(admin.locator(".ledger")).to_contain_text(
+    expect(admin.locator("main .ledger")).to_contain_text(
         re.compile("Turns removed2.*A legal duty", re.S)
     )
 

@@ -9,11 +9,7 @@ import numpy as np
 import psycopg
 import pytest
 from huggingface_hub import hf_hub_download
-from sentence_transformers import SentenceTransformer
-from sentence_transformers.sentence_transformer.modules import Dense
-from torch import eye
 
-from agents_memory.retrieval.embedders import load_embedder
 from memory_console.embedded.servers import Postgres
 from memory_console.home import Home
 from tests.console.browsing import ruling, signed_in_client
@@ -78,7 +74,7 @@ def test_the_end_of_a_one_mebibyte_turn_is_found(words_only):
 
 def test_in_a_large_scope_filters_shorten_nothing_and_every_habit_holds(words_only):
     for n in range(4):
-        noise = chat(*["llama llama"] * 1000, at="2026-01-01")
+        noise = chat(*["llama llama"] * 760, at="2026-01-01")
         words_only.append(f"herd{n}", noise, user="herder")
     few = [f"In a much longer sentence, number {n}, a llama turns up only once." for n in range(24)]
     words_only.append("few", chat(*few, at="2020-01-01"), user="herder")
@@ -91,36 +87,6 @@ def test_in_a_large_scope_filters_shorten_nothing_and_every_habit_holds(words_on
             assert words_only.found(typed, **scope)[0] == turns[0]["text"]
         assert "Bertha" in words_only.found("which llama do I ride", limit=3, **scope)
         assert words_only.found("a llama in January 2020", **scope)[0] in few
-
-
-def test_turning_embeddings_on_backfills_newest_first_while_search_goes_on(new_install):
-    api = new_install.up(MEMORY_EMBEDDING_MODEL="off").client()
-    api.configure(long_term=False)
-    api.append("new", chat(PUPPY, at="2026-06-01"))
-    api.append(
-        "old", chat(*[f"Ledger entry {n} is reconciled." for n in range(300)], at="2020-01-01")
-    )
-    assert (api.status()["search_mode"], api.status()["pending"]["embedding"]) == ("words", 0)
-    assert api.found("dog damaging furniture") == []
-    new_install.stop()
-
-    new_install.up()
-    api.wait_for_vectors()
-    assert api.found("dog damaging furniture")[0] == PUPPY
-    assert query(new_install, "SELECT DISTINCT model FROM search_embeddings") == [(MODEL,)]
-    # Transaction ids rise, so they give the order in which vectors were stored.
-    first = "SELECT xmin::text::bigint, max(at) FROM search_embeddings GROUP BY 1 ORDER BY 1"
-    assert [at.year for _, at in query(new_install, first)][:2] == [2026, 2020]
-
-    with new_install.paused("worker"):
-        api.append("fresh", chat("Ledger entry for the narwhal is not reconciled."))
-        results = api.search("narwhal ledger")
-    assert (results["mode"], results["pending"], results["hits"][0]["thread"]) == (
-        "hybrid",
-        1,
-        "fresh",
-    )
-    api.wait_for_vectors()
 
 
 def test_with_the_model_unavailable_it_starts_ranks_by_words_and_says_why(new_install, tmp_path):
@@ -138,59 +104,91 @@ def test_with_the_model_unavailable_it_starts_ranks_by_words_and_says_why(new_in
     assert "could not be downloaded" in page
 
 
-def test_a_row_that_cannot_be_embedded_is_shown_as_failed_and_blocks_nothing(new_install, tmp_path):
-    # The real model, with one word whose token lies past the end of its vocabulary.
-    folder = tmp_path / "model"
+def poisoned_model(folder):
+    """The real model, with one word whose token lies past the end of its vocabulary."""
     folder.mkdir()
     export = "Xenova/all-MiniLM-L6-v2"
     shutil.copy(hf_hub_download(export, "onnx/model_quantized.onnx"), folder / "model.onnx")
     tokenizer = json.loads(Path(hf_hub_download(export, "tokenizer.json")).read_text())
     tokenizer["model"]["vocab"]["poisonword"] = 40_000
     (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
+    return str(folder)
 
-    api = new_install.up(MEMORY_EMBEDDING_MODEL=str(folder)).client()
+
+def wider_model(folder):
+    """The real model for sentence-transformers, pooled twice over into 768 dimensions."""
+    (folder / "1_Pooling").mkdir(parents=True)
+    for name in (
+        "config.json",
+        "model.safetensors",
+        "modules.json",
+        "tokenizer.json",
+        "tokenizer_config.json",
+    ):
+        shutil.copy(hf_hub_download(MODEL, name), folder)
+    both = {"pooling_mode_mean_tokens": True, "pooling_mode_mean_sqrt_len_tokens": True}
+    (folder / "1_Pooling/config.json").write_text(
+        json.dumps({"word_embedding_dimension": 384, **both})
+    )
+    return str(folder)
+
+
+def test_from_no_model_to_one_that_fails_on_a_row_to_one_of_another_dimension(
+    new_install, tmp_path
+):
+    api = new_install.up(MEMORY_EMBEDDING_MODEL="off").client()
     api.configure(long_term=False)
-    api.append("t", chat("The invoice is overdue.", "It has poisonword in it.", PUPPY), user="mei")
+    api.append("t", chat("The invoice is overdue.", PUPPY, at="2026-06-01"), user="mei")
+    ledger = [f"Ledger entry {n} is reconciled." for n in range(70)]
+    api.append("old", chat("It has poisonword in it.", *ledger, at="2020-01-01"), user="mei")
+    assert (api.status()["search_mode"], api.status()["pending"]["embedding"]) == ("words", 0)
+    assert api.found("dog damaging furniture") == []
+    new_install.stop()
+
+    new_install.up(MEMORY_EMBEDDING_MODEL=poisoned_model(tmp_path / "poisoned"))
     api.wait_for_vectors()
+    # Transaction ids rise, so they give the order in which vectors were stored.
+    first = "SELECT xmin::text::bigint, max(at) FROM search_embeddings GROUP BY 1 ORDER BY 1"
+    assert [at.year for _, at in query(new_install, first)][:2] == [2026, 2020]
     assert api.status()["failed"] == 1
     assert api.found("dog damaging furniture")[0] == PUPPY
     assert api.found("poisonword") == ["It has poisonword in it."]
+    with new_install.paused("worker"):
+        api.append("fresh", chat("Ledger entry for the narwhal is not reconciled."))
+        results = api.search("narwhal ledger")
+    assert (results["mode"], results["pending"], results["hits"][0]["thread"]) == (
+        "hybrid",
+        1,
+        "fresh",
+    )
+    api.wait_for_vectors()
 
     browser = console(new_install)
-    assert browser.get("/memory/own/helper/conversations/1/").text.count("embedding failed") == 1
+    assert browser.get("/memory/own/helper/conversations/2/").text.count("embedding failed") == 1
     api.configure(long_term=True)
     assert ruling(browser, "own", "sofa", "poisonword").startswith("Stored, but embedding failed")
     page = browser.get("/pipeline/own/").text
-    assert re.search(r"Turn 2 of a conversation.*InvalidArgument", page, re.DOTALL)
-    browser.post(
-        "/pipeline/own/",
-        data={"retry": "embedding"},
-        headers={"X-CSRFToken": browser.cookies["memory_console_csrf"]},
-    )
+    assert re.search(r"Turn 1 of a conversation.*InvalidArgument", page, re.DOTALL)
+    token = {"X-CSRFToken": browser.cookies["memory_console_csrf"]}
+    browser.post("/pipeline/own/", data={"retry": "embedding"}, headers=token)
     assert (api.status()["failed"], api.status()["pending"]["embedding"]) == (0, 1)
-
-    # Another model, of another dimension and back end, gets its own tries and replaces the vectors.
+    oldest = "SELECT vector::real[] FROM search_embeddings ORDER BY passage_id LIMIT 1"
+    ((from_onnx,),) = query(new_install, oldest)
     new_install.stop()
-    model = SentenceTransformer(MODEL)
-    model.append(Dense(384, 256, bias=False, activation_function=None, init_weight=eye(256, 384)))
-    model.save(smaller := str(tmp_path / "smaller"))
-    new_install.up(MEMORY_EMBEDDING_MODEL=smaller, MEMORY_RECALL_DEADLINE="1")
+
+    # Another model gets its own tries, and replaces the vectors while search goes on.
+    wider = wider_model(tmp_path / "wider")
+    new_install.up(MEMORY_EMBEDDING_MODEL=wider, MEMORY_RECALL_DEADLINE="1")
     with new_install.paused("worker"):
-        eventually(lambda: api.status()["search_mode"] == "hybrid")
-        assert (api.search("sofa")["pending"], api.found("sofa")) == (3, [PUPPY])
-    api.wait_for_vectors()
+        eventually(lambda: api.status()["search_mode"] == "hybrid", 180)
+        assert (api.search("sofa")["pending"], api.found("sofa")) == (74, [PUPPY])
+    eventually(lambda: api.status()["pending"]["embedding"] == 0, 180)
     assert (api.status()["failed"], api.found("dog damaging furniture")[0]) == (0, PUPPY)
     stored = "SELECT DISTINCT model, vector_dims(vector) FROM search_embeddings"
-    assert query(new_install, stored) == [(smaller, 256)]
+    assert query(new_install, stored) == [(wider, 768)]
+    half = np.array(query(new_install, oldest)[0][0][:384])
+    assert half @ from_onnx / np.linalg.norm(half) > 0.95  # both back ends agree
 
     # No model reads this in a millisecond.
     recalled = api.recall("the sofa " * 100)
     assert (recalled["degraded"], recalled["hits"][0]["text"]) == (True, PUPPY)
-
-
-def test_both_back_ends_give_the_same_vectors():
-    texts = [PUPPY, "yes", "Zoë flew to Málaga. " * 30]
-    onnx, torch = (
-        load_embedder(MODEL, name).embed(texts) for name in ("onnx", "sentence-transformers")
-    )
-    assert np.einsum("ij,ij->i", onnx, torch).min() > 0.95  # the export is quantised

@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -48,9 +49,9 @@ def test_pip_installs_it_from_git_and_it_runs_without_the_checkout_or_torch(tmp_
 
 def test_the_compose_file_is_valid_and_its_commands_run_the_product(install, api, tmp_path):
     programs = Path(os.environ["MEMORY_PROGRAMS"]) / "compose"
-    compose = (
-        install_programs(programs, ["docker-compose"], label="Docker Compose") / "docker-compose"
-    )
+    with ThreadPoolExecutor(1) as pool:  # Playwright may hold this thread's event loop
+        fetching = pool.submit(install_programs, programs, ["docker-compose"], label="Compose")
+    compose = fetching.result() / "docker-compose"
     secrets = dict.fromkeys(["POSTGRES_PASSWORD", "REDIS_PASSWORD", "MEMORY_SECRET_KEY"], "secret")
     config = run(compose, "config", "--format=json", cwd=ROOT, env=secrets)
     services = json.loads(config)["services"]

@@ -6,7 +6,6 @@ import subprocess
 import sys
 
 import httpx
-import pytest
 import redis
 
 from memory_console.embedded.servers import Redis
@@ -36,20 +35,20 @@ def test_it_restarts_each_child_that_is_killed_and_ctrl_c_leaves_nothing(new_ins
     assert stat.S_IMODE(new_install.home.stat().st_mode) == 0o700
 
 
-@pytest.mark.parametrize("children_too", [False, True])
-def test_it_recovers_after_kill_9_with_no_network(new_install, children_too):
+def test_it_recovers_after_kill_9_with_no_network(new_install):
     api = new_install.up().client()
     api.append("t", chat("acknowledged"))
     before = new_install.processes()
+    # Some die with it, and some are left for the next start to take over.
+    victims = [new_install.child(name) for name in ("postgres", "scheduler")]
     new_install.stop(signal.SIGKILL)
-    for process in before if children_too else []:
-        if process.is_running():
-            process.kill()
+    for process in victims:
+        process.kill()
 
     nowhere = f"http://127.0.0.1:{free_port()}"
     new_install.up(HF_ENDPOINT=nowhere, MEMORY_CONDA_CHANNEL=nowhere)
     assert [turn["text"] for turn in api.turns("t")] == ["acknowledged"]
-    assert api.status()["search_mode"] == "hybrid"
+    eventually(lambda: api.status()["search_mode"] == "hybrid")
     after = new_install.processes()
     new_install.stop()
     assert survivors(before + after) == []
@@ -115,9 +114,8 @@ def test_commands_share_servers_that_they_start_for_their_own_duration(new_insta
 def test_a_dot_env_file_can_select_outside_servers(new_install, api):
     settings = "".join(f"{name}={os.environ[name]}\n" for name in ("DATABASE_URL", "REDIS_URL"))
     (new_install.home.parent / ".env").write_text(settings)
-    api.append("t", chat("stored by the other install"))
-    new_install.up(PYTHON_DOTENV_DISABLED="")
-    assert len(new_install.client(api.headers["Authorization"].split()[1]).turns("t")) == 1
+    listed = new_install.run("listkeys", PYTHON_DOTENV_DISABLED="").stdout
+    assert api.headers["Authorization"].split()[1][:13] in listed
     assert not (new_install.home / "postgres").exists()
 
 
