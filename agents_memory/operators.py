@@ -36,6 +36,9 @@ def add_operator(access: Access, by: User, *, name: str, password: str | None, r
         )
     elif known == by or known.grants.filter(integration=access.integration).exists():
         raise Conflict("has a role here already.", field="name")
+    elif known.has_usable_password() and not _oversees(by, known):
+        # Whoever made that account chose its password, and would gain this role with it.
+        raise Conflict("belongs to an integration in which you are not an admin.", field="name")
     else:
         Grant.objects.create(operator=known, integration=access.integration, role=role)
     record(access, AuditEntry.Action.CHANGE, f"role of {name}: {role}")
@@ -62,6 +65,12 @@ def change_role(access: Access, by: User, *, grant_id: str, role: str | None) ->
     record(access, AuditEntry.Action.CHANGE, f"role of {grant.operator.username}: {role or 'none'}")
     if not grant.operator.grants.exists():
         grant.operator.delete()
+
+
+def _oversees(admin: User, operator: User) -> bool:
+    theirs = set(admin.grants.filter(role=Grant.Role.ADMIN).values_list("integration", flat=True))
+    needed = set(operator.grants.exclude(integration=None).values_list("integration", flat=True))
+    return None in theirs or needed <= theirs
 
 
 def _check_role(role: str) -> None:
