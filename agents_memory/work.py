@@ -29,6 +29,7 @@ Batch = dict[int, int]
 
 WORK_SECONDS = 2
 MOST_ATTEMPTS = 4
+LONGEST_REST_SECONDS = 15
 logger = logging.getLogger(__name__)
 
 
@@ -42,6 +43,7 @@ class Queue(ABC, Generic[W]):
         self._busy = threading.Lock()
         self._paused_until = 0.0
         self._problem: str | None = None
+        self._pauses_in_a_row = 0
 
     @property
     @abstractmethod
@@ -82,9 +84,16 @@ class Queue(ABC, Generic[W]):
         """With `pause`, the fault is not the row's, and the whole queue rests as well."""
         delay = max(2 ** (attempts - 1), pause)
         if pause:
+            delay = max(min(2**self._pauses_in_a_row, LONGEST_REST_SECONDS), pause)
             self._paused_until, self._problem = time.monotonic() + delay, error
+            self._pauses_in_a_row += 1
         rows = self.table._default_manager.filter(pk=row)
-        if attempts >= MOST_ATTEMPTS:
+        if pause and self._pauses_in_a_row > 1:
+            # With no success since the last pause it is an outage, which uses up no row's tries.
+            # The row waits longer than the queue: if it is to blame, another's success shows it.
+            retry_at = timezone.now() + timedelta(seconds=delay + LONGEST_REST_SECONDS)
+            rows.update(error=error, attempts=attempts - 1, retry_at=retry_at)
+        elif attempts >= MOST_ATTEMPTS:
             rows.update(error=error, failed_with=self.model, attempts=0, retry_at=None)
         else:
             rows.update(error=error, retry_at=timezone.now() + timedelta(seconds=delay))
@@ -99,6 +108,8 @@ class Queue(ABC, Generic[W]):
         except Exception as error:
             logger.exception("A %s job failed.", self.name)
             self.postpone(row, attempts, f"The worker raised {type(error).__name__}.")
+        else:
+            self._pauses_in_a_row = 0
 
     def renew_lease(self, row: int) -> None:
         until = timezone.now() + timedelta(seconds=self.lease_seconds)
