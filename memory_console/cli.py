@@ -9,6 +9,7 @@ from importlib.metadata import version
 
 from memory_console.embedded.services import STOP_SIGNALS, services
 from memory_console.embedded.supervisor import up
+from memory_console.embedded.watching import point_at_up
 from memory_console.home import Home, load_environment
 from memory_console.parts import PARTS, part_command
 from memory_console.startup import StartupError
@@ -23,6 +24,7 @@ usage: memory-console COMMAND [OPTIONS]
   revokekey       Revoke an API key
   createoperator  Create an account for the console
   prepare         Migrate the database and fetch the embedding model
+  doctor          Check each part, and say how to mend it
   serve           Run one part on outside servers, as the containers do
 
 COMMAND --help lists its options. Django's own commands, such as changepassword, work too."""
@@ -87,7 +89,10 @@ def _django_command(arguments: list[str]) -> None:
     from django.core.management import execute_from_command_line
 
     asks_for_help = arguments[0] == "help" or {"--help", "-h"} & set(arguments)
-    with nullcontext() if asks_for_help else services(Home.current()):
+    # Starting the servers would hide what the doctor is there to find.
+    if only_looks := arguments[0] == "doctor":
+        point_at_up(Home.current())
+    with nullcontext() if asks_for_help or only_looks else services(Home.current()):
         try:
             execute_from_command_line(["memory-console", *arguments])
         finally:

@@ -83,6 +83,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "agents_memory.api.timing.time_requests",
     "agents_memory.console.middleware.private_responses",
     "agents_memory.api.errors.explain_wrong_methods",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -150,6 +151,9 @@ LOGGING = {
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "ERROR"},
+        "memory_console.requests": {
+            "level": "INFO" if _setting("MEMORY_REQUEST_LOG") == "1" else "WARNING"
+        },
         "psycopg.pool": {"level": "ERROR"},
     },
 }

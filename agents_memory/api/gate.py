@@ -32,6 +32,7 @@ class Key(HttpBearer):
         access: Access | None = super().__call__(request)
         if access is None:
             raise Unauthenticated("Send an API key in the header `Authorization: Bearer KEY`.")
+        request.auth = access  # type: ignore[attr-defined]  # so that a refusal is timed too
         access.require(*self.scopes)
         _check_path(request.META.get("memory_console.path_bytes", b""))
         # A misspelt `user` would otherwise widen a list to everyone, in silence.

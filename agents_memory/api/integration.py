@@ -1,14 +1,19 @@
 from django.db.models import Count, Max
+from django.http import HttpResponse
 from ninja import Query, Router
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from agents_memory.access import one
 from agents_memory.api.gate import READ, ApiRequest, Key
 from agents_memory.api.schemas import AgentOut, Listing, Paging, PendingOut, ReceiptOut, StatusOut
+from agents_memory.metrics import exposition
 from agents_memory.models import Erasure
 from agents_memory.paging import page_of
 from agents_memory.pipeline import Pipeline
+from agents_memory.problems import Forbidden
 
 router = Router(tags=["Integration"])
+_TEXT = {"content": {"text/plain": {"schema": {"type": "string"}}}}
 
 
 @router.get("/status", auth=READ, response=StatusOut)
@@ -20,6 +25,15 @@ def status(request: ApiRequest) -> StatusOut:
         failed=pipeline.failed,
         search_mode="words" if pipeline.words_only_because else "hybrid",
     )
+
+
+@router.get("/metrics", auth=READ, openapi_extra={"responses": {200: _TEXT}})
+def metrics(request: ApiRequest) -> HttpResponse:
+    """The integration's backlog, failures and latency, for Prometheus."""
+    access = request.auth
+    if access.agent_pin or access.user_pin or access.project_pin:
+        raise Forbidden("Metrics cover the whole integration, so they take a key with no pins.")
+    return HttpResponse(exposition(access.integration), content_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
 @router.get("/agents", auth=READ, response=Listing[AgentOut])

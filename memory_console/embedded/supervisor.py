@@ -15,7 +15,8 @@ from http.client import HTTPConnection, HTTPException
 from memory_console.embedded.process import Child
 from memory_console.embedded.servers import LOOPBACK, Server, bind_error
 from memory_console.embedded.services import services, stop_parts, uninterrupted
-from memory_console.home import Home
+from memory_console.embedded.watching import url_file
+from memory_console.home import Home, write_private
 from memory_console.parts import PARTS, part_command
 from memory_console.startup import StartupError, say
 
@@ -66,6 +67,7 @@ def up(home: Home, *, host: str, port: int, demo: bool) -> None:
         )
         os.environ["MEMORY_HOME"] = str(home.path)
         os.environ["MEMORY_URL"] = os.environ.get("MEMORY_URL") or url
+        write_private(url_file(home), os.environ["MEMORY_URL"])
         if host in EVERY_ADDRESS:
             os.environ.setdefault("MEMORY_ALLOWED_HOSTS", "*")
         how_to_sign_in = _prepare(demo)

@@ -7,37 +7,13 @@ import sys
 
 import httpx
 import pytest
-import redis
 
-from memory_console.embedded.servers import Redis
-from memory_console.home import Home
-from tests.support import CHILDREN, ROOT, assert_problem, chat, eventually, free_port, survivors
-
-
-def test_it_restarts_each_child_that_is_killed_and_ctrl_c_leaves_nothing(new_install):
-    new_install.home.mkdir(mode=0o700)
-    api = new_install.up().client()
-    seen = new_install.processes()
-    for name in CHILDREN:
-        api.append("t", chat(f"before {name} died"))
-        victim = new_install.child(name)
-        victim.kill()
-        eventually(lambda name=name, victim=victim: new_install.child(name) not in (None, victim))
-        eventually(lambda: httpx.get(f"{new_install.url}/healthz", timeout=20).status_code == 200)
-        assert f"{name} stopped; restarting" in new_install.output
-        seen += new_install.processes()
-    api.append("t", chat("after all of them"))
-    api.wait_for_vectors()
-    assert len(api.turns("t")) == len(CHILDREN) + 1
-
-    assert new_install.child("postgres").uids().real != 0
-    assert new_install.stop(signal.SIGINT) == 0
-    assert survivors(seen) == []
-    assert stat.S_IMODE(new_install.home.stat().st_mode) == 0o700
+from tests.support import ROOT, chat, free_port, survivors
 
 
 @pytest.mark.parametrize("children_too", [False, True])
 def test_it_recovers_after_kill_9_with_no_network(new_install, children_too):
+    new_install.home.mkdir(mode=0o700)
     api = new_install.up().client()
     api.append("t", chat("acknowledged"))
     before = new_install.processes()
@@ -50,30 +26,11 @@ def test_it_recovers_after_kill_9_with_no_network(new_install, children_too):
     new_install.up(HF_ENDPOINT=nowhere, MEMORY_CONDA_CHANNEL=nowhere)
     assert [turn["text"] for turn in api.turns("t")] == ["acknowledged"]
     assert api.status()["search_mode"] == "hybrid"
+    assert new_install.child("postgres").uids().real != 0
+    assert stat.S_IMODE(new_install.home.stat().st_mode) == 0o700
     after = new_install.processes()
     new_install.stop()
     assert survivors(before + after) == []
-
-
-def test_writes_go_on_without_the_broker_and_fail_plainly_without_the_database(new_install):
-    api = new_install.up().client()
-    new_install.process.send_signal(signal.SIGSTOP)  # so that nothing is restarted yet
-    try:
-        with redis.Redis.from_url(Redis(Home(new_install.home)).url) as broker:
-            broker.flushall()
-        new_install.child("redis").kill()
-        api.append("t", chat("written with no broker"))
-        assert api.found("broker") == ["written with no broker"]
-
-        new_install.child("postgres").send_signal(signal.SIGINT)
-        eventually(lambda: not new_install.child("postgres"))
-        refused = api.post_turns("t", chat("x"))
-        assert_problem(refused, 503, "database")
-        assert refused.headers["Retry-After"]
-    finally:
-        new_install.process.send_signal(signal.SIGCONT)
-    eventually(lambda: api.get("threads").status_code == 200)
-    api.wait_for_vectors()
 
 
 def test_a_second_up_on_the_same_home_is_refused(install):

@@ -1,0 +1,112 @@
+"""Agents that write through faults, and the check of what they were promised."""
+
+import threading
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count, pairwise
+from typing import Any
+
+import httpx
+
+from benchmarks.throwaway import PATIENCE_SECONDS
+
+EXCHANGES_IN_A_THREAD = 10
+# Little enough load for one worker to keep up with between faults.
+PAUSE_SECONDS = 0.8
+
+
+@dataclass(frozen=True)
+class Promise:
+    """A turn that was acknowledged."""
+
+    thread: str
+    seq: int
+    role: str
+    text: str
+
+
+class Writer:
+    """Sends each exchange again until it is acknowledged. Two writers share each thread."""
+
+    def __init__(self, number: int, api: httpx.Client, sending: threading.Event) -> None:
+        self.number, self.api, self.sending = number, api, sending
+        self.promises: list[Promise] = []
+        self.retries: Counter[str] = Counter()
+        self.wrong_answers: list[str] = []
+
+    def write_until(self, stop: threading.Event) -> None:
+        for n in count():
+            if stop.wait(PAUSE_SECONDS):
+                return
+            thread, name = f"t{self.number // 2}-{n // EXCHANGES_IN_A_THREAD}", f"{self.number}x{n}"
+            turns = [
+                {"id": f"{name}-1", "role": "user", "text": f"I bought item{name}"},
+                {"id": f"{name}-2", "role": "assistant", "text": f"Enjoy item{name}"},
+            ]
+            self.promises += (
+                Promise(thread, seq, turn["role"], turn["text"])
+                for seq, turn in zip(self._send(thread, turns), turns, strict=True)
+            )
+
+    def _send(self, thread: str, turns: list[dict[str, str]]) -> list[int]:
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while time.monotonic() < deadline:
+            self.sending.set()
+            try:
+                answer = self.api.post(
+                    f"threads/{thread}/turns", json={"user": thread, "turns": turns}
+                )
+            except httpx.TransportError as error:
+                self.retries["refused" if isinstance(error, httpx.ConnectError) else "cut off"] += 1
+            else:
+                if answer.status_code == 201:
+                    return list(answer.json()["seqs"])
+                self.retries[str(answer.status_code)] += 1
+                if answer.status_code != 503 or "Retry-After" not in answer.headers:
+                    self.wrong_answers.append(f"{answer.status_code} {answer.text}")
+            time.sleep(PAUSE_SECONDS)
+        raise TimeoutError(f"A write was not acknowledged in {PATIENCE_SECONDS} s.")
+
+
+def broken_promises(api: httpx.Client, writers: list[Writer]) -> dict[str, int]:
+    """Reads everything back. Each count should be 0."""
+    promised = {promise for writer in writers for promise in writer.promises}
+    threads = [thread["thread"] for thread in _items(api, "threads")]
+    stored = [
+        Promise(thread, turn["seq"], turn["role"], turn["text"])
+        for thread in threads
+        for turn in _items(api, f"threads/{thread}/turns")
+    ]
+    seqs = defaultdict(list)
+    for turn in stored:
+        seqs[turn.thread].append(turn.seq)
+    cited = Counter(
+        (source["thread"], source["seq"])
+        for fact in _items(api, "facts", status="all")
+        for source in fact["sources"]
+    )
+    return {
+        "turns lost or moved": len(promised - set(stored)),
+        "turns stored twice": len(stored) - len({turn.text for turn in stored}),
+        "turns out of order": sum(
+            first.thread == second.thread and first.seq >= second.seq
+            for writer in writers
+            for first, second in pairwise(writer.promises)
+        ),
+        "threads with gaps": sum(each != list(range(1, len(each) + 1)) for each in seqs.values()),
+        "turns not distilled exactly once": sum(
+            cited[turn.thread, turn.seq] != 1 for turn in stored if turn.role == "user"
+        ),
+        "refusals other than 503 with Retry-After": sum(len(w.wrong_answers) for w in writers),
+    }
+
+
+def _items(api: httpx.Client, path: str, **query: str) -> Iterator[dict[str, Any]]:
+    while True:
+        page = api.get(path, params={"limit": 1000, **query}).raise_for_status().json()
+        yield from page["items"]
+        if not page["next"]:
+            return
+        query["cursor"] = page["next"]

@@ -1,0 +1,97 @@
+"""Postgres, and what it should hold."""
+
+import os
+from collections.abc import Iterator
+
+import psycopg
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+
+from agents_memory.credentials import has_admin
+from memory_console.doctor.finding import Finding, failed, note, ok
+from memory_console.doctor.parts import not_started, restart
+
+OLDEST_POSTGRES = 15
+OLDEST_PGVECTOR = (0, 7)
+SOUND_HNSW = (0, 8, 4)
+
+
+def server() -> Iterator[Finding]:
+    part = "Database"
+    if not os.environ.get("DATABASE_URL"):
+        yield not_started(part)
+        return
+    try:
+        # A pool would only report a time-out. A connection of our own gets the server's reason.
+        with psycopg.connect(**connection.get_connection_params()) as session:
+            major, minor = divmod(session.info.server_version, 10_000)
+            encoding = session.info.parameter_status("server_encoding")
+    except psycopg.Error as error:
+        yield failed(part, str(error).partition("\n")[0], restart("postgres", "DATABASE_URL"))
+        return
+    seen = f"Postgres {major}.{minor}, in {encoding}."
+    if major < OLDEST_POSTGRES:
+        yield failed(part, seen, f"Upgrade to Postgres {OLDEST_POSTGRES} or later.")
+    elif encoding != "UTF8":
+        yield failed(part, seen, "Use a database made with `createdb -E UTF8 -T template0`.")
+    else:
+        yield ok(part, seen)
+
+
+def durability() -> Iterator[Finding]:
+    settings = ("fsync", "synchronous_commit")
+    off = [name for name in settings if _value(f"SHOW {name}") == "off"]
+    for name in off:
+        yield failed(
+            "Durability",
+            f"{name} is off, so a crash can lose acknowledged writes.",
+            f"Set `{name} = on` in Postgres, for the server, the database and the role.",
+        )
+    if not off:
+        yield ok("Durability", "fsync and synchronous_commit are on.")
+
+
+def pgvector() -> Iterator[Finding]:
+    yield judge_pgvector(
+        _value(
+            "SELECT coalesce(installed_version, default_version) "
+            "FROM pg_available_extensions WHERE name = 'vector'"
+        )
+    )
+
+
+def judge_pgvector(version: str | None) -> Finding:
+    part = "pgvector"
+    if version is None:
+        return failed(part, "Not installed.", "Install pgvector on the database's machine.")
+    upgrade = "pgvector, then run `ALTER EXTENSION vector UPDATE`."
+    numbers = tuple(map(int, version.split(".")))
+    if numbers < OLDEST_PGVECTOR:
+        return failed(part, f"{version} is older than 0.7.", f"Upgrade {upgrade}")
+    if numbers < SOUND_HNSW:
+        seen = f"{version} has bugs in vacuuming HNSW indexes, which 0.8.4 mends."
+        return note(part, seen, f"Before you use such an index, upgrade {upgrade}")
+    return ok(part, f"{version}.")
+
+
+def migrations() -> Iterator[Finding]:
+    executor = MigrationExecutor(connection)
+    if plan := executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        yield failed("Migrations", f"{len(plan)} not applied.", "Run `memory-console prepare`.")
+    else:
+        yield ok("Migrations", "All applied.")
+
+
+def admin() -> Iterator[Finding]:
+    if has_admin():
+        yield ok("Admin", "There is one.")
+    else:
+        remedy = "Run `memory-console createoperator NAME --role admin`."
+        yield failed("Admin", "There is none, so nobody can manage the console.", remedy)
+
+
+def _value(query: str) -> str | None:
+    with connection.cursor() as cursor:
+        cursor.execute(query)
+        row = cursor.fetchone()
+    return str(row[0]) if row else None

@@ -1,0 +1,46 @@
+"""The embedding model and the LLM, tried on fixed words."""
+
+from collections.abc import Callable, Iterator
+
+from django.conf import settings
+
+from agents_memory.problems import WorkFailed
+from agents_memory.retrieval.embedders import DEFAULT_MODEL, Embedder, ModelUnavailable
+from agents_memory.retrieval.provider import default_embedder, embedder, model_in_use
+from memory_console.doctor.finding import Finding, failed, note, ok
+
+LOAD_SECONDS = 120
+PROBE = "This is a health check."
+
+
+def embedding() -> Iterator[Finding]:
+    if model := model_in_use():
+        remedy = "Check MEMORY_EMBEDDING_MODEL. With no network, copy the model into HF_HOME."
+        yield _try("Embedding model", model, embedder, remedy)
+    else:
+        yield note("Embedding model", "Switched off, so search ranks by words.")
+
+
+def distiller() -> Iterator[Finding]:
+    if not settings.MEMORY_LLM_URL:
+        remedy = f"With no network, copy {DEFAULT_MODEL} into HF_HOME."
+        yield _try("Distiller", "With no LLM set, the local model", default_embedder, remedy)
+        return
+    # Imported here because it is heavy.
+    from agents_memory.llm import configured_llm
+
+    try:
+        configured_llm().ask("Answer with the word OK.", PROBE)
+    except WorkFailed as error:
+        remedy = "Check that it runs, and MEMORY_LLM_URL, _MODEL, _KEY and _TIMEOUT."
+        yield failed("LLM", str(error), remedy)
+    else:
+        yield ok("LLM", f"{settings.MEMORY_LLM_MODEL} answers.")
+
+
+def _try(part: str, name: str, load: Callable[..., Embedder], remedy: str) -> Finding:
+    try:
+        load(wait=LOAD_SECONDS).embed([PROBE])
+    except ModelUnavailable as error:
+        return failed(part, str(error), remedy)
+    return ok(part, f"{name} works.")
