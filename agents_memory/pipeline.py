@@ -58,11 +58,13 @@ class Stage:
         if not self.pending:
             return None
         if self.heartbeat is None or timezone.now() - self.heartbeat.seen_at > SILENCE:
-            return "No worker is answering. Are the worker, the scheduler and Redis running?"
+            return (
+                "No worker is answering. Is one running? `memory-console doctor` checks each part."
+            )
         return self.heartbeat.problem
 
     def retry_failures(self) -> None:
-        self.failures.update(failed_with=None, error=None)
+        self.failures.update(failed_with=None, error=None, retry_at=None)
         wake_workers(self.queue.name)
 
 

@@ -29,6 +29,9 @@ Batch = dict[int, int]
 
 WORK_SECONDS = 2
 MOST_ATTEMPTS = 4
+LONGEST_REST_SECONDS = 15
+# What failed in an outage is shown as failed, and gets a new round of tries after each of these.
+LATER_ROUNDS = (30, 300, 3600)
 logger = logging.getLogger(__name__)
 
 
@@ -42,6 +45,7 @@ class Queue(ABC, Generic[W]):
         self._busy = threading.Lock()
         self._paused_until = 0.0
         self._problem: str | None = None
+        self._pauses_in_a_row = 0
 
     @property
     @abstractmethod
@@ -82,10 +86,17 @@ class Queue(ABC, Generic[W]):
         """With `pause`, the fault is not the row's, and the whole queue rests as well."""
         delay = max(2 ** (attempts - 1), pause)
         if pause:
+            delay = max(min(2**self._pauses_in_a_row, LONGEST_REST_SECONDS), pause)
             self._paused_until, self._problem = time.monotonic() + delay, error
+            self._pauses_in_a_row += 1
         rows = self.table._default_manager.filter(pk=row)
         if attempts >= MOST_ATTEMPTS:
-            rows.update(error=error, failed_with=self.model, attempts=0, retry_at=None)
+            rounds = rows.values_list("rounds", flat=True).first() or 0
+            rests = LATER_ROUNDS[rounds:] if pause else ()
+            again = timezone.now() + timedelta(seconds=max(rests[0], pause)) if rests else None
+            rows.update(
+                error=error, failed_with=self.model, attempts=0, retry_at=again, rounds=rounds + 1
+            )
         else:
             rows.update(error=error, retry_at=timezone.now() + timedelta(seconds=delay))
 
@@ -99,6 +110,8 @@ class Queue(ABC, Generic[W]):
         except Exception as error:
             logger.exception("A %s job failed.", self.name)
             self.postpone(row, attempts, f"The worker raised {type(error).__name__}.")
+        else:
+            self._pauses_in_a_row = 0
 
     def renew_lease(self, row: int) -> None:
         until = timezone.now() + timedelta(seconds=self.lease_seconds)
@@ -173,3 +186,9 @@ class LanguageQueue(Queue[W]):
     @property
     def model(self) -> str:
         return str(settings.MEMORY_LLM_MODEL) if settings.MEMORY_LLM_URL else "local"
+
+    def _work(self) -> bool:
+        if settings.MEMORY_LLM_URL:
+            rested = self.failures().filter(retry_at__lte=timezone.now())
+            rested.update(failed_with=None, retry_at=None)
+        return super()._work()

@@ -12,6 +12,8 @@ class Work(models.Model):
     at = models.DateTimeField()
     queued_at = models.DateTimeField(default=timezone.now)
     attempts = models.PositiveSmallIntegerField(default=0)
+    # How many times it has used them all up.
+    rounds = models.PositiveSmallIntegerField(db_default=0)
     # No worker takes it before this: it is not due, another has it, or it failed a moment ago.
     retry_at = models.DateTimeField(null=True)
     # The model that gave up on it, and why. Another model gets its own tries.
