@@ -50,13 +50,12 @@ def main() -> None:
         with ThreadPoolExecutor(1) as pool:
             erasing = pool.submit(api.delete, "threads/big")
             during = append_seconds(api)
-        answer = erasing.result()
-        print(
-            f"{answer.status_code}, and the thread then answers {api.get('threads/big').status_code}"
-        )
-        print(
-            f"Appends during it, against idle: median {median(during) / median(idle):.1f}x, slowest {max(during) / max(idle):.1f}x"
-        )
+        answer, hidden = erasing.result(), api.get("threads/big")
+        print(f"{answer.status_code}, and the thread then answers {hidden.status_code}")
+        for measure in (median, max):
+            print(
+                f"Appends against idle, {measure.__name__}: {measure(during) / measure(idle):.1f}x"
+            )
 
         receipt = f"../../receipts/{answer.json()['id']}"
         print("Killing the server and the worker. Done by now:", api.get(receipt).json()["done"])

@@ -1,6 +1,6 @@
 """Measures evidence recall@10 through the HTTP API of a running install.
 
-python -m benchmarks.recall [--signals] PATH...
+python -m benchmarks.recall PATH...
 
 A path is LoCoMo's .json, LongMemEval's evidence as .jsonl, or the folder benchmarks/data.
 It needs MEMORY_URL, and a key with the read and write scopes in MEMORY_KEY.
@@ -10,10 +10,12 @@ import argparse
 from pathlib import Path
 from statistics import mean
 
-from benchmarks.corpora import Person, read_people
-from benchmarks.run import Run
+from benchmarks.corpora import Person, Place, read_people
+from benchmarks.run import Json, Run
 
-SIGNALS = ("words", "nearby", "thread", "exchange", "speaker", "date", "length", "facts")
+SIGNALS = ("words", "meaning", "nearby", "thread", "exchange", "speaker", "date", "length", "facts")
+# A signal's worth is what is lost when these many hits are ranked again without it.
+RERANKED = 60
 
 
 def load(people: list[Person], agent: str | None) -> Run:
@@ -25,33 +27,44 @@ def load(people: list[Person], agent: str | None) -> Run:
     return run
 
 
-def recall_at_ten(run: Run, people: list[Person], without: list[str]) -> float:
-    shares = []
-    for person in people:
-        for query, evidence in person.questions:
-            body = {"query": query, "user": person.name, "kinds": ["turn"], "without": without}
-            hits = run.call("POST", "search", json=body)["hits"]
-            found = evidence & {(hit["thread"], hit["seq"]) for hit in hits}
-            shares.append(len(found) / len(evidence))
-    return mean(shares)
+def ask(run: Run, people: list[Person], **options: object) -> list[tuple[list[Json], set[Place]]]:
+    """Each question's hits, with its evidence."""
+    return [
+        (run.call("POST", "search", json={"query": query, **scope, **options})["hits"], evidence)
+        for person in people
+        if (scope := {"user": person.name, "kinds": ["turn"]})
+        for query, evidence in person.questions
+    ]
+
+
+def recall_at_ten(answers: list[tuple[list[Json], set[Place]]], leaving_out: str = "") -> float:
+    def score(hit: Json) -> float:
+        return float(hit["score"] - hit.get("signals", {}).get(leaving_out, 0))
+
+    return mean(
+        len(
+            evidence & {(h["thread"], h["seq"]) for h in sorted(hits, key=score, reverse=True)[:10]}
+        )
+        / len(evidence)
+        for hits, evidence in answers
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("paths", nargs="+", type=Path)
-    parser.add_argument("--signals", action="store_true", help="also leave out each in turn")
     parser.add_argument("--agent", help="use this agent, which an earlier run may have filled")
     options = parser.parse_args()
     for path in options.paths:
         people = read_people(path)
         run = load(people, options.agent)
         print(f"{path.name}: {sum(len(person.questions) for person in people)} questions")
-        whole = recall_at_ten(run, people, [])
+        answers = ask(run, people, explain=True, limit=RERANKED)
+        whole = recall_at_ten(answers)
         print(f"  all signals      {whole:.3f}")
-        print(f"  words only       {recall_at_ten(run, people, ['meaning']):.3f}", flush=True)
-        for signal in SIGNALS * options.signals:
-            worth = whole - recall_at_ten(run, people, [signal])
-            print(f"  worth of {signal:8}{worth:+.3f}", flush=True)
+        print(f"  words only       {recall_at_ten(ask(run, people, without=['meaning'])):.3f}")
+        for signal in SIGNALS:
+            print(f"  worth of {signal:8}{whole - recall_at_ten(answers, signal):+.3f}")
 
 
 if __name__ == "__main__":

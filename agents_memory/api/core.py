@@ -8,6 +8,7 @@ from agents_memory.api.schemas import CoreIn, CoreOut, PinnedOut
 from agents_memory.core.blocks import Block, write_core
 from agents_memory.core.pins import set_pinned
 from agents_memory.facts.buckets import bucket_for, enrol, named_bucket
+from agents_memory.models import Agent
 from agents_memory.preconditions import etag
 from agents_memory.privacy.audit import Action, record
 from agents_memory.problems import NotFound
@@ -17,11 +18,19 @@ PATH = "/agents/{agent}/core"
 PIN = "/agents/{agent}/facts/{id}/pin"
 
 
+def _seen_as(agent: Agent, private: bool) -> Agent:
+    """With `private`, a person names their own bucket, whatever the scope. It is not saved."""
+    if private:
+        agent.scope = Agent.Scope.PERSON
+    return agent
+
+
 def _core_out(block: Block, response: HttpResponse) -> CoreOut:
     response["ETag"] = etag(block.version)
     return CoreOut(
         sections=block.sections,
         pinned=[PinnedOut(fact_id=fact.pk, text=fact.text) for fact in block.pinned],
+        shared=block.bucket is None or block.bucket.is_shared,
         version=block.version,
         tokens=block.tokens,
         max_tokens=block.agent.core_max_tokens,
@@ -36,9 +45,10 @@ def get_core(
     bucket: str | None = None,
     user: str | None = None,
     project: str | None = None,
+    private: bool = False,
 ) -> CoreOut:
     """With no bucket, person or project: the agent's own block."""
-    owner = agent_or_new(request.auth, agent)
+    owner = _seen_as(agent_or_new(request.auth, agent), private)
     named = named_bucket(request.auth, owner, bucket=bucket, user=user, project=project)
     if named and not request.auth.reads_core(named):
         raise NotFound("No such bucket.")
@@ -58,9 +68,10 @@ def put_core(
     bucket: str | None = None,
     user: str | None = None,
     project: str | None = None,
+    private: bool = False,
 ) -> CoreOut:
     """Replaces the block. The agent's own takes `configure`. A stale `If-Match` answers 412."""
-    access, owner = request.auth, ensure_agent(request.auth, agent)
+    access, owner = request.auth, _seen_as(ensure_agent(request.auth, agent), private)
     named = named_bucket(access, owner, bucket=bucket, user=user, project=project)
     if named:
         access.require("write")

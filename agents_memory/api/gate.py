@@ -13,7 +13,18 @@ from agents_memory.credentials import find_key
 from agents_memory.preconditions import Preconditions
 from agents_memory.problems import Invalid, Problem, TooLarge, Unauthenticated
 
-PARAMETERS = {"cursor", "limit", "user", "project", "bucket", "status", "as_of", "reason", "days"}
+PARAMETERS = {
+    "cursor",
+    "limit",
+    "user",
+    "project",
+    "bucket",
+    "status",
+    "as_of",
+    "reason",
+    "days",
+    "private",
+}
 CHUNK_BYTES = limits.MIB
 MOST_DRAINED_BYTES = 128 * limits.MIB
 

@@ -41,7 +41,7 @@ def erase_user_everywhere(request: ApiRequest, user: str, reason: Reason = None)
 def preview_retention(
     request: ApiRequest,
     agent: str,
-    days: Annotated[int, Query(ge=1, le=limits.LONGEST_RETENTION)],  # type: ignore[type-arg]
+    days: Annotated[int, Query(ge=1, le=limits.LONGEST_RETENTION)],
 ) -> RetentionOut:
     """What `retention_days` of this many would erase now."""
     idle = expired(request.auth, agent, days)

@@ -251,6 +251,7 @@ class PinnedOut(BaseModel):
 class CoreOut(BaseModel):
     sections: dict[str, str]
     pinned: list[PinnedOut]
+    shared: bool
     version: int
     tokens: int
     max_tokens: int

@@ -112,7 +112,8 @@ def _advance(thread: Thread, new: list[Turn]) -> None:
     times = [turn.at for turn in new]
     if thread.turn_count:
         times += [thread.created_at, thread.last_activity_at]
-    thread.created_at, thread.last_activity_at = min(times), max(times)
+    checkpointed = [thread.last_activity_at] if thread.checkpoint_count else []
+    thread.created_at, thread.last_activity_at = min(times), max(times + checkpointed)
     thread.turn_count += len(new)
     if not thread.opening:
         first = next((turn.text for turn in new if turn.role == Turn.Role.USER), "")

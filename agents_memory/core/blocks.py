@@ -60,6 +60,16 @@ class Block:
         return sorted(current, key=lambda fact: (fact.valid_from, fact.text))
 
     @property
+    def pinned_within_cap(self) -> list[Fact]:
+        """A pin can pass to a longer fact than the cap would have let in."""
+        kept, over = list(self.pinned), self.tokens - self.agent.core_max_tokens
+        while kept and over > 0:
+            longest = max(kept, key=lambda fact: len(fact.text))
+            kept.remove(longest)
+            over -= estimate_tokens(longest.text)
+        return kept
+
+    @property
     def tokens(self) -> int:
         return self.tokens_with(self.sections)
 

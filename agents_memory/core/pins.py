@@ -4,11 +4,12 @@ The mark is on its statements and no text is copied, so the pin follows the fact
 """
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from agents_memory.access import Access, one
 from agents_memory.core.blocks import Block, lock_block
 from agents_memory.facts.history import earlier_versions, later_versions
-from agents_memory.models import Statement
+from agents_memory.models import Fact, Statement
 from agents_memory.privacy.audit import Action, record
 from agents_memory.problems import Conflict, NotFound
 
@@ -29,3 +30,9 @@ def set_pinned(access: Access, *, agent: str, fact_id: str, is_pinned: bool) -> 
         after.refuse_past_cap(after.tokens, "fact")
     record(access, Action.CHANGE, "pinned facts", agent=agent, user=fact.user)
     return after
+
+
+def keep_pins(leaving: QuerySet[Statement]) -> None:
+    """Before these statements go, their pins pass to what else says or succeeds their facts."""
+    for fact in Fact.objects.filter(pk__in=leaving.filter(is_pinned=True).values("fact")):
+        Statement.objects.filter(fact__in=[fact.pk, *later_versions(fact)]).update(is_pinned=True)

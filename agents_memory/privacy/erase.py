@@ -16,6 +16,7 @@ from django.utils import timezone
 
 from agents_memory import limits
 from agents_memory.access import Access
+from agents_memory.core.pins import keep_pins
 from agents_memory.facts.buckets import lock_buckets
 from agents_memory.facts.replay import replay
 from agents_memory.models import (
@@ -65,10 +66,16 @@ class Doomed:
         facts = Fact.objects.filter(agent__in=chosen, user=user)
         theirs = Bucket.objects.filter(user_hash=hashes.user_hash(access.integration, user))
         keys = ApiKey.objects.filter(integration=access.integration, user=user)
-        if (
-            theirs.exclude(agent=None).exclude(agent__in=chosen).exists()
-        ):  # another agent knows them
-            theirs, keys = theirs.filter(agent__in=chosen), keys.filter(agent=agent)
+        others = agents.exclude(pk__in=[each.pk for each in chosen]).filter(buckets__in=theirs)
+        if others.exists():
+            keys, roaming = keys.filter(agent=agent), theirs.filter(agent=None)
+            used_by_others = (
+                others.filter(scope=Agent.Scope.PERSON_ALL_AGENTS),
+                Turn.objects.filter(bucket__in=roaming, agent__in=others),
+                Statement.objects.filter(bucket__in=roaming, agent__in=others),
+            )
+            is_shared = any(rows.exists() for rows in used_by_others)
+            theirs = theirs.filter(Q(agent__in=chosen) | (Q() if is_shared else Q(agent=None)))
         # Their statement may only repeat another's fact, so the buckets are searched too.
         shared = Bucket.objects.filter(integration=access.integration, user=None, thread=None)
         places = [facts.values("bucket"), shared.values("pk")]
@@ -134,12 +141,18 @@ class Doomed:
         self.keys.delete()
         for agent in Agent.objects.filter(pk__in=self.threads.values("agent")):
             turns = Turn.objects.filter(thread__in=threads, agent=agent).exclude(bucket__in=whole)
-            discard_days(days_of_turns(agent, turns))
+            # A digest that was filed just as the time zone changed is found by what it read.
+            read = Digest.objects.filter(bucket__in=touched, agent=agent).exclude(bucket__in=whole)
+            filed = read.filter(read_to__has_any_keys=list(map(str, threads))).values_list(
+                "bucket", "day"
+            )
+            discard_days([*days_of_turns(agent, turns), *((*day, agent) for day in filed)])
         SummaryJob.objects.filter(Q(thread__in=threads) | Q(bucket__in=whole)).delete()
         for table in (WorkingMemory, Summary):
             table.objects.filter(thread__in=threads).only("pk").delete()
 
         elsewhere = list(self.statements.exclude(bucket__in=whole).only("bucket", "chain", "at"))
+        keep_pins(self.statements.exclude(bucket__in=whole))
         Statement.objects.filter(pk__in=[statement.pk for statement in elsewhere]).delete()
         for held in (Statement, Fact, Digest, CoreVersion):
             held.objects.filter(bucket__in=whole).only("pk").delete()

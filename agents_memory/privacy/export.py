@@ -4,7 +4,7 @@ import base64
 from collections import defaultdict
 from typing import Any
 
-from django.db.models import Model, QuerySet
+from django.db.models import Model, Q, QuerySet
 from django.utils import timezone
 
 from agents_memory.access import Access
@@ -29,8 +29,12 @@ def export_person(
     held = Doomed.with_person(access, user, agent)
     if not held.buckets.exists():
         raise NotFound("No such person.")
-    # A key that is pinned to an agent reads no other agent's part of a bucket.
-    buckets = held.buckets.filter(pk__in=access.buckets(agent)) if agent else held.buckets
+    # The agent's part of them includes a bucket that it shares with their other agents.
+    buckets = (
+        access.buckets(agent).filter(Q(user=user) | Q(pk__in=held.buckets))
+        if agent
+        else held.buckets
+    )
     record(access, AuditEntry.Action.EXPORT, "person", agent=agent, user=user, reason=reason)
     facts = Fact.objects.filter(pk__in=held.statements.values("fact"))
     cores = CoreVersion.objects.filter(bucket__in=buckets).select_related("bucket__agent")

@@ -8,8 +8,9 @@ from django.db.models import Q, QuerySet
 
 from agents_memory.access import Access, one
 from agents_memory.conversations.exchanges import with_replies
+from agents_memory.core.pins import keep_pins
 from agents_memory.facts.buckets import lock_buckets, remove_if_unused
-from agents_memory.facts.history import earlier_versions, later_versions
+from agents_memory.facts.history import earlier_versions
 from agents_memory.facts.replay import replay
 from agents_memory.models import Embedding, Erasure, Fact, Forgotten, Statement, Thread, Turn
 from agents_memory.privacy import hashes
@@ -39,7 +40,7 @@ class Forgetting:
     def turns(self) -> list[int]:
         """Those that hold its words."""
         cited = self._sources.exclude(turn=None).values_list("turn", flat=True)
-        echoing = echoes(self.versions, self.access.passages(self.agent))
+        echoing = echoes(self.versions)
         return list({*cited, *echoing.values_list("pk", flat=True)})
 
     def threads(self) -> QuerySet[Thread]:
@@ -89,12 +90,13 @@ def forget_fact(access: Access, *, agent: str, fact_id: str, reason: str | None 
 
     doomed = access.own_statements().filter(fact__in=versions)
     statements = list(doomed)
+    said = doomed.exclude(thread=None).values_list("thread__key_hash", "turn__seq", "text")
+    bury(receipt, (hashes.statement_hash(integration, *each) for each in said))
     texts = [(s.turn_id, hashes.keyed_hash(integration, "text", s.text)) for s in statements]
     withhold(
         [(turn, text) for turn, text in texts if turn] + [(turn, "") for turn in forgetting.turns]
     )
-    if any(statement.is_pinned for statement in statements):
-        Statement.objects.filter(fact__in=later_versions(fact)).update(is_pinned=True)
+    keep_pins(doomed)
     doomed.delete()
     replay(statements)
     for bucket in buckets:

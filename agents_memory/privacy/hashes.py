@@ -35,3 +35,7 @@ def turn_id_hash(integration: Integration, thread: str, client_id: str) -> str:
 
 def withheld_hash(integration: Integration, thread: str, seq: int) -> str:
     return keyed_hash(integration, "withheld", thread, str(seq))
+
+
+def statement_hash(integration: Integration, thread: str, seq: int | None, text: str) -> str:
+    return keyed_hash(integration, "statement", thread, str(seq), text)

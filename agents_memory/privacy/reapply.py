@@ -1,18 +1,21 @@
-"""Carries erasures over from a database that is being replaced to the one that replaces it."""
+"""Carries erasures, revocations and the audit log over from a database that a restore replaces."""
 
 import math
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 
 from agents_memory.access import Access
 from agents_memory.models import (
     Agent,
+    ApiKey,
     AuditEntry,
     Bucket,
     Erasure,
     Fact,
     Integration,
+    Statement,
     Thread,
     Tombstone,
     Turn,
@@ -30,14 +33,23 @@ REASON = AuditEntry.Reason.RESTORE
 class Known:
     integration: Integration
     erasures: dict[Erasure, list[str]]
+    # By each key's digest.
+    revoked: dict[str, datetime | None]
+    # From after the backup.
+    audit: list[AuditEntry]
 
 
-def known_erasures() -> list[Known]:
+def known_erasures(*, since: datetime) -> list[Known]:
     subjects = defaultdict(list)
     for erasure, subject in Tombstone.objects.values_list("erasure", "subject").iterator():
         subjects[erasure].append(subject)
     return [
-        Known(each, {e: subjects[e.pk] for e in Erasure.objects.filter(integration=each)})
+        Known(
+            each,
+            {e: subjects[e.pk] for e in Erasure.objects.filter(integration=each)},
+            dict(each.keys.exclude(revoked_at=None).values_list("digest", "revoked_at")),
+            list(AuditEntry.objects.filter(integration=each, at__gt=since).order_by("id")),
+        )
         for each in Integration.objects.all()
     ]
 
@@ -48,9 +60,16 @@ def reapply(known: Known) -> int:
     there = set(Erasure.objects.filter(pk__in=[e.pk for e in known.erasures]))
     # Data that outlived an erasure which the backup knows of was written after it.
     missing = {erasure: each for erasure, each in known.erasures.items() if erasure not in there}
-    if not missing:
+    for digest, at in known.revoked.items():
+        ApiKey.objects.filter(digest=digest, revoked_at=None).update(revoked_at=at)
+    if not (missing or Integration.objects.filter(name=old.name).exists()):
         return 0
     now = Integration.objects.get_or_create(name=old.name, defaults={"hash_key": old.hash_key})[0]
+    for entry in known.audit:
+        entry.pk, entry.integration = None, now
+    AuditEntry.objects.bulk_create(known.audit, batch_size=2000)
+    if not missing:
+        return 0
     subjects = {subject for each in missing.values() for subject in each}
     fresh = _erase_matching(Access(now, actor="restore"), old, subjects)
     for receipt in fresh:
@@ -71,8 +90,9 @@ def _erase_matching(access: Access, old: Integration, subjects: set[str]) -> lis
     """A hash cannot be read back, so everything that was restored is hashed and compared."""
     fresh, owned = [], {"integration": access.integration}
     people = Bucket.objects.filter(scope=Agent.Scope.PERSON, **owned)
-    for agent, user in list(people.values_list("agent__name", "user")):
-        for reach in (hashes.EVERY_AGENT, agent):
+    pinned = ApiKey.objects.filter(**owned).exclude(user=None).values_list("agent", "user")
+    for agent, user in [*people.values_list("agent__name", "user"), *pinned]:
+        for reach in filter(None, (hashes.EVERY_AGENT, agent)):
             if user and hashes.person_hash(old, reach, user) in subjects:
                 named = agent if reach == agent else None
                 with suppress(NotFound):
@@ -91,8 +111,17 @@ def _erase_matching(access: Access, old: Integration, subjects: set[str]) -> lis
         for pk, thread, seq in turns.iterator()
         if hashes.withheld_hash(old, hashed[thread], seq) in subjects
     ]
+    # A fact's id can change when its history is replayed. Where it was stated cannot.
+    said = Statement.objects.filter(thread__isnull=False, **owned)
+    stated = {
+        fact
+        for fact, thread, seq, text in said.values_list(
+            "fact", "thread", "turn__seq", "text"
+        ).iterator()
+        if hashes.statement_hash(old, hashed[thread], seq, text) in subjects
+    }
     for fact, agent in list(Fact.objects.filter(**owned).values_list("pk", "agent__name")):
-        if hashes.fact_hash(old, hashes.EVERY_AGENT, fact) in subjects:
+        if fact in stated or hashes.fact_hash(old, hashes.EVERY_AGENT, fact) in subjects:
             with suppress(NotFound):  # it went with a later version
                 fresh.append(forget_fact(access, agent=agent, fact_id=str(fact), reason=REASON))
     withhold([(turn, "") for turn in marked])

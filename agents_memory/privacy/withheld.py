@@ -18,11 +18,13 @@ def withheld_turns(threads: QuerySet[Thread]) -> set[int]:
     return set(with_replies(sources.values_list("turn", flat=True)))
 
 
-def echoes(facts: Iterable[Fact], passages: QuerySet[Passage]) -> QuerySet[Turn]:
+def echoes(facts: Iterable[Fact]) -> QuerySet[Turn]:
     """Turns that have all of a fact's words. For the assistant's, its value is enough."""
     found = Q(pk__in=[])
     for fact in facts:
-        near = Q(user=fact.user) if fact.user else Q(bucket=fact.bucket_id)
+        readers = Q(agent=fact.agent_id) | Q(bucket=fact.bucket_id)
+        theirs = readers & Q(user=fact.user) if fact.user else Q(bucket=fact.bucket_id)
+        by_assistant = Q(role=Turn.Role.ASSISTANT)
         value = telling_words((fact.value or fact.text)[:1000])
         # "No peanuts, then" echoes "allergic to peanuts".
         head = [
@@ -30,10 +32,12 @@ def echoes(facts: Iterable[Fact], passages: QuerySet[Passage]) -> QuerySet[Turn]
             for word in value[-1:]
             if word.folded.isalpha() and len(word.folded) >= SHORTEST_HEAD
         ]
-        for said, role in [
-            (telling_words(fact.text[:1000]), Q()),
-            (head or value, Q(role=Turn.Role.ASSISTANT)),
+        for said, near in [
+            (telling_words(fact.text[:1000]), theirs | (by_assistant & Q(bucket=fact.bucket_id))),
+            (head or value, theirs & by_assistant),
         ]:
             if stems := [lexeme(word.stem) for word in said[:MOST_WORDS]]:
-                found |= near & role & Q(Matches(" & ".join(stems)))
-    return Turn.objects.filter(pk__in=passages.filter(found).values("turn"))
+                found |= near & Q(Matches(" & ".join(stems)))
+    return Turn.objects.filter(
+        pk__in=Passage.objects.filter(found).values("turn"), thread__erasure=None
+    )

@@ -43,7 +43,7 @@ def standing_for(caller: Caller) -> Standing:
     standing = Standing(
         agents_sections=Block(caller.agent).sections,
         callers_sections=[pair for block in blocks for pair in block.sections.items()],
-        pinned=[fact for block in blocks for fact in block.pinned],
+        pinned=[fact for block in blocks for fact in block.pinned_within_cap],
         is_new=_is_new(caller),
     )
     if standing.pinned and caller.access.project_pin:

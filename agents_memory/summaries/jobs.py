@@ -1,14 +1,13 @@
 """Says which summaries and digests are to be written, or written anew."""
 
 from collections.abc import Iterable, Sequence
-from datetime import date, timedelta
-from zoneinfo import ZoneInfo
+from datetime import UTC, date, timedelta
 
 from django.conf import settings
 from django.db import connection
-from django.db.models import BooleanField, QuerySet
+from django.db.models import BooleanField, Max, Min, QuerySet
 from django.db.models.expressions import RawSQL
-from django.db.models.functions import TruncDate
+from django.db.models.functions import TruncHour
 from django.utils import timezone
 
 from agents_memory.models import Agent, Bucket, Digest, Fact, Summary, SummaryJob, Thread, Turn
@@ -84,8 +83,10 @@ def discard_summaries(thread: Thread, *, from_seq: int) -> int:
 def days_of_turns(agent: Agent, turns: QuerySet[Turn]) -> list[Day]:
     """Those that are digested from turns."""
     private = turns.filter(bucket__scope__in=Bucket.PRIVATE_SCOPES).order_by()
-    days = private.values_list("bucket", TruncDate("at", tzinfo=ZoneInfo(agent.time_zone)))
-    return [(bucket, day, agent) for bucket, day in days.distinct()]
+    # The day is worked out here: Postgres reads zones such as CET as having no summer time.
+    hours = private.values("bucket", hour=TruncHour("at", tzinfo=UTC))
+    spans = hours.annotate(first=Min("at"), last=Max("at")).values_list("bucket", "first", "last")
+    return list({(bucket, agent.day_of(at), agent) for bucket, *ends in spans for at in ends})
 
 
 def days_of_facts(facts: Iterable[Fact]) -> list[Day]:

@@ -7,6 +7,7 @@ import json
 import os
 import zipfile
 import zlib
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +50,7 @@ def write_backup(path: Path) -> int:
 def _dump(archive: zipfile.ZipFile) -> int:
     with connection.cursor() as cursor:
         cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-        tables, rows = _columns(), 0
+        tables, rows, at = _columns(), 0, timezone.now()
         for table, columns in tables.items():
             with (
                 archive.open(f"{table}.copy", "w", force_zip64=True) as member,
@@ -59,7 +60,7 @@ def _dump(archive: zipfile.ZipFile) -> int:
                     member.write(row)
                     rows += 1
     applied = sorted(MigrationRecorder(connection).applied_migrations())
-    manifest = {"format": FORMAT, "at": timezone.now().isoformat(), "migrations": applied}
+    manifest = {"format": FORMAT, "at": at.isoformat(), "migrations": applied}
     archive.writestr(MANIFEST, json.dumps(manifest | {"tables": tables}, indent=1))
     return rows
 
@@ -72,13 +73,13 @@ def restore_backup(path: Path) -> int:
             if manifest["format"] != FORMAT:
                 raise Invalid(f"{path} is in a format that this version does not read.")
             _run(f"LOCK TABLE {', '.join(map(_named, _columns()))}")
-            known = known_erasures()
+            known = known_erasures(since=datetime.fromisoformat(manifest["at"]))
             _load(archive, manifest)
             applied = sum(map(reapply, known))
             _record_everywhere(AuditEntry.Action.CHANGE, "everything, from a backup")
     except OSError as error:
         raise Invalid(f"Cannot read {path}: {error.strerror}.") from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, json.JSONDecodeError):
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError):
         raise Invalid(f"{path} is not a whole backup. Nothing was changed.") from None
     return applied
 

@@ -60,6 +60,7 @@ def test_who_may_read_and_write_which_block(api, client_for):
     api.configure(scope="agent")
     assert_problem(put(pinned, {"decisions": "x"}), 403, "share")
     ok(put(writer, {"decisions": "Ship on Friday."}, user="ann"))
+    assert ok(put(writer, {"profile": "Ann's own"}, user="ann", private=True))["shared"] is False
     assert pinned.recall("")["core"] == {"profile": "Mei's", "decisions": "Ship on Friday."}
 
 
@@ -83,6 +84,16 @@ def test_a_pin_follows_its_fact(api):
     long = api.remember("word " * 1000, user="mei")
     assert_problem(api.put(f"facts/{long['id']}/pin"), 413, "600")
     assert pinned() == []
+
+
+def test_a_pin_outlives_its_first_conversation_but_not_the_cap(api):
+    first = api.remember("Lives in Porto.", name="home", user="mei", thread="a")
+    ok(api.put(f"facts/{first['id']}/pin"))
+    api.remember("Lives in Lisbon.", name="home", user="mei", thread="b")
+    ok(api.delete("threads/a"))
+    assert api.recall("")["core"] == {"pinned": "Lives in Lisbon."}
+    api.remember("word " * 1000, name="home", user="mei")
+    assert api.recall("")["core"] == {}
 
 
 def test_a_first_meeting_says_what_the_profile_lacks(api):

@@ -106,6 +106,22 @@ def test_an_erased_person_is_gone_from_every_layer_agent_and_shared_bucket(
     assert_gone(install, marker)
 
 
+def test_across_agents_an_echo_is_withheld_and_an_unshared_bucket_goes(api):
+    for agent in ("helper", "second"):
+        api.configure(agent, scope="person-all-agents", strategy="short-term")
+    fact = api.remember("Is allergic to shellfish.", user="mei")
+    echo = {"user": "mei", "turns": chat("", "No shellfish for you, so pick the steak.")}
+    ok(api.post("../second/threads/t/turns", json=echo), 201)
+    ok(api.delete(f"facts/{fact['id']}"))
+    assert ok(api.get("../second/threads/t/context"))["messages"] == []
+
+    ok(api.post("../private/facts", json={"user": "dee", "text": "Likes jam."}), 201)
+    ok(api.put("core?user=dee", json={"sections": {"profile": "Dee"}}))
+    assert len(ok(api.get("users/dee/export"))["core"]) == 1
+    ok(api.delete("users/dee"))
+    assert (api.recall("", user="dee")["core"], len(api.items("../private/facts"))) == ({}, 1)
+
+
 def test_after_the_window_old_turns_and_imports_stay_refused(install, api, integration, tmp_path):
     api.append("t", chat("Old words", id="m1"), user="mei")
     api.append("u", chat("Old words"), user="ann")
@@ -166,7 +182,8 @@ def test_a_large_erasure_hides_at_once_and_is_finished_by_the_worker(install, ap
 
 def test_retention_erases_idle_threads_as_its_preview_said(api):
     api.append("old", chat("Long ago", "Yes", at="2020-01-01"), user="ann")
-    api.append("new", chat("Today"), user="mei")
+    ok(api.put_memory("live", content=b"saved today"))
+    api.append("live", chat("Filled in", at="2020-01-01"), user="mei")
     assert ok(api.get("retention?days=30")) == {"threads": 1, "turns": 2}
     api.configure(retention_days=30)
     eventually(lambda: api.get("threads/old").status_code == 404)

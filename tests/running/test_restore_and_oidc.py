@@ -42,6 +42,7 @@ def every_row(install):
 
 def test_a_restore_brings_everything_back_but_what_was_erased_since(own, tmp_path):
     api, file = own.client(), tmp_path / "my backup"
+    spare = own.client()
     api.configure(strategy="neuralyzer", threshold_interactions=0, keep_interactions=0)
     for key, user, said in [
         ("a", "mei", "I live in Leeds."),
@@ -64,11 +65,15 @@ def test_a_restore_brings_everything_back_but_what_was_erased_since(own, tmp_pat
     own.run("restore", file)
     assert every_row(own) == before
 
+    # An earlier saying of the same thing gives the fact another id than the backup has.
+    api.say("earlier", "I'm vegan now.", at="2020-01-01")
+    own.run("revokekey", spare.headers["Authorization"].split()[1])
     vegan = next(fact for fact in api.items("facts") if "vegan" in fact["text"])
     receipts = [ok(api.delete(path)) for path in ("threads/a", "users/ann", f"facts/{vegan['id']}")]
     assert "applied again: 3" in own.run("restore", file).stdout
     assert [thread["thread"] for thread in api.items("threads")] == ["d", "b"]
     assert api.facts() == ["Speaks Welsh."]
+    assert_problem(spare.get("threads"), 401, "revoked")
     assert "vegan" not in api.recall("vegan")["prompt"]
     assert [ok(api.get(f"../../receipts/{each['id']}")) for each in receipts] == receipts
     assert_problem(api.post_turns("new", chat("x"), user="ann"), 410)
