@@ -1,7 +1,9 @@
 """The one door through which every write reaches a thread."""
 
+from functools import partial
 from typing import Any
 
+from django.db import IntegrityError
 from django.db.models import Q
 
 from agents_memory import limits
@@ -21,12 +23,17 @@ def lock_thread(
     key = limits.clean_thread_key(key)
     named = {"user": access.user(user), "project": access.project(project)}
     owner = ensure_agent(access, agent)
-    thread, created = Thread.objects.select_for_update(no_key=True).get_or_create(
+    find = partial(
+        Thread.objects.select_for_update(no_key=True).get_or_create,
         integration=access.integration,
         agent=owner,
         key=key,
         defaults={**named, "key_hash": thread_hash(access.integration, agent, key)},
     )
+    try:
+        thread, created = find()
+    except IntegrityError:  # another write made it first, and it was erased before we could read it
+        thread, created = find()
     thread.agent = owner
     # Checked after the insert, which waits for an erasure that is still under way.
     erased = [refuse_if_just_erased(access.integration, agent=agent, key=key) if created else None]
