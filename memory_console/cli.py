@@ -12,7 +12,7 @@ from memory_console.embedded.supervisor import up
 from memory_console.embedded.watching import point_at_up
 from memory_console.home import Home, load_environment
 from memory_console.parts import PARTS, part_command
-from memory_console.startup import StartupError
+from memory_console.startup import StartupError, say
 
 USAGE = """\
 usage: memory-console COMMAND [OPTIONS]
@@ -51,7 +51,10 @@ def main() -> None:
             case arguments:
                 _django_command(arguments)
     except StartupError as error:
-        sys.exit(str(error))
+        say(str(error))
+        sys.stdout.flush()
+        # After a failed download, rattler's threads can abort an interpreter that is shutting down.
+        os._exit(1)
     except KeyboardInterrupt:
         sys.exit(130)
 

@@ -33,8 +33,6 @@ def pytest_configure(config):
     for name in list(os.environ):
         if name.startswith("MEMORY_") or name in ("DATABASE_URL", "REDIS_URL"):
             del os.environ[name]
-    # Hundreds of processes are started, and each would compile the project anew.
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     home = Home(Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="memory tests "))))
     os.environ.setdefault("HF_HOME", str(Path.home() / ".cache/huggingface"))
     os.environ.update(

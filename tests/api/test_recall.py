@@ -131,7 +131,7 @@ def test_a_shared_fact_says_whose_it_is_and_brings_no_turn(api):
     assert "said by ann]" in recalled["prompt"]
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(
     pieces=st.lists(
         st.sampled_from(

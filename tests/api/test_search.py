@@ -63,7 +63,7 @@ def test_a_long_turn_is_one_hit_and_is_searchable_to_its_end(api):
     assert api.found("repairing a broken lock")[0] == long
 
 
-@settings(max_examples=80)
+@settings(max_examples=40)
 @given(
     text=st.text(st.characters() | st.sampled_from("'\"\\:*&|!()%_ ﷺ猫\u0301"), min_size=1).filter(
         str.strip

@@ -1,7 +1,8 @@
 import uuid
+from contextlib import suppress
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Error, expect, sync_playwright
 
 from tests.console.browsing import launch_chromium
 from tests.support import PASSWORD
@@ -10,19 +11,23 @@ expect.set_options(timeout=20_000)
 
 
 @pytest.fixture(scope="session")
-def browser():
+def window():
+    """One for all tests: opening a window costs Chromium seconds."""
     with sync_playwright() as playwright:
-        yield launch_chromium(playwright)
+        context = launch_chromium(playwright).new_context(
+            viewport={"width": 1440, "height": 900}, timezone_id="Asia/Tokyo"
+        )
+        context.new_page()
+        yield context
 
 
 @pytest.fixture
-def tab(browser):
+def tab(window):
     """Fails the test on a script error, a breach of the content policy or a foreign request."""
     faults = []
-    with browser.new_context(
-        viewport={"width": 1440, "height": 900}, timezone_id="Asia/Tokyo"
-    ) as context:
-        page = context.new_page()
+    window.clear_cookies()
+    window.set_offline(False)
+    with window.new_page() as page:
         page.on("pageerror", faults.append)
         page.on("dialog", faults.append)
         page.on("console", lambda note: "Security Policy" in note.text and faults.append(note.text))
@@ -31,6 +36,8 @@ def tab(browser):
             lambda sent: sent.url.startswith("http://127.0.0.1") or faults.append(sent.url),
         )
         yield page
+        with suppress(Error):  # a blank page has no storage
+            page.evaluate("localStorage.clear()")
     assert faults == []
 
 

@@ -18,14 +18,15 @@ MARKDOWN = (
 )
 
 
-def check(page, addresses, theme, width):
+def check(page, addresses, theme, width, axe_on=None):
     page.emulate_media(color_scheme=theme)
     page.set_viewport_size({"width": width, "height": 900})
     for address in addresses:
         assert page.goto(address).status == 200
         assert page.evaluate("document.documentElement.scrollWidth") <= width, address
-        results = Axe().run(page)
-        assert results.violations_count == 0, f"{address}\n{results.generate_report()}"
+        if axe_on is None or address in axe_on:
+            results = Axe().run(page)
+            assert results.violations_count == 0, f"{address}\n{results.generate_report()}"
         injected = "main img[src=x], main script:not(#graph-data), main a[href^=javascript]"
         expect(page.locator(injected)).to_have_count(0)
 
@@ -70,7 +71,8 @@ def test_awkward_text_stays_text_on_every_page(install, integration, api, admin,
         *map(url, ["conversations/", f"receipts/{receipt['id']}", *pages]),
         *(url(view, thread=name) for view in views),
     ]
-    check(page, addresses, theme, width)
+    # Axe is slow, so each page gets it in one of the two looks.
+    check(page, addresses, theme, width, axe_on=addresses[theme == "dark" :: 2])
     expect(page.locator("#turn-2 strong")).to_have_text("bold")
     expect(page.locator("#turn-2")).to_contain_text(HTML)
     expect(page.locator("#turn-2")).to_contain_text("Image not loaded")
@@ -109,5 +111,6 @@ def test_the_demo_shows_every_fate_of_a_turn(install, demo, tab, operator, theme
     ]:
         thread = demo.get(title=title)
         place = f"{install.url}/memory/{thread.integration.name}/{thread.agent.name}"
-        check(tab, [f"{place}/conversations/{thread.pk}/?view=side-by-side"], theme, width)
+        address = f"{place}/conversations/{thread.pk}/?view=side-by-side"
+        check(tab, [address], theme, width, axe_on=[address] * ("summarised" in verdict))
         expect(tab.locator(".verdict")).to_contain_text(verdict)

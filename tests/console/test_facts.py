@@ -59,7 +59,7 @@ def test_an_admin_changes_who_shares_and_distils_history_again(install, api, tab
     expect(tab.get_by_role("alert")).to_contain_text("time zone")
     tab.get_by_label("Time zone").fill("Europe/Lisbon")
     tab.get_by_role("button", name="Save").click()
-    expect(tab.get_by_role("status")).to_contain_text("Saved")
+    expect(tab.get_by_role("status").first).to_contain_text("Saved")
     assert (
         ok(api.get("settings")).items()
         >= {

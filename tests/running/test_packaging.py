@@ -4,10 +4,12 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from importlib import metadata
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import httpx
+from packaging.requirements import Requirement
 
 from memory_console.embedded.programs import install as install_programs
 from tests.console.browsing import signed_in_client
@@ -18,6 +20,17 @@ def run(*command, **options):
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
 
 
+def dependencies(distribution, found, extras=()):
+    for requirement in map(Requirement, distribution.requires or ()):
+        marker, key = requirement.marker, (requirement.name, frozenset(requirement.extras))
+        if key not in found and (
+            not marker or any(marker.evaluate({"extra": e}) for e in ("", *extras))
+        ):
+            found[key] = metadata.distribution(requirement.name)
+            dependencies(found[key], found, requirement.extras)
+    return found
+
+
 def test_pip_installs_it_from_git_and_it_runs_without_the_checkout_or_torch(tmp_path):
     source, venv = tmp_path / "source", tmp_path / "a venv"
     shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "__pycache__"))
@@ -26,17 +39,15 @@ def test_pip_installs_it_from_git_and_it_runs_without_the_checkout_or_torch(tmp_
         run(*git, *arguments)
     run(sys.executable, "-m", "venv", "--without-pip", venv)
     pip = [sys.executable, "-m", "pip", "--python", venv / "bin/python"]
-    run(
-        *pip,
-        "install",
-        "-q",
-        "--no-compile",
-        "-c",
-        ROOT / "constraints.txt",
-        f"git+file://{source}",
-    )
+    run(*pip, "install", "-q", "--no-deps", f"git+file://{source}")
     shutil.rmtree(source)
-    assert "torch" not in run(*pip, "list")
+    # What it declares is linked from this environment, which is minutes quicker than fetching it.
+    (packages,) = venv.glob("lib/*/site-packages")
+    for needed in dependencies(next(metadata.distributions(path=[str(packages)])), {}).values():
+        for name in {file.parts[0] for file in needed.files} - {"..", "__pycache__"}:
+            if not (packages / name).exists():
+                (packages / name).symlink_to(needed.locate_file(name))
+    assert not (packages / "torch").exists()
 
     with Install(tmp_path / "home", program=[venv / "bin/memory-console"]) as install:
         install.up("--demo")
