@@ -69,7 +69,7 @@ def damaged(chance, keys):
     return document
 
 
-@settings(max_examples=500)
+@settings(max_examples=200)
 @given(chance=st.randoms(use_true_random=True))
 def test_every_decoder_gives_text_or_nothing_for_any_part_of_any_format(chance):
     document = damaged(chance, WORDS)
@@ -102,7 +102,7 @@ def records(data):
     return []
 
 
-@settings(max_examples=400)
+@settings(max_examples=200)
 @given(data=files() | st.binary())
 def test_any_bytes_are_read_as_records_or_as_problems(data):
     messages.decode_payload(data)

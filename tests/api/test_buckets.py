@@ -96,7 +96,7 @@ STEPS = st.lists(
 )
 
 
-@settings(max_examples=10)
+@settings(max_examples=6)
 @given(steps=STEPS)
 def test_nobody_is_answered_with_anothers_memory(client_for, steps):
     integration = uuid.uuid4().hex

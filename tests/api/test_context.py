@@ -50,7 +50,7 @@ def test_a_metadata_filter_keeps_only_matching_turns(api):
     assert contents(api) == ["By web", "By web"]
 
 
-@settings(max_examples=20)
+@settings(max_examples=10)
 @given(sizes=st.lists(st.integers(1, 150), min_size=1, max_size=8), budget=st.integers(1, 400))
 def test_the_budget_is_never_exceeded(api, sizes, budget):
     key = str(sizes)

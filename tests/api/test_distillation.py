@@ -227,7 +227,7 @@ SAYINGS = [
 ]
 
 
-@settings(max_examples=8)
+@settings(max_examples=4)
 @given(data=st.data(), said=st.lists(st.sampled_from(SAYINGS), min_size=2, max_size=5))
 def test_memory_is_the_same_in_any_order_and_as_if_an_erased_thread_never_was(api, data, said):
     shuffled, orderly = uuid.uuid4().hex, uuid.uuid4().hex

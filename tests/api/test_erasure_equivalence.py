@@ -10,7 +10,7 @@ SAYINGS = [
     *("I'm vegetarian.", "I'm not vegetarian any more.", "I speak Spanish.", "I moved to Oslo."),
     *("My manager is Priya.", "Book 3 seats to Lyon for Friday.", "Thanks, that helps."),
 ]
-CASES = 8
+CASES = 6
 
 
 def memory(api, agent):

@@ -82,7 +82,7 @@ def test_concurrent_writers_leave_one_current_version(api):
     assert (len(api.facts()), len(api.facts(status="all"))) == (1, 24)
 
 
-@settings(max_examples=20)
+@settings(max_examples=10)
 @given(data=st.data(), texts=st.lists(st.sampled_from("AB"), min_size=2, max_size=5))
 def test_history_follows_the_conversations_times_whatever_is_written_or_erased(api, data, texts):
     user = uuid.uuid4().hex

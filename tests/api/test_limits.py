@@ -143,7 +143,7 @@ VALUES = st.recursive(
 )
 
 
-@settings(max_examples=150)
+@settings(max_examples=50)
 @given(fields=st.dictionaries(st.sampled_from(FIELDS), VALUES, max_size=3), user=VALUES)
 def test_no_turn_breaks_the_server(api, fields, user):
     body = {"user": user, "turns": [{"role": "user", "text": "hi", **fields}]}

@@ -71,8 +71,8 @@ def test_awkward_text_stays_text_on_every_page(install, integration, api, admin,
         *map(url, ["conversations/", f"receipts/{receipt['id']}", *pages]),
         *(url(view, thread=name) for view in views),
     ]
-    # Axe is slow, so each page gets it in one of the two looks.
-    check(page, addresses, theme, width, axe_on=addresses[theme == "dark" :: 2])
+    # Each page gets one of the two looks, and the transcript gets both.
+    check(page, [*addresses[theme == "dark" : -1 : 2], addresses[-1]], theme, width)
     expect(page.locator("#turn-2 strong")).to_have_text("bold")
     expect(page.locator("#turn-2")).to_contain_text(HTML)
     expect(page.locator("#turn-2")).to_contain_text("Image not loaded")

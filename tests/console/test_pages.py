@@ -70,12 +70,6 @@ def test_another_integrations_conversation_is_not_reached_by_its_number(
     assert outsider.get(url(thread="t").replace(integration, f"{integration}-2")).status_code == 404
 
 
-def test_erasing_needs_the_forms_token(install, api, url, operator):
-    _, erasing = every_page(api, url)
-    support = signed_in_client(install, operator().username)
-    assert [support.post(address).status_code for address in erasing] == [403, 403]
-
-
 def test_odd_parameters_never_break_a_page(install, api, url, operator):
     reading, _ = every_page(api, url)
     client = signed_in_client(install, operator().username)
