@@ -10,7 +10,7 @@ from django.db.models.expressions import RawSQL
 from django.db.models.functions import TruncHour
 from django.utils import timezone
 
-from agents_memory.models import Agent, Bucket, Digest, Fact, Summary, SummaryJob, Thread, Turn
+from agents_memory.models import Agent, Bucket, Digest, Fact, SummaryJob, Thread, Turn
 from agents_memory.wakeup import wake_workers
 
 QUEUE = "summary"
@@ -58,26 +58,24 @@ def queue_days(days: Iterable[Day]) -> None:
             cursor.executemany(_UPSERT.format(subject="bucket_id, day"), rows)
 
 
-def discard_days(days: Sequence[Day]) -> int:
-    """Removes those digests at once, and has them written from the start. Returns how many."""
+def discard_days(days: Sequence[Day]) -> None:
+    """Removes those digests at once, and has them written from the start."""
     if not days:
-        return 0
+        return
     pairs = [[bucket for bucket, _, _ in days], [day for _, day, _ in days]]
     among = "(bucket_id, day) IN (SELECT * FROM unnest(%s::bigint[], %s::date[]))"
     named = RawSQL(among, pairs, BooleanField())
     # The jobs first: that waits for a worker which is storing one of these digests.
     SummaryJob.objects.filter(named).delete()
-    removed = Digest.objects.filter(named).delete()[1]
+    Digest.objects.filter(named).delete()
     queue_days(days)
-    return removed.get(Digest._meta.label, 0)
 
 
-def discard_summaries(thread: Thread, *, from_seq: int) -> int:
+def discard_summaries(thread: Thread, *, from_seq: int) -> None:
     """The thread must be locked."""
     SummaryJob.objects.filter(thread=thread).delete()
-    removed = thread.summaries.filter(last_seq__gte=from_seq).delete()[1]
+    thread.summaries.filter(last_seq__gte=from_seq).delete()
     queue_folds(thread.agent, [thread])
-    return removed.get(Summary._meta.label, 0)
 
 
 def days_of_turns(agent: Agent, turns: QuerySet[Turn]) -> list[Day]:
