@@ -35,7 +35,7 @@ class Settings(BaseModel):
     scope: str = _setting("scope")
     long_term: bool = _setting("long_term")
     core_memory: bool = _setting("core_memory")
-    core_max_tokens: int = _setting("core_max_tokens", ge=1, le=100_000)
+    core_max_tokens: int = _setting("core_max_tokens", ge=1, le=limits.CORE_TOKENS)
     profile_fields: list[str] = _setting("profile_fields", max_length=20)
     distillation: str = _setting("distillation")
     strategy: str = _setting("strategy")

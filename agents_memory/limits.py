@@ -8,7 +8,7 @@ from typing import Any
 
 from agents_memory.problems import Invalid, TooLarge
 
-KIB, MIB = 2**10, 2**20
+KIB, MIB, GIB = 2**10, 2**20, 2**30
 NAME_CHARACTERS = 128
 IDENTIFIER_BYTES = 256
 LABEL_BYTES = 4 * KIB
@@ -24,6 +24,13 @@ HITS_DEFAULT, HITS_MOST = 10, 100
 RECALL_TOKENS = 1500
 LONGEST_RETENTION = 36_500
 LARGEST_COUNT = 2**31 - 1
+CORE_TOKENS = 100_000
+# One conversation in a file, which is all that an import holds in memory.
+IMPORT_RECORD_BYTES = 64 * MIB
+UPLOAD_BYTES = 2 * GIB
+ARCHIVE_FILES = 500_000
+# An archive may unpack to this many times its size, within these bounds.
+UNPACKED_RATIO, UNPACKED_FREE_BYTES, UNPACKED_BYTES = 200, 128 * MIB, 32 * GIB
 
 # Servers decode %2F before routing, so a key with such an ending would read as another route.
 THREAD_ROUTES = ("/turns", "/working-memory", "/context")
@@ -39,7 +46,8 @@ _MILLISECONDS_FROM = 10**11
 
 
 def describe_size(size: int) -> str:
-    return f"{size // MIB} MiB" if size >= MIB else f"{size // KIB} KiB"
+    unit, name = (GIB, "GiB") if size >= GIB else (MIB, "MiB") if size >= MIB else (KIB, "KiB")
+    return f"{size // unit} {name}"
 
 
 def storable(text: str) -> str:

@@ -14,11 +14,12 @@ from agents_memory.privacy.queue import ERASURE
 from agents_memory.retrieval.backfill import EMBEDDING
 from agents_memory.retrieval.provider import words_only_because
 from agents_memory.summaries.queue import SUMMARY
+from agents_memory.transfer.uploads import IMPORT
 from agents_memory.wakeup import wake_workers
 from agents_memory.work import Queue
 
 QUEUES: dict[str, Queue[Any]] = {
-    queue.name: queue for queue in (DISTILLATION, SUMMARY, EMBEDDING, ERASURE)
+    queue.name: queue for queue in (DISTILLATION, SUMMARY, EMBEDDING, ERASURE, IMPORT)
 }
 SILENCE = timedelta(seconds=30)
 

@@ -1,13 +1,16 @@
 """Walks every route with every role and kind of key. A route that is not listed here fails."""
 
 import re
+from io import BytesIO
 
 import httpx
 import pytest
 from django.urls import URLResolver, get_resolver, reverse
 
+from agents_memory.access import Access
 from agents_memory.credentials import create_operator
 from agents_memory.models import Thread
+from agents_memory.transfer.uploads import keep_upload
 from tests.console.browsing import signed_in_client
 from tests.support import PASSWORD, chat, ok
 
@@ -54,8 +57,9 @@ PAGES = {
         ["integration", "pipeline-state", "search", "receipt", "fact"], ("viewer", None)
     ),
     **dict.fromkeys(["conversations", "whole-turn", "whole-message", "download"], ("viewer", None)),
+    "transcript-file": ("viewer", None),
     **dict.fromkeys(["facts", "settings", "pipeline"], ("viewer", "admin")),
-    **dict.fromkeys(["keys", "operators", "audit"], ("admin", "admin")),
+    **dict.fromkeys(["keys", "operators", "audit", "imports", "import"], ("admin", "admin")),
     "pin": (None, "admin"),
     **dict.fromkeys(["person", "forget", "erase"], ("support", "support")),
 }
@@ -117,7 +121,8 @@ def test_every_page_with_every_role(install, integration, held):
     thread = Thread.objects.get(integration__name=integration, agent__name="helper")
     values = {"integration": integration, "agent": "helper", "thread_id": thread.pk, "seq": 1}
     values |= {"index": 0, "bucket_id": fact["bucket"], "fact_id": fact["id"]}
-    values |= {"receipt_id": receipt["id"]}
+    upload = keep_upload(Access(thread.integration), BytesIO(b"[]"), name="a", size=2)
+    values |= {"receipt_id": receipt["id"], "upload_id": upload.pk}
     browsers = {"nobody": install.enter_context(httpx.Client(base_url=install.url))}
     browsers["nobody"].get("/sign-in")
     for role in ROLES[1:]:

@@ -1,10 +1,11 @@
 """The Conversations tab: the list, beside the open conversation."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date
 from typing import Any
 
-from django.http import HttpResponse
+from django.http import HttpResponse, StreamingHttpResponse
 
 from agents_memory import limits
 from agents_memory.access import one
@@ -18,6 +19,7 @@ from agents_memory.models import Thread, WorkingMemory
 from agents_memory.paging import page_of
 from agents_memory.privacy.audit import Action, record, record_read
 from agents_memory.problems import NotFound
+from agents_memory.transfer.exporting.conversation import as_json, as_markdown
 
 VIEWS = {
     "transcript": ("Transcript", transcript_view),
@@ -88,22 +90,30 @@ def whole_message(visit: Visit, thread_id: int, index: int) -> HttpResponse:
 
 
 @page
-def download_working_memory(visit: Visit, thread_id: int) -> HttpResponse:
-    memory = one(
-        WorkingMemory.objects.all(), "working memory", thread=open_thread(visit, thread_id)
+def download_transcript(visit: Visit, thread_id: int) -> StreamingHttpResponse:
+    thread = open_thread(visit, thread_id)
+    ending, write = ("json", as_json) if visit.text("as") == "json" else ("md", as_markdown)
+    return _download(
+        visit, thread, "conversation", f"conversation-{thread.pk}.{ending}", write(thread)
     )
-    thread = memory.thread
-    record(
-        visit.access,
-        Action.EXPORT,
-        "working memory",
-        agent=visit.agent,
-        user=thread.user,
-        thread=thread.key,
-    )
+
+
+@page
+def download_working_memory(visit: Visit, thread_id: int) -> StreamingHttpResponse:
+    thread = open_thread(visit, thread_id)
+    memory = one(WorkingMemory.objects.all(), "working memory", thread=thread)
     name = f"working-memory-v{memory.version}.{'json' if 'json' in memory.content_type else 'bin'}"
-    return HttpResponse(
-        memory.payload,
+    return _download(visit, thread, "working memory", name, [bytes(memory.payload)])
+
+
+def _download(
+    visit: Visit, thread: Thread, what: str, name: str, pieces: Iterable[str | bytes]
+) -> StreamingHttpResponse:
+    record(
+        visit.access, Action.EXPORT, what, agent=visit.agent, user=thread.user, thread=thread.key
+    )
+    return StreamingHttpResponse(
+        pieces,
         content_type="application/octet-stream",
         headers={"Content-Disposition": f'attachment; filename="{name}"'},
     )

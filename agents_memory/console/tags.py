@@ -15,12 +15,14 @@ from django.utils.safestring import SafeString
 from agents_memory.console import text
 from agents_memory.conversations.replies import has_unanswered_turn
 from agents_memory.models import Bucket
+from agents_memory.transfer.report import counted
 
 register = template.Library()
 register.filter(text.clip)
 register.filter(text.pretty)
 register.filter(text.markdown)
 register.filter(has_unanswered_turn)
+register.filter(counted)
 
 _AGES = [(60, 1, ""), (3600, 60, "min"), (86400, 3600, "h"), (30 * 86400, 86400, "d")]
 # Where the reader is inside a conversation, which means nothing in another one.
@@ -30,11 +32,6 @@ _POSITION = ("turn", "start", "offset", "raw")
 @register.filter
 def is_long(value: str) -> bool:
     return len(value) > text.SHOWN_CHARACTERS
-
-
-@register.filter
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 @register.filter

@@ -22,6 +22,7 @@ FACTS_PER_DAY = 12
 class Day:
     date: date
     digest: Digest | None
+    note: Digest | None
     is_pending: bool
     sources: list[Source]
     threads: list[Thread]
@@ -41,7 +42,10 @@ def timeline_view(visit: Visit, bucket: Bucket, facts: QuerySet[Fact]) -> dict[s
         visit.access.digests(visit.agent).filter(bucket=bucket, day__lte=last).exclude(text="")
     )
     jobs = SummaryJob.objects.filter(bucket=bucket, day__lte=last, agent__long_term=True)
-    dated: list[QuerySet[Any, Any]] = [digests.values_list("day"), jobs.values_list("day")]
+    dated: list[QuerySet[Any, Any]] = [
+        digests.values_list("day").distinct(),
+        jobs.values_list("day"),
+    ]
     for field in ("valid_from", "closed_at"):
         earlier = facts.filter(**{f"{field}__lte": day_span(agent, last)[1]})
         dated.append(
@@ -56,7 +60,9 @@ def timeline_view(visit: Visit, bucket: Bucket, facts: QuerySet[Fact]) -> dict[s
     learned = list(facts.filter(valid_from__range=span).order_by("-valid_from")[:FACTS_PER_PAGE])
     closed = facts.filter(closed_at__range=span).select_related("superseded_by")
     lapsed = list(closed.order_by("-closed_at")[:FACTS_PER_PAGE])
-    by_day = {digest.day: digest for digest in digests.filter(day__in=shown)}
+    written = list(digests.filter(day__in=shown))
+    by_day = {digest.day: digest for digest in written if not digest.is_note}
+    notes = {digest.day: digest for digest in written if digest.is_note}
     sources = {day: sources_of(digest) for day, digest in by_day.items()}
     threads = Thread.objects.in_bulk(
         {s.thread for each in sources.values() for s in each if s.thread}
@@ -66,6 +72,7 @@ def timeline_view(visit: Visit, bucket: Bucket, facts: QuerySet[Fact]) -> dict[s
         Day(
             day,
             by_day.get(day),
+            notes.get(day),
             day in pending,
             sources.get(day, []),
             [

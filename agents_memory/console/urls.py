@@ -7,6 +7,7 @@ from agents_memory.console import (
     erasure,
     facts,
     home,
+    imports,
     manage,
     oidc,
     pipeline,
@@ -31,6 +32,11 @@ agent_pages = [
         "conversations/<int:thread_id>/working-memory",
         conversations.download_working_memory,
         name="download",
+    ),
+    path(
+        "conversations/<int:thread_id>/transcript",
+        conversations.download_transcript,
+        name="transcript-file",
     ),
     path("conversations/<int:thread_id>/erase", erasure.erase, name="erase"),
     path("facts/", facts.facts, name="facts"),
@@ -57,6 +63,8 @@ urlpatterns = [
     path("manage/<integration>/keys", manage.keys, name="keys"),
     path("manage/<integration>/operators", manage.operators, name="operators"),
     path("manage/<integration>/audit", audit.audit, name="audit"),
+    path("manage/<integration>/imports", imports.imports, name="imports"),
+    path("manage/<integration>/imports/<int:upload_id>", imports.one_import, name="import"),
     path("pipeline/<integration>/", pipeline.pipeline, name="pipeline"),
     path("pipeline/<integration>/state", pipeline.pipeline_state, name="pipeline-state"),
 ]

@@ -56,7 +56,12 @@ def append_turns(
 
 
 def store_turns(
-    access: Access, thread: Thread, drafts: list[Draft], *, title: str | None
+    access: Access,
+    thread: Thread,
+    drafts: list[Draft],
+    *,
+    title: str | None,
+    scope: str | None = None,
 ) -> list[int]:
     """The thread must be locked. Returns each draft's seq: for a repeated id, its first."""
     refuse_erased_turns(access.integration, thread, drafts)
@@ -94,7 +99,12 @@ def store_turns(
 
     if new:
         bucket = bucket_for(
-            access, thread.agent, user=thread.user, project=thread.project, thread=thread
+            access,
+            thread.agent,
+            user=thread.user,
+            project=thread.project,
+            thread=thread,
+            scope=scope,
         )
         for turn in new:
             turn.bucket = bucket

@@ -21,18 +21,20 @@ def identity(
     user: str | None,
     project: str | None,
     thread: Thread | None = None,
+    scope: str | None = None,
 ) -> dict[str, Any]:
     """The columns that name the bucket. Lacking what its scope needs, a write stays private."""
     found: dict[str, Any]
-    if agent.scope == Scope.INTEGRATION:
-        found = {"scope": agent.scope}
-    elif agent.scope == Scope.AGENT:
-        found = {"scope": agent.scope, "agent": agent}
-    elif agent.scope == Scope.PROJECT and project and access.reaches_projects:
-        found = {"scope": agent.scope, "project": project}
-    elif agent.scope == Scope.PERSON_ALL_AGENTS and user:
-        found = {"scope": agent.scope, "user": user}
-    elif user:
+    scope = scope or agent.scope
+    if scope == Scope.INTEGRATION:
+        found = {"scope": scope}
+    elif scope == Scope.AGENT:
+        found = {"scope": scope, "agent": agent}
+    elif scope == Scope.PROJECT and project and access.reaches_projects:
+        found = {"scope": scope, "project": project}
+    elif scope == Scope.PERSON_ALL_AGENTS and user:
+        found = {"scope": scope, "user": user}
+    elif user and scope != Bucket.THREAD_SCOPE:
         found = {"scope": Scope.PERSON, "agent": agent, "user": user}
     elif thread:
         found = {"scope": Bucket.THREAD_SCOPE, "agent": agent, "thread": thread}
@@ -64,9 +66,16 @@ def named_bucket(
 
 
 def bucket_for(
-    access: Access, agent: Agent, *, user: str | None, project: str | None, thread: Thread | None
+    access: Access,
+    agent: Agent,
+    *,
+    user: str | None,
+    project: str | None,
+    thread: Thread | None,
+    scope: str | None = None,
 ) -> Bucket:
-    columns = identity(access, agent, user=user, project=project, thread=thread)
+    """`scope` stands in for the agent's, for what was written under another."""
+    columns = identity(access, agent, user=user, project=project, thread=thread, scope=scope)
     buckets = Bucket.objects.all()
     # A locked thread keeps its person's private bucket from being removed, but not this one.
     if columns["scope"] == Scope.PERSON_ALL_AGENTS:

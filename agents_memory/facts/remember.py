@@ -1,8 +1,10 @@
 """Facts that an agent writes itself."""
 
+from datetime import datetime
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents_memory import limits
@@ -19,7 +21,15 @@ from agents_memory.problems import Invalid
 
 
 @transaction.atomic
-def remember(
+def remember(access: Access, *, agent: str, **stated: Any) -> Fact:
+    """The same name supersedes. Saying a thing again adds a source, so a retry is harmless."""
+    statement, is_new = store_statement(access, agent=agent, **stated)
+    if is_new:
+        record(access, Action.CHANGE, "facts", agent=agent, user=statement.user)
+    return with_sources(Fact.objects.all(), access).get(sources=statement)
+
+
+def store_statement(
     access: Access,
     *,
     agent: str,
@@ -30,8 +40,13 @@ def remember(
     thread: Any = None,
     seq: int | None = None,
     quote: str | None = None,
-) -> Fact:
-    """The same name supersedes. Saying a thing again adds a source, so a retry is harmless."""
+    at: datetime | None = None,
+    source_id: str | None = None,
+) -> tuple[Statement, bool]:
+    """With whether it is new. Call it in a transaction.
+
+    An imported fact has a `source_id`, which is empty if its source gave it none.
+    """
     text = limits.clean_text(text, "text")
     if not text.strip():
         raise Invalid("must not be empty.", field="text")
@@ -59,7 +74,7 @@ def remember(
             user if bucket.is_shared else None,
             None if bucket.project else access.project_pin,
             name,
-            None if name else text,
+            None if name else source_id or text,
         ),
         user=user,
         project=project,
@@ -69,18 +84,20 @@ def remember(
         thread=origin,
         turn=turn,
         quote=quote or None,
-        at=turn.at if turn else timezone.now(),
+        at=turn.at if turn else at or timezone.now(),
     )
-    stored = _earlier_try(statement)
+    chain = Statement.objects.filter(bucket=bucket, chain=statement.chain)
+    if source_id is None:
+        stored = _earlier_try(chain, statement)
+    else:
+        stored = chain.filter(text=text, **{"at": at} if at else {}).first()
     if stored is None:
         statement.save()
         replay([statement])
-        record(access, Action.CHANGE, "facts", agent=agent, user=user)
-    return with_sources(Fact.objects.all(), access).get(sources=stored or statement)
+    return stored or statement, stored is None
 
 
-def _earlier_try(statement: Statement) -> Statement | None:
-    chain = Statement.objects.filter(bucket=statement.bucket, chain=statement.chain)
+def _earlier_try(chain: QuerySet[Statement], statement: Statement) -> Statement | None:
     if statement.turn:
         return chain.filter(turn=statement.turn, text=statement.text).first()
     last = chain.last()

@@ -9,7 +9,10 @@ from agents_memory.messages.fields import Fields
 from agents_memory.messages.formats import FORMATS
 from agents_memory.messages.message import Message, Note, Text, ToolCall, ToolResult
 
-LIST_KEYS = ("messages", "contents", "input", "items", "history", "chat_history")
+LIST_KEYS = (
+    *("messages", "contents", "input", "items", "history", "chat_history"),
+    *("conversations", "conversation", "turns"),
+)
 WRAPPER_KEYS = ("channel_values", "values", "state")  # LangGraph's checkpoints
 SYSTEM_KEYS = ("system", "instructions", "system_instruction", "system_prompt")
 
@@ -41,9 +44,7 @@ def decode_payload(payload: bytes) -> Decoded | None:
 
 
 def decode_document(document: Any) -> Decoded | None:
-    envelope = Fields(document)
-    if isinstance(envelope.get(*WRAPPER_KEYS), dict) and message_list(document) is None:
-        envelope = envelope.child(*WRAPPER_KEYS)
+    envelope = Fields(unwrapped(document))
     items = message_list(envelope.raw)
     if items is None:
         single = decode_message(document)
@@ -67,6 +68,11 @@ def decode_document(document: Any) -> Decoded | None:
         messages=[*_preamble(envelope), *messages],
         tokens=tokens if type(tokens) is int else None,
     )
+
+
+def unwrapped(document: Any) -> Any:
+    inner = Fields(document).get(*WRAPPER_KEYS)
+    return inner if isinstance(inner, dict) and message_list(document) is None else document
 
 
 def message_list(document: Any) -> list[Any] | None:

@@ -7,6 +7,7 @@ from agents_memory.models.privacy import Erasure, Forgotten, Purge, Tombstone
 from agents_memory.models.retrieval import Embedding, Passage
 from agents_memory.models.summaries import Digest, Summary, SummaryJob
 from agents_memory.models.tenancy import Agent, Integration
+from agents_memory.models.uploads import Upload, UploadPiece
 from agents_memory.models.work import Heartbeat
 
 __all__ = [
@@ -32,5 +33,7 @@ __all__ = [
     "Thread",
     "Tombstone",
     "Turn",
+    "Upload",
+    "UploadPiece",
     "WorkingMemory",
 ]

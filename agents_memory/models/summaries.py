@@ -38,12 +38,16 @@ class Digest(AgentOwned):
     # The last seq that was read of each thread, so that no turn is read twice.
     read_to = models.JSONField(default=dict)
     model = models.TextField()
+    # Imported from another tool. It stands beside the day's own digest, and is never rewritten.
+    is_note = models.BooleanField(default=False)
     updates = models.PositiveIntegerField(default=0)
     updated_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
         db_table = "agent_digests"
-        constraints = [models.UniqueConstraint(fields=["bucket", "day"], name="digest_of_day")]
+        constraints = [
+            models.UniqueConstraint(fields=["bucket", "day", "is_note"], name="digest_of_day")
+        ]
 
 
 class SummaryJob(Work):

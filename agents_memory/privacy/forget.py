@@ -19,6 +19,7 @@ from agents_memory.privacy.tombstones import bury
 from agents_memory.privacy.withheld import echoes
 from agents_memory.problems import NotFound
 from agents_memory.summaries.jobs import days_of_turns, discard_days, discard_summaries
+from agents_memory.summaries.notes import strike_from_notes
 
 
 @dataclass
@@ -92,6 +93,9 @@ def forget_fact(access: Access, *, agent: str, fact_id: str, reason: str | None 
     statements = list(doomed)
     said = doomed.exclude(thread=None).values_list("thread__key_hash", "turn__seq", "text")
     bury(receipt, (hashes.statement_hash(integration, *each) for each in said))
+    worded = doomed.values_list("agent__name", "user", "text")
+    bury(receipt, {hashes.wording_hash(integration, *each) for each in worded})
+    bury(receipt, strike_from_notes(buckets, versions))
     texts = [(s.turn_id, hashes.keyed_hash(integration, "text", s.text)) for s in statements]
     withhold(
         [(turn, text) for turn, text in texts if turn] + [(turn, "") for turn in forgetting.turns]

@@ -39,3 +39,7 @@ def withheld_hash(integration: Integration, thread: str, seq: int) -> str:
 
 def statement_hash(integration: Integration, thread: str, seq: int | None, text: str) -> str:
     return keyed_hash(integration, "statement", thread, str(seq), text)
+
+
+def wording_hash(integration: Integration, agent: str, user: str | None, text: str) -> str:
+    return keyed_hash(integration, "wording", agent, user or "", text)

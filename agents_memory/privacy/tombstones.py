@@ -73,3 +73,11 @@ def refuse_if_forgotten(integration: Integration, turn: Turn, text: str) -> None
     text_hash = hashes.keyed_hash(integration, "text", text)
     if Forgotten.objects.filter(turn=turn, text_hash=text_hash).exists():
         raise Erased("this fact from this turn has been forgotten.", field="text")
+
+
+def was_forgotten(
+    integration: Integration, *, agent: str, user: str | None, text: str, at: datetime | None
+) -> bool:
+    """Whether a fact that a file states as of that time has been forgotten since."""
+    stones = Tombstone.objects.filter(subject=hashes.wording_hash(integration, agent, user, text))
+    return stones.filter(**{"erasure__at__gte": at} if at else {}).exists()

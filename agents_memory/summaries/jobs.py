@@ -67,7 +67,7 @@ def discard_days(days: Sequence[Day]) -> None:
     named = RawSQL(among, pairs, BooleanField())
     # The jobs first: that waits for a worker which is storing one of these digests.
     SummaryJob.objects.filter(named).delete()
-    Digest.objects.filter(named).delete()
+    Digest.objects.filter(named, is_note=False).delete()
     queue_days(days)
 
 

@@ -76,7 +76,7 @@ class SummaryQueue(LanguageQueue[SummaryJob]):
 
     def _digest(self, job: SummaryJob) -> None:
         bucket = cast(Bucket, job.bucket)
-        key: dict[str, Any] = {"bucket": bucket, "day": job.day}
+        key: dict[str, Any] = {"bucket": bucket, "day": job.day, "is_note": False}
         digest = Digest.objects.filter(**key).first() or Digest(
             **key, integration_id=job.integration_id
         )

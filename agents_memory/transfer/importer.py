@@ -1,152 +1,144 @@
-"""Stores a file's conversations through the same path as an agent's writes."""
+"""Imports a source record by record. A bad one is reported, and the rest go in."""
 
-import hashlib
-import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from itertools import islice
 from typing import Any
+from zoneinfo import ZoneInfo, available_timezones
 
-from django.db import transaction
+from django.db import DataError, IntegrityError, transaction
 
-from agents_memory import limits
 from agents_memory.access import Access
-from agents_memory.conversations.drafts import Draft, draft_turns
-from agents_memory.conversations.likeness import fingerprint
-from agents_memory.conversations.threads import lock_thread
-from agents_memory.conversations.transcript import store_turns
-from agents_memory.conversations.working_memory import Checkpoint, store_checkpoint
-from agents_memory.messages import decode_message, message_list
-from agents_memory.messages.fields import Fields
-from agents_memory.models import Thread, WorkingMemory
-from agents_memory.privacy.tombstones import last_erasure
-from agents_memory.problems import Conflict, Invalid, Problem
-from agents_memory.transfer.grouping import CONVERSATION_FIELDS, USER_FIELDS
-from agents_memory.transfer.records import Record
+from agents_memory.privacy.audit import Action, record
+from agents_memory.problems import Invalid, Problem
+from agents_memory.transfer.reading.archive import Archived
+from agents_memory.transfer.reading.detect import Source
+from agents_memory.transfer.reading.records import (
+    Conversation,
+    DailyNote,
+    Memory,
+    Reading,
+    Record,
+    Section,
+    Unreadable,
+)
+from agents_memory.transfer.reading.times import DATE_ORDERS, Ambiguous, Calendar
+from agents_memory.transfer.report import Report
+from agents_memory.transfer.storing.archive import store_archived
+from agents_memory.transfer.storing.conversations import store_conversation
+from agents_memory.transfer.storing.memories import store_memory, store_note, store_section
+from agents_memory.transfer.storing.run import Counts, NeedsAgent, Run
 
-KEY_FIELDS = ("id", *CONVERSATION_FIELDS)
-TIME_FIELDS = ("at", "timestamp", "created_at")
+# Told the share of the source that has been read, and what has come of it so far.
+Progress = Callable[[float, Report], None]
+PREVIEW_RECORDS, PREVIEW_ROWS = 100, 5000
+_STORES: dict[type[Record], Callable[[Run, Any], Counts]] = {
+    Conversation: store_conversation,
+    Memory: store_memory,
+    Section: store_section,
+    DailyNote: store_note,
+    Archived: store_archived,
+}
 
 
 @dataclass
-class Report:
-    conversations: int = 0
-    messages: int = 0
-    new_threads: int = 0
-    new_turns: int = 0
-    checkpoints: int = 0
-    known_turns: int = 0
-    other_messages: int = 0
-    erased: int = 0
-    agents_checkpoints: int = 0
-    problems: list[str] = field(default_factory=list)
+class Options:
+    agent: str | None = None
+    # The person of whatever names none.
+    user: str | None = None
+    date_order: str | None = None
+    # Of times that name no zone.
+    time_zone: str = "UTC"
+    assistants: list[str] = field(default_factory=list)
 
 
-@dataclass
-class Conversation:
-    key: str
-    user: Any
-    title: Any
-    messages: list[Any]
-    drafts: list[Draft]
-
-
-def import_records(
-    access: Access, *, agent: str, records: Iterable[Record], user: str | None = None
+def import_source(
+    access: Access,
+    source: Source,
+    options: Options,
+    *,
+    is_dry: bool = False,
+    progress: Progress = lambda share, report: None,
 ) -> Report:
-    """Each conversation is stored whole or not at all. `user` is for those that name nobody."""
-    access.agent_name(agent)
-    access.user(user)
-    report = Report()
-    for record in records:
-        try:
-            conversation = _read(record, user)
-            report.conversations += 1
-            report.messages += len(conversation.messages)
-            _store(access, agent, conversation, report)
-        except Problem as problem:
-            report.problems.append(f"{record.place}: {problem}")
-    return report
+    with _run(access, source, options, is_dry=is_dry) as run:
+        total, read = max(sum(file.size for file in source.files), 1), 0
+
+        def advance(size: int) -> None:
+            nonlocal read
+            read += size
+            progress(min(read / total, 1), run.report)
+
+        counted = [replace(file, progress=advance) for file in source.files]
+        for each in replace(source, files=counted).records(run.reading):
+            if not _store(run, each):
+                break
+            advance(0)
+    if not is_dry:
+        record(access, Action.CHANGE, "imported a file", agent=options.agent, user=options.user)
+    return run.report
 
 
-def _read(record: Record, default_user: str | None) -> Conversation:
-    if record.problem:
-        raise Invalid(record.problem)
-    messages = message_list(record.document)
-    if not messages or not any(map(decode_message, messages)):
-        raise Invalid(
-            'no messages in a known format. Expected {"messages": [{"role": ..., "content": ...}]}.'
-        )
-    envelope = Fields(record.document)
-    started = _time(envelope, (*TIME_FIELDS, "created"))
-    drafts = []
-    for index, item in enumerate(messages):
-        prefix = record.prefixes[index] if record.prefixes else f"messages[{index}]."
-        if draft := _draft(item, prefix):
-            started = _time(Fields(item), TIME_FIELDS, prefix) or started
-            # Files reuse and invent ids. Their turns are recognised by position instead.
-            drafts.append(replace(draft, at=started, client_id=None))
-    named = envelope.get(*USER_FIELDS)
-    user = limits.optional_user(default_user if named in (None, "") else named)
-    key = envelope.get(*KEY_FIELDS)
-    if key in (None, ""):
-        content = json.dumps([user, messages], sort_keys=True)
-        key = "import-" + hashlib.sha256(content.encode()).hexdigest()[:16]
-    return Conversation(limits.clean_thread_key(key), user, envelope.get("title"), messages, drafts)
+def preview_source(access: Access, source: Source, options: Options) -> tuple[Report, list[Record]]:
+    """A dry run of the first records, which takes a moment however large the source is."""
+    with _run(access, source, options, is_dry=True, most_rows=PREVIEW_ROWS) as run:
+        records = source.records(run.reading)
+        shown: list[Record] = []
+        for each in islice(records, PREVIEW_RECORDS):
+            if not _store(run, each):
+                break
+            shown += [each] * (len(shown) < 3 and not isinstance(each, Unreadable))
+        else:
+            run.reading.is_partial |= next(records, None) is not None
+    return run.report, shown
 
 
-def _draft(item: Any, prefix: str) -> Draft | None:
-    """Without its time, and with any refusal naming the message's place in the file."""
+@contextmanager
+def _run(
+    access: Access, source: Source, options: Options, *, is_dry: bool, most_rows: int | None = None
+) -> Iterator[Run]:
+    if options.time_zone not in available_timezones():
+        raise Invalid("must be a time zone's name, such as Europe/Lisbon.", field="time zone")
+    if options.date_order not in (None, *DATE_ORDERS):
+        raise Invalid(f"must be {' or '.join(DATE_ORDERS)}.", field="date order")
+    assistants = frozenset(name.strip().casefold() for name in options.assistants)
+    reading = Reading(assistants, most_rows)
+    calendar = Calendar(
+        ZoneInfo(options.time_zone),
+        options.date_order,
+        lambda: islice(source.records(Reading(assistants, most_rows)), most_rows),
+    )
+    agent = access.agent_name(options.agent) if options.agent else None
+    run = Run(access, agent, access.user(options.user), is_dry, calendar, reading)
+    with closing(run.met):
+        yield run
+    run.report.formats, run.report.remarks = list(reading.formats), list(reading.remarks)
+    run.report.is_partial = reading.is_partial
+    if not (run.report.counts or run.report.refused or run.report.remarks):
+        run.report.refuse("", "It holds no conversations or facts.")
+
+
+def _store(run: Run, each: Record) -> bool:
+    """Returns whether to go on."""
+    if isinstance(each, Unreadable):
+        run.report.refuse(each.place, each.problem)
+        return True
     try:
-        drafts = draft_turns([{**item, "at": None} if isinstance(item, dict) else item], "")
+        with transaction.atomic():
+            counts = _STORES[type(each)](run, each)
+            # Record by record, so that a dry run holds no lock for long.
+            transaction.set_rollback(run.is_dry)
+        run.report.count(**counts)
+    except Ambiguous as problem:
+        is_placed = isinstance(each, Conversation) and each.rows
+        run.report.refuse("" if is_placed else each.place, f"{problem} The import stopped here.")
+        return False
+    except NeedsAgent:
+        raise
     except Problem as problem:
-        name, _, detail = str(problem).removeprefix("[0]").partition(": ")
-        raise Invalid(detail, field=(prefix + name.lstrip(".")).rstrip(".: ")) from None
-    return replace(drafts[0], place=prefix.rstrip(".: ")) if drafts else None
-
-
-def _time(fields: Fields, names: tuple[str, ...], prefix: str = "") -> datetime | None:
-    name = next((name for name in names if name in fields), None)
-    if name is None:
-        return None
-    spelt = next(key for key, value in fields.raw.items() if name in Fields({key: value}))
-    return limits.optional_time(fields.get(name), prefix + spelt)
-
-
-@transaction.atomic
-def _store(access: Access, agent: str, conversation: Conversation, report: Report) -> None:
-    if last_erasure(access.integration, agent=agent, key=conversation.key, user=conversation.user):
-        report.erased += 1
-        return
-    thread = lock_thread(access, agent=agent, key=conversation.key, user=conversation.user)
-    is_new = not (thread.turn_count or thread.checkpoint_count)
-    new = _unseen(thread, conversation.drafts)
-    store_turns(access, thread, new, title=None if thread.title else conversation.title)
-
-    current = WorkingMemory.objects.filter(thread=thread).first()
-    # If one was saved and none is left, the agent has cleared it on purpose.
-    if current.origin == WorkingMemory.Origin.AGENT if current else thread.checkpoint_count:
-        report.agents_checkpoints += 1
-    elif current is None or len(conversation.messages) > len(json.loads(bytes(current.payload))):
-        payload = json.dumps(conversation.messages, ensure_ascii=False)
-        checkpoint = Checkpoint(
-            payload.encode(errors="backslashreplace"), at=thread.last_activity_at
+        run.report.refuse(each.place, problem)
+    except (DataError, IntegrityError) as error:
+        run.report.refuse(
+            each.place, f"the database refused it ({type(error.__cause__).__name__})."
         )
-        store_checkpoint(thread, checkpoint, origin=WorkingMemory.Origin.IMPORT)
-        report.checkpoints += 1
-    report.new_threads += is_new
-    report.new_turns += len(new)
-    report.known_turns += len(conversation.drafts) - len(new)
-    report.other_messages += len(conversation.messages) - len(conversation.drafts)
-
-
-def _unseen(thread: Thread, drafts: list[Draft]) -> list[Draft]:
-    """What follows the transcript. Mixing two conversations could never be undone."""
-    stored = thread.turns.order_by("seq").values_list("seq", "fingerprint")
-    for (seq, known), draft in zip(stored[: len(drafts)], drafts, strict=False):
-        if known != fingerprint(draft.role, draft.text):
-            raise Conflict(
-                f"a thread with this id exists, and its turn {seq} says something else. "
-                "Give the conversation another id, or import it for another agent."
-            )
-    return drafts[thread.turn_count :]
+    return True

@@ -74,6 +74,12 @@ document.addEventListener("submit", (event) => {
   if (event.target.matches(".confirm[method=post]")) event.submitter.disabled = true;
 });
 
+document.addEventListener("change", ({ target }) => {
+  if (!target.matches("[data-submits]")) return;
+  byId("progress").classList.add("is-busy");
+  target.form.requestSubmit();
+});
+
 let requestsUnderWay = 0;
 document.addEventListener("htmx:beforeRequest", (event) => {
   const { elt, xhr } = event.detail;
@@ -93,11 +99,11 @@ document.addEventListener("htmx:beforeRequest", (event) => {
 
 for (const name of ["htmx:responseError", "htmx:sendError"]) {
   document.addEventListener(name, ({ detail: { elt, xhr } }) => {
-    if (elt.matches("[data-poll]")) {
+    if (elt.closest(".pipeline-link")) {
       elt.firstElementChild.className = "dot bad";
       elt.lastElementChild.textContent = "Pipeline: no answer";
-      return;
     }
+    if (elt.matches("[data-poll]")) return;
     const page = new DOMParser().parseFromString(xhr.responseText, "text/html");
     showFailure(
       page.getElementById("error-detail")?.textContent ??

@@ -1,8 +1,9 @@
+import shutil
 from argparse import ArgumentParser
 from collections.abc import Iterator
-from contextlib import nullcontext
-from io import BufferedReader
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any
 
 from django.core.management.base import CommandError
@@ -12,73 +13,87 @@ from tqdm import tqdm
 from agents_memory.access import Access
 from agents_memory.credentials import ensure_integration
 from agents_memory.management.base import MemoryCommand
-from agents_memory.transfer.importer import Report, import_records
-from agents_memory.transfer.records import Record, read_records
+from agents_memory.transfer.importer import Options, import_source
+from agents_memory.transfer.reading.detect import detect
+from agents_memory.transfer.reading.files import File, files_in_folder, files_in_stream, opener_of
+from agents_memory.transfer.reading.times import DATE_ORDERS
+from agents_memory.transfer.report import Report, counted
 
 PROBLEMS_SHOWN = 20
 
 
 class Command(MemoryCommand):
-    help = "Import conversations from JSON or JSON Lines. Importing again adds only what is new."
+    help = "Import a file, a folder or a zip. Importing again adds only what is new."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("path", type=Path)
         parser.add_argument("--integration", required=True, help="created if it is new")
-        parser.add_argument("--agent", required=True)
-        parser.add_argument("--user", help="the person of conversations that name none")
+        parser.add_argument("--agent", help="an archive needs none")
+        parser.add_argument("--user", help="the person of whatever names none")
         parser.add_argument("--dry-run", action="store_true", help="report, but store nothing")
+        parser.add_argument("--date-order", choices=DATE_ORDERS, help="how to read 01/02/2026")
+        parser.add_argument("--time-zone", default="UTC", help="of times that name none (UTC)")
+        parser.add_argument(
+            "--assistant",
+            action="append",
+            default=[],
+            dest="assistants",
+            metavar="NAME",
+            help="the assistant's name in a column of speakers; may be repeated",
+        )
 
-    def handle(self, **options: Any) -> None:
-        path, dry_run = options["path"], options["dry_run"]
-        try:
-            file = path.open("rb")
-        except OSError as error:
-            raise CommandError(f"Cannot read {path}: {error.strerror}.") from error
-        with file, transaction.atomic() if dry_run else nullcontext():
-            report = import_records(
-                Access(ensure_integration(options["integration"])),
-                agent=options["agent"],
-                records=_with_progress(file, path),
-                user=options["user"],
+    def handle(self, **given: Any) -> None:
+        options = Options(**{name: given[name] for name in Options.__annotations__})
+        is_dry = given["dry_run"]
+        with (
+            _files(given["path"]) as files,
+            transaction.atomic() if is_dry else nullcontext(),
+            tqdm(total=1, bar_format="Importing {l_bar}{bar}| {elapsed}{postfix}") as bar,
+        ):
+
+            def progress(share: float, report: Report) -> None:
+                bar.set_postfix_str(", ".join(report.read), refresh=False)
+                bar.miniters = 0
+                bar.update(share - bar.n)
+
+            source, integration = detect(files), ensure_integration(given["integration"])
+            report = import_source(
+                Access(integration), source, options, is_dry=is_dry, progress=progress
             )
-            if dry_run:
+            bar.update(1 - bar.n)
+            if is_dry:
                 transaction.set_rollback(True)
-        self.stdout.write(_summary(report, dry_run))
-        if problems := report.problems:
-            more = len(problems) - PROBLEMS_SHOWN
-            lines = [*problems[:PROBLEMS_SHOWN], *[f"and {more:,} more"] * (more > 0)]
-            raise CommandError("\n  ".join([f"{_count(len(problems), 'record')} refused:", *lines]))
+        self.stdout.write(_summary(report, is_dry))
+        if report.refused:
+            more = report.refused - PROBLEMS_SHOWN
+            lines = [*report.problems[:PROBLEMS_SHOWN], *[f"and {more:,} more"] * (more > 0)]
+            raise CommandError(
+                "\n  ".join([f"{counted(report.refused, 'record')} refused:", *lines])
+            )
 
 
-def _with_progress(file: BufferedReader, path: Path) -> Iterator[Record]:
-    size = path.stat().st_size
-    with tqdm(desc="Importing", total=size, unit="B", unit_scale=True, mininterval=0.5) as bar:
-        for record in read_records(file):
-            yield record
-            if size and not file.closed:
-                bar.update(file.tell() - bar.n)
+@contextmanager
+def _files(path: Path) -> Iterator[list[File]]:
+    try:
+        if path.is_dir():
+            yield files_in_folder(path)
+            return
+        with path.open("rb") as file, NamedTemporaryFile() as copy:
+            if not file.seekable():  # a pipe can be read only once
+                shutil.copyfileobj(file, copy)
+                copy.flush()
+                path = Path(copy.name)
+            with files_in_stream(opener_of(path), path.stat().st_size) as files:
+                yield files
+    except OSError as error:
+        raise CommandError(f"Cannot read {path}: {error.strerror}.") from error
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def _summary(report: Report, dry_run: bool) -> str:
-    skipped = [
-        f"{_count(number, noun)} {reason}"
-        for number, noun, reason in [
-            (report.other_messages, "system, tool or empty message", "(not turns)"),
-            (report.known_turns, "turn", "already stored"),
-            (report.erased, "conversation", "erased earlier"),
-            (report.agents_checkpoints, "message list", "where the agent has its own checkpoint"),
-        ]
-        if number
+def _summary(report: Report, is_dry: bool) -> str:
+    lines = [
+        f"Read {', '.join(report.read) or 'nothing'}"
+        + f" ({', '.join(report.formats)})" * bool(report.formats),
+        f"{'Would store' if is_dry else 'Stored'} {', '.join(report.stored) or 'nothing'}",
+        f"Skipped {'; '.join(report.skipped) or 'nothing'}",
     ]
-    return (
-        f"Read {_count(report.conversations, 'conversation')}, "
-        f"{_count(report.messages, 'message')}.\n"
-        f"{'Would store' if dry_run else 'Stored'} "
-        f"{_count(report.new_threads, 'new conversation')}, {_count(report.new_turns, 'turn')} "
-        f"and {_count(report.checkpoints, 'working-memory checkpoint')}.\n"
-        f"Skipped {'; '.join(skipped) or 'nothing'}."
-    )
+    return "\n".join([*(f"{line}." for line in lines), *report.remarks])

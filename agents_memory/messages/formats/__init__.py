@@ -11,6 +11,7 @@ from agents_memory.messages.formats import (
     openai_chat,
     openai_responses,
     pydantic_ai,
+    sharegpt,
     vercel,
 )
 from agents_memory.messages.message import Message
@@ -19,6 +20,7 @@ from agents_memory.messages.message import Message
 FORMATS: dict[str, Callable[[Fields], Message | None]] = {
     "Pydantic AI": pydantic_ai.decode,
     "LangChain": langchain.decode,
+    "ShareGPT": sharegpt.decode,
     "Vercel AI": vercel.decode,
     "Gemini": gemini.decode,
     "Octo": octo.decode,

@@ -1,10 +1,10 @@
 import json
-from io import StringIO
 
 import pytest
-from django.core.management import CommandError, call_command
+from django.core.management import CommandError
 
 from tests.support import chat, ok
+from tests.transfer.samples import lines, transcripts
 
 MESSAGES = [
     {"role": "system", "content": "Be brief."},
@@ -21,38 +21,14 @@ SAID = ["Is the café open?", "Until five – it’s busy."]
 RECORDS = [{"id": key, "user": "mei", "messages": MESSAGES} for key in ("a", "b")]
 
 
-def lines(records):
-    return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
-
-
-@pytest.fixture
-def load(install, integration, tmp_path):
-    def run(content, *flags):
-        path = tmp_path / "chats"
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        out = StringIO()
-        call_command(
-            "import", path, "--integration", integration, "--agent=helper", *flags, stdout=out
-        )
-        return out.getvalue()
-
-    return run
-
-
-def transcripts(api):
-    return {
-        t["thread"]: [turn["text"] for turn in api.turns(t["thread"])] for t in api.items("threads")
-    }
-
-
 def test_the_command_shows_progress_and_says_what_it_stored(install, integration, api, tmp_path):
     path = tmp_path / "my chats.jsonl"
     path.write_text(lines(RECORDS))
     result = install.run("import", path, "--integration", integration, "--agent", "helper")
     assert "100%" in result.stderr
     assert result.stdout.splitlines() == [
-        "Read 2 conversations, 10 messages.",
-        "Stored 2 new conversations, 4 turns and 2 working-memory checkpoints.",
+        "Read 2 conversations, 10 messages (chat messages).",
+        "Stored 2 new conversations, 4 turns, 2 working-memory checkpoints.",
         "Skipped 6 system, tool or empty messages (not turns).",
     ]
     assert api.get_memory("a").json() == MESSAGES
@@ -104,7 +80,7 @@ def test_a_conversation_with_no_id_is_recognised_again(load, api, content):
 def test_importing_again_adds_nothing_and_a_grown_file_adds_the_rest(load, api):
     load(lines(RECORDS))
     before = api.items("threads"), api.get_memory("a").headers["ETag"]
-    assert "Stored 0 new conversations, 0 turns and 0 working" in load(lines(RECORDS))
+    assert "Stored nothing" in load(lines(RECORDS))
     assert (api.items("threads"), api.get_memory("a").headers["ETag"]) == before
 
     grown = [*MESSAGES, {"role": "user", "content": SAID[0]}]
@@ -167,9 +143,9 @@ def test_bad_records_are_named_and_the_rest_go_in(load, api):
         ("", "empty"),
         ("[]", "no messages"),
         ('["ModelRequest(parts=[])"]', "no messages in a known format"),
-        ("role,text\nuser,hi\n", "not valid JSON"),
-        (json.dumps(RECORDS, indent=1)[:-30], "not valid JSON at line"),
-        (b"PK\x03\x04\x14\x00\x00\x00\x08\x00", "not valid JSON"),
+        ("name,price\ntea,3\n", "no header row that names a role"),
+        (json.dumps(RECORDS[0], indent=1)[:-30], "not valid JSON at line"),
+        (b"PK\x03\x04\x14\x00\x00\x00\x08\x00", "zip is damaged"),
     ],
     ids=range(6),
 )
@@ -179,13 +155,20 @@ def test_a_file_in_no_known_format_is_refused(load, api, content, mention):
     assert api.items("threads") == []
 
 
+def test_a_damaged_record_in_a_list_costs_no_other(load, api):
+    listed = json.dumps([RECORDS[0], {"id": "X"}, RECORDS[1], RECORDS[1]], indent=1)
+    with pytest.raises(CommandError, match=r"(?s)record 2: not valid JSON at line \d.*cut off"):
+        load(listed.replace('"X"', "X")[:-30])
+    assert transcripts(api) == {"a": SAID, "b": SAID}
+
+
 def row(role, content, **fields):
     return {"role": role, "content": content, **fields}
 
 
-@pytest.mark.parametrize("save", [lines, json.dumps, lambda rows: json.dumps({"messages": rows})])
+@pytest.mark.parametrize("write", [lines, json.dumps, lambda rows: json.dumps({"messages": rows})])
 @pytest.mark.parametrize("key", ["conversation_id", "threadId", "session_id"])
-def test_single_messages_are_grouped_by_their_conversation(load, api, save, key):
+def test_single_messages_are_grouped_by_their_conversation(load, api, write, key):
     rows = [
         row("system", "Be brief."),
         row("user", "a1", id="m1", user_id="mei", **{key: "a"}),
@@ -193,8 +176,8 @@ def test_single_messages_are_grouped_by_their_conversation(load, api, save, key)
         row("assistant", "b2"),
         row("assistant", "a2", user_id="bot", **{key: "a"}),
     ]
-    load(save(rows))
-    load(save(rows))
+    load(write(rows))
+    load(write(rows))
     assert transcripts(api) == {"a": ["a1", "a2"], "2": ["b1", "b2"]}
     assert {t["thread"]: t["user"] for t in api.items("threads")} == {"a": "mei", "2": "7"}
 

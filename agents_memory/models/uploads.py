@@ -1,0 +1,36 @@
+from django.db import models
+
+from agents_memory.models.work import Work
+
+
+class Upload(Work):
+    """A file to import, and afterwards its report."""
+
+    class State(models.TextChoices):
+        PREVIEW = "preview"
+        IMPORTING = "importing"
+        DONE = "done"
+        STOPPED = "stopped"
+
+    actor = models.TextField()
+    name = models.TextField()
+    size = models.BigIntegerField()
+    state = models.TextField(choices=State, default=State.PREVIEW)
+    # A transfer.importer.Options and a transfer.report.Report.
+    options = models.JSONField(default=dict)
+    report = models.JSONField(default=dict)
+    # How much of the file has been read, from 0 to 1.
+    share = models.FloatField(default=0)
+
+    class Meta:
+        db_table = "uploads"
+
+
+class UploadPiece(models.Model):
+    upload = models.ForeignKey(Upload, models.CASCADE, related_name="pieces", db_index=False)
+    number = models.PositiveIntegerField()
+    data = models.BinaryField()
+
+    class Meta:
+        db_table = "upload_pieces"
+        constraints = [models.UniqueConstraint(fields=["upload", "number"], name="piece_number")]

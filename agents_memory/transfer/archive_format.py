@@ -1,0 +1,155 @@
+"""The archive's files, and what a line of each holds. docs/import-export.md describes them."""
+
+from datetime import date
+from typing import Annotated, Any, Literal
+
+from pydantic import AwareDatetime as Time
+from pydantic import BaseModel, ConfigDict, Field
+
+from agents_memory import limits
+from agents_memory.configuration import Settings
+from agents_memory.distillers.claim import Traits
+
+FORMAT, VERSION = "memory-console archive", 1
+MANIFEST = "manifest.json"
+Count = Annotated[int, Field(ge=0, le=limits.LARGEST_COUNT)]
+Scope = Literal["person", "person-all-agents", "project", "agent", "integration", "thread"]
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+
+class Manifest(Part):
+    format: str = FORMAT
+    version: int = VERSION
+    exported_at: Time
+    agents: list[str]
+    # The number of lines in each file, which shows one that was cut off.
+    lines: dict[str, int]
+
+
+class Line(Part):
+    agent: str
+
+
+class AgentLine(Line):
+    settings: Settings
+
+
+class TurnPart(Part):
+    role: Literal["user", "assistant"]
+    text: str
+    at: Time
+    id: str | None = None
+    speaker: str | None = None
+    metadata: dict[str, Any] = {}
+    unanswered: bool = False
+    # That of its bucket, which its thread's person and project then name.
+    scope: Scope
+    # Its facts are among the statements.
+    distilled: bool = False
+    # It holds a forgotten fact.
+    withheld: bool = False
+
+
+class WorkingMemoryPart(Part):
+    payload: bytes
+    content_type: str
+    origin: Literal["agent", "import"]
+    version: Count
+    iteration: Count | None = None
+    tokens: Count | None = None
+    turn_count: Count
+    summarised_from: Count | None = None
+    summarised_to: Count | None = None
+    updated_at: Time
+
+
+class SummaryPart(Part):
+    last_seq: Count
+    text: str
+    passes: list[str]
+    model: str
+    collection: str | None = None
+    created_at: Time
+
+
+class ThreadLine(Line):
+    thread: str
+    user: str | None = None
+    project: str | None = None
+    title: str | None = None
+    created_at: Time
+    last_activity_at: Time
+    turns: list[TurnPart]
+    working_memory: WorkingMemoryPart | None = None
+    summaries: list[SummaryPart] = []
+
+
+class BucketLine(Line):
+    """Of a thing in the bucket that a write with these fields would go to."""
+
+    scope: Scope | None = None
+    user: str | None = None
+    project: str | None = None
+    thread: str | None = None
+
+
+class StatementLine(BucketLine):
+    scope: Scope
+    text: str
+    at: Time
+    origin: Literal["agent", "distilled"]
+    chain: str
+    seq: Count | None = None
+    quote: str | None = None
+    name: str | None = None
+    subject: str | None = None
+    relation: str | None = None
+    value: str | None = None
+    entities: list[str] = []
+    expires_at: Time | None = None
+    retracts: bool = False
+    is_pinned: bool = False
+    traits: Traits | None = None
+    vector: bytes | None = None
+
+
+class CoreLine(BucketLine):
+    """With no scope, of the agent's own block."""
+
+    version: Count
+    sections: dict[str, str]
+    editor: str | None = None
+    at: Time
+
+
+class SourcePart(Part):
+    line: str = ""
+    thread: str
+    seq: Count
+    sentence: Count = 0
+    worth: float = 0
+
+
+class DigestLine(BucketLine):
+    scope: Scope
+    date: date
+    text: str
+    model: str
+    is_note: bool = False
+    sources: list[SourcePart] = []
+    read_to: dict[str, Count] = {}
+
+
+# In the order in which they are imported.
+FILES: dict[str, type[Line]] = {
+    "agents.jsonl": AgentLine,
+    "threads.jsonl": ThreadLine,
+    "statements.jsonl": StatementLine,
+    "core.jsonl": CoreLine,
+    "digests.jsonl": DigestLine,
+}
+# For people and other programs. An import works the facts out again from the statements.
+FACTS = "facts.jsonl"

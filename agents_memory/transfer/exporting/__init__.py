@@ -1,0 +1,1 @@
+"""Writes memory out as plain files."""

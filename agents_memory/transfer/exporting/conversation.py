@@ -1,0 +1,56 @@
+"""One conversation as a file, a piece at a time."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from agents_memory.models import Thread, Turn
+
+TURNS_AT_ONCE = 200
+
+
+def as_json(thread: Thread) -> Iterator[str]:
+    """In a shape that `import` reads."""
+    about = {
+        "id": thread.key,
+        "user": thread.user,
+        "project": thread.project,
+        "title": thread.title,
+    }
+    yield _json(about).removesuffix("}") + ', "messages": ['
+    for turn in _turns(thread):
+        message = {"seq": turn.seq, "role": turn.role, "content": turn.text}
+        extras = {
+            "at": turn.at.isoformat(),
+            "speaker": turn.speaker,
+            "metadata": turn.metadata,
+            "unanswered": turn.marked_unanswered,
+        }
+        stated = {name: value for name, value in extras.items() if value}
+        yield f"{',' * (turn.seq > 1)}\n  {_json(message | stated)}"
+    yield "\n]}\n"
+
+
+def as_markdown(thread: Thread) -> Iterator[str]:
+    """Each turn is a quotation, so that no text can pass for another turn's heading."""
+    yield f"# {_inline(thread.heading)}\n\n"
+    about = {"Agent": thread.agent.name, "Person": thread.user, "Project": thread.project}
+    yield from (f"- {name}: {_inline(value)}\n" for name, value in about.items() if value)
+    for turn in _turns(thread):
+        speaker = turn.speaker or ("Person" if turn.role == Turn.Role.USER else "Agent")
+        yield f"\n## {turn.seq}. {_inline(speaker)}, {turn.at:%Y-%m-%d %H:%M} UTC\n\n"
+        yield "".join(f"> {line}\n" for line in turn.text.splitlines())
+
+
+def _turns(thread: Thread) -> Iterator[Turn]:
+    for start in range(0, thread.turn_count, TURNS_AT_ONCE):
+        yield from thread.turns.filter(seq__gt=start).order_by("seq")[:TURNS_AT_ONCE]
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _inline(text: str) -> str:
+    return re.sub(r"([\\`*\[\]<>])", r"\\\1", " ".join(text.split()))

@@ -1,0 +1,147 @@
+"""Tells what each value in a JSON file is: a conversation, a list of them, a message or a fact."""
+
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import Any
+
+from agents_memory.messages import decode_document, decode_message, message_list
+from agents_memory.messages.decode import LIST_KEYS, unwrapped
+from agents_memory.messages.fields import Fields
+from agents_memory.transfer.reading.assistants import chatgpt_conversation, claude_conversation
+from agents_memory.transfer.reading.files import File
+from agents_memory.transfer.reading.json_values import Broken, Scanner, Spread
+from agents_memory.transfer.reading.records import (
+    Conversation,
+    Memory,
+    Reading,
+    Record,
+    Unreadable,
+)
+from agents_memory.transfer.reading.roles import with_known_role
+from agents_memory.transfer.reading.rows import CONVERSATION_FIELDS, USER_FIELDS, Rows
+
+COLLECTION_KEYS = ("data", "results", "memories", "threads", "chats", "sessions")
+ITEMS_TO_TELL_BY = 20
+DEEPEST = 8
+MOST_MESSAGES = 200_000
+NO_MESSAGES = (
+    'no messages in a known format. Expected {"messages": [{"role": ..., "content": ...}]}.'
+)
+
+
+def read_json(file: File, reading: Reading) -> Iterator[Record]:
+    loose = Rows(reading)
+    with file.text() as text:
+        for line, value in Scanner(text, (*LIST_KEYS, *COLLECTION_KEYS)).values():
+            if _is_message(value):
+                _note_format(reading, [value])
+                loose.add(file.place(f"line {line}"), with_known_role(value, reading.assistants))
+            else:
+                yield from _records(file, f"line {line}", value, reading)
+            if reading.is_partial or loose.is_full:
+                break
+    yield from loose.conversations(file.place(), {})
+
+
+def _records(
+    file: File, within: str, value: Any, reading: Reading, depth: int = 0
+) -> Iterator[Record]:
+    place, fields = file.place(within), Fields(value)
+    if isinstance(value, Broken):
+        yield Unreadable(place, value.problem)
+    elif isinstance(fields.get("mapping"), dict):
+        reading.found("ChatGPT export")
+        yield chatgpt_conversation(place, fields)
+    elif isinstance(fields.get("chat_messages"), list):
+        reading.found("Claude export")
+        yield claude_conversation(place, fields)
+    elif "memory" in fields and _items(value) is None:
+        reading.found("Mem0 export")
+        yield _mem0_memory(place, fields)
+    elif isinstance(value, Spread):
+        yield from _listed(file, within, value, reading, depth)
+    elif (items := _items(value)) is not None and depth < DEEPEST:
+        around = {**value, **unwrapped(value)} if isinstance(value, dict) else {}
+        envelope = {key: each for key, each in around.items() if each is not items}
+        yield from _listed(file, within, Spread(envelope, iter(items)), reading, depth)
+    else:
+        yield Unreadable(place, NO_MESSAGES)
+
+
+def _listed(
+    file: File, within: str, spread: Spread, reading: Reading, depth: int
+) -> Iterator[Record]:
+    place, head = file.place(within), list(islice(spread.items, ITEMS_TO_TELL_BY))
+    items = chain(head, spread.items)
+    if any(map(_stands_alone, head)) or not any(map(_is_message, head)):
+        if not any(isinstance(item, Broken) or _stands_alone(item) for item in head):
+            yield Unreadable(place, NO_MESSAGES)
+            for _ in items:  # the scanner has to get past them
+                pass
+        for number, item in enumerate(items, start=1):
+            yield from _records(file, f"record {number}", item, reading, depth + 1)
+        return
+
+    _note_format(reading, head)
+    messages = (with_known_role(item, reading.assistants) for item in items)
+    names = (*CONVERSATION_FIELDS, *USER_FIELDS)
+    is_named = Fields(spread.envelope).get("id", *names) is not None
+    if is_named or not any(Fields(item).get(*names) is not None for item in head):
+        yield _one_conversation(place, spread, messages)
+        return
+    rows = Rows(reading)
+    for index, item in enumerate(messages):
+        row = f"{place}: messages[{index}]"
+        if isinstance(item, Broken):
+            yield Unreadable(row, item.problem)
+        else:
+            rows.add(row, item)
+        if rows.is_full:
+            break
+    yield from rows.conversations(place, spread.envelope)
+
+
+def _one_conversation(place: str, spread: Spread, messages: Iterator[Any]) -> Record:
+    listed = list(islice(messages, MOST_MESSAGES))
+    if sum(1 for _ in messages):
+        return Unreadable(place, f"a conversation may have {MOST_MESSAGES:,} messages at most.")
+    if broken := next((item for item in listed if isinstance(item, Broken)), None):
+        return Unreadable(place, broken.problem)
+    return Conversation(place, listed, spread.envelope)
+
+
+def _items(value: Any) -> list[Any] | None:
+    found = message_list(unwrapped(value))
+    collection = Fields(value).get(*COLLECTION_KEYS)
+    return collection if found is None and isinstance(collection, list) else found
+
+
+def _is_message(item: Any) -> bool:
+    return isinstance(item, dict) and (
+        decode_message(item) is not None or (bool(Fields(item).text("role")) and not _items(item))
+    ) and "memory" not in item  # fmt: skip
+
+
+def _stands_alone(item: Any) -> bool:
+    has_own_shape = any(key in Fields(item) for key in ("mapping", "chat_messages", "memory"))
+    return not _is_message(item) and (has_own_shape or _items(item) is not None)
+
+
+def _note_format(reading: Reading, messages: list[Any]) -> None:
+    readable = [item for item in messages if decode_message(item)]
+    if readable and (decoded := decode_document(readable)):
+        # Octo's are the only messages with `text`, but so are the turns of our own API.
+        is_plain = decoded.format in ("Octo", "OpenAI chat")
+        reading.found("chat messages" if is_plain else f"{decoded.format} messages")
+
+
+def _mem0_memory(place: str, item: Fields) -> Memory:
+    source_id = item.get("id")
+    return Memory(
+        place,
+        text=item.get("memory"),
+        user=item.get("user_id") or None,
+        at=item.get("updated_at") or item.get("created_at"),
+        source_id=None if source_id in (None, "") else f"mem0 {source_id}",
+        thread=item.get("run_id") or None,
+    )

@@ -1,0 +1,166 @@
+"""A file, a folder or a zip as named streams of text. Nothing is ever unpacked to disk."""
+
+import codecs
+import gzip
+import io
+import json
+import os
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from agents_memory import limits
+from agents_memory.problems import Invalid, TooLarge
+
+Opener = Callable[[], IO[bytes]]
+HEAD_CHARACTERS = 2**16
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, gzip.BadGzipFile)
+
+
+def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error("windows-1252", _as_windows_1252)
+
+
+class _Counted(io.RawIOBase):
+    def __init__(self, file: IO[bytes] | gzip.GzipFile, count: Callable[[int], None]) -> None:
+        self._file, self._count = file, count
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._file.read(len(buffer))
+        buffer[: len(data)] = data
+        self._count(len(data))
+        return len(data)
+
+
+@dataclass
+class File:
+    # Its path within the folder or zip. Empty for a file on its own.
+    name: str
+    size: int
+    opener: Opener
+    # Told of the bytes that are read.
+    progress: Callable[[int], None] = field(default=lambda _: None)
+
+    def place(self, within: str = "") -> str:
+        return ", ".join(filter(None, [self.name, within])) or "the file"
+
+    @contextmanager
+    def text(self, *, is_counted: bool = True) -> Iterator[io.TextIOWrapper]:
+        try:
+            with self.opener() as raw:
+                stream = io.BufferedReader(_Counted(raw, self.progress if is_counted else _ignore))
+                if stream.peek(2)[:2] == b"\x1f\x8b":
+                    unpacked = _Counted(gzip.GzipFile(fileobj=stream), _allowance(self.size))
+                    stream = io.BufferedReader(unpacked)
+                encoding = json.detect_encoding(stream.peek(4)[:4])
+                # Bytes that are not UTF-8 nearly always come from a Windows editor.
+                errors = "windows-1252" if encoding.startswith("utf-8") else "replace"
+                yield io.TextIOWrapper(stream, encoding=encoding, errors=errors)
+        except _DAMAGE:
+            raise Invalid("the compressed data is damaged or cut off.") from None
+        except OSError as error:
+            raise Invalid(f"cannot be read: {error.strerror or error}.") from None
+
+    def head(self) -> str:
+        with self.text(is_counted=False) as text:
+            return text.read(HEAD_CHARACTERS)
+
+    def whole(self) -> str:
+        with self.text() as text:
+            content = text.read(limits.IMPORT_RECORD_BYTES + 1)
+        if len(content) > limits.IMPORT_RECORD_BYTES:
+            raise TooLarge(f"is over {limits.describe_size(limits.IMPORT_RECORD_BYTES)}.")
+        return content
+
+
+def _ignore(_: int) -> None:
+    pass
+
+
+def _allowance(packed: int) -> Callable[[int], None]:
+    """Counts unpacked bytes, and refuses more than an honest archive of this size holds."""
+    most = min(
+        max(packed * limits.UNPACKED_RATIO, limits.UNPACKED_FREE_BYTES), limits.UNPACKED_BYTES
+    )
+    used = 0
+
+    def use(size: int) -> None:
+        nonlocal used
+        if (used := used + size) > most:
+            raise TooLarge(
+                f"This archive unpacks to more than {limits.describe_size(most)}, the limit for "
+                "one of its size. If you trust it, unpack it and import the folder."
+            )
+
+    return use
+
+
+def opener_of(path: Path) -> Opener:
+    return lambda: path.open("rb")
+
+
+def files_in_folder(folder: Path) -> list[File]:
+    """Links are not followed, so nothing outside the folder is read."""
+    found = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = filter(_is_visible, folders)
+        for path in (Path(parent, name) for name in names if _is_visible(name)):
+            if path.is_file() and not path.is_symlink():
+                name = path.relative_to(folder).as_posix()
+                found.append(File(name, path.stat().st_size, opener_of(path)))
+    return sorted(found, key=lambda file: file.name)
+
+
+@contextmanager
+def files_in_stream(opener: Opener, size: int) -> Iterator[list[File]]:
+    """The members of a zip, or else the file itself."""
+    with opener() as stream:
+        if stream.read(2) != b"PK" or stream.read(1) not in (b"\x03", b"\x05"):
+            yield [File("", size, opener)]
+            return
+        try:
+            archive = zipfile.ZipFile(stream)
+        except (*_DAMAGE, NotImplementedError, ValueError, OSError):
+            raise Invalid("This zip is damaged or cut off. Download it again.") from None
+        yield _members(archive, size)
+
+
+def _members(archive: zipfile.ZipFile, size: int) -> list[File]:
+    entries = archive.infolist()
+    if len(entries) > limits.ARCHIVE_FILES:
+        raise TooLarge(f"This zip holds more than {limits.ARCHIVE_FILES:,} files.")
+    # zipfile reads no more of a member than it declares.
+    _allowance(size)(sum(entry.file_size for entry in entries))
+    found = []
+    for entry in entries:
+        path = PurePosixPath(entry.filename.replace("\\", "/"))
+        if path.is_absolute() or ".." in path.parts:
+            raise Invalid(f"This zip has a path that leads out of it: {entry.filename[:200]!r}.")
+        if entry.flag_bits & 1:
+            raise Invalid("This zip has a password. Unpack it, and import the folder.")
+        if not entry.is_dir() and all(map(_is_visible, path.parts)):
+            found.append(File(str(path), entry.file_size, partial(_open_member, archive, entry)))
+    return sorted(found, key=lambda file: file.name)
+
+
+def _open_member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes]:
+    if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        # zipfile unpacks a block of the others whole, however large it turns out.
+        raise Invalid("is packed by an unusual method. Unpack the zip, and import the folder.")
+    return archive.open(entry)
+
+
+def _is_visible(name: str) -> bool:
+    return not name.startswith(".") and name != "__MACOSX"

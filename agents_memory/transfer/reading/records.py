@@ -1,0 +1,87 @@
+"""What the readers find. Values are as the file has them: storing checks them."""
+
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any
+
+from agents_memory.conversations.working_memory import Checkpoint
+
+
+@dataclass
+class Record:
+    # Where it is in the file, for messages.
+    place: str
+    # Set where the source holds several agents.
+    agent: str | None = field(default=None, kw_only=True)
+
+
+@dataclass
+class Unreadable(Record):
+    problem: str
+
+
+@dataclass
+class Conversation(Record):
+    # In any format that `messages` decodes.
+    messages: list[Any]
+    # Its id, person, project, title and start, under any of their usual names.
+    envelope: dict[str, Any]
+    # The owner of a personal export, who is the person unless one is named.
+    account: str | None = None
+    # Each message's place, where they were records of their own, such as a table's rows.
+    rows: list[str] | None = None
+    # Whether the messages' ids can be trusted. Most files reuse or invent them.
+    has_ids: bool = False
+    # Whether the messages are what a model was given, and so stand for its working memory.
+    is_context: bool = True
+    checkpoint: Checkpoint | None = None
+    checkpoint_version: int = 0
+    is_sorted: bool = True
+
+
+@dataclass
+class Memory(Record):
+    """A fact that an agent wrote."""
+
+    text: Any
+    user: Any
+    at: Any
+    name: Any = None
+    # Its id at the source, by which a reworded one replaces it.
+    source_id: str | None = None
+    # The session that it belongs to, where it names no person.
+    thread: Any = None
+
+
+@dataclass
+class Section(Record):
+    """Of core memory."""
+
+    name: str
+    text: str
+    is_agents: bool
+
+
+@dataclass
+class DailyNote(Record):
+    day: date
+    text: str
+
+
+@dataclass
+class Reading:
+    """What the readers are told, and what they notice."""
+
+    # Names in a role column that are the assistant's. Any other name is then the person's.
+    assistants: frozenset[str] = frozenset()
+    # For a preview: no more rows than this are read from a file.
+    most_rows: int | None = None
+    is_partial: bool = False
+    formats: dict[str, None] = field(default_factory=dict)
+    remarks: dict[str, None] = field(default_factory=dict)
+
+    def found(self, format_name: str) -> None:
+        self.formats[format_name] = None
+
+    def remark(self, words: str) -> None:
+        self.remarks[words] = None

@@ -1,0 +1,139 @@
+"""CSV and TSV chat logs: a message on each row, or a question with its answer."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+from agents_memory import limits
+from agents_memory.transfer.reading.files import File
+from agents_memory.transfer.reading.records import Conversation, Reading, Record, Unreadable
+from agents_memory.transfer.reading.roles import role_named, with_known_role
+from agents_memory.transfer.reading.rows import Rows
+
+DELIMITERS = ",;\t|"
+ROWS_ABOVE_HEADER = 30
+# Each column's names, the likeliest first, without case, spaces or punctuation.
+COLUMNS = {
+    "text": "text content message messagetext messagecontent messagebody body utterance msg",
+    "role": "role senderrole authorrole sendertype authortype speaker sender author from who "
+    "direction type",
+    "speaker": "speaker speakername sendername authorname sender author from name",
+    "thread": "thread threadid threadkey conversationid conversation convid sessionid session "
+    "chatid chat dialogueid dialogid ticketid ticket",
+    "user": "userid user customerid customer personid person email useremail customeremail "
+    "username contactid clientid visitorid",
+    "at": "at timestamp createdat sentat datetime created createtime sent ts time date",
+    "day": "date day",
+    "seq": "seq turn turnindex turnnumber sequence messageindex",
+    "title": "title conversationtitle subject",
+    "project": "project projectid",
+}
+# The person's column and the assistant's, in a log with an exchange on each row.
+PAIRS = {
+    "said": "usermessage userinput prompt question query input request human user",
+    "answered": "assistantmessage assistantresponse botresponse botmessage response answer reply "
+    "completion output assistant bot ai",
+}
+csv.field_size_limit(limits.IMPORT_RECORD_BYTES)
+
+
+@dataclass
+class Header:
+    delimiter: str
+    # How many rows come before it.
+    above: int
+    names: list[str]
+    columns: dict[str, int]
+
+
+def find_header(head: str) -> Header | None:
+    for delimiter in DELIMITERS:
+        rows = csv.reader(io.StringIO(head), delimiter=delimiter, skipinitialspace=True)
+        for above, row in enumerate(islice(rows, ROWS_ABOVE_HEADER)):
+            names = list(map(_plain, row))
+            for needed in ({"text": COLUMNS["text"], "role": COLUMNS["role"]}, PAIRS):
+                others = {c: n for c, n in COLUMNS.items() if c not in ("text", "role")}
+                columns = _assign(names, {**needed, **others})
+                if needed.keys() <= columns.keys():
+                    return Header(delimiter, above, names, columns)
+    return None
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"\(.*\)|[\W_]", "", name[:100]).lower()
+
+
+def _assign(names: list[str], wanted: dict[str, str]) -> dict[str, int]:
+    columns: dict[str, int] = {}
+    for column, known in wanted.items():
+        free = (names.index(name) for name in known.split() if name in names)
+        if (index := next((n for n in free if n not in columns.values()), None)) is not None:
+            columns[column] = index
+    return columns
+
+
+def read_table(file: File, header: Header, reading: Reading) -> Iterator[Record]:
+    reading.found("TSV" if header.delimiter == "\t" else "CSV")
+    rows = Rows(reading)
+    with file.text() as text:
+        lines = iter(lambda: text.readline(limits.IMPORT_RECORD_BYTES), "")
+        reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True)
+        list(islice(reader, header.above + 1))
+        while not rows.is_full:
+            place = file.place(f"line {(line := reader.line_num + 1)}")
+            try:
+                cells = next(reader, None)
+            except csv.Error:
+                yield Unreadable(place, "a quote is opened and never closed. Reading stopped here.")
+                break
+            if cells is None:
+                break
+            if not "".join(cells).strip(" \t\x1a") or list(map(_plain, cells)) == header.names:
+                continue
+            if problem := _misfit(cells, header, is_one_line=reader.line_num == line):
+                yield Unreadable(place, problem)
+                continue
+            for message in _messages(cells, header):
+                message = with_known_role(message, reading.assistants)
+                if role_named(message["role"]):
+                    rows.add(place, message)
+                else:
+                    yield Unreadable(place, _unknown_role(message["role"]))
+    for record in rows.conversations(file.place(), {}):
+        # A log is no evidence of what the model was given.
+        is_whole = isinstance(record, Conversation)
+        yield replace(record, is_context=False, is_sorted=False) if is_whole else record  # type: ignore[call-arg]
+
+
+def _misfit(cells: list[str], header: Header, *, is_one_line: bool) -> str | None:
+    needed = max(header.columns.get(name, 0) for name in ("text", "role", "said", "thread"))
+    if len(cells) > needed and not "".join(cells[len(header.names) :]).strip():
+        return None
+    hint = "" if is_one_line and len(cells) < len(header.names) else " Check its quotes."
+    return f"the row has {len(cells)} cells, and the header {len(header.names)}.{hint}"
+
+
+def _unknown_role(name: str) -> str:
+    if not name:
+        return "the row has no role."
+    return (
+        f"{name[:40]!r} is neither user nor assistant. If the column holds names, "
+        "give the assistant's with --assistant."
+    )
+
+
+def _messages(cells: list[str], header: Header) -> list[dict[str, Any]]:
+    cell = {name: cells[index] for name, index in header.columns.items() if index < len(cells)}
+    shared = {name: value.strip() for name, value in cell.items() if value.strip()}
+    day, clock = shared.pop("day", ""), shared.get("at", "")
+    if day and (not clock or re.match(r"\d\d?[:.]\d\d(?![./\d]\d{4})", clock)):
+        shared["at"] = f"{day} {clock}".strip()
+    if "text" in header.columns:
+        return [{"role": "", **shared, "text": cell["text"]}]
+    sides = {"user": "said", "assistant": "answered"}
+    rest = {name: value for name, value in shared.items() if name not in (*PAIRS, "speaker")}
+    return [{**rest, "role": role, "text": cell.get(side, "")} for role, side in sides.items()]

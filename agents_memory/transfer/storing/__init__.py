@@ -1,0 +1,1 @@
+"""Stores each kind of record, through the same paths as an agent's writes."""

@@ -1,0 +1,219 @@
+"""Stores an archive's lines, each in the bucket that it was in."""
+
+from dataclasses import asdict
+from itertools import groupby
+
+from django.utils import timezone
+
+from agents_memory import limits
+from agents_memory.agents import ensure_agent
+from agents_memory.configuration import Settings, configure_agent
+from agents_memory.conversations.drafts import draft_turns
+from agents_memory.conversations.threads import lock_thread
+from agents_memory.conversations.transcript import store_turns
+from agents_memory.core.blocks import Block, clean_sections, lock_block
+from agents_memory.facts.buckets import bucket_for, enrol, lock_buckets
+from agents_memory.facts.replay import replay
+from agents_memory.models import (
+    Agent,
+    Bucket,
+    CoreVersion,
+    Digest,
+    Distillation,
+    Forgotten,
+    Statement,
+    Summary,
+    Thread,
+    Turn,
+    WorkingMemory,
+)
+from agents_memory.privacy.tombstones import was_forgotten
+from agents_memory.problems import Invalid
+from agents_memory.retrieval.index import index_digest, index_summary
+from agents_memory.summaries.digests import Source
+from agents_memory.summaries.jobs import queue_days
+from agents_memory.summaries.notes import write_note
+from agents_memory.transfer import archive_format as layout
+from agents_memory.transfer.reading.archive import Archived
+from agents_memory.transfer.storing.recognition import unseen
+from agents_memory.transfer.storing.run import Counts, Run
+
+_SAID = {"chain", "origin", "text", "name", "subject", "relation", "value", "entities"}
+_SAID |= {"expires_at", "quote", "at", "retracts", "is_pinned", "vector"}
+
+
+def store_archived(run: Run, record: Archived) -> Counts:
+    agent = run.agent_of(record, record.line.agent)
+    match record.line:
+        case layout.AgentLine() as line:
+            return _store_settings(run, agent, line.settings)
+        case layout.ThreadLine() as line:
+            return _store_thread(run, agent, line)
+        case layout.StatementLine() as line:
+            return {"memories": 1} | _store_statement(run, agent, line)
+        case layout.CoreLine() as line:
+            return {"documents": 1} | _store_core(run, agent, line)
+        case layout.DigestLine() as line:
+            return {"documents": 1} | _store_digest(run, agent, line)
+    raise TypeError(record.line)
+
+
+def _store_settings(run: Run, agent: str, settings: Settings) -> Counts:
+    existing = run.access.agent(agent)
+    if existing is None:
+        configure_agent(run.access, agent=agent, settings=settings)
+    elif Settings.model_validate(existing).model_dump() != settings.model_dump():
+        run.reading.remark(f"The agent {agent} exists, and keeps its own settings.")
+    return {}
+
+
+def _store_thread(run: Run, agent: str, line: layout.ThreadLine) -> Counts:
+    counts = {"conversations": 1, "messages": len(line.turns)}
+    if run.was_erased(agent, key=line.thread, user=line.user):
+        return counts | {"erased": 1}
+    thread = lock_thread(
+        run.access, agent=agent, key=line.thread, user=line.user, project=line.project
+    )
+    is_new = not (thread.turn_count or thread.checkpoint_count)
+    drafts = draft_turns([turn.model_dump() for turn in line.turns], "turns")
+    if len(drafts) < len(line.turns):
+        raise Invalid("one has no text.", field="turns")
+    parts = {id(draft): part for draft, part in zip(drafts, line.turns, strict=True)}
+    new = unseen(thread, drafts)
+    counts |= {"threads": is_new, "turns": len(new), "known_turns": len(drafts) - len(new)}
+    saved = line.working_memory
+    if saved and saved.version > thread.checkpoint_count and (is_new or new):
+        counts["checkpoints"] = 1
+    if is_new:
+        run.met.add(agent, thread.key)
+    if run.is_dry or not (is_new or new):
+        return counts
+
+    before = thread.turn_count
+    for scope, group in groupby(new, key=lambda draft: parts[id(draft)].scope):
+        store_turns(run.access, thread, list(group), title=None, scope=scope)
+    stored = thread.turns.filter(seq__gt=before).order_by("seq").values_list("pk", flat=True)
+    turns = [(pk, parts[id(draft)]) for pk, draft in zip(stored, new, strict=True)]
+    Distillation.objects.filter(turn__in=[pk for pk, part in turns if part.distilled]).delete()
+    Forgotten.objects.bulk_create(Forgotten(turn_id=pk) for pk, part in turns if part.withheld)
+    owner = {"integration_id": thread.integration_id, "agent_id": thread.agent_id, "thread": thread}
+    if saved and "checkpoints" in counts:
+        WorkingMemory(**owner, **dict(saved), size=len(saved.payload)).save()
+        thread.checkpoint_count = saved.version
+    # In a thread that was here before, a summary could hold what has been forgotten since.
+    for part in line.summaries if is_new else ():
+        if not 1 <= part.last_seq <= thread.turn_count:
+            raise Invalid("is not one of the turns.", field="summaries.last_seq")
+        index_summary(Summary.objects.create(**owner, **dict(part)))
+    thread.title = thread.title or limits.clean_label(line.title, "title")
+    thread.created_at = line.created_at
+    thread.last_activity_at = max(
+        line.last_activity_at, *[thread.last_activity_at] * (not is_new), line.created_at
+    )
+    thread.save()
+    return counts
+
+
+def _place(run: Run, name: str, line: layout.BucketLine) -> tuple[Agent, Bucket, Thread | None]:
+    agent, thread, user = ensure_agent(run.access, name), None, run.access.user(line.user)
+    if line.thread:
+        if not (run.met.has(name, line.thread) or _threads(run, name, [line.thread])):
+            raise Invalid("is not among the conversations.", field="thread")
+        thread = lock_thread(run.access, agent=name, key=line.thread, user=user)
+    elif user:
+        enrol(run.access, agent, user)
+    project = run.access.project(line.project)
+    bucket = bucket_for(
+        run.access, agent, user=user, project=project, thread=thread, scope=line.scope
+    )
+    lock_buckets(pk=bucket.pk)
+    return agent, bucket, thread
+
+
+def _threads(run: Run, agent: str, keys: list[str]) -> dict[str, Thread]:
+    return {thread.key: thread for thread in run.access.threads(agent).filter(key__in=keys)}
+
+
+def _store_statement(run: Run, name: str, line: layout.StatementLine) -> Counts:
+    if run.was_erased(name, key=line.thread, user=line.user) or was_forgotten(
+        run.access.integration, agent=name, user=line.user, text=line.text, at=line.at
+    ):
+        return {"erased_facts": 1}
+    agent, bucket, thread = _place(run, name, line)
+    turn = thread.turns.filter(seq=line.seq).first() if thread and line.seq else None
+    if line.seq and turn is None and not run.is_dry:
+        raise Invalid("is not one of the thread's turns.", field="seq")
+    same = {"bucket": bucket, "turn": turn, "at": line.at, "text": line.text, "name": line.name}
+    if Statement.objects.filter(**same, chain=line.chain, thread=thread).exists():
+        return {"known_facts": 1}
+    if not run.is_dry:
+        statement = Statement.objects.create(
+            integration=run.access.integration,
+            agent=agent,
+            bucket=bucket,
+            user=line.user,
+            project=line.project,
+            thread=thread,
+            turn=turn,
+            traits=asdict(line.traits) if line.traits else {},
+            **{field: getattr(line, field) for field in _SAID},
+        )
+        replay([statement])
+    return {"facts": 1}
+
+
+def _store_core(run: Run, name: str, line: layout.CoreLine) -> Counts:
+    if run.was_erased(name, key=line.thread, user=line.user):
+        return {"erased_documents": 1}
+    bucket = _place(run, name, line)[1] if line.scope else None
+    block = lock_block(run.access, Block(ensure_agent(run.access, name), bucket))
+    if block.latest and block.latest.at >= line.at:
+        return {"known_documents": 1}
+    CoreVersion.objects.create(
+        integration=run.access.integration,
+        agent=None if bucket else block.agent,
+        bucket=bucket,
+        version=max(line.version, block.version + 1),
+        pairs=list(clean_sections(line.sections).items()),
+        editor=line.editor,
+        at=line.at,
+    )
+    return {"core": 1}
+
+
+def _store_digest(run: Run, name: str, line: layout.DigestLine) -> Counts:
+    if run.was_erased(name, key=line.thread, user=line.user):
+        return {"erased_documents": 1}
+    # Any other is the workers' to write, from the turns and facts that are here now.
+    is_whole = bool(line.read_to) and all(run.met.has(name, key) for key in line.read_to)
+    if not (line.is_note or is_whole):
+        return {}
+    agent, bucket, _ = _place(run, name, line)
+    if line.is_note:
+        is_new = write_note(agent, bucket, line.date, line.text)
+        return {"digests" if is_new else "known_documents": 1}
+    if not run.is_dry:
+        threads = _threads(run, name, list(line.read_to))
+        written = {
+            "integration": run.access.integration,
+            "agent": agent,
+            "text": line.text,
+            "model": line.model,
+            "sources": [asdict(_source(threads, source)) for source in line.sources],
+            "read_to": {str(thread.pk): line.read_to[key] for key, thread in threads.items()},
+            "updated_at": timezone.now(),
+        }
+        digest, _ = Digest.objects.update_or_create(
+            written, bucket=bucket, day=line.date, is_note=False
+        )
+        index_digest(digest)
+        queue_days([(bucket.pk, line.date, agent)])
+    return {"digests": 1}
+
+
+def _source(threads: dict[str, Thread], part: layout.SourcePart) -> Source:
+    turns = Turn.objects.filter(thread=threads.get(part.thread), seq=part.seq)
+    if (turn := turns.only("thread", "at").first()) is None:
+        raise Invalid("one is not among the turns.", field="sources")
+    at = turn.at.timestamp()
+    return Source(part.line, turn.thread_id, turn.pk, part.seq, None, at, part.sentence, part.worth)

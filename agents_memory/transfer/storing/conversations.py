@@ -1,0 +1,101 @@
+"""Stores a conversation: its turns, and its message list as working memory."""
+
+import json
+from dataclasses import replace
+
+from agents_memory import limits
+from agents_memory.conversations.threads import lock_thread
+from agents_memory.conversations.transcript import store_turns
+from agents_memory.conversations.working_memory import Checkpoint, store_checkpoint
+from agents_memory.messages.fields import Fields
+from agents_memory.models import Thread, WorkingMemory
+from agents_memory.problems import Invalid
+from agents_memory.transfer.reading.records import Conversation
+from agents_memory.transfer.reading.rows import CONVERSATION_FIELDS, USER_FIELDS
+from agents_memory.transfer.storing.drafting import draft_conversation, start_of
+from agents_memory.transfer.storing.recognition import key_for, unseen
+from agents_memory.transfer.storing.run import Counts, Run
+
+
+def store_conversation(run: Run, conversation: Conversation) -> Counts:
+    agent, envelope = run.agent_of(conversation), Fields(conversation.envelope)
+    drafts, refused = draft_conversation(run, conversation)
+    user = _person(run, conversation)
+    counts = {"conversations": 1, "messages": len(conversation.messages)}
+    if refused == len(conversation.messages) and not conversation.checkpoint:
+        return counts
+    key = envelope.get("id", *CONVERSATION_FIELDS)
+    if key in (None, ""):
+        key = key_for(run, agent, user, drafts, conversation.messages)
+    key = limits.clean_thread_key(key)
+    if run.was_erased(agent, key=key, user=user):
+        return counts | {"erased": 1}
+
+    project = envelope.get("project") or None
+    thread = lock_thread(run.access, agent=agent, key=key, user=user, project=project)
+    is_new = not (thread.turn_count or thread.checkpoint_count)
+    new = unseen(thread, drafts, are_rows=conversation.rows is not None)
+    title = None if thread.title else limits.clean_label(envelope.get("title"), "title")
+    if thread.user is None:
+        run.reading.remark(
+            "Some conversations name no person, so each keeps its facts to itself. "
+            "Importing with --user gives them one."
+        )
+    if is_new and not drafts and (started := start_of(run, conversation)):
+        thread.created_at = thread.last_activity_at = started
+        thread.save()
+    if not run.is_dry:
+        store_turns(run.access, thread, new, title=title)
+    return counts | {
+        "threads": is_new,
+        "turns": len(new),
+        "known_turns": len(drafts) - len(new),
+        "other_messages": len(conversation.messages) - len(drafts) - refused,
+        **_store_checkpoint(run, thread, conversation, has_grown=bool(new)),
+    }
+
+
+def _person(run: Run, conversation: Conversation) -> str | None:
+    if conversation.account and run.user:
+        run.account = run.account or conversation.account
+        if conversation.account != run.account:
+            raise Invalid(
+                "it is another account's than the first, and --user names one person. "
+                "Without --user, each account is a person."
+            )
+    named = Fields(conversation.envelope).get(*USER_FIELDS)
+    return run.person(named) or limits.optional_user(conversation.account)
+
+
+def _store_checkpoint(
+    run: Run, thread: Thread, conversation: Conversation, *, has_grown: bool
+) -> Counts:
+    checkpoint = conversation.checkpoint
+    if conversation.is_context:
+        listed = json.dumps(conversation.messages, ensure_ascii=False)
+        checkpoint = Checkpoint(listed.encode(errors="backslashreplace"))
+    if checkpoint is None:
+        return {}
+    current = WorkingMemory.objects.filter(thread=thread).defer("payload").first()
+    # If one was saved and none is left, the agent has cleared it on purpose.
+    if current.origin == WorkingMemory.Origin.AGENT if current else thread.checkpoint_count:
+        return {"agents_checkpoints": 1}
+    if len(checkpoint.payload) > limits.WORKING_MEMORY_BYTES:
+        return {"large_checkpoints": 1}
+    if current and not _is_later(checkpoint, current, has_grown=has_grown):
+        return {}
+    if not run.is_dry:
+        thread.checkpoint_count = max(thread.checkpoint_count, conversation.checkpoint_version - 1)
+        dated = replace(checkpoint, at=checkpoint.at or thread.last_activity_at)
+        store_checkpoint(thread, dated, origin=WorkingMemory.Origin.IMPORT)
+    return {"checkpoints": 1}
+
+
+def _is_later(checkpoint: Checkpoint, current: WorkingMemory, *, has_grown: bool) -> bool:
+    if checkpoint.at:
+        return checkpoint.at > current.updated_at
+    stored = bytes(current.payload)
+    # A list can also grow by tool calls alone.
+    return stored != checkpoint.payload and (
+        has_grown or checkpoint.payload.startswith(stored[:-1])
+    )

@@ -1,0 +1,72 @@
+"""From a conversation's messages to the turns that they hold, in order and with their times."""
+
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from agents_memory.conversations.drafts import Draft, draft_turns
+from agents_memory.messages.fields import Fields
+from agents_memory.problems import Invalid, Problem
+from agents_memory.transfer.reading.records import Conversation
+from agents_memory.transfer.reading.times import Ambiguous, stated_time
+from agents_memory.transfer.storing.run import Run
+
+
+def start_of(run: Run, conversation: Conversation) -> datetime | None:
+    name, value = stated_time(conversation.envelope)
+    return run.calendar.read(value, name)
+
+
+def draft_conversation(run: Run, conversation: Conversation) -> tuple[list[Draft], int]:
+    """With the number of rows that were refused. Any other conversation goes in whole or not."""
+    found, refused = [], 0
+    for index, item in enumerate(conversation.messages):
+        row = conversation.rows[index] if conversation.rows else None
+        try:
+            if draft := _draft(run, item, row or f"messages[{index}]", conversation.has_ids):
+                found.append((Fields(item).text("seq"), draft))
+        except Problem as problem:
+            if row is None or isinstance(problem, Ambiguous):
+                raise
+            run.report.refuse("", problem)
+            refused += 1
+    drafts = [draft for _, draft in found] if conversation.is_sorted else _in_order(found)
+
+    ids = {draft.client_id for draft in drafts}
+    has_ids = None not in ids and len(ids) == len(drafts)
+    time = start_of(run, conversation) or next((draft.at for draft in drafts if draft.at), None)
+    for draft in drafts:
+        draft.at = time = draft.at or time
+        draft.client_id = draft.client_id if has_ids else None
+    return drafts, refused
+
+
+def _draft(run: Run, item: Any, place: str, has_id: bool) -> Draft | None:
+    """Any refusal names the message's place and field as the file has them."""
+    prefix = place + ("." if place.endswith("]") else ": ")
+    name, time = stated_time(item)
+    if isinstance(item, dict):
+        keeps_id = has_id or item.get("type") == "constructor"
+        item = {**item, "at": None, "id": item.get("id") if keeps_id else None}
+    try:
+        drafts = draft_turns([item], "")
+    except Problem as problem:
+        name, _, detail = str(problem).removeprefix("[0]").partition(": ")
+        raise Invalid(detail, field=(prefix + name.lstrip(".")).rstrip(".: ")) from None
+    if not drafts:
+        return None
+    return replace(drafts[0], place=place, at=run.calendar.read(time, prefix + name))
+
+
+def _in_order(numbered: list[tuple[str, Draft]]) -> list[Draft]:
+    """A table may have been sorted by any column, or saved with the latest row first."""
+    if all(seq.isdecimal() and len(seq) < 20 for seq, _ in numbered):
+        return [draft for _, draft in sorted(numbered, key=lambda pair: int(pair[0]))]
+    drafts = [draft for _, draft in numbered]
+    timed = [(draft.at, draft) for draft in drafts if draft.at]
+    if len(timed) < len(drafts):
+        return drafts
+    times = [time for time, _ in timed]
+    if times[0] > times[-1] and times == sorted(times, reverse=True):
+        return drafts[::-1]
+    return [draft for _, draft in sorted(timed, key=lambda pair: pair[0])]

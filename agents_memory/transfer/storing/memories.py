@@ -1,0 +1,79 @@
+"""Stores what other tools have remembered: facts, core memory and daily notes."""
+
+from agents_memory import limits
+from agents_memory.agents import ensure_agent
+from agents_memory.configuration import Settings, configure_agent
+from agents_memory.core.blocks import Block, write_core
+from agents_memory.facts.buckets import bucket_for, enrol
+from agents_memory.facts.remember import store_statement
+from agents_memory.models import Agent, Bucket
+from agents_memory.preconditions import Preconditions
+from agents_memory.privacy.tombstones import was_forgotten
+from agents_memory.problems import Invalid
+from agents_memory.summaries.notes import write_note
+from agents_memory.transfer.reading.records import DailyNote, Memory, Section
+from agents_memory.transfer.storing.run import Counts, Run
+
+EDITOR = "import"
+_NO_PERSON = "it names no person. Say whose it is with --user."
+
+
+def store_memory(run: Run, memory: Memory) -> Counts:
+    agent, user = run.agent_of(memory), run.person(memory.user)
+    text, at = limits.clean_text(memory.text, "text"), run.calendar.read(memory.at, "its time")
+    thread = None if user or memory.thread is None else limits.clean_thread_key(memory.thread)
+    if run.was_erased(agent, key=thread, user=user) or was_forgotten(
+        run.access.integration, agent=agent, user=user, text=text, at=at
+    ):
+        return {"memories": 1, "erased_facts": 1}
+    if not (user or thread):
+        _bucket(run, ensure_agent(run.access, agent))
+    _, is_new = store_statement(
+        run.access,
+        agent=agent,
+        text=text,
+        name=memory.name,
+        user=user,
+        thread=thread,
+        at=at,
+        source_id=memory.source_id or "",
+    )
+    return {"memories": 1, "facts" if is_new else "known_facts": 1}
+
+
+def store_section(run: Run, section: Section) -> Counts:
+    name = run.agent_of(section)
+    if not section.is_agents and run.was_erased(name, user=run.user):
+        return {"documents": 1, "erased_documents": 1}
+    agent = ensure_agent(run.access, name)
+    block = Block(agent, None if section.is_agents else _bucket(run, agent))
+    text = limits.clean_text(section.text, "text")
+    # An earlier version counts too, so that an operator's edit is not undone.
+    if any(version.sections.get(section.name) == text for version in block.versions):
+        return {"documents": 1, "known_documents": 1}
+    sections = block.sections | {section.name: text}
+    if agent.core_max_tokens < (tokens := block.tokens_with(sections)) <= limits.CORE_TOKENS:
+        wider = Settings.model_validate({"core_max_tokens": tokens})
+        block.agent = configure_agent(run.access, agent=name, settings=wider)
+        run.reading.remark("The agent's core_max_tokens is raised, so that core memory fits whole.")
+    write_core(run.access, block, sections, preconditions=Preconditions(), editor=EDITOR)
+    return {"documents": 1, "core": 1}
+
+
+def store_note(run: Run, note: DailyNote) -> Counts:
+    name = run.agent_of(note)
+    if run.was_erased(name, user=run.user):
+        return {"documents": 1, "erased_documents": 1}
+    agent = ensure_agent(run.access, name)
+    is_new = write_note(agent, _bucket(run, agent), note.day, limits.clean_text(note.text, "text"))
+    return {"documents": 1, "digests" if is_new else "known_documents": 1}
+
+
+def _bucket(run: Run, agent: Agent) -> Bucket:
+    """A person's files are theirs alone, whatever the agent's scope."""
+    if run.user:
+        enrol(run.access, agent, run.user)
+    elif agent.scope not in (Agent.Scope.AGENT, Agent.Scope.INTEGRATION):
+        raise Invalid(_NO_PERSON)
+    scope = Agent.Scope.PERSON if run.user else None
+    return bucket_for(run.access, agent, user=run.user, project=None, thread=None, scope=scope)

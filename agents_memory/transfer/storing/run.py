@@ -1,0 +1,46 @@
+from dataclasses import dataclass, field
+from typing import Any
+
+from agents_memory import limits
+from agents_memory.access import Access
+from agents_memory.privacy.tombstones import last_erasure
+from agents_memory.problems import Invalid
+from agents_memory.transfer.reading.records import Reading, Record
+from agents_memory.transfer.reading.times import Calendar
+from agents_memory.transfer.report import Report
+from agents_memory.transfer.scratch import DiskSet
+
+Counts = dict[str, int]
+
+
+class NeedsAgent(Invalid):
+    """It would hold for every record, so the import stops."""
+
+
+@dataclass
+class Run:
+    """One import: what it was told, and what it has met so far."""
+
+    access: Access
+    agent: str | None
+    user: str | None
+    is_dry: bool
+    calendar: Calendar
+    reading: Reading
+    report: Report = field(default_factory=Report)
+    met: DiskSet = field(default_factory=DiskSet)
+    # The account whose conversations `user` stands for.
+    account: str | None = None
+
+    def agent_of(self, record: Record, own: str | None = None) -> str:
+        if record.agent:
+            self.reading.remark("It holds several agents, so each keeps its own name.")
+        if name := record.agent or self.agent or own:
+            return self.access.agent_name(name)
+        raise NeedsAgent("Name the agent that this is for, with --agent.")
+
+    def person(self, named: Any) -> str | None:
+        return limits.optional_user(self.user if named in (None, "") else named)
+
+    def was_erased(self, agent: str, *, key: str | None = None, user: str | None = None) -> bool:
+        return last_erasure(self.access.integration, agent=agent, key=key, user=user) is not None

@@ -1,0 +1,166 @@
+"""A file uploaded in the console. It waits in Postgres, so that any worker can import it."""
+
+import io
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from datetime import timedelta
+from functools import partial
+from typing import IO, Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from agents_memory import limits
+from agents_memory.access import Access
+from agents_memory.models import Upload, UploadPiece
+from agents_memory.problems import Invalid, Problem, TooLarge
+from agents_memory.transfer.importer import Options, import_source
+from agents_memory.transfer.reading.detect import Source, detect
+from agents_memory.transfer.reading.files import files_in_stream
+from agents_memory.transfer.report import Report
+from agents_memory.wakeup import wake_workers
+from agents_memory.work import Batch, Queue
+
+PIECE_BYTES = limits.MIB
+# A file holds conversation text that no erasure reaches, and a report may name people.
+UNCONFIRMED_FOR, REPORT_KEPT_FOR = timedelta(hours=1), timedelta(days=1)
+State = Upload.State
+
+
+@transaction.atomic
+def keep_upload(access: Access, file: IO[bytes], *, name: str, size: int) -> Upload:
+    if size > limits.UPLOAD_BYTES:
+        limit = limits.describe_size(limits.UPLOAD_BYTES)
+        raise TooLarge(f"An upload may be {limit} at most. The `import` command takes any size.")
+    upload = Upload.objects.create(
+        integration=access.integration,
+        actor=access.actor,
+        name=limits.storable(name),
+        size=size,
+        at=timezone.now(),
+    )
+    for number, data in enumerate(iter(partial(file.read, PIECE_BYTES), b"")):
+        upload.pieces.create(number=number, data=data)
+    with source_of(upload):  # a file that cannot be opened is not kept
+        return upload
+
+
+@contextmanager
+def source_of(upload: Upload) -> Iterator[Source]:
+    def opener() -> IO[bytes]:
+        return io.BufferedReader(_Pieces(upload), PIECE_BYTES)
+
+    with files_in_stream(opener, upload.size) as files:
+        yield detect(files)
+
+
+def start_import(upload: Upload, options: Options) -> None:
+    waiting = Upload.objects.filter(pk=upload.pk, state=State.PREVIEW)
+    waiting.update(state=State.IMPORTING, options=asdict(options), queued_at=timezone.now())
+    wake_workers(IMPORT.name)
+
+
+class _Pieces(io.RawIOBase):
+    def __init__(self, upload: Upload) -> None:
+        self._upload, self._position = upload, 0
+        self._held = (-1, b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        if (position := offset + (0, self._position, self._upload.size)[whence]) < 0:
+            raise OSError("before the start of the file")
+        self._position = position
+        return position
+
+    def readinto(self, buffer: Any) -> int:
+        if self._position >= self._upload.size:
+            return 0
+        number, offset = divmod(self._position, PIECE_BYTES)
+        if self._held[0] != number:
+            piece = self._upload.pieces.filter(number=number).first()
+            if piece is None:
+                raise Invalid("The upload was discarded.")
+            self._held = number, bytes(piece.data)
+        data = self._held[1][offset : offset + len(buffer)]
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
+
+
+class _Stopped(Exception):
+    pass
+
+
+class ImportQueue(Queue[Upload]):
+    name = "import"
+    table = Upload
+    batch_rows = 1
+
+    @property
+    def model(self) -> str:
+        return "local"
+
+    def undone(self) -> QuerySet[Upload]:
+        return Upload.objects.filter(state=State.IMPORTING)
+
+    def in_order(self, due: QuerySet[Upload]) -> list[QuerySet[Upload]]:
+        return [due.order_by("queued_at")]
+
+    def processor(self) -> Callable[[Batch], None]:
+        return self._import
+
+    def _work(self) -> bool:
+        now = timezone.now()
+        Upload.objects.filter(state=State.PREVIEW, at__lt=now - UNCONFIRMED_FOR).delete()
+        old = Upload.objects.filter(at__lt=now - REPORT_KEPT_FOR)
+        old.exclude(state=State.IMPORTING, failed_with=None).delete()
+        return super()._work()
+
+    def _import(self, batch: Batch) -> None:
+        """After a crash it starts again from the top, which adds only what is missing."""
+        for upload in Upload.objects.filter(pk__in=batch).select_related("integration"):
+            with self.attempting(upload.pk, batch[upload.pk]):
+                try:
+                    report = self._run(upload)
+                except Problem as problem:
+                    report = Report(problems=[str(problem)], refused=1)
+                except _Stopped:
+                    continue
+                end_import(upload, State.DONE, report=asdict(report), share=1, at=timezone.now())
+
+    def _run(self, upload: Upload) -> Report:
+        shown_at = 0.0
+
+        def progress(share: float, report: Report) -> None:
+            nonlocal shown_at
+            if time.monotonic() > shown_at + 0.5:
+                shown_at = time.monotonic()
+                if (
+                    not self.undone()
+                    .filter(pk=upload.pk)
+                    .update(share=share, report=asdict(report))
+                ):
+                    raise _Stopped
+                self.renew_lease(upload.pk)
+
+        access = Access(upload.integration, actor=upload.actor)
+        with source_of(upload) as source:
+            return import_source(access, source, Options(**upload.options), progress=progress)
+
+
+@transaction.atomic
+def end_import(upload: Upload, state: str, **results: Any) -> None:
+    """What has gone in stays."""
+    Upload.objects.filter(pk=upload.pk, state=State.IMPORTING).update(state=state, **results)
+    UploadPiece.objects.filter(upload=upload).delete()
+
+
+IMPORT = ImportQueue()
