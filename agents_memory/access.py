@@ -1,13 +1,14 @@
 """The only way a request gets hold of an object. What lies outside its reach is not found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, TypeVar
 
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
-from django.db.models import Model, Q, QuerySet
+from django.db.models import BooleanField, Exists, Func, Model, OuterRef, Q, QuerySet
 
-from agents_memory import limits
+from agents_memory import limits, sql
 from agents_memory.models import (
     Agent,
     ApiKey,
@@ -45,6 +46,8 @@ class Access:
     project_pin: str | None = None
     # Who it is, for the audit log.
     actor: str = COMMAND_LINE
+    # Those that it has found. A request asks for its agent many times.
+    known_agents: dict[str, Agent] = field(default_factory=dict, init=False, compare=False)
 
     def require(self, *any_of: str) -> None:
         if self.scopes.isdisjoint(any_of):
@@ -97,14 +100,27 @@ class Access:
         return self._owned(Thread.objects.filter(erasure=None), agent).filter(**self._pins())
 
     def thread(self, agent: str, key: str) -> Thread:
-        return one(self.threads(agent), "thread", key=limits.clean_thread_key(key))
+        if found := self.find_thread(agent, key):
+            return found
+        raise NotFound("No such thread.")
+
+    def find_thread(self, agent: str, key: Any) -> Thread | None:
+        key, owner = limits.clean_thread_key(key), self.agent(agent)
+        where = "agent_id = %s AND key = %s AND erasure_id IS NULL"
+        if not (owner and (found := sql.first(Thread, where, [owner.pk, key]))):
+            return None
+        found.agent = owner
+        return found if self.reaches(found) else None
 
     def reaches(self, thread: Thread) -> bool:
-        return all(getattr(thread, field) == pin for field, pin in self._pins().items())
+        return all(getattr(thread, name) == pin for name, pin in self._pins().items())
 
     def agent(self, name: str) -> Agent | None:
-        agents = Agent.objects.filter(integration=self.integration, name=self.agent_name(name))
-        return agents.first()
+        if name not in self.known_agents:
+            lookup = [self.integration.pk, self.agent_name(name)]
+            if found := sql.first(Agent, "integration_id = %s AND name = %s", lookup):
+                self.known_agents[name] = found
+        return self.known_agents.get(name)
 
     def facts(self, agent: str) -> QuerySet[Fact]:
         """The agent's own, and all those in the buckets that its scope shares."""
@@ -132,7 +148,7 @@ class Access:
         found = self.agent(agent)
         if found is None:
             return Bucket.objects.none()
-        reached = Q(pk__in=self.facts(agent).values("bucket"))
+        reached = Q(Exists(self.facts(agent).filter(bucket=OuterRef("pk"))))
         if not self.project_pin:
             reached |= Q(agent=found, **self._pins())
         if (shared := self._shared_buckets(found)) is not None:
@@ -169,7 +185,7 @@ class Access:
         if not (self._pins() or self.agent_pin) and self._shared_buckets(found) is None:
             return _visible_passages().filter(agent=found)
         said = Q(agent=found, thread__isnull=False)
-        said &= Q(**{f"thread__{field}": pin for field, pin in self._pins().items()})
+        said &= Q(**{f"thread__{name}": pin for name, pin in self._pins().items()})
         made = Q(fact__in=self.facts(agent)) | Q(digest__in=self.digests(agent))
         return _visible_passages().filter(said | made)
 
@@ -180,6 +196,8 @@ class Access:
 
     def _shared_buckets(self, agent: Agent) -> QuerySet[Bucket] | None:
         """The buckets of the agent's present scope, if they may hold what others wrote."""
+        if agent.scope == Agent.Scope.PERSON:
+            return None
         buckets = Bucket.objects.filter(integration=self.integration, scope=agent.scope)
         match agent.scope:
             case Agent.Scope.PERSON_ALL_AGENTS if not self.project_pin:
@@ -205,7 +223,7 @@ class Access:
 
     def _pins(self) -> dict[str, str]:
         pins = {"user": self.user_pin, "project": self.project_pin}
-        return {field: pin for field, pin in pins.items() if pin}
+        return {name: pin for name, pin in pins.items() if pin}
 
     def _own(self) -> dict[str, str]:
         return self._pins() | ({"agent__name": self.agent_pin} if self.agent_pin else {})
@@ -216,8 +234,11 @@ class Access:
         return rows.filter(agent=found) if found else rows.none()
 
 
+@cache
 def _visible_passages() -> QuerySet[Passage]:
-    return Passage.objects.exclude(thread__in=Thread.objects.filter(erasure__isnull=False))
+    hidden = "SELECT id FROM agent_threads WHERE erasure_id IS NOT NULL"
+    template = f"coalesce(%(expressions)s NOT IN ({hidden}), true)"
+    return Passage.objects.filter(Func("thread", template=template, output_field=BooleanField()))
 
 
 def _within_pin(named: str | None, pin: str | None, noun: str) -> str | None:

@@ -5,8 +5,10 @@ from agents_memory.models import Agent
 
 
 def ensure_agent(access: Access, name: str) -> Agent:
-    name = access.agent_name(name)
-    return Agent.objects.get_or_create(integration=access.integration, name=name)[0]
+    return (
+        access.agent(name)
+        or Agent.objects.get_or_create(integration=access.integration, name=name)[0]
+    )
 
 
 def agent_or_new(access: Access, name: str) -> Agent:

@@ -3,6 +3,7 @@
 import hashlib
 import secrets
 from collections.abc import Iterable
+from typing import cast
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -12,7 +13,7 @@ from django.core.exceptions import ValidationError
 from django.db import connection, transaction
 from django.utils import timezone
 
-from agents_memory import limits
+from agents_memory import limits, sql
 from agents_memory.access import COMMAND_LINE, Access
 from agents_memory.models import ApiKey, Grant, Integration
 from agents_memory.privacy.audit import Action, record
@@ -21,6 +22,11 @@ from agents_memory.problems import Conflict, Invalid, NotFound, Unauthenticated
 PREFIX_LENGTH = 13
 SETUP_LINK_SECONDS = 24 * 3600
 _SETUP_SALT = "first admin"
+_FIND_KEY = f"""
+    SELECT {sql.columns(ApiKey, "key")}, {sql.columns(Integration)}
+    FROM {ApiKey._meta.db_table} key JOIN integrations ON integrations.id = integration_id
+    WHERE digest = %s
+"""
 
 
 def ensure_integration(name: str) -> Integration:
@@ -56,10 +62,13 @@ def create_key(
 
 
 def find_key(key: str) -> ApiKey:
-    found = ApiKey.objects.select_related("integration").filter(digest=_digest(key)).first()
-    if found is None or found.revoked_at:
-        raise Unauthenticated("This key has been revoked." if found else "This key is not known.")
-    return found
+    for row in sql.rows(_FIND_KEY, [_digest(key)]):
+        found, integration = sql.instances(row, ApiKey, Integration)
+        if found.revoked_at:
+            raise Unauthenticated("This key has been revoked.")
+        found.integration = integration
+        return cast(ApiKey, found)
+    raise Unauthenticated("This key is not known.")
 
 
 @transaction.atomic

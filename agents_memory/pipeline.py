@@ -8,6 +8,7 @@ from typing import Any
 from django.db.models import Min, QuerySet
 from django.utils import timezone
 
+from agents_memory.conversations.filing import FILING, work_in_filing
 from agents_memory.facts.distillation import DISTILLATION
 from agents_memory.models import Heartbeat, Integration
 from agents_memory.privacy.queue import ERASURE
@@ -19,7 +20,7 @@ from agents_memory.wakeup import wake_workers
 from agents_memory.work import Queue
 
 QUEUES: dict[str, Queue[Any]] = {
-    queue.name: queue for queue in (DISTILLATION, SUMMARY, EMBEDDING, ERASURE, IMPORT)
+    queue.name: queue for queue in (FILING, DISTILLATION, SUMMARY, EMBEDDING, ERASURE, IMPORT)
 }
 SILENCE = timedelta(seconds=30)
 
@@ -39,7 +40,12 @@ class Stage:
 
     @cached_property
     def pending(self) -> int:
-        return self.queue.count(self.waiting)
+        # In this order, so that work which moves on meanwhile is not missed by both counts.
+        return self._unfiled + self.queue.count(self.waiting)
+
+    @cached_property
+    def _unfiled(self) -> int:
+        return work_in_filing(self.integration, self.queue.name) if self.queue.model else 0
 
     @cached_property
     def failed(self) -> int:
@@ -47,8 +53,9 @@ class Stage:
 
     @cached_property
     def waiting_since(self) -> datetime | None:
-        oldest: datetime | None = self.waiting.aggregate(oldest=Min("queued_at"))["oldest"]
-        return oldest
+        tables = [self.waiting, *[Stage(FILING, self.integration).waiting] * bool(self._unfiled)]
+        times = (rows.aggregate(oldest=Min("queued_at"))["oldest"] for rows in tables)
+        return min(filter(None, times), default=None)
 
     @cached_property
     def heartbeat(self) -> Heartbeat | None:
@@ -74,11 +81,14 @@ class Pipeline:
         self.distillation = Stage(DISTILLATION, integration)
         self.embedding = Stage(EMBEDDING, integration)
         self.summary = Stage(SUMMARY, integration)
-        self.stages = [self.distillation, self.summary, self.embedding, Stage(ERASURE, integration)]
+        self.erasure = Stage(ERASURE, integration)
+        later = [self.distillation, self.summary, self.embedding, self.erasure]
+        self.stages = [Stage(FILING, integration), *later]
 
     @property
     def pending(self) -> int:
-        return sum(stage.pending for stage in self.stages)
+        """What is still to be filed is in the later stages' counts."""
+        return sum(stage.pending for stage in self.stages[1:])
 
     @property
     def failed(self) -> int:

@@ -3,7 +3,7 @@
 import sys
 
 PARTS = ("web", "worker", "scheduler")
-QUEUES = ("embedding", "distillation", "summary", "erasure", "import")
+QUEUES = ("filing", "embedding", "distillation", "summary", "erasure", "import")
 WEB_THREADS = 8
 
 

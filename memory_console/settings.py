@@ -124,6 +124,8 @@ if _database["ENGINE"] != "django.db.backends.postgresql":
 _database["CONN_HEALTH_CHECKS"] = True
 _database["OPTIONS"] = {
     "connect_timeout": 5,
+    # Only agents_memory.sql prepares statements, and it says which. Django would forbid it.
+    "prepare_threshold": 2**31,
     **_database.get("OPTIONS", {}),
     "pool": {"min_size": 1, "max_size": WEB_THREADS + 2, "timeout": 5, "reconnect_timeout": 3},
 }

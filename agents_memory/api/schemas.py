@@ -161,6 +161,7 @@ class SearchIn(Body):
     since: Time = None
     until: Time = None
     limit: int = Field(limits.HITS_DEFAULT, ge=1, le=limits.HITS_MOST)
+    exact: bool = Field(False, description="Scans a large scope whole, however long that takes.")
     without: list[Signal] = Field([], description="Signals to leave out of the ranking.")
     explain: bool = Field(False, description="Adds `signals` to each hit.")
 

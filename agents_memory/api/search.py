@@ -6,7 +6,7 @@ from agents_memory.api.gate import READ, ApiRequest
 from agents_memory.api.schemas import RecallIn, RecallOut, SearchIn, SearchOut
 from agents_memory.recall.prompt import Memory
 from agents_memory.recall.recall import recall
-from agents_memory.retrieval.ranker import Hit
+from agents_memory.retrieval.hits import Hit
 from agents_memory.retrieval.search import search
 
 router = Router(tags=["Search and recall"])
@@ -14,18 +14,16 @@ Json = dict[str, Any]
 
 
 def _hit_out(hit: Hit, explain: bool) -> Json:
-    passage = hit.passage
-    signals = {name: round(part, 4) for name, part in hit.signals.items()}
     return {
-        "kind": passage.kind,
+        "kind": hit.kind,
         "text": hit.text,
         "score": round(hit.score, 4),
-        "user": passage.user,
+        "user": hit.user,
         "at": hit.at,
-        "thread": passage.thread.key if passage.thread else None,
-        "seq": passage.seq,
-        "fact_id": passage.fact_id,
-        **({"signals": signals} if explain else {}),
+        "thread": hit.thread_key,
+        "seq": hit.seq,
+        "fact_id": hit.fact_id,
+        **({"signals": {k: round(v, 4) for k, v in hit.signals.items()}} if explain else {}),
     }
 
 

@@ -11,8 +11,8 @@ from agents_memory import limits
 from agents_memory.console.pages import Visit, page
 from agents_memory.console.text import SHOWN_CHARACTERS
 from agents_memory.models import Passage
+from agents_memory.retrieval.hits import Hit
 from agents_memory.retrieval.query import Term
-from agents_memory.retrieval.ranker import Hit
 from agents_memory.retrieval.search import search
 from agents_memory.retrieval.words import words
 
@@ -93,7 +93,7 @@ def passage_url(visit: Visit, passage: Passage) -> str:
 
 
 def _snippet(hit: Hit, terms: list[Term]) -> list[tuple[str, bool]]:
-    text = " ".join(hit.text[hit.passage.start : hit.passage.stop].replace("**", "").split())
+    text = " ".join(hit.text[hit.start : hit.stop].replace("**", "").split())
     matches = [
         (word.start, word.stop, word.stem)
         for word in words(text)
@@ -113,6 +113,6 @@ def _snippet(hit: Hit, terms: list[Term]) -> list[tuple[str, bool]]:
     marked = {index for first, last, _ in matches for index in range(first, last)}
     runs = groupby(range(start, stop), key=marked.__contains__)
     pieces = [("".join(text[index] for index in run), is_match) for is_match, run in runs]
-    before = [("… ", False)] if start or hit.passage.start else []
-    after = [(" …", False)] if stop < len(text) or hit.passage.stop < len(hit.text) else []
+    before = [("… ", False)] if start or hit.start else []
+    after = [(" …", False)] if stop < len(text) or hit.stop < len(hit.text) else []
     return before + pieces + after

@@ -2,9 +2,15 @@
 
 from collections.abc import Iterable
 
-from django.db import connection
+from agents_memory import sql
 
 LOOKAHEAD_TURNS = 20
+_FOLLOWING = f"""
+    SELECT said.id, later.id, later.role FROM agent_turns said, LATERAL (
+        SELECT * FROM agent_turns WHERE thread_id = said.thread_id AND seq > said.seq
+        ORDER BY seq LIMIT {LOOKAHEAD_TURNS}
+    ) later WHERE said.id = ANY(%s::bigint[]) AND said.role = 'user' ORDER BY said.id, later.seq
+"""
 
 
 def with_replies(turns: Iterable[int]) -> dict[int, int]:
@@ -12,21 +18,11 @@ def with_replies(turns: Iterable[int]) -> dict[int, int]:
     found = {turn: turn for turn in turns}
     if not found:
         return found
-    with connection.cursor() as cursor:
-        cursor.execute(
-            """
-            SELECT said.id, later.id, later.role FROM agent_turns said JOIN agent_turns later
-                ON later.thread_id = said.thread_id
-                AND later.seq BETWEEN said.seq + 1 AND said.seq + %s
-            WHERE said.id = ANY(%s::bigint[]) AND said.role = 'user' ORDER BY said.id, later.seq
-            """,
-            [LOOKAHEAD_TURNS, list(found)],
-        )
-        answered, over = set(), set()
-        for said, later, role in cursor.fetchall():
-            if role == "assistant" and said not in over:
-                answered.add(said)
-                found.setdefault(later, said)
-            elif said in answered:
-                over.add(said)
+    answered, over = set(), set()
+    for said, later, role in sql.rows(_FOLLOWING, [sql.array(found)]):
+        if role == "assistant" and said not in over:
+            answered.add(said)
+            found.setdefault(later, said)
+        elif said in answered:
+            over.add(said)
     return found

@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 from django.utils import timezone
 
 from agents_memory.conversations.closing import is_closing_remark
+from agents_memory.conversations.drafts import Draft
 from agents_memory.models import Thread, Turn
 
 PATIENCE = timedelta(minutes=5)
@@ -33,15 +34,22 @@ class _Wait:
         return lapsed
 
 
-def _expects_reply(turn: Turn) -> bool:
+def _expects_reply(turn: Turn | Draft) -> bool:
     return turn.role == Turn.Role.USER and not is_closing_remark(turn.text)
 
 
-def track_replies(thread: Thread, new: Sequence[Turn]) -> None:
+def track_replies(thread: Thread, new: Sequence[Draft], now: datetime) -> None:
     wait = _Wait(thread.waiting_since)
-    for turn in new:
-        lapsed = wait.hear(turn.role, turn.at, _expects_reply(turn))
-        thread.missed_reply |= lapsed or turn.marked_unanswered
+    for turn, following in zip(new, [*new[1:], None], strict=True):
+        at = turn.at or now
+        # Its words need no reading if the reply is here already.
+        is_answered = (
+            following is not None
+            and following.role != turn.role
+            and (following.at or now) - at <= PATIENCE
+        )
+        lapsed = wait.hear(turn.role, at, not is_answered and _expects_reply(turn))
+        thread.missed_reply |= lapsed or turn.unanswered
     thread.waiting_since = wait.since
 
 

@@ -1,19 +1,38 @@
 """The one door through which every write reaches a thread."""
 
-from functools import partial
 from typing import Any
 
-from django.db import IntegrityError
 from django.db.models import Q
 
-from agents_memory import limits
+from agents_memory import limits, sql
 from agents_memory.access import Access
 from agents_memory.agents import ensure_agent
 from agents_memory.facts.buckets import enrol
-from agents_memory.models import Thread
+from agents_memory.models import Agent, Thread
 from agents_memory.privacy.hashes import thread_hash
 from agents_memory.privacy.tombstones import refuse_if_just_erased
 from agents_memory.problems import Conflict, NotFound
+
+_CREATE = f"""
+    INSERT INTO agent_threads (integration_id, agent_id, key, key_hash, user_id, project, opening,
+        turn_count, checkpoint_count, missed_reply, created_at, last_activity_at)
+    VALUES (%s, %s, %s, %s, %s, %s, '', 0, 0, false, now(), now())
+    ON CONFLICT (agent_id, key) DO NOTHING RETURNING {sql.columns(Thread)}
+"""
+
+
+def _find_or_create(
+    access: Access, agent: Agent, key: str, user: str | None, project: str | None
+) -> tuple[Thread, bool]:
+    # Another write may make it first, and it may be erased before we can read it.
+    while True:
+        if found := sql.first(
+            Thread, "agent_id = %s AND key = %s FOR NO KEY UPDATE", [agent.pk, key]
+        ):
+            return found, False
+        hashed = thread_hash(access.integration, agent.name, key)
+        for row in sql.rows(_CREATE, [agent.integration_id, agent.pk, key, hashed, user, project]):
+            return sql.instances(row, Thread)[0], True
 
 
 def lock_thread(
@@ -23,17 +42,7 @@ def lock_thread(
     key = limits.clean_thread_key(key)
     named = {"user": access.user(user), "project": access.project(project)}
     owner = ensure_agent(access, agent)
-    find = partial(
-        Thread.objects.select_for_update(no_key=True).get_or_create,
-        integration=access.integration,
-        agent=owner,
-        key=key,
-        defaults={**named, "key_hash": thread_hash(access.integration, agent, key)},
-    )
-    try:
-        thread, created = find()
-    except IntegrityError:  # another write made it first, and it was erased before we could read it
-        thread, created = find()
+    thread, created = _find_or_create(access, owner, key, **named)
     thread.agent = owner
     # Checked after the insert, which waits for an erasure that is still under way.
     erased = [refuse_if_just_erased(access.integration, agent=agent, key=key) if created else None]
@@ -54,6 +63,7 @@ def lock_thread(
         erased.append(enrol(access, owner, new_person))
         if not created:
             thread.passages.update(user=thread.user)
+            thread.filings.update(user=thread.user)
     if any(erased):
         thread.erased_at = max(filter(None, [*erased, thread.erased_at]))
         thread.save(update_fields=["erased_at"])

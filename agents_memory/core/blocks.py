@@ -7,7 +7,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from agents_memory import limits
+from agents_memory import limits, sql
 from agents_memory.access import Access
 from agents_memory.facts.buckets import lock_buckets
 from agents_memory.facts.history import later_versions
@@ -19,6 +19,17 @@ from agents_memory.tokens import estimate_tokens
 
 KEPT_VERSIONS = 100
 MOST_SECTIONS = 32
+# Bucket 0 stands for the agent's own block.
+_LATEST = f"""
+    SELECT {sql.columns(CoreVersion, "core")},
+        (SELECT true FROM agent_statements WHERE bucket_id = owner.id AND is_pinned LIMIT 1)
+    FROM unnest(%(buckets)s::bigint[]) WITH ORDINALITY AS owner (id, place) LEFT JOIN LATERAL (
+        (SELECT * FROM agent_core_memory WHERE bucket_id = owner.id ORDER BY version DESC LIMIT 1)
+        UNION ALL
+        (SELECT * FROM agent_core_memory WHERE agent_id = %(agent)s AND owner.id = 0
+            ORDER BY version DESC LIMIT 1)
+    ) core ON true ORDER BY place
+"""
 
 
 @dataclass
@@ -62,6 +73,8 @@ class Block:
     @property
     def pinned_within_cap(self) -> list[Fact]:
         """A pin can pass to a longer fact than the cap would have let in."""
+        if not self.pinned:
+            return []
         kept, over = list(self.pinned), self.tokens - self.agent.core_max_tokens
         while kept and over > 0:
             longest = max(kept, key=lambda fact: len(fact.text))
@@ -84,6 +97,18 @@ class Block:
                 f"the limit is {self.agent.core_max_tokens:,} (core_max_tokens).",
                 field=field,
             )
+
+
+def read_blocks(agent: Agent, buckets: list[Bucket]) -> list[Block]:
+    """The agent's own and then these buckets', in one query unless they have pins."""
+    blocks = [Block(agent), *(Block(agent, bucket) for bucket in buckets)]
+    owners = [0, *(bucket.pk for bucket in buckets)]
+    found = sql.rows(_LATEST, {"agent": agent.pk, "buckets": sql.array(owners)})
+    for block, row in zip(blocks, found, strict=True):
+        block.latest = sql.instances(row, CoreVersion)[0] if row[0] else None
+        if not row[-1]:
+            block.pinned = []
+    return blocks
 
 
 @transaction.atomic

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.db.models import Case, Q, When
 
+from agents_memory import sql
 from agents_memory.access import Access, one
 from agents_memory.models import Agent, Bucket, Fact, Thread
 from agents_memory.privacy.hashes import user_hash
@@ -12,6 +13,13 @@ from agents_memory.privacy.tombstones import lock_person, refuse_if_just_erased
 from agents_memory.problems import Invalid
 
 Scope = Agent.Scope
+_CREATE = """
+    INSERT INTO agent_buckets
+        (integration_id, scope, agent_id, user_id, user_hash, project, thread_id)
+    VALUES (%(integration_id)s, %(scope)s, %(agent_id)s, %(user_id)s, %(user_hash)s, %(project)s,
+        %(thread_id)s)
+    ON CONFLICT DO NOTHING
+"""
 
 
 def identity(
@@ -76,12 +84,23 @@ def bucket_for(
 ) -> Bucket:
     """`scope` stands in for the agent's, for what was written under another."""
     columns = identity(access, agent, user=user, project=project, thread=thread, scope=scope)
-    buckets = Bucket.objects.all()
     # A locked thread keeps its person's private bucket from being removed, but not this one.
-    if columns["scope"] == Scope.PERSON_ALL_AGENTS:
-        buckets = buckets.select_for_update(no_key=True)
-    hashed = user_hash(access.integration, columns["user"]) if "user" in columns else None
-    return buckets.get_or_create(**columns, defaults={"user_hash": hashed})[0]
+    return _stored(access, columns, is_locked=columns["scope"] == Scope.PERSON_ALL_AGENTS)
+
+
+def _stored(access: Access, columns: dict[str, Any], *, is_locked: bool) -> Bucket:
+    """Creates it if it is new."""
+    owners = {f"{name}_id": getattr(columns.get(name), "pk", None) for name in ("agent", "thread")}
+    named = {name: columns.get(name) for name in ("integration_id", "scope", "project")}
+    values = {**owners, **named, "user_id": columns.get("user")}
+    where = " AND ".join(
+        f"{name} IS NULL" if value is None else f"{name} = %({name})s"
+        for name, value in values.items()
+    )
+    while not (found := sql.first(Bucket, where + " FOR NO KEY UPDATE" * is_locked, values)):
+        hashed = columns.get("user") and user_hash(access.integration, columns["user"])
+        sql.rows(_CREATE, values | {"user_hash": hashed})
+    return found
 
 
 def enrol(access: Access, agent: Agent, user: str) -> datetime | None:
@@ -91,13 +110,8 @@ def enrol(access: Access, agent: Agent, user: str) -> datetime | None:
     """
     lock_person(access.integration, user)
     erased_at = refuse_if_just_erased(access.integration, agent=agent.name, user=user)
-    Bucket.objects.select_for_update(no_key=True).get_or_create(
-        integration=access.integration,
-        scope=Scope.PERSON,
-        agent=agent,
-        user=user,
-        defaults={"user_hash": user_hash(access.integration, user)},
-    )
+    private = identity(access, agent, user=user, project=None, scope=Scope.PERSON)
+    _stored(access, private, is_locked=True)
     return erased_at
 
 

@@ -13,6 +13,7 @@ from django.db.models import Q, QuerySet
 from django.db.models.functions import Right
 from django.utils import timezone
 
+from agents_memory import sql
 from agents_memory.distillers.claim import Claim, Distiller, Exchange
 from agents_memory.distillers.secrets import reveals_secret
 from agents_memory.facts.buckets import lock_buckets
@@ -27,29 +28,35 @@ from agents_memory.work import Batch, LanguageQueue
 REPLY_WAIT = timedelta(seconds=8)
 CONTEXT_CHARACTERS = 2000
 _COMPARED = (*Statement.FIELDS, "quote", "retracts", "traits")
+_ANSWERED = """
+    UPDATE distillations SET retry_at = NULL WHERE attempts = 0 AND turn_id = ANY(ARRAY(
+        SELECT (SELECT id FROM agent_turns WHERE thread_id = reply.thread AND seq = reply.seq - 1)
+        FROM unnest(%s::bigint[], %s::int[]) AS reply (thread, seq)
+    ))
+"""
 
 
-def queue_new_turns(thread: Thread, new: Sequence[Turn]) -> None:
-    """Call it before the thread's count moves on."""
-    if not thread.agent.long_term:
-        return
-    last_reply = max((turn.seq for turn in new if turn.role == Turn.Role.ASSISTANT), default=0)
-    if new[0].role == Turn.Role.ASSISTANT and thread.turn_count:
-        answered = Distillation.objects.filter(turn__thread=thread, turn__seq=thread.turn_count)
-        answered.filter(attempts=0).update(retry_at=None)
-    later = timezone.now() + REPLY_WAIT
+def queue_turns(turns: Sequence[Turn]) -> None:
+    """In order within each thread. The threads must be locked."""
+    replies = [turn for turn in turns if turn.role == Turn.Role.ASSISTANT]
+    replied = {turn.thread_id: turn.seq for turn in replies}
+    sql.rows(
+        _ANSWERED, [sql.array(t.thread_id for t in replies), sql.array(t.seq for t in replies)]
+    )
     Distillation.objects.bulk_create(
         (
             Distillation(
                 integration_id=turn.integration_id,
                 turn=turn,
                 at=turn.at,
-                retry_at=None if turn.seq < last_reply or turn.marked_unanswered else later,
+                retry_at=None
+                if turn.seq < replied.get(turn.thread_id, 0) or turn.marked_unanswered
+                else turn.stored_at + REPLY_WAIT,
             )
-            for turn in new
+            for turn in turns
             if turn.role == Turn.Role.USER
         ),
-        batch_size=2000,
+        ignore_conflicts=True,
     )
     wake_workers(DISTILLATION.name)
 

@@ -13,6 +13,7 @@ LIST_KEYS = (
     *("messages", "contents", "input", "items", "history", "chat_history"),
     *("conversations", "conversation", "turns"),
 )
+_PLAIN_FIELDS = {"role", "text", "content", "id", "at", "speaker", "metadata", "unanswered"}
 WRAPPER_KEYS = ("channel_values", "values", "state")  # LangGraph's checkpoints
 SYSTEM_KEYS = ("system", "instructions", "system_instruction", "system_prompt")
 
@@ -26,6 +27,11 @@ class Decoded:
 
 
 def decode_message(item: Any) -> Message | None:
+    # Most of what agents send is this plain, and asking each format would double its cost.
+    if isinstance(item, dict) and item.keys() <= _PLAIN_FIELDS:
+        role, text = item.get("role"), item.get("text") or item.get("content")
+        if role in ("user", "assistant") and isinstance(text, str) and text:
+            return Message(role, [Text(text)])
     return _decode_item(Fields(item))[1]
 
 

@@ -1,5 +1,5 @@
 from agents_memory.models.audit import AuditEntry
-from agents_memory.models.conversations import Thread, Turn, WorkingMemory
+from agents_memory.models.conversations import Filing, Thread, Turn, WorkingMemory
 from agents_memory.models.core import CoreVersion
 from agents_memory.models.credentials import ApiKey, Grant
 from agents_memory.models.facts import Bucket, Distillation, Fact, Statement
@@ -21,6 +21,7 @@ __all__ = [
     "Embedding",
     "Erasure",
     "Fact",
+    "Filing",
     "Forgotten",
     "Grant",
     "Heartbeat",

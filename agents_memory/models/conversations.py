@@ -2,7 +2,8 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from agents_memory.models.tenancy import AgentOwned
+from agents_memory.models.tenancy import Agent, AgentOwned
+from agents_memory.models.work import Work
 from agents_memory.preconditions import etag
 
 
@@ -87,6 +88,32 @@ class Turn(AgentOwned):
             models.CheckConstraint(condition=Q(role__in=["user", "assistant"]), name="turn_role"),
         ]
         indexes = [models.Index(fields=["bucket", "at"], name="turns_of_bucket")]
+
+
+class Filing(Work):
+    """Turns that are stored, and still to be indexed and queued for the workers."""
+
+    agent = models.ForeignKey(
+        Agent, models.PROTECT, related_name="filings", db_index=False, db_constraint=False
+    )
+    thread = models.ForeignKey(Thread, models.CASCADE, related_name="filings")
+    user = models.TextField(null=True, db_column="user_id")
+    first_seq = models.PositiveIntegerField()
+    last_seq = models.PositiveIntegerField()
+    # The agent's setting when they were written, and so how many of them are to be distilled.
+    long_term = models.BooleanField()
+    to_distil = models.PositiveIntegerField()
+
+    class Meta:
+        db_table = "filings"
+        indexes = [
+            models.Index(fields=["integration", "id"], name="filings_due"),
+            models.Index(fields=["agent", "user"], name="filings_of_person"),
+        ]
+
+    @property
+    def size(self) -> int:
+        return self.last_seq - self.first_seq + 1
 
 
 class WorkingMemory(AgentOwned):

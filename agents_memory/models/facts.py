@@ -2,8 +2,10 @@ import uuid
 from datetime import datetime
 
 from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex, OpClass
 from django.db import models
 from django.db.models import Q
+from django.db.models.functions import Upper
 from django.utils import timezone
 
 from agents_memory.models.conversations import Thread, Turn
@@ -40,7 +42,20 @@ class Bucket(models.Model):
                 nulls_distinct=False,
             )
         ]
-        indexes = [models.Index(fields=["user_hash"], name="buckets_of_person")]
+        indexes = [
+            models.Index(fields=["user_hash"], name="buckets_of_person"),
+            models.Index(
+                fields=["integration", "scope", "project"],
+                condition=Q(user=None, thread=None),
+                name="buckets_shared",
+            ),
+            # For the person picker, which matches any part of an id.
+            GinIndex(
+                OpClass(Upper("user"), name="gin_trgm_ops"),
+                name="buckets_by_part",
+                fastupdate=False,
+            ),
+        ]
 
     @property
     def is_private(self) -> bool:

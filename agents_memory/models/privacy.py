@@ -3,7 +3,7 @@ import uuid
 from django.db import models
 from django.utils import timezone
 
-from agents_memory.models.conversations import Turn
+from agents_memory.models.conversations import Thread, Turn
 from agents_memory.models.tenancy import Integration
 from agents_memory.models.work import Work
 
@@ -59,6 +59,8 @@ class Forgotten(models.Model):
     """A turn that holds a forgotten fact's words. It is withheld, and never distilled again."""
 
     turn = models.ForeignKey(Turn, models.CASCADE, related_name="forgotten")
+    # The turn's own, so that recall need not read a person's turns to find the few of these.
+    thread = models.ForeignKey(Thread, models.CASCADE, related_name="+")
     # Recognises an agent's late retry of the same fact.
     text_hash = models.TextField()
 

@@ -31,7 +31,9 @@ class Passage(AgentOwned):
         Thread, models.CASCADE, null=True, related_name="passages", db_index=False
     )
     turn = models.ForeignKey(Turn, models.CASCADE, null=True, related_name="passages")
-    fact = models.ForeignKey(Fact, models.CASCADE, null=True, related_name="passages")
+    fact = models.ForeignKey(
+        Fact, models.CASCADE, null=True, related_name="passages", db_index=False
+    )
     digest = models.ForeignKey(
         Digest, models.CASCADE, null=True, related_name="passages", db_index=False
     )
@@ -57,6 +59,7 @@ class Passage(AgentOwned):
             models.Index(fields=["agent", "user"], name="passages_of_person"),
             models.Index(fields=["bucket", "kind"], name="passages_of_bucket"),
             models.Index(fields=["thread", "seq"], name="passages_of_thread"),
+            models.Index(fields=["fact"], condition=Q(fact__isnull=False), name="passages_of_fact"),
             models.Index(
                 fields=["digest"], condition=Q(digest__isnull=False), name="passages_of_digest"
             ),
@@ -70,12 +73,6 @@ class Passage(AgentOwned):
     @property
     def source(self) -> Source:
         return cast(Source, getattr(self, self.kind))
-
-    @property
-    def excerpt(self) -> str:
-        whole = self.source.text
-        before, after = "… " * (self.start > 0), " …" * (self.stop < len(whole))
-        return before + whole[self.start : self.stop] + after
 
 
 class Embedding(Work):

@@ -80,10 +80,17 @@ class Agent(models.Model):
 
 
 class AgentOwned(models.Model):
-    """Keyed on integration and agent. Each table's own indexes lead with the agent."""
+    """Keyed on integration and agent. Each table's own indexes lead with the agent.
 
-    integration = models.ForeignKey(Integration, models.PROTECT, related_name="+", db_index=False)
-    agent = models.ForeignKey(Agent, models.PROTECT, related_name="%(class)ss", db_index=False)
+    Neither is ever deleted, and a constraint would have every write lock the same two rows.
+    """
+
+    integration = models.ForeignKey(
+        Integration, models.PROTECT, related_name="+", db_index=False, db_constraint=False
+    )
+    agent = models.ForeignKey(
+        Agent, models.PROTECT, related_name="%(class)ss", db_index=False, db_constraint=False
+    )
 
     class Meta:
         abstract = True

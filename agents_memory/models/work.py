@@ -7,7 +7,9 @@ from agents_memory.models.tenancy import Integration
 class Work(models.Model):
     """A row that a worker has to get to. work.Queue leases, retries and gives up on these."""
 
-    integration = models.ForeignKey(Integration, models.PROTECT, related_name="+", db_index=False)
+    integration = models.ForeignKey(
+        Integration, models.PROTECT, related_name="+", db_index=False, db_constraint=False
+    )
     # When its text was said, which sets the order, and when it came to us.
     at = models.DateTimeField()
     queued_at = models.DateTimeField(default=timezone.now)

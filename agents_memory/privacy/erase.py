@@ -28,6 +28,7 @@ from agents_memory.models import (
     Embedding,
     Erasure,
     Fact,
+    Filing,
     Purge,
     Statement,
     Summary,
@@ -148,7 +149,7 @@ class Doomed:
             )
             discard_days([*days_of_turns(agent, turns), *((*day, agent) for day in filed)])
         SummaryJob.objects.filter(Q(thread__in=threads) | Q(bucket__in=whole)).delete()
-        for table in (WorkingMemory, Summary):
+        for table in (Filing, WorkingMemory, Summary):
             table.objects.filter(thread__in=threads).only("pk").delete()
 
         elsewhere = list(self.statements.exclude(bucket__in=whole).only("bucket", "chain", "at"))

@@ -1,5 +1,7 @@
 """Forgets a fact with its earlier versions, and withholds the turns that hold its words."""
 
+import math
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,11 +10,12 @@ from django.db.models import Q, QuerySet
 
 from agents_memory.access import Access, one
 from agents_memory.conversations.exchanges import with_replies
+from agents_memory.conversations.filing import file_now
 from agents_memory.core.pins import keep_pins
 from agents_memory.facts.buckets import lock_buckets, remove_if_unused
 from agents_memory.facts.history import earlier_versions
 from agents_memory.facts.replay import replay
-from agents_memory.models import Embedding, Erasure, Fact, Forgotten, Statement, Thread, Turn
+from agents_memory.models import Agent, Embedding, Erasure, Fact, Forgotten, Statement, Thread, Turn
 from agents_memory.privacy import hashes
 from agents_memory.privacy.receipts import earlier_receipt, issue_receipt
 from agents_memory.privacy.tombstones import bury
@@ -55,9 +58,20 @@ class Forgetting:
         return self.access.sources().filter(fact__in=self.versions)
 
 
-@transaction.atomic
 def forget_fact(access: Access, *, agent: str, fact_id: str, reason: str | None = None) -> Erasure:
     """The transcript stays."""
+    with suppress(NotFound):  # echoes are found by their words
+        fact = one(access.own_facts(agent), "fact", pk=fact_id)
+        user = None if fact.bucket.is_shared else fact.user
+        for each in Agent.objects.filter(
+            integration=access.integration, filings__isnull=False
+        ).distinct():
+            file_now(each, user=user, seconds=math.inf)
+    return _forget(access, agent, fact_id, reason)
+
+
+@transaction.atomic
+def _forget(access: Access, agent: str, fact_id: str, reason: str | None) -> Erasure:
     integration, facts = access.integration, access.own_facts(agent)
     subject = hashes.fact_hash(integration, agent, fact_id)
     try:
@@ -110,7 +124,10 @@ def forget_fact(access: Access, *, agent: str, fact_id: str, reason: str | None 
 
 def withhold(marks: list[tuple[int, str]]) -> None:
     """Marks each turn, with the hash of its fact if any, and discards what was made from it."""
-    Forgotten.objects.bulk_create(Forgotten(turn_id=turn, text_hash=text) for turn, text in marks)
+    threads = dict(Turn.objects.filter(pk__in=dict(marks)).values_list("pk", "thread"))
+    Forgotten.objects.bulk_create(
+        Forgotten(turn_id=turn, thread_id=threads[turn], text_hash=text) for turn, text in marks
+    )
     turns = Turn.objects.filter(pk__in=with_replies(turn for turn, _ in marks))
     for thread in Thread.objects.filter(pk__in=turns.values("thread")).order_by("pk"):
         own = turns.filter(thread=thread)

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 
 from django.conf import settings
-from django.db import connection
 from django.utils import timezone
 
+from agents_memory import sql
 from agents_memory.conversations.drafts import Draft
 from agents_memory.models import Erasure, Forgotten, Integration, Thread, Tombstone, Turn
 from agents_memory.privacy import hashes
@@ -25,7 +25,8 @@ def last_erasure(
     subjects = [hashes.thread_hash(integration, agent, key)] if key else []
     for each in (agent, hashes.EVERY_AGENT) if user else ():
         subjects.append(hashes.person_hash(integration, each, user or ""))
-    return Erasure.objects.filter(tombstones__subject__in=subjects).order_by("-at").first()
+    buried = "id IN (SELECT erasure_id FROM tombstones WHERE subject = ANY(%s::text[]))"
+    return sql.first(Erasure, f"{buried} ORDER BY at DESC LIMIT 1", [sql.array(subjects)])
 
 
 def refuse_if_just_erased(
@@ -65,8 +66,7 @@ def refuse_erased_turns(integration: Integration, thread: Thread, drafts: Sequen
 def lock_person(integration: Integration, user: str, *, to_erase: bool = False) -> None:
     """Keeps anything new from being filed under them during an erasure. Before any row lock."""
     key = int(hashes.user_hash(integration, user)[:15], 16)
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT pg_advisory_xact_lock{'' if to_erase else '_shared'}(%s)", [key])
+    sql.rows(f"SELECT pg_advisory_xact_lock{'' if to_erase else '_shared'}(%s::bigint)", [key])
 
 
 def refuse_if_forgotten(integration: Integration, turn: Turn, text: str) -> None:

@@ -2,20 +2,31 @@
 
 from collections.abc import Iterable
 
-from django.db.models import Q, QuerySet
+from django.db.models import BooleanField, F, Func, Q, QuerySet, Value
 
+from agents_memory import sql
 from agents_memory.conversations.exchanges import with_replies
-from agents_memory.models import Fact, Forgotten, Passage, Thread, Turn
-from agents_memory.retrieval.measures import Matches
+from agents_memory.models import Agent, Fact, Forgotten, Passage, Thread, Turn
 from agents_memory.retrieval.words import lexeme, telling_words
 
 MOST_WORDS = 12
 SHORTEST_HEAD = 5
+_MARKED = """
+    SELECT turn_id FROM forgotten_turns WHERE thread_id = ANY(
+        ARRAY(SELECT id FROM agent_threads WHERE agent_id = %s AND user_id = %s) || %s::bigint
+    )
+"""
 
 
 def withheld_turns(threads: QuerySet[Thread]) -> set[int]:
-    sources = Forgotten.objects.filter(turn__thread__in=threads)
+    sources = Forgotten.objects.filter(thread__in=threads)
     return set(with_replies(sources.values_list("turn", flat=True)))
+
+
+def withheld_from(agent: Agent, user: str | None, thread: Thread | None) -> set[int]:
+    """Of this person's threads, and of this one."""
+    marked = sql.rows(_MARKED, [agent.pk, user, thread and thread.pk])
+    return set(with_replies(turn for (turn,) in marked))
 
 
 def echoes(facts: Iterable[Fact]) -> QuerySet[Turn]:
@@ -37,7 +48,17 @@ def echoes(facts: Iterable[Fact]) -> QuerySet[Turn]:
             (head or value, theirs & by_assistant),
         ]:
             if stems := [lexeme(word.stem) for word in said[:MOST_WORDS]]:
-                found |= near & Q(Matches(" & ".join(stems)))
+                found |= near & Q(_matches(" & ".join(stems)))
     return Turn.objects.filter(
         pk__in=Passage.objects.filter(found).values("turn"), thread__erasure=None
+    )
+
+
+def _matches(pattern: str) -> Func:
+    return Func(
+        F("terms"),
+        Value(pattern),
+        template="(%(expressions)s::tsquery)",
+        arg_joiner=" @@ ",
+        output_field=BooleanField(),
     )

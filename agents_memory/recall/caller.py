@@ -6,13 +6,14 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from agents_memory import limits
+from agents_memory import sql
 from agents_memory.access import Access
 from agents_memory.agents import agent_or_new
 from agents_memory.facts.buckets import find_bucket
 from agents_memory.models import Agent, Bucket, Fact, Passage, Thread
-from agents_memory.privacy.withheld import withheld_turns
+from agents_memory.privacy.withheld import withheld_from
 from agents_memory.problems import Conflict
+from agents_memory.retrieval.scope import Scope
 
 
 @dataclass
@@ -27,9 +28,8 @@ class Caller:
     def of(cls, access: Access, *, agent: str, user: Any, project: Any, thread: Any) -> "Caller":
         """A thread supplies what is not named."""
         named = {"user": access.user(user), "project": access.project(project)}
-        key = None if thread is None else limits.clean_thread_key(thread)
         owner = agent_or_new(access, agent)
-        found = access.threads(agent).filter(key=key).first() if key else None
+        found = None if thread is None else access.find_thread(agent, thread)
         for field, value in named.items():
             held = getattr(found, field, None)
             if value and held and value != held:
@@ -42,14 +42,14 @@ class Caller:
         """The bucket of the agent's present scope, and the caller's private ones."""
         if not self.agent.pk:
             return []
-        reached = Q(pk__in=[])
-        if self.user:
-            reached |= Q(agent=self.agent, scope=Agent.Scope.PERSON, user=self.user)
-        if self.thread:
-            reached |= Q(thread=self.thread)
+        private = "agent_id = %s AND scope = 'person' AND user_id = %s OR thread_id = %s"
+        found = sql.select(
+            Bucket, private, [self.agent.pk, self.user, self.thread and self.thread.pk]
+        )
         if self.agent.scope != Agent.Scope.PERSON:
-            reached |= find_bucket(self.access, self.agent, user=self.user, project=self.project)
-        return list(Bucket.objects.filter(reached))
+            shared = find_bucket(self.access, self.agent, user=self.user, project=self.project)
+            found += [each for each in Bucket.objects.filter(shared) if each not in found]
+        return found
 
     @cached_property
     def threads(self) -> QuerySet[Thread]:
@@ -64,13 +64,13 @@ class Caller:
 
     @cached_property
     def withheld(self) -> set[int]:
-        return withheld_turns(self.threads)
+        return withheld_from(self.agent, self.user, self.thread) if self.agent.pk else set()
 
     @property
     def held(self) -> QuerySet[Passage]:
         """Their turns, and their buckets' facts and digests, withheld or not."""
         turns = Q(agent=self.agent, user=self.user) if self.user else Q(pk__in=[])
-        if self.thread:
+        if self.thread and not self.thread.user:
             turns |= Q(thread=self.thread)
         facts = Q(kind__in=[Passage.Kind.FACT, Passage.Kind.DIGEST], bucket__in=self.buckets)
         return self.access.passages(self.agent.name).filter(
@@ -79,4 +79,7 @@ class Caller:
 
     @property
     def passages(self) -> QuerySet[Passage]:
-        return self.held.exclude(turn__in=self.withheld)
+        return self.held.exclude(turn__in=self.withheld) if self.withheld else self.held
+
+    def scope(self, passages: QuerySet[Passage]) -> Scope:
+        return Scope(passages, self.access.integration.pk)

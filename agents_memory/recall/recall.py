@@ -8,15 +8,17 @@ from django.conf import settings
 
 from agents_memory import limits
 from agents_memory.access import Access
-from agents_memory.facts.history import is_current
+from agents_memory.conversations.filing import file_now
 from agents_memory.privacy.audit import Action, record
 from agents_memory.recall.caller import Caller
 from agents_memory.recall.opening import is_opening, opening_hits
 from agents_memory.recall.prompt import Line, Memory, cost, fit_budget, standing_lines, write_block
 from agents_memory.recall.repeats import Sieve
 from agents_memory.recall.standing import Standing, standing_for
+from agents_memory.retrieval.hits import Hit
 from agents_memory.retrieval.provider import model_in_use
-from agents_memory.retrieval.ranker import Hit, Ranking, rank
+from agents_memory.retrieval.ranker import Ranking, rank
+from agents_memory.retrieval.scope import Wanted
 from agents_memory.tokens import estimate_tokens
 
 CONSIDERED = 40
@@ -35,6 +37,8 @@ class Recalled:
     ranking: Ranking | None
     # Best first, with no repeats.
     considered: list[Memory]
+    # Whether all of the caller's turns were indexed in time.
+    is_filed: bool
 
     @cached_property
     def standing_lines(self) -> list[Line]:
@@ -47,7 +51,9 @@ class Recalled:
     @property
     def chosen(self) -> list[Memory]:
         """In the prompt's order."""
-        return sorted((m for m in self.considered if m in self.given), key=lambda m: m.place)
+        return sorted(
+            (line for line in self.given if isinstance(line, Memory)), key=lambda m: m.place
+        )
 
     @property
     def over_budget(self) -> list[Memory]:
@@ -67,7 +73,8 @@ class Recalled:
 
     @property
     def degraded(self) -> bool:
-        return bool(self.ranking and self.ranking.words_only_because and model_in_use())
+        lacks_meaning = self.ranking and self.ranking.words_only_because and model_in_use()
+        return bool(lacks_meaning or not self.is_filed)
 
 
 def recall(
@@ -84,20 +91,25 @@ def recall(
     caller = Caller.of(access, agent=agent, user=user, project=project, thread=thread)
     limit = min(max(CONSIDERED, max_tokens // TOKENS_PER_HIT), limits.HITS_MOST)
     standing, ranking, hits = standing_for(caller), None, []
+    seconds, is_filed = settings.MEMORY_RECALL_DEADLINE / 1000, True
     if caller.agent.pk and caller.agent.long_term:
+        if caller.user or caller.thread:
+            is_filed = file_now(
+                caller.agent, user=caller.user, thread=caller.thread, seconds=seconds
+            )
         if not is_opening(query):
             ranking = rank(
-                caller.passages,
+                caller.scope(caller.passages),
                 query,
-                wanted=is_current("fact__"),
+                wanted=Wanted(),
                 time_zone=caller.agent.time_zone,
-                seconds=settings.MEMORY_RECALL_DEADLINE / 1000,
+                seconds=seconds,
                 is_lenient=True,
             )
         hits = _strong(ranking.best(limit)) if ranking else opening_hits(caller, limit)
     record(access, Action.SEARCH, "recall", agent=agent, user=caller.user)
     considered = Sieve(caller, hits, standing.pinned, query).memories()
-    return Recalled(caller, max_tokens, limit, standing, ranking, considered)
+    return Recalled(caller, max_tokens, limit, standing, ranking, considered, is_filed)
 
 
 def _strong(hits: list[Hit]) -> list[Hit]:
@@ -106,5 +118,5 @@ def _strong(hits: list[Hit]) -> list[Hit]:
     return [
         hit
         for hit in hits
-        if hit.passage.fact or hit.score >= least or hit.signals.keys() & {"words", "date"}
+        if hit.fact_id or hit.score >= least or hit.signals.keys() & {"words", "date"}
     ]

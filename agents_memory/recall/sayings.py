@@ -3,11 +3,14 @@
 import re
 
 import numpy as np
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from agents_memory.models import Passage, Statement
+from agents_memory.recall.caller import Caller
 from agents_memory.recall.prompt import Line
-from agents_memory.retrieval.ranker import Hit, rank
+from agents_memory.retrieval.hits import Hit
+from agents_memory.retrieval.ranker import rank
+from agents_memory.retrieval.scope import EVERYTHING
 from agents_memory.retrieval.signals import Signal
 from agents_memory.retrieval.words import telling_words, words
 
@@ -25,10 +28,12 @@ def find_line(lines: list[Line], expected: str) -> Line | None:
     return next((line for line in core if wanted <= {w.stem for w in words(line.written)}), None)
 
 
-def find_sayings(scope: QuerySet[Passage], expected: str, *, is_strict: bool = False) -> list[Hit]:
+def find_sayings(
+    caller: Caller, scope: QuerySet[Passage], expected: str, *, is_strict: bool = False
+) -> list[Hit]:
     """Best first. It has all the words or, failing that, every name and number and the sense."""
     scope = scope.filter(kind__in=[Passage.Kind.TURN, Passage.Kind.FACT])
-    ranking = rank(scope, expected.strip() + " ", wanted=Q(), without=_CONTEXT)
+    ranking = rank(caller.scope(scope), expected.strip() + " ", wanted=EVERYTHING, without=_CONTEXT)
     if (pool := ranking.pool) is None:
         return []
     terms, rarity = ranking.query.terms, pool.statistics.rarity
@@ -45,8 +50,9 @@ def find_sayings(scope: QuerySet[Passage], expected: str, *, is_strict: bool = F
     # A turn's fact may put it in other words.
     cited = [entry for entry in ranking.order if is_saying[entry]][:MOST_SAYINGS]
     said = Statement.objects.filter(turn__passages__in=pool.passage[cited].tolist())
-    theirs = set(map(str, said.values_list("fact", flat=True)))
-    is_saying |= pool.has_term.any(axis=0) & np.array([fact in theirs for fact in pool.fact])
+    for fact in filter(None, said.values_list("fact", flat=True)):
+        if (entry := pool.find_fact(fact)) is not None:
+            is_saying[entry] |= pool.has_term[:, entry].any()
     return ranking.hits([entry for entry in ranking.order if is_saying[entry]][:MOST_SAYINGS])
 
 

@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 
 from django.utils import timezone
 
-from agents_memory.core.blocks import Block
+from agents_memory import sql
+from agents_memory.core.blocks import Block, read_blocks
 from agents_memory.facts.history import having_status
-from agents_memory.models import CoreVersion, Fact
+from agents_memory.models import CoreVersion, Fact, Thread
 from agents_memory.recall.caller import Caller
 from agents_memory.retrieval.words import words
 
@@ -37,11 +38,10 @@ class Standing:
 def standing_for(caller: Caller) -> Standing:
     if not caller.agent.core_memory:
         return Standing()
-    blocks = [
-        Block(caller.agent, bucket) for bucket in caller.buckets if caller.access.reads_core(bucket)
-    ]
+    readable = [bucket for bucket in caller.buckets if caller.access.reads_core(bucket)]
+    agents, *blocks = read_blocks(caller.agent, readable)
     standing = Standing(
-        agents_sections=Block(caller.agent).sections,
+        agents_sections=agents.sections,
         callers_sections=[pair for block in blocks for pair in block.sections.items()],
         pinned=[fact for block in blocks for fact in block.pinned_within_cap],
         is_new=_is_new(caller),
@@ -58,7 +58,12 @@ def standing_for(caller: Caller) -> Standing:
 def _is_new(caller: Caller) -> bool:
     if caller.user is None:
         return False
-    threads = list(caller.threads.order_by("-last_activity_at")[:2])
+    if caller.agent.pk is None:
+        return True
+    theirs = "agent_id = %s AND user_id = %s AND coalesce(project = %s, %s) LIMIT 2"
+    pin = caller.access.project_pin
+    threads = sql.select(Thread, theirs, [caller.agent.pk, caller.user, pin, pin is None])
+    threads += [caller.thread] if caller.thread and caller.thread not in threads else []
     # With no thread named, a lone turn is the one that the agent is about to answer.
     most_turns = FIRST_MEETING_TURNS if caller.thread else 1
     if len(threads) > 1 or any(thread.turn_count > most_turns for thread in threads):

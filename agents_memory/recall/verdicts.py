@@ -5,9 +5,9 @@ from enum import StrEnum
 from functools import cached_property
 
 import numpy as np
-from django.db.models import Q
 
 from agents_memory import limits
+from agents_memory.conversations.filing import file_now
 from agents_memory.facts.distillation import DISTILLATION
 from agents_memory.models import Fact, Passage, Statement, Turn
 from agents_memory.recall.caller import Caller
@@ -15,7 +15,10 @@ from agents_memory.recall.prompt import Line
 from agents_memory.recall.recall import Recalled
 from agents_memory.recall.sayings import find_line, find_sayings
 from agents_memory.retrieval.backfill import EMBEDDING
-from agents_memory.retrieval.ranker import Hit, rank
+from agents_memory.retrieval.hits import Hit
+from agents_memory.retrieval.ranker import rank
+from agents_memory.retrieval.scope import EVERYTHING
+from agents_memory.retrieval.search import FILING_SECONDS
 from agents_memory.summaries.digests import sources_of
 
 NEAREST = 3
@@ -57,20 +60,24 @@ class Verdict:
 def judge(recalled: Recalled, expected: str) -> Verdict:
     caller = recalled.caller
     expected = limits.clean_text(expected, "expected", limits.QUERY_BYTES)
+    for agent in caller.access.agents().filter(filings__isnull=False).distinct():
+        file_now(agent, user=None, seconds=FILING_SECONDS)
     if line := find_line(recalled.standing_lines, expected):
         if line in recalled.given:
             return Verdict(Cause.RECALLED, core=line)
         return Verdict(Cause.OVER_BUDGET, core=line, tokens_needed=recalled.budget_for(0))
-    if sayings := find_sayings(caller.held, expected):
+    if sayings := find_sayings(caller, caller.held, expected):
         return _Inquiry(recalled, caller, sayings).verdict()
     everything = caller.access.every_agents_passages()
-    if caller.user and (found := find_sayings(everything.filter(user=caller.user), expected)):
+    if caller.user and (
+        found := find_sayings(caller, everything.filter(user=caller.user), expected)
+    ):
         return Verdict(Cause.ELSEWHERE, found[0])
     # The operator's words may not be the person's, so the nearest of theirs are shown too.
     own = caller.passages.exclude(kind=Passage.Kind.DIGEST)
-    nearest = rank(own, expected, wanted=Q(), is_lenient=True).best(NEAREST)
+    nearest = rank(caller.scope(own), expected, wanted=EVERYTHING, is_lenient=True).best(NEAREST)
     others = everything.exclude(role=Turn.Role.ASSISTANT)
-    if found := find_sayings(others, expected, is_strict=True):
+    if found := find_sayings(caller, others, expected, is_strict=True):
         return Verdict(Cause.ELSEWHERE, found[0], nearest=nearest)
     return Verdict(Cause.NEVER_SAID, nearest=nearest)
 

@@ -11,13 +11,18 @@ from pgvector import HalfVector
 from agents_memory.models import Embedding, Passage
 from agents_memory.retrieval.embedders import Embedder
 from agents_memory.retrieval.provider import embedder, model_in_use
+from agents_memory.retrieval.scope import Scope, Wanted
+from agents_memory.retrieval.vector_index import Builder
 from agents_memory.work import Batch, Queue
+
+MOST_COUNTED_AS_TEXTS = 5000
 
 
 class EmbeddingQueue(Queue[Embedding]):
     name = "embedding"
     table = Embedding
     batch_rows = 64
+    _builder = Builder()
 
     @property
     def model(self) -> str | None:
@@ -32,11 +37,38 @@ class EmbeddingQueue(Queue[Embedding]):
         return [newest.filter(model=""), newest]  # no vector at all, before another model's
 
     def count(self, rows: QuerySet[Embedding]) -> int:
-        """In texts, however many passages each was cut into."""
+        """In texts, however many passages each was cut into. A long backlog is in passages."""
+        if not 0 < (passages := rows.count()) <= MOST_COUNTED_AS_TEXTS:
+            return passages
         counts = rows.aggregate(
             **{f"{kind}s": Count(f"passage__{kind}", distinct=True) for kind in Passage.Kind.values}
         )
         return sum(counts.values())
+
+    def count_within(self, scope: Scope, wanted: Wanted) -> int:
+        """Its texts that wait, as far as MOST_COUNTED_AS_TEXTS passages show."""
+        if self.model is None:
+            return 0
+        ((count,),) = scope.rows(
+            f"""
+            SELECT count(DISTINCT (turn_id, fact_id, digest_id, summary_id)) FROM (
+                SELECT p.* FROM {scope.table} JOIN search_embeddings waiting ON passage_id = id
+                WHERE waiting.integration_id = %(integration)s AND {wanted.condition}
+                    AND (model < %(model)s OR model > %(model)s)
+                    AND failed_with IS DISTINCT FROM %(model)s
+                LIMIT {MOST_COUNTED_AS_TEXTS}
+            ) p
+            """,
+            integration=scope.integration,
+            model=self.model,
+            **wanted.values,
+        )
+        return int(count)
+
+    def _work(self) -> bool:
+        if self.model:
+            self._builder.check_now_and_then(self.model)
+        return super()._work()
 
     def processor(self) -> Callable[[Batch], None]:
         return partial(self._embed, embedder(), self.model or "")

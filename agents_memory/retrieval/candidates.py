@@ -1,126 +1,151 @@
-"""Narrows a large scope to the passages that could rank, and counts what the rest would add."""
+"""Narrows a large scope to the passages that could rank.
 
+Filters apply before any limit does, so they never shorten the results.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, time
+from itertools import combinations
+from math import prod
 from typing import Any
 
-import numpy as np
-from django.db import connection
-from django.db.models import Avg, Case, Count, F, Q, QuerySet, StdDev, Value, When, Window
-from django.db.models.functions import RowNumber
-from numpy.typing import NDArray
-
+from agents_memory import sql
 from agents_memory.models import Passage
 from agents_memory.retrieval.meaning import Meaning
-from agents_memory.retrieval.measures import Matches, cosine
-from agents_memory.retrieval.query import Query
+from agents_memory.retrieval.query import Query, any_of
+from agents_memory.retrieval.scope import Scope, Wanted
+from agents_memory.retrieval.statistics import MOST_SCANNED, Statistics
+from agents_memory.retrieval.vector_index import nearest
 
-Numbers = NDArray[np.float64]
-
-CANDIDATES = 200
-SAMPLE = 1000
+SCANNED_CANDIDATES, INDEXED_CANDIDATES = 200, 100
 NEIGHBOURS = 2
+# In a scope too large to scan: how many matches are weighed, and how many words are combined.
+MOST_WEIGHED = 3000
+RAREST_TERMS = 9
 _EXACT = 1000.0
+_AROUND = f"""
+    SELECT near.id FROM search_passages chosen, LATERAL (
+        SELECT id FROM search_passages WHERE thread_id = chosen.thread_id AND start = 0
+            AND seq BETWEEN chosen.seq - {NEIGHBOURS} AND chosen.seq + {NEIGHBOURS}
+        UNION ALL
+        SELECT source.id FROM agent_statements said
+            JOIN search_passages source ON source.turn_id = said.turn_id AND source.start = 0
+        WHERE said.fact_id = chosen.fact_id
+    ) near WHERE chosen.id = ANY(%s::bigint[])
+"""
 
 
 @dataclass
-class Statistics:
-    """Of the searched scope alone, so they never cross an integration."""
-
-    size: int
-    # For each term, the number of passages that have it.
-    found_in: Numbers
-    mean_words: float
-    cosine_mean: float
-    cosine_deviation: float
+class Chooser:
+    scope: Scope
+    query: Query
+    meaning: Meaning | None
+    counted: Statistics
+    is_exact: bool
 
     @property
-    def rarity(self) -> Numbers:
-        return rarity(self.found_in, self.size)
+    def _scans(self) -> bool:
+        return self.is_exact or self.counted.size <= MOST_SCANNED
 
+    @property
+    def _most(self) -> int:
+        return SCANNED_CANDIDATES if self._scans else INDEXED_CANDIDATES
 
-def rarity(found_in: Numbers, among: int) -> Numbers:
-    return np.log(1 + (among - found_in + 0.5) / (found_in + 0.5))
+    def candidates(self, wanted: Wanted) -> list[int]:
+        """The best by words and by meaning, with the turns around them."""
+        # Facts lead to their turns, and the days that are named lift theirs, so each has a list.
+        groups = [wanted, Wanted(kinds=[Passage.Kind.FACT.value])]
+        groups += [
+            wanted.within(*(datetime.combine(day, time.min, UTC) for day in period))
+            for period in self.query.periods
+        ]
+        chosen: list[int] = []
+        for group in groups:
+            is_main = group is wanted
+            if is_main or self._scans or not group.kinds:
+                chosen += self._by_words(group) + self._by_meaning(group, is_main=is_main)
+        around = [row[0] for row in sql.rows(_AROUND, [sql.array(chosen)])]
+        among = f"SELECT id FROM {self.scope.table} WHERE id = ANY(%(ids)s::bigint[])"
+        return [row[0] for row in self.scope.rows(among, ids=sql.array({*chosen, *around}))]
 
-
-def count_scope(scope: QuerySet[Passage], query: Query, meaning: Meaning | None) -> Statistics:
-    counts = {f"n{n}": Count("id", filter=Q(Matches(t.pattern))) for n, t in enumerate(query.terms)}
-    found_in = scope.filter(_any_term(query)).aggregate(**counts)
-    sample = Passage.objects.filter(pk__in=scope.order_by("-id").values("id")[:SAMPLE]).aggregate(
-        words=Avg("word_count"),
-        **({"mean": Avg(cosine(meaning)), "deviation": StdDev(cosine(meaning))} if meaning else {}),
-    )
-    return Statistics(
-        size=scope.count(),
-        found_in=np.array([found_in[name] for name in counts], dtype=float),
-        mean_words=sample["words"] or 1,
-        cosine_mean=sample.get("mean") or 0,
-        cosine_deviation=sample.get("deviation") or 0.1,
-    )
-
-
-def choose_candidates(
-    scope: QuerySet[Passage], wanted: Q, query: Query, meaning: Meaning | None, counted: Statistics
-) -> list[int]:
-    """The best by words and by meaning, with the turns around them.
-
-    Filters apply before any limit does, so they never shorten the results.
-    """
-    worths = [
-        *zip((term.pattern for term in query.terms), counted.rarity.tolist(), strict=True),
-        *((literal, _EXACT) for literal in query.literals),
-    ]
-    by_words = sum(
-        (Case(When(Matches(pattern), then=worth), default=0.0) for pattern, worth in worths),
-        start=1.0 / (F("word_count") + 10.0),
-    )
-    # Facts lead to their turns, and the days that are named lift theirs, so each has its own list.
-    groups = [wanted, Q(kind=Passage.Kind.FACT, fact__closed_at=None)]
-    if query.periods:
-        days = (Q(at__gte=_start(first), at__lt=_start(end)) for first, end in query.periods)
-        groups.append(wanted & Q(*days, _connector=Q.OR))
-    chosen: list[int] = []
-    for group in map(scope.filter, groups):
-        chosen += _best(group.filter(_any_term(query)), by_words)
-        if meaning:
-            chosen += _best(group.filter(embedding__model=meaning.model), cosine(meaning))
-    return chosen + _around(chosen)
-
-
-def _any_term(query: Query) -> Matches:
-    return Matches(*(term.pattern for term in query.terms), *query.literals)
-
-
-def _start(day: Any) -> datetime:
-    return datetime.combine(day, time.min, UTC)
-
-
-def _best(passages: QuerySet[Passage], score: Any) -> list[int]:
-    # An exact scan: an approximate index filters after it scans, and returns too few rows.
-    scored = passages.annotate(score=score + Value(0.0))
-    best = list(scored.order_by("-score", "-id").values_list("id", "turn", "fact")[:CANDIDATES])
-    if len(best) == CANDIDATES and len({row[1:] for row in best}) < CANDIDATES * 0.6:
-        # Long texts have filled the list, so each gets one place. That costs a sort of them all.
-        place = Window(RowNumber(), partition_by=["turn", "fact"], order_by="-score")
-        firsts = scored.annotate(place=place).filter(place=1).order_by("-score", "-id")
-        best = list(firsts.values_list("id", "turn", "fact")[:CANDIDATES])
-    return [row[0] for row in best]
-
-
-def _around(chosen: list[int]) -> list[int]:
-    with connection.cursor() as cursor:
-        cursor.execute(
-            """
-            SELECT near.id FROM search_passages chosen JOIN search_passages near
-                ON near.thread_id = chosen.thread_id AND near.start = 0
-                AND near.seq BETWEEN chosen.seq - %(reach)s AND chosen.seq + %(reach)s
-            WHERE chosen.id = ANY(%(ids)s::bigint[])
-            UNION
-            SELECT source.id FROM search_passages chosen
-                JOIN agent_statements said ON said.fact_id = chosen.fact_id
-                JOIN search_passages source ON source.turn_id = said.turn_id AND source.start = 0
-            WHERE chosen.id = ANY(%(ids)s::bigint[])
-            """,
-            {"reach": NEIGHBOURS, "ids": chosen},
+    def _by_words(self, wanted: Wanted) -> list[int]:
+        patterns = [term.pattern for term in self.query.terms]
+        worths = [*zip(patterns, self.counted.rarity.tolist(), strict=True)]
+        worths += [(literal, _EXACT) for literal in self.query.literals]
+        values = {f"term{n}": pattern for n, (pattern, _) in enumerate(worths)}
+        score = " + ".join(
+            f"(terms @@ %(term{n})s::tsquery)::int * {worth}::float8"
+            for n, (_, worth) in enumerate(worths)
         )
-        return [row[0] for row in cursor.fetchall()]
+        matching = f"""
+            SELECT id, turn_id, fact_id, {score} + 1 / (word_count + 10::float8) AS score
+            FROM {self.scope.table} WHERE terms @@ %(any)s::tsquery AND {wanted.condition}
+        """
+        if self._scans:
+            return self._best(matching, wanted, any=any_of(values.values()), **values)
+        found: dict[int, None] = {}
+        for tier in self._tiers():
+            limited = f"{matching} LIMIT {MOST_WEIGHED}"
+            found |= dict.fromkeys(self._best(limited, wanted, any=tier, **values))
+            if len(found) >= self._most:
+                break
+        return list(found)
+
+    def _tiers(self) -> Iterator[str]:
+        """Ever wider tsqueries, each for the sets of words that are rare enough together.
+
+        A passage's score is the sum of its words' rarities, so the best are in the first tier.
+        """
+        size, terms = self.counted.size, self.query.terms
+        known = [
+            (n / size, term.pattern)
+            for n, term in zip(self.counted.found_in, terms, strict=True)
+            if n
+        ]
+        shares = {pattern: share for share, pattern in sorted(known)[:RAREST_TERMS]}
+        expected = {
+            frozenset(words): size * prod(map(shares.__getitem__, words))
+            for count in range(1, len(shares) + 1)
+            for words in combinations(shares, count)
+        }
+        if self.query.literals:
+            yield any_of(self.query.literals)
+        last: list[frozenset[str]] = []
+        for most in (self._most / 8 * 8**step for step in range(9)):
+            least = [
+                words
+                for words, matches in expected.items()
+                if matches <= most
+                and all(expected.get(words - {w}, most + 1) > most for w in words)
+            ]
+            if least != last:
+                yield any_of(" & ".join(f"({word})" for word in words) for words in least)
+            last = least
+
+    def _by_meaning(self, wanted: Wanted, *, is_main: bool) -> list[int]:
+        if self.meaning is None:
+            return []
+        if not self._scans:
+            found = nearest(self.scope, wanted, self.meaning, self._most)
+            # An approximate index filters after it scans, and may come back with too few.
+            if found is not None and (len(found) == self._most or not is_main):
+                return found
+        scored = f"""
+            SELECT id, turn_id, fact_id, -(vector <#> %(vector)s::halfvec) AS score
+            FROM {self.scope.table} JOIN search_embeddings ON passage_id = id
+            WHERE model = %(model)s AND {wanted.condition}
+        """
+        return self._best(scored, wanted, vector=self.meaning.literal, model=self.meaning.model)
+
+    def _best(self, scored: str, wanted: Wanted, **values: Any) -> list[int]:
+        top = f"ORDER BY score DESC, id DESC LIMIT {self._most}"
+        best = self.scope.rows(f"SELECT * FROM ({scored}) s {top}", **wanted.values, **values)
+        if len(best) == self._most and len({row[1:3] for row in best}) < self._most * 0.6:
+            # Long texts have filled the list, so each gets one place. That costs a sort of all.
+            firsts = f"""
+                SELECT DISTINCT ON (turn_id, fact_id) * FROM ({scored}) s
+                ORDER BY turn_id, fact_id, score DESC
+            """
+            best = self.scope.rows(f"SELECT * FROM ({firsts}) f {top}", **wanted.values, **values)
+        return [row[0] for row in best]

@@ -1,12 +1,14 @@
 """Cuts texts into passages, and files each for word search and for embedding."""
 
+import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime, time
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from agents_memory.models import Digest, Embedding, Fact, Passage, Summary, Turn
+from agents_memory import sql
+from agents_memory.models import Digest, Fact, Passage, Summary, Turn
 from agents_memory.models.retrieval import Source
 from agents_memory.retrieval.words import index_terms
 from agents_memory.wakeup import wake_workers
@@ -15,9 +17,21 @@ from agents_memory.wakeup import wake_workers
 PASSAGE_BYTES = 780
 OVERLAP_CHARACTERS = 40
 _BREAKS = [re.compile(r"(?s).*(?:\n|[.!?]\s|[。！？])"), re.compile(r"(?s).*\W")]
-_COPIED = ("bucket_id", "thread", "at", "seq", "role", "speaker")
+_COPIED = ("bucket_id", "thread_id", "at", "seq", "role", "speaker")
 _QUESTION_MARK = re.compile("[?？؟]")
 _WORD_START = re.compile(r"(?<=\s)\S")
+_COLUMNS = ", ".join(str(f.column) for f in Passage._meta.concrete_fields if not f.primary_key)
+# Each waits for a vector even with embeddings off, so that turning them on needs no further step.
+_STORE = f"""
+    WITH stored AS (
+        INSERT INTO search_passages ({_COLUMNS})
+        SELECT {_COLUMNS} FROM json_populate_recordset(NULL::search_passages, %s::json)
+        RETURNING id, integration_id, at
+    )
+    INSERT INTO search_embeddings (passage_id, integration_id, at, queued_at, attempts, model)
+    SELECT id, integration_id, at, now(), 0, '' FROM stored
+"""
+Json = dict[str, Any]
 
 
 def passage_spans(text: str) -> Iterator[tuple[int, int]]:
@@ -37,32 +51,21 @@ def passage_spans(text: str) -> Iterator[tuple[int, int]]:
         start = word.start() if word else stop - OVERLAP_CHARACTERS
 
 
-def index_turns(turns: Sequence[Turn]) -> None:
-    _store(
-        passage
-        for turn in turns
-        for passage in _passages(
-            turn,
-            kind=Passage.Kind.TURN,
-            turn=turn,
-            user=turn.thread.user,
-            **{field: getattr(turn, field) for field in _COPIED},
-        )
-    )
+def passages_of_turn(turn: Turn) -> list[Json]:
+    """For `store_passages`, once each has its `user_id`. Making them needs no lock."""
+    copied = {field: getattr(turn, field) for field in _COPIED}
+    return _passages(turn, "turn", **copied)
 
 
 def index_facts(facts: Sequence[Fact]) -> None:
-    _store(
-        passage
-        for fact in facts
-        for passage in _passages(
-            fact,
-            kind=Passage.Kind.FACT,
-            fact=fact,
-            bucket_id=fact.bucket_id,
-            user=fact.user,
-            at=fact.valid_from,
-        )
+    store_passages(
+        [
+            passage
+            for fact in facts
+            for passage in _passages(
+                fact, "fact", bucket_id=fact.bucket_id, user_id=fact.user, at=fact.valid_from
+            )
+        ]
     )
 
 
@@ -70,42 +73,32 @@ def index_digest(digest: Digest) -> None:
     """In place of its earlier text."""
     digest.passages.all().delete()
     noon = datetime.combine(digest.day, time(12), ZoneInfo(digest.agent.time_zone))
-    place = {"bucket": digest.bucket, "user": digest.bucket.user, "at": noon}
+    place = {"bucket_id": digest.bucket_id, "user_id": digest.bucket.user, "at": noon}
     if digest.text:
-        _store(_passages(digest, kind=Passage.Kind.DIGEST, digest=digest, **place))
+        store_passages(_passages(digest, "digest", **place))
 
 
 def index_summary(summary: Summary) -> None:
     thread = summary.thread
     last = thread.turns.values("bucket_id", "at").get(seq=summary.last_seq)
-    place = {"thread": thread, "user": thread.user, **last}
+    place = {"thread_id": thread.pk, "user_id": thread.user, **last}
     if summary.text:
-        _store(_passages(summary, kind=Passage.Kind.SUMMARY, summary=summary, **place))
+        store_passages(_passages(summary, "summary", **place))
 
 
-def _passages(source: Source, **fields: Any) -> Iterator[Passage]:
+def _passages(source: Source, kind: str, **fields: Any) -> list[Json]:
+    owner = {"integration_id": source.integration_id, "agent_id": source.agent_id}
+    shared = {"kind": kind, f"{kind}_id": source.pk, **owner, **fields}
+    found = []
     for start, stop in passage_spans(source.text):
         terms, word_count = index_terms(source.text[start:stop])
-        yield Passage(
-            integration_id=source.integration_id,
-            agent_id=source.agent_id,
-            has_question=bool(_QUESTION_MARK.search(source.text, start, stop)),
-            start=start,
-            stop=stop,
-            terms=terms,
-            word_count=word_count,
-            **fields,
-        )
+        has_question = bool(_QUESTION_MARK.search(source.text, start, stop))
+        own = {"start": start, "stop": stop, "terms": terms, "word_count": word_count}
+        found.append({**shared, **own, "has_question": has_question})
+    return found
 
 
-def _store(passages: Iterable[Passage]) -> None:
-    stored = Passage.objects.bulk_create(passages, batch_size=2000)
-    # Filed even with embeddings off, so that turning them on needs no further step.
-    Embedding.objects.bulk_create(
-        [
-            Embedding(passage=each, integration_id=each.integration_id, at=each.at)
-            for each in stored
-        ],
-        batch_size=2000,
-    )
-    wake_workers("embedding")
+def store_passages(passages: Sequence[Json]) -> None:
+    if passages:
+        sql.rows(_STORE, [json.dumps(passages, ensure_ascii=False, default=str)])
+        wake_workers("embedding")

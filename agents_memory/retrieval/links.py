@@ -2,23 +2,34 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from uuid import UUID
 
 import numpy as np
-from django.db.models import QuerySet, TextField
-from django.db.models.functions import Cast, Left
 
-from agents_memory.models import Passage, Statement
-from agents_memory.retrieval.candidates import Numbers
+from agents_memory import sql
+from agents_memory.models import Passage
 from agents_memory.retrieval.english import FUNCTION_WORDS
-from agents_memory.retrieval.measures import Matches
-from agents_memory.retrieval.pool import Pool
+from agents_memory.retrieval.pool import Indexes, Pool
 from agents_memory.retrieval.query import Query
+from agents_memory.retrieval.statistics import Numbers
 from agents_memory.retrieval.words import lexeme, words
 
 FOLLOWED_FACTS = 30
 STARTING_FACTS = 4
 MOST_NAMES = 4
-MOST_LINKED = 500
+_STATEMENTS = """
+    SELECT fact.id, said.thread_id, (SELECT seq FROM agent_turns WHERE id = said.turn_id),
+        left(fact.text, 300), fact.entities, said.user_id, fact.superseded_by_id
+    FROM agent_user_memories fact,
+        LATERAL (SELECT * FROM agent_statements WHERE fact_id = fact.id LIMIT 200) said
+    WHERE fact.id = ANY(%s::uuid[])
+"""
+_NAMING = """
+    SELECT id, name.number FROM search_passages p, unnest(%s::tsquery[]) WITH ORDINALITY
+        AS name (pattern, number)
+    WHERE id = ANY(%s::bigint[]) AND ts_match_vq(terms, pattern)
+        AND (SELECT closed_at IS NULL FROM agent_user_memories WHERE id = p.fact_id)
+"""
 
 
 @dataclass
@@ -28,51 +39,43 @@ class Links:
     fit: Numbers
 
     @cached_property
-    def _entries(self) -> dict[str, int]:
-        return {fact: entry for entry, fact in enumerate(self.pool.fact) if fact}
+    def _facts(self) -> Indexes:
+        return np.flatnonzero(self.pool.kind == Passage.Kind.FACT.value)
 
     @cached_property
-    def _best(self) -> dict[str | None, int]:
-        facts = np.flatnonzero(self.pool.kind == Passage.Kind.FACT.value)
-        return {self.pool.fact[n]: n for n in facts[np.argsort(-self.fit[facts])][:FOLLOWED_FACTS]}
+    def _best(self) -> dict[UUID, int]:
+        best = self._facts[np.argsort(-self.fit[self._facts])][:FOLLOWED_FACTS]
+        return {self.pool.fact_id(entry): entry for entry in best.tolist()}
 
     @cached_property
-    def _statements(self) -> list[tuple[str, int | None, int, str, list[str], str | None, str]]:
-        said = Statement.objects.filter(fact__in=list(self._best)).order_by()
-        return list(
-            said.values_list(
-                Cast("fact", TextField()),
-                "thread",
-                "turn__seq",
-                Left("fact__text", 300),
-                "fact__entities",
-                "user",
-                Cast("fact__superseded_by", TextField()),
-            )
-        )
+    def _statements(self) -> list[tuple[UUID, int | None, int, str, list[str], str | None, UUID]]:
+        return sql.rows(_STATEMENTS, [sql.array(self._best)]) if self._best else []
 
-    def handed_on(self, values: Numbers) -> Numbers:
-        """Each fact's value goes to its turns and to the fact that replaced it, if greater."""
-        greatest = values.copy()
+    @cached_property
+    def _heirs(self) -> tuple[Indexes, Indexes]:
+        """Pairs of entries: a fact, and a turn that said it or the fact that replaced it."""
         successors = {row[0]: row[-1] for row in self._statements if row[-1]}
+        pairs = []
         for earlier in successors:
             latest = earlier
             while latest in successors:
                 latest = successors[latest]
-            if (entry := self._entries.get(latest)) is not None:
-                greatest[entry] = max(greatest[entry], values[self._best[earlier]])
-        cited = [
-            (self._best[fact], thread << 32 | seq)
-            for fact, thread, seq, *_ in self._statements
-            if thread and seq
-        ]
-        if cited:
-            facts, places = np.array(cited).T
-            turns = self.pool.find_turns(places)
-            np.maximum.at(greatest, turns[turns >= 0], values[facts[turns >= 0]])
+            if (entry := self.pool.find_fact(latest)) is not None:
+                pairs.append((self._best[earlier], entry))
+        cited = [row for row in self._statements if row[1] and row[2]]
+        places = np.array([(row[1] or 0) << 32 | row[2] for row in cited], dtype=np.intp)
+        turns = self.pool.find_turns(places).tolist()
+        pairs += [(self._best[row[0]], n) for row, n in zip(cited, turns, strict=True) if n >= 0]
+        facts, heirs = np.array(pairs, dtype=np.intp).reshape(-1, 2).T
+        return facts, heirs
+
+    def handed_on(self, values: Numbers) -> Numbers:
+        """Each fact's value goes to its turns and to the fact that replaced it, if greater."""
+        greatest, (facts, heirs) = values.copy(), self._heirs
+        np.maximum.at(greatest, heirs, values[facts])
         return greatest
 
-    def by_graph(self, scope: QuerySet[Passage], query: Query) -> Numbers:
+    def by_graph(self, query: Query) -> Numbers:
         """The fit of another fact with which it shares a name: "Priya is my manager"."""
         gain = np.zeros(len(self.pool))
         usable = [f for f, n in self._best.items() if self.pool.is_wanted[n] and self.fit[n] > 0]
@@ -85,13 +88,11 @@ class Links:
         if not starts:
             return gain
         names = list(dict.fromkeys(name for _, name in starts))
-        linked = scope.filter(Matches(*names), kind=Passage.Kind.FACT, fact__closed_at=None)
-        rows = list(
-            linked.values_list(Cast("fact", TextField()), *map(Matches, names))[:MOST_LINKED]
-        )
+        entries = dict(zip(self.pool.passage[self._facts].tolist(), self._facts, strict=True))
+        rows = sql.rows(_NAMING, [names, sql.array(entries)])
         for start, name in starts:
-            having = {self._entries.get(row[0]) for row in rows if row[1 + names.index(name)]}
-            if others := [entry for entry in having if entry not in (None, start)]:
+            having = {entries[passage] for passage, number in rows if names[number - 1] == name}
+            if others := list(having - {start}):
                 # A name that many facts share says less about each.
                 lent = self.fit[start] / len(others) ** 0.25
                 has = self.pool.has_term

@@ -3,7 +3,7 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import regex
 
@@ -25,6 +25,11 @@ class Meaning:
     # The cosine of unrelated texts: near 0 for MiniLM, and near 0.75 for the e5 models.
     baseline: float
     is_familiar: bool
+
+    @cached_property
+    def literal(self) -> str:
+        """As Postgres reads it, with all the digits that half precision keeps."""
+        return ("[" + "%.5f," * len(self.vector))[:-1] % tuple(self.vector.tolist()) + "]"
 
 
 def read_meaning(text: str, *, seconds: float) -> Meaning | None:

@@ -4,45 +4,52 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from uuid import UUID
 
 import numpy as np
-from django.contrib.postgres.aggregates import ArrayAgg
-from django.db import connection
-from django.db.models import (
-    BigIntegerField,
-    BooleanField,
-    Count,
-    ExpressionWrapper,
-    FloatField,
-    Func,
-    Q,
-    QuerySet,
-    TextField,
-    Value,
-)
-from django.db.models.functions import Cast, Coalesce
 from numpy.typing import NDArray
 
+from agents_memory import sql
 from agents_memory.models import Passage
-from agents_memory.retrieval.candidates import (
-    Numbers,
-    Statistics,
-    choose_candidates,
-    count_scope,
-)
+from agents_memory.retrieval.candidates import Chooser
 from agents_memory.retrieval.meaning import Meaning
-from agents_memory.retrieval.measures import Matches, cosine, occurrences
-from agents_memory.retrieval.query import Query
+from agents_memory.retrieval.provider import model_in_use
+from agents_memory.retrieval.query import Query, any_of
+from agents_memory.retrieval.scope import MOST_READ_WHOLE, Scope, Survey, Wanted
+from agents_memory.retrieval.statistics import Numbers, Statistics, count_scope
+from agents_memory.retrieval.words import lexeme
 
 Indexes = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 
-MOST_READ_WHOLE = 3000
 # BM25's constants. Long turns say more, so length counts for less than is usual.
 K1, B = 1.2, 0.3
 LOOSE_MATCH = 0.5
+KINDS = np.array(Passage.Kind.values)
+ROLES = np.array([None, "user", "assistant"])
 _OCCURRENCES = re.compile(r"'([^']+)':(\S+)")
-_COPIED = ("id", "kind", "thread", "seq", "role", "speaker", "has_question", "word_count")
+_COSINE = "CASE WHEN model = %(meaning)s THEN -(vector <#> %(vector)s::halfvec) ELSE 'NaN' END"
+_IS_PENDING = "model <> %(model)s AND failed_with IS DISTINCT FROM %(model)s"
+# What is read of each passage: its name, its SQL, and the form in which Postgres sends that.
+_NUMBERS = [
+    ("id", "int8send(id)", ">i8"),
+    (
+        "owner",
+        "int8send(coalesce(turn_id, digest_id, summary_id, uuid_hash_extended(fact_id, 0)))",
+        ">i8",
+    ),
+    ("thread", "int8send(coalesce(thread_id, 0))", ">i8"),
+    ("seq", "int4send(coalesce(seq, 0))", ">i4"),
+    ("word_count", "int4send(word_count)", ">i4"),
+    ("microseconds", "timestamptz_send(p.at)", ">i8"),
+    ("fact", "coalesce(uuid_send(fact_id), '\\x00000000000000000000000000000000')", "V16"),
+    (
+        "cosine",
+        f"float8send({_COSINE})",
+        ">f8",
+    ),
+]
+_POSTGRES_EPOCH = 946_684_800
 
 
 @dataclass
@@ -55,7 +62,8 @@ class Pool:
     kind: NDArray[np.str_]
     thread: Indexes
     seq: Indexes
-    fact: list[str | None]
+    # The bytes of its id, for a fact.
+    fact: NDArray[np.void]
     role: NDArray[np.object_]
     speaker: NDArray[np.object_]
     seconds: Numbers
@@ -63,6 +71,8 @@ class Pool:
     has_question: Flags
     # Whether the filters let it be a hit. The others still count as context.
     is_wanted: Flags
+    # Whether it waits for a vector.
+    is_pending: Flags
     # A row for each term.
     has_term: Flags
     bm25: Numbers
@@ -82,6 +92,16 @@ class Pool:
         places = np.where(self.is_turn, self.thread << 32 | self.seq, -1)
         return places, np.argsort(places)
 
+    @cached_property
+    def _later(self) -> dict[int, Indexes]:
+        return {}
+
+    def fact_id(self, entry: int) -> UUID:
+        return UUID(bytes=self.fact[entry].tobytes())
+
+    def find_fact(self, fact: UUID) -> int | None:
+        return next(iter(np.flatnonzero(self.fact == np.void(fact.bytes)).tolist()), None)
+
     def find_turns(self, places: Indexes) -> Indexes:
         """The entry for each `thread << 32 | seq`, or -1."""
         known, order = self._places
@@ -90,66 +110,60 @@ class Pool:
 
     def shifted(self, values: Numbers, turns: int) -> Numbers:
         """For each turn, the value of the one that many turns later, or 0."""
-        found = self.find_turns(self._places[0] + turns)
-        return np.where((found >= 0) & self.is_turn, values[..., found], 0)
-
-
-def survey(scope: QuerySet[Passage]) -> tuple[int, set[str]]:
-    """Its size, counted no further than matters, and who speaks in that much of it."""
-    found = scope.values("id", "speaker")[: MOST_READ_WHOLE + 1].aggregate(
-        size=Count("id"), speakers=ArrayAgg("speaker", distinct=True, default=[])
-    )
-    return found["size"], set(filter(None, found["speakers"]))
+        if turns not in self._later:
+            self._later[turns] = np.where(
+                self.is_turn, self.find_turns(self._places[0] + turns), -1
+            )
+        found = self._later[turns]
+        return values[..., found] * (found >= 0)
 
 
 def gather(
-    scope: QuerySet[Passage], wanted: Q, query: Query, meaning: Meaning | None, *, size: int
+    scope: Scope,
+    survey: Survey,
+    wanted: Wanted,
+    query: Query,
+    meaning: Meaning | None,
+    *,
+    is_exact: bool,
 ) -> tuple[Statistics, Pool | None]:
-    statistics = None
-    if size > MOST_READ_WHOLE:
-        statistics = count_scope(scope, query, meaning)
-        chosen = choose_candidates(scope, wanted, query, meaning, statistics)
-        if not chosen:
-            return statistics, None
-        scope = scope.filter(pk__in=chosen)
-    read = _read(scope, wanted, query, meaning)
-    if not read:  # erased a moment ago
-        return Statistics(0, np.zeros(len(query.terms)), 1, 0, 0), None
-    times = _term_counts(query, read)
-    lengths, cosines = (np.array(read[name], dtype=float) for name in ("word_count", "cosine"))
+    statistics, ids = None, survey.ids
+    if survey.size > MOST_READ_WHOLE:
+        statistics = count_scope(scope, query, meaning, is_exact=is_exact)
+        ids = sql.array(Chooser(scope, query, meaning, statistics, is_exact).candidates(wanted))
+    read = _read(ids, wanted, query, meaning)
+    if read is None:  # nothing matches, or it was erased a moment ago
+        return statistics or Statistics(0, np.zeros(len(query.terms)), 1, 0, 0), None
+    times, lengths, cosines = read["times"], read["word_count"].astype(float), read["cosine"]
     statistics = statistics or _count_whole(times, lengths, cosines)
     padding = K1 * (1 - B + B * lengths / statistics.mean_words)
     bm25 = statistics.rarity @ (times * (K1 + 1) / (times + padding))
-    literals = np.zeros(len(lengths)) + sum(
-        np.array(read[f"literal{n}"]) for n in range(len(query.literals))
-    )
+    literals = read["literals"]
 
-    owners = list(zip(read["kind"], read["source_key"], read["fact_key"], strict=True))
-    numbers: dict[object, int] = {}
-    text = np.array([numbers.setdefault(owner, len(numbers)) for owner in owners])
+    text = read["owner"] * len(KINDS) + read["kind"]
     order = np.lexsort((-(bm25 + 10 * np.nan_to_num(cosines)), -literals, text))
-    firsts = np.flatnonzero(np.diff(text[order], prepend=-1))
+    firsts = np.flatnonzero(np.append(True, np.diff(text[order])))
     best = order[firsts]
 
     def greatest(values: Any) -> Any:
-        return np.fmax.reduceat(np.asarray(values)[..., order], firsts, axis=-1)
-
-    def column(name: str, kind: Any) -> Any:
-        return np.array(read[name], dtype=kind)[best]
+        if len(best) == len(order):
+            return values[..., best]
+        return np.fmax.reduceat(values[..., order], firsts, axis=-1)
 
     return statistics, Pool(
         statistics=statistics,
-        passage=column("id", np.intp),
-        kind=column("kind", np.str_),
-        thread=np.nan_to_num(column("thread", float)).astype(np.intp),
-        seq=np.nan_to_num(column("seq", float)).astype(np.intp),
-        fact=column("fact_key", object).tolist(),
-        role=column("role", object),
-        speaker=column("speaker", object),
-        seconds=column("seconds", float),
+        passage=read["id"][best],
+        kind=KINDS[read["kind"][best]],
+        thread=read["thread"][best],
+        seq=read["seq"][best].astype(np.intp),
+        fact=read["fact"][best],
+        role=ROLES[read["role"][best]],
+        speaker=read["speaker"][best],
+        seconds=read["microseconds"][best] / 1e6 + _POSTGRES_EPOCH,
         word_count=greatest(lengths),
         has_question=greatest(read["has_question"]),
-        is_wanted=column("is_wanted", bool),
+        is_wanted=read["is_wanted"][best],
+        is_pending=greatest(read["is_pending"]),
         has_term=greatest(times) > 0,
         bm25=greatest(bm25),
         literal_count=greatest(literals),
@@ -157,40 +171,63 @@ def gather(
     )
 
 
-def _read(
-    passages: QuerySet[Passage], wanted: Q, query: Query, meaning: Meaning | None
-) -> dict[str, tuple[Any, ...]]:
-    computed = {
-        "source_key": Coalesce("turn", "digest", "summary", output_field=BigIntegerField()),
-        "fact_key": Cast("fact", TextField()),
-        "seconds": Func(Value("epoch"), "at", function="date_part", output_field=FloatField()),
-        "is_wanted": ExpressionWrapper(wanted, BooleanField()),
-        "occurrences": occurrences(query),
-        "cosine": cosine(meaning) if meaning else Value(None, FloatField()),
-        **{f"literal{n}": Matches(literal) for n, literal in enumerate(query.literals)},
-        **{
-            f"loose{n}": Matches(term.loose_pattern)
-            for n, term in enumerate(query.terms)
-            if term.loose_pattern
-        },
+def _read(ids: str, wanted: Wanted, query: Query, meaning: Meaning | None) -> dict[str, Any] | None:
+    """Columns by name. The numbers come packed, as converting rows would outlast the query."""
+    loose = {n: term.loose_pattern for n, term in enumerate(query.terms) if term.loose_pattern}
+    patterns = {f"pattern{n}": each for n, each in enumerate([*loose.values(), *query.literals])}
+    flags = {
+        "is_wanted": f"coalesce({wanted.condition}, false)",
+        "is_pending": f"coalesce({_IS_PENDING}, false)",
+        "has_question": "has_question",
+        "is_user": "role IS NOT DISTINCT FROM 'user'",
+        "is_assistant": "role IS NOT DISTINCT FROM 'assistant'",
+        **{f"is_{kind}": f"kind = '{kind}'" for kind in KINDS[1:]},
+        **{name: f"terms @@ %({name})s::tsquery" for name in patterns},
     }
-    names = [*_COPIED, *computed]
-    # Straight from the cursor: the ORM's conversion of each row would take longer than the query.
-    sql, parameters = passages.annotate(**computed).values_list(*names).query.sql_with_params()
-    with connection.cursor() as cursor:
-        cursor.execute(sql, parameters)
-        return dict(zip(names, zip(*cursor.fetchall(), strict=True), strict=False))
-
-
-def _term_counts(query: Query, read: dict[str, tuple[Any, ...]]) -> Numbers:
-    times = np.zeros((len(query.terms), len(read["id"])))
-    rows = {term.stem: row for row, term in enumerate(query.terms)}
-    for row in rows.values():
-        times[row] = LOOSE_MATCH * np.array(read.get(f"loose{row}", 0))
-    for passage, found in enumerate(read["occurrences"]):
+    bits = " | ".join(f"(({flag})::int << {n})" for n, flag in enumerate(flags.values()))
+    packed = " || ".join([*(send for _, send, _ in _NUMBERS), f"int4send({bits})"])
+    stems = [term.stem for term in query.terms]
+    ((numbers, speakers, occurrences),) = sql.rows(
+        f"""
+        SELECT string_agg({packed}, ''), array_agg({"speaker" if query.speakers else "NULL::text"}),
+            array_agg(CASE WHEN terms @@ %(any)s::tsquery
+                THEN ts_filter(setweight(terms, 'A', %(stems)s::text[]), '{{a}}')::text END)
+        FROM search_passages p LEFT JOIN search_embeddings
+            ON passage_id = id AND passage_id = ANY(%(ids)s::bigint[])
+        WHERE id = ANY(%(ids)s::bigint[])
+        """,
+        {
+            "ids": ids,
+            "any": any_of(map(lexeme, stems)),
+            "stems": stems,
+            "model": model_in_use(),
+            "meaning": meaning and meaning.model,
+            "vector": meaning and meaning.literal,
+            **patterns,
+            **wanted.values,
+        },
+    )
+    if numbers is None:
+        return None
+    table = np.frombuffer(numbers, [*((name, form) for name, _, form in _NUMBERS), ("bits", ">i4")])
+    read: dict[str, Any] = {
+        n: table[n].astype(np.dtype(f).newbyteorder("=")) for n, _, f in _NUMBERS
+    }
+    read |= {name: table["bits"] & (1 << n) > 0 for n, name in enumerate(flags)}
+    matches = np.array([read[name] for name in patterns], dtype=float).reshape(-1, len(table))
+    times = np.zeros((len(stems), len(table)))
+    times[list(loose)] = LOOSE_MATCH * matches[: len(loose)]
+    rows = {stem: row for row, stem in enumerate(stems)}
+    for passage, found in enumerate(occurrences):
         for stem, positions in _OCCURRENCES.findall(found) if found else ():
             times[rows[stem], passage] = positions.count(",") + 1
-    return times
+    return read | {
+        "kind": sum(n * read[f"is_{kind}"] for n, kind in enumerate(KINDS) if n),
+        "role": read["is_user"] + 2 * read["is_assistant"],
+        "speaker": np.array(speakers, dtype=object),
+        "times": times,
+        "literals": matches[len(loose) :].sum(axis=0),
+    }
 
 
 def _count_whole(times: Numbers, lengths: Numbers, cosines: Numbers) -> Statistics:

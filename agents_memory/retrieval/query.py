@@ -1,6 +1,7 @@
 """What a query asks for: its terms, what must match exactly, and the days that it names."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 
@@ -127,3 +128,8 @@ def _literals(text: str) -> dict[str, range]:
             for pattern in (lexeme(code.folded), phrase(text[code.start : code.stop])):
                 found[pattern] = range(code.start, code.stop)
     return dict([each for each in found.items() if each[0]][:MOST_LITERALS])
+
+
+def any_of(patterns: Iterable[str]) -> str:
+    """The tsquery that matches where one of these does."""
+    return " | ".join(f"({pattern})" for pattern in patterns)

@@ -2,26 +2,26 @@
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
-from datetime import datetime
 from functools import cached_property
 from typing import Literal
 from zoneinfo import ZoneInfo
 
 import numpy as np
-from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from agents_memory.models import Passage
 from agents_memory.retrieval import signals
-from agents_memory.retrieval.candidates import Numbers
 from agents_memory.retrieval.embedders import ModelUnavailable
+from agents_memory.retrieval.hits import Hit, load_hits
 from agents_memory.retrieval.links import Links
 from agents_memory.retrieval.meaning import Meaning, read_meaning
-from agents_memory.retrieval.pool import Flags, Indexes, Pool, gather, survey
+from agents_memory.retrieval.pool import Flags, Indexes, Pool, gather
 from agents_memory.retrieval.provider import WAIT_SECONDS
 from agents_memory.retrieval.query import Query, parse_query
+from agents_memory.retrieval.scope import MOST_READ_WHOLE, Scope, Wanted
 from agents_memory.retrieval.signals import WEIGHTS, Signal
 from agents_memory.retrieval.spelling import loosen
+from agents_memory.retrieval.statistics import Numbers
 
 # The similarity that makes a hit of a text with none of the query's words: when the query's words
 # are in use here; when they are not; and when the model does not know them either.
@@ -32,28 +32,11 @@ LOOKUP_EMPHASIS = 3
 
 
 @dataclass
-class Hit:
-    passage: Passage
-    # The parts that add up to its score.
-    signals: dict[str, float]
-
-    @property
-    def score(self) -> float:
-        return sum(self.signals.values())
-
-    @property
-    def text(self) -> str:
-        return self.passage.source.text
-
-    @property
-    def at(self) -> datetime:
-        return self.passage.at
-
-
-@dataclass
 class Ranking:
     query: Query
     words_only_because: str | None = None
+    # Whether the pool has all of the scope, and not only its candidates.
+    is_whole: bool = True
     pool: Pool | None = None
     parts: dict[Signal, Numbers] = field(default_factory=dict)
     # From 0 for unrelated to 1. NaN where there is no vector.
@@ -79,44 +62,35 @@ class Ranking:
     def hits(self, entries: Iterable[int]) -> list[Hit]:
         if self.pool is None:
             return []
+        chosen = np.fromiter(entries, dtype=np.intp)
+        parts = {signal.value: part[chosen].tolist() for signal, part in self.parts.items()}
         found = {
-            int(self.pool.passage[entry]): {
-                signal.value: float(part[entry])
-                for signal, part in self.parts.items()
-                if abs(part[entry]) >= 0.005
-            }
-            for entry in entries
+            passage: {name: part[n] for name, part in parts.items() if abs(part[n]) >= 0.005}
+            for n, passage in enumerate(self.pool.passage[chosen].tolist())
         }
         return load_hits(found)
 
 
-def load_hits(scored: dict[int, dict[str, float]]) -> list[Hit]:
-    whole = Passage.objects.select_related("agent", "thread", *Passage.Kind.values)
-    passages = whole.defer("terms", "turn__metadata", "summary__passes", "digest__read_to").in_bulk(
-        scored
-    )
-    return [Hit(passages[pk], parts) for pk, parts in scored.items() if pk in passages]
-
-
 def rank(
-    scope: QuerySet[Passage],
+    scope: Scope,
     text: str,
     *,
-    wanted: Q,
+    wanted: Wanted,
     time_zone: str = "UTC",
     without: Collection[str] = (),
     seconds: float = WAIT_SECONDS,
     is_lenient: bool = False,
+    is_exact: bool = False,
 ) -> Ranking:
     """Ranks what is `wanted`. The rest of the scope gives it context and word statistics.
 
     `is_lenient` lets a sentence find what bears on it faintly, as a diet does on a dinner.
     """
-    size, speakers = survey(scope)
+    survey = scope.survey()
     query = parse_query(
         text,
         today=timezone.localdate(timezone=ZoneInfo(time_zone)),
-        speakers=set() if Signal.SPEAKER in without else speakers,
+        speakers=set() if Signal.SPEAKER in without else survey.speakers,
     )
     meaning, words_only_because = None, "The request left meaning out."
     if Signal.MEANING not in without:
@@ -124,17 +98,17 @@ def rank(
             meaning, words_only_because = read_meaning(query.text, seconds=seconds), ""
         except ModelUnavailable as error:
             words_only_because = str(error)
-    ranking = Ranking(query, words_only_because or None)
+    ranking = Ranking(query, words_only_because or None, is_whole=survey.size <= MOST_READ_WHOLE)
 
-    if not (size and query.terms):
+    if not (survey.size and query.terms):
         return ranking
-    statistics, pool = gather(scope, wanted, query, meaning, size=size)
+    statistics, pool = gather(scope, survey, wanted, query, meaning, is_exact=is_exact)
     unknown = [term for term, n in zip(query.terms, statistics.found_in, strict=True) if not n]
     ranking.query = loosen(query, unknown)
     if ranking.query != query:
-        _, pool = gather(scope, wanted, ranking.query, meaning, size=size)
+        _, pool = gather(scope, survey, wanted, ranking.query, meaning, is_exact=is_exact)
     if pool is not None:
-        scoring = _Scoring(scope, pool, ranking.query, meaning, without)
+        scoring = _Scoring(pool, ranking.query, meaning, without)
         ranking.pool, ranking.similarity, ranking.parts = pool, scoring.similarity, scoring.parts
         ranking.is_relevant = scoring.relevant(is_lenient)
     return ranking
@@ -143,7 +117,6 @@ def rank(
 class _Scoring:
     def __init__(
         self,
-        scope: QuerySet[Passage],
         pool: Pool,
         query: Query,
         meaning: Meaning | None,
@@ -177,7 +150,7 @@ class _Scoring:
                 Signal.EXCHANGE: lambda: signals.by_exchange(pool, fit),
                 Signal.SPEAKER: lambda: signals.by_speaker(pool, query),
                 Signal.LENGTH: lambda: signals.by_length(pool),
-                Signal.GRAPH: lambda: self.links.by_graph(scope, query),
+                Signal.GRAPH: lambda: self.links.by_graph(query),
             }
         self.parts = {
             signal: WEIGHTS[signal] * measures[signal]()

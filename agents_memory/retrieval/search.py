@@ -8,13 +8,17 @@ from django.db.models import Q, QuerySet
 
 from agents_memory import limits
 from agents_memory.access import Access
-from agents_memory.facts.history import is_current
-from agents_memory.models import Passage, Statement
+from agents_memory.conversations.filing import file_now
+from agents_memory.models import Passage, Statement, Thread
 from agents_memory.privacy.audit import Action, record
 from agents_memory.problems import Invalid
 from agents_memory.retrieval.backfill import EMBEDDING
-from agents_memory.retrieval.ranker import Hit, Ranking, rank
+from agents_memory.retrieval.hits import Hit
+from agents_memory.retrieval.ranker import Ranking, rank
+from agents_memory.retrieval.scope import Scope, Wanted
 
+# How long a search spends indexing turns that no worker has got to.
+FILING_SECONDS = 20
 _DERIVED = (Passage.Kind.DIGEST, Passage.Kind.SUMMARY)
 
 
@@ -44,38 +48,47 @@ def search(
     until: Any = None,
     without: Sequence[str] = (),
     limit: int = limits.HITS_DEFAULT,
+    exact: bool = False,
 ) -> Results:
     query = limits.clean_text(query, "query", limits.QUERY_BYTES)
     if not query.strip():
         raise Invalid("must not be empty.", field="query")
-    filters = {
-        "kind__in": kinds or None,
-        "summary__collection": limits.optional_identifier(collection, "collection"),
-        "role": role,
-        "at__gte": limits.optional_time(since, "since"),
-        "at__lte": limits.optional_time(until, "until", end_of_day=True),
-    }
-    wanted = is_current("fact__") & Q(*((k, v) for k, v in filters.items() if v is not None))
-    scope, owner = _scope(access, agent, user, thread), access.agent(agent)
-    # These would only skew the word statistics of the turns that they repeat.
-    scope = scope.exclude(kind__in=[kind for kind in _DERIVED if kinds and kind not in kinds])
-    time_zone = owner.time_zone if owner else "UTC"
-    ranking = rank(scope, query, wanted=wanted, time_zone=time_zone, without=without)
-    record(access, Action.SEARCH, "memory", agent=agent, user=access.user(user))
-    waiting = EMBEDDING.waiting().filter(
-        integration=access.integration, passage__in=scope.filter(wanted)
+    wanted = Wanted(
+        kinds=kinds,
+        collection=limits.optional_identifier(collection, "collection"),
+        role=role,
+        since=limits.optional_time(since, "since"),
+        until=limits.optional_time(until, "until", end_of_day=True),
     )
-    return Results(ranking, ranking.best(limit), EMBEDDING.count(waiting))
+    owner, person = access.agent(agent), access.user(user)
+    passages, within = _scope(access, agent, person, thread)
+    if owner:
+        file_now(owner, user=None if within else person, thread=within, seconds=FILING_SECONDS)
+    # These would only skew the word statistics of the turns that they repeat.
+    if unwanted := [kind for kind in _DERIVED if kinds and kind not in kinds]:
+        passages = passages.exclude(kind__in=unwanted)
+    scope, time_zone = Scope(passages, access.integration.pk), owner.time_zone if owner else "UTC"
+    ranking = rank(
+        scope, query, wanted=wanted, time_zone=time_zone, without=without, is_exact=exact
+    )
+    record(access, Action.SEARCH, "memory", agent=agent, user=person)
+    if (pool := ranking.pool) and ranking.is_whole:
+        pending = int((pool.is_pending & pool.is_wanted).sum())
+    else:
+        pending = EMBEDDING.count_within(scope, wanted)
+    return Results(ranking, ranking.best(limit), pending)
 
 
-def _scope(access: Access, agent: str, user: Any, thread: Any) -> QuerySet[Passage]:
+def _scope(
+    access: Access, agent: str, person: str | None, thread: Any
+) -> tuple[QuerySet[Passage], Thread | None]:
     scope = access.passages(agent)
-    if person := access.user(user):
+    if person:
         scope = scope.filter(user=person)
-    if thread is not None:
-        found = access.threads(agent).filter(key=limits.clean_thread_key(thread)).first()
-        if found is None:
-            return scope.none()
-        facts = Statement.objects.filter(thread=found).values_list("fact", flat=True)
-        scope = scope.filter(Q(thread=found) | Q(fact__in=list(facts)))
-    return scope
+    if thread is None:
+        return scope, None
+    found = access.find_thread(agent, thread)
+    if found is None:
+        return scope.none(), None
+    facts = Statement.objects.filter(thread=found).values_list("fact", flat=True)
+    return scope.filter(Q(thread=found) | Q(fact__in=list(facts))), found

@@ -9,9 +9,9 @@ from enum import StrEnum
 import numpy as np
 
 from agents_memory.models import Passage, Turn
-from agents_memory.retrieval.candidates import Numbers, rarity
 from agents_memory.retrieval.pool import K1, Pool
 from agents_memory.retrieval.query import Query
+from agents_memory.retrieval.statistics import Numbers, rarity
 
 
 class Signal(StrEnum):
@@ -104,9 +104,9 @@ def by_speaker(pool: Pool, query: Query) -> Numbers:
     role = np.where(pool.is_turn, pool.role, Turn.Role.USER.value)
     if not query.speakers:
         return np.asarray(role == query.role, dtype=float)
-    is_theirs = np.array([speaker in query.speakers for speaker in pool.speaker])
+    is_theirs = np.any([pool.speaker == speaker for speaker in query.speakers], axis=0)
     names_the_person = (is_theirs & (role == Turn.Role.USER.value)).any()
-    return np.where(pool.is_turn, is_theirs, names_the_person).astype(float)
+    return np.asarray(np.where(pool.is_turn, is_theirs, names_the_person), dtype=float)
 
 
 def by_date(pool: Pool, query: Query) -> Numbers:

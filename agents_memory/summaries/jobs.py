@@ -32,13 +32,6 @@ def digest_delay(updates: int = 0) -> timedelta:
     return timedelta(seconds=min(10 + 5 * updates, 600) if settings.MEMORY_LLM_URL else 1)
 
 
-def queue_for_new_turns(thread: Thread, new: Sequence[Turn]) -> None:
-    agent, bucket = thread.agent, new[0].bucket
-    queue_folds(agent, [thread])
-    if agent.long_term and bucket.is_private:
-        queue_days((bucket.pk, agent.day_of(turn.at), agent) for turn in new)
-
-
 def queue_folds(agent: Agent, threads: Iterable[Thread]) -> None:
     if agent.summarises:
         now = timezone.now()

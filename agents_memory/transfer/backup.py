@@ -21,6 +21,7 @@ from agents_memory.models import AuditEntry, Integration
 from agents_memory.privacy.audit import record
 from agents_memory.privacy.reapply import known_erasures, reapply
 from agents_memory.problems import Invalid
+from agents_memory.retrieval.vector_index import drop_indexes
 
 FORMAT = "memory-console backup 1"
 MANIFEST = "manifest.json"
@@ -89,6 +90,7 @@ def _load(archive: zipfile.ZipFile, manifest: Json) -> None:
     theirs = {(app, name) for app, name in manifest["migrations"]}
     if theirs - graph.nodes.keys():
         raise Invalid("This backup is from a later version of Memory Console. Upgrade first.")
+    drop_indexes()  # a worker builds them again far faster than they would take the rows
     _run(f"TRUNCATE {', '.join(map(_named, _columns()))}")
     # The tables go back to the backup's day, and its data then comes forward with them.
     _migrate(

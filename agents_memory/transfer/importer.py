@@ -123,6 +123,7 @@ def _store(run: Run, each: Record) -> bool:
     if isinstance(each, Unreadable):
         run.report.refuse(each.place, each.problem)
         return True
+    run.access.known_agents.clear()  # the last record's may have been rolled back
     try:
         with transaction.atomic():
             counts = _STORES[type(each)](run, each)

@@ -100,7 +100,14 @@ class _Chosen:
         for thread in threads.order_by("pk").iterator():
             turns = thread.turns.order_by("seq").annotate(
                 scope=F("bucket__scope"),
-                distilled=~Exists(Distillation.objects.filter(turn=OuterRef("pk"))),
+                distilled=~Exists(Distillation.objects.filter(turn=OuterRef("pk")))
+                & ~Exists(
+                    thread.filings.filter(
+                        long_term=True,
+                        first_seq__lte=OuterRef("seq"),
+                        last_seq__gte=OuterRef("seq"),
+                    )
+                ),
                 withheld=Exists(Forgotten.objects.filter(turn=OuterRef("pk"))),
             )
             saved = WorkingMemory.objects.filter(thread=thread).first()

@@ -9,6 +9,7 @@ from agents_memory import limits
 from agents_memory.agents import ensure_agent
 from agents_memory.configuration import Settings, configure_agent
 from agents_memory.conversations.drafts import draft_turns
+from agents_memory.conversations.filing import file_thread
 from agents_memory.conversations.threads import lock_thread
 from agents_memory.conversations.transcript import store_turns
 from agents_memory.core.blocks import Block, clean_sections, lock_block
@@ -92,10 +93,13 @@ def _store_thread(run: Run, agent: str, line: layout.ThreadLine) -> Counts:
     before = thread.turn_count
     for scope, group in groupby(new, key=lambda draft: parts[id(draft)].scope):
         store_turns(run.access, thread, list(group), title=None, scope=scope)
+    file_thread(thread)
     stored = thread.turns.filter(seq__gt=before).order_by("seq").values_list("pk", flat=True)
     turns = [(pk, parts[id(draft)]) for pk, draft in zip(stored, new, strict=True)]
     Distillation.objects.filter(turn__in=[pk for pk, part in turns if part.distilled]).delete()
-    Forgotten.objects.bulk_create(Forgotten(turn_id=pk) for pk, part in turns if part.withheld)
+    Forgotten.objects.bulk_create(
+        Forgotten(turn_id=pk, thread=thread) for pk, part in turns if part.withheld
+    )
     owner = {"integration_id": thread.integration_id, "agent_id": thread.agent_id, "thread": thread}
     if saved and "checkpoints" in counts:
         WorkingMemory(**owner, **dict(saved), size=len(saved.payload)).save()

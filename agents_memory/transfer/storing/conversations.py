@@ -4,6 +4,7 @@ import json
 from dataclasses import replace
 
 from agents_memory import limits
+from agents_memory.conversations.filing import file_thread
 from agents_memory.conversations.threads import lock_thread
 from agents_memory.conversations.transcript import store_turns
 from agents_memory.conversations.working_memory import Checkpoint, store_checkpoint
@@ -46,6 +47,7 @@ def store_conversation(run: Run, conversation: Conversation) -> Counts:
         thread.save()
     if not run.is_dry:
         store_turns(run.access, thread, new, title=title)
+        file_thread(thread)
     return counts | {
         "threads": is_new,
         "turns": len(new),

@@ -1,0 +1,131 @@
+"""An HNSW index for each integration that has outgrown exact scans.
+
+One for all would let a large tenant crowd a small one's neighbours out. They come and go with the
+data and the model, so they are not in the migrations.
+"""
+
+import hashlib
+import logging
+import threading
+import time
+
+from django.db import connection, transaction
+from psycopg.sql import Literal
+
+from agents_memory import sql
+from agents_memory.retrieval.meaning import Meaning
+from agents_memory.retrieval.scope import Scope, Wanted
+from agents_memory.retrieval.statistics import MOST_SCANNED
+
+PREFIX = "vectors_of_"
+CHECK_SECONDS = 60
+SEARCH_BREADTH = 200
+MOST_DIMENSIONS = 4000
+# The graph is built in memory while it fits, which is many times faster.
+BUILD_BYTES_PER_NUMBER, MOST_BUILD_KIB = 5, 2 * 2**20
+BUILD_LOCK = 0x686E7377
+logger = logging.getLogger(__name__)
+
+
+def nearest(scope: Scope, wanted: Wanted, meaning: Meaning, most: int) -> list[int] | None:
+    """None while the integration has no index."""
+    if not _indexes().get(_name(scope.integration, meaning.model)):
+        return None
+    distance = f"vector::halfvec({len(meaning.vector)}) <#> %(vector)s::halfvec"
+    # The scope is a filter on the index's stream, so that Postgres cannot choose another order.
+    query = f"""
+        SELECT passage_id FROM search_embeddings
+        WHERE {_covered(scope.integration, meaning.model).replace("%", "%%")}
+            AND (SELECT true FROM {scope.table} WHERE id = passage_id AND {wanted.condition})
+        ORDER BY {distance} LIMIT {most}
+    """
+    with transaction.atomic():
+        sql.rows(
+            f"""
+            SELECT set_config('hnsw.iterative_scan', 'relaxed_order', true),
+                set_config('hnsw.ef_search', '{SEARCH_BREADTH}', true),
+                set_config('hnsw.scan_mem_multiplier', '4', true),
+                set_config('enable_sort', 'off', true)
+            """
+        )
+        return [row[0] for row in scope.rows(query, **wanted.values, vector=meaning.literal)]
+
+
+def build_indexes(model: str) -> None:
+    """Makes those that are missing, and drops those of other models. Writes go on meanwhile."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_try_advisory_lock(%s)", [BUILD_LOCK])
+        if not cursor.fetchone()[0]:
+            return
+        try:
+            cursor.execute("SELECT id FROM integrations")
+            names = {_name(pk, model): pk for (pk,) in cursor.fetchall()}
+            for name, is_whole in _indexes().items():
+                if not (is_whole and name in names):
+                    cursor.execute(f"DROP INDEX CONCURRENTLY IF EXISTS {name}")
+            for name in names.keys() - _indexes().keys():
+                _build_if_large(name, _covered(names[name], model))
+        finally:
+            cursor.execute("SELECT pg_advisory_unlock(%s)", [BUILD_LOCK])
+            cursor.execute("RESET maintenance_work_mem")
+
+
+def drop_indexes() -> None:
+    with connection.cursor() as cursor:
+        for name in _indexes():
+            cursor.execute(f"DROP INDEX {name}")
+
+
+def _build_if_large(name: str, covered: str) -> None:
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT count(*) FROM search_embeddings WHERE {covered}")
+        if (size := cursor.fetchone()[0]) <= MOST_SCANNED:
+            return
+        cursor.execute(f"SELECT vector_dims(vector) FROM search_embeddings WHERE {covered} LIMIT 1")
+        if (width := cursor.fetchone()[0]) > MOST_DIMENSIONS:
+            return
+        memory = min(size * width * BUILD_BYTES_PER_NUMBER // 1024, MOST_BUILD_KIB)
+        cursor.execute(f"SET maintenance_work_mem = {max(memory, 2**16)}")
+        cursor.execute(
+            f"CREATE INDEX CONCURRENTLY {name} ON search_embeddings "
+            f"USING hnsw ((vector::halfvec({width})) halfvec_ip_ops) WHERE {covered}"
+        )
+
+
+def _name(integration: int, model: str) -> str:
+    return f"{PREFIX}{integration}_{hashlib.sha256(model.encode()).hexdigest()[:12]}"
+
+
+def _covered(integration: int, model: str) -> str:
+    return f"integration_id = {integration} AND model = {Literal(model).as_string()}"
+
+
+def _indexes() -> dict[str, bool]:
+    """Each with whether its build came to an end."""
+    listed = f"""
+        SELECT relname::text, indisvalid FROM pg_index JOIN pg_class ON oid = indexrelid
+        WHERE indrelid = 'search_embeddings'::regclass AND starts_with(relname, '{PREFIX}')
+    """
+    return dict(sql.rows(listed))
+
+
+class Builder:
+    """Builds on a thread of its own, since that can take minutes and embedding must go on."""
+
+    def __init__(self) -> None:
+        self._thread: threading.Thread | None = None
+        self._due = time.monotonic() + CHECK_SECONDS / 6
+
+    def check_now_and_then(self, model: str) -> None:
+        if time.monotonic() > self._due and not (self._thread and self._thread.is_alive()):
+            self._due = time.monotonic() + CHECK_SECONDS
+            self._thread = threading.Thread(target=self._build, args=[model], daemon=True)
+            self._thread.start()
+
+    def _build(self, model: str) -> None:
+        try:
+            build_indexes(model)
+        except Exception:
+            logger.exception("A vector index could not be built.")
+        finally:
+            connection.close()
