@@ -1,0 +1,140 @@
+"""Writes. Each is turned into bytes at once, so a later try sends the same ids and times."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any
+from uuid import uuid4
+
+from memory_console_client.answers import WorkingMemory
+from memory_console_client.errors import Refused
+from memory_console_client.link import Link
+from memory_console_client.outbox import Write
+from memory_console_client.service import JSON, encode, given, plain, thread_path
+
+TURNS_PER_REQUEST = 1000
+# Half of the server's limit, which leaves room for the turn that crosses it.
+BYTES_PER_REQUEST = 8 * 2**20
+
+
+async def record(
+    link: Link,
+    thread: str,
+    turns: Sequence[object],
+    *,
+    user: str | None = None,
+    project: str | None = None,
+    title: str | None = None,
+) -> None:
+    """Appends new messages to the transcript: `{"role", "content"}`, or a provider's own."""
+    with link.preparing("turns", thread):
+        path = thread_path(thread, "/turns")
+        for batch in _batches([_stamped(turn) for turn in turns]):
+            body = encode(given({"turns": batch, "user": user, "project": project, "title": title}))
+            send = partial(link.service.request, "POST", path, body)
+            await link.write(Write("turns", send, len(body), thread, user))
+
+
+async def save_working_memory(
+    link: Link,
+    thread: str,
+    value: object,
+    *,
+    user: str | None = None,
+    iteration: int | None = None,
+    tokens: int | None = None,
+    summarised: tuple[int, int] | None = None,
+    if_match: str | None = None,
+) -> None:
+    """Bytes are stored as they are, anything else as JSON. `summarised` is a range of turns."""
+    with link.preparing("working memory", thread):
+        body = value if isinstance(value, bytes) else encode(value)
+        headers = {
+            "Content-Type": "application/octet-stream" if isinstance(value, bytes) else JSON,
+            "X-Iteration": iteration,
+            "X-Tokens": tokens,
+            "X-Summarised": summarised and f"{summarised[0]}-{summarised[1]}",
+            "If-Match": if_match,
+        }
+        path = thread_path(thread, "/working-memory")
+        send = partial(
+            link.service.request, "PUT", path, body, params={"user": user}, headers=headers
+        )
+        write = Write("working memory", send, len(body), thread, user, WorkingMemory(body))
+        write.is_whole_memory = if_match is None
+        await link.write(write)
+
+
+async def clear_working_memory(link: Link, thread: str) -> None:
+    """The transcript stays."""
+
+    async def send() -> None:
+        try:
+            await link.service.request("DELETE", thread_path(thread, "/working-memory"))
+        except Refused as error:
+            if error.status != 404:
+                raise
+
+    await link.write(Write("a clearing of working memory", send, 0, thread, None, WorkingMemory()))
+
+
+async def remember(
+    link: Link,
+    text: str,
+    *,
+    user: str | None = None,
+    project: str | None = None,
+    name: str | None = None,
+    thread: str | None = None,
+) -> None:
+    """Writes a fact. A later one with the same `name` supersedes it."""
+    with link.preparing("a fact", thread):
+        fact = {"text": text, "user": user, "project": project, "name": name, "thread": thread}
+        body = encode(given(fact))
+        send = partial(link.service.request, "POST", "facts", body)
+        await link.write(Write("a fact", send, len(body), thread, user))
+
+
+async def set_core(
+    link: Link,
+    sections: Mapping[str, str],
+    *,
+    user: str | None = None,
+    project: str | None = None,
+    if_match: str | None = None,
+) -> None:
+    """Replaces the block. The agent's own, with no person or project, takes `configure`."""
+    with link.preparing("core memory", None):
+        body, bucket = encode({"sections": sections}), {"user": user, "project": project}
+        send = partial(
+            link.service.request, "PUT", "core", body, params=bucket, headers={"If-Match": if_match}
+        )
+        await link.write(Write("core memory", send, len(body), None, user))
+
+
+async def flush(link: Link, timeout: float | None = None) -> bool:
+    """Waits for the queue. False: writes still wait, or it dropped some since the last flush."""
+    return await link.outbox.flush(link.timeout if timeout is None else timeout)
+
+
+async def close(link: Link) -> None:
+    """Does what exit does: waits `exit_timeout` for the queue, then logs and drops the rest."""
+    await link.outbox.close()
+
+
+def _stamped(message: object) -> dict[str, Any]:
+    turn = plain(message)
+    if not isinstance(turn, dict):
+        raise Refused("turns must be a list of messages, each with a role and content")
+    if turn.get("type") == "constructor":  # LangChain's `dumpd`, whose `id` is a class's path
+        turn = turn.get("kwargs", {})
+    return {**turn, "id": uuid4().hex, "at": datetime.now(UTC), **given(turn)}
+
+
+def _batches(turns: list[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
+    start = size = 0
+    for stop, turn in enumerate(turns, 1):
+        size += len(encode(turn))
+        if stop == len(turns) or stop - start == TURNS_PER_REQUEST or size > BYTES_PER_REQUEST:
+            yield turns[start:stop]
+            start, size = stop, 0
