@@ -1,0 +1,317 @@
+"""The real frameworks on the real server. Only the model is scripted."""
+
+import asyncio
+import json
+import re
+import runpy
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+from tests.support import ROOT, eventually
+
+MOVED = "I live in Leeds."
+
+
+# The frameworks take seconds to import, so only the process that runs these tests does.
+@pytest.fixture
+def run_agent():
+    from agents import Agent, RunConfig, Runner, function_tool
+    from agents.testing import ScriptedModel, assistant_message, function_call
+
+    @function_tool
+    def weather() -> str:
+        return "Drizzle, 9 degrees"
+
+    def run(session, said, reply, *, with_tool=False):
+        call = [[function_call("weather", {}, call_id="c1")]] * with_tool
+        model = ScriptedModel([*call, [assistant_message(reply)]])
+        agent = Agent(name="Helper", instructions="Be brief.", model=model, tools=[weather])
+        config = RunConfig(call_model_input_filter=session.with_recall)
+        asyncio.run(Runner.run(agent, said, session=session, run_config=config))
+        return model.last_call
+
+    return run
+
+
+@pytest.fixture
+def session(memory):
+    from memory_console_client.openai_agents import MemorySession
+
+    return lambda thread="t": MemorySession(memory, thread, user="mei")
+
+
+@pytest.fixture
+def carried(memory, api):
+    def stored(thread="t"):
+        assert memory.flush()
+        return api.get_memory(thread).json()
+
+    return stored
+
+
+@pytest.fixture
+def scripted():
+    from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
+
+    class Scripted(GenericFakeChatModel):
+        sent: list = []
+
+        def bind_tools(self, tools, **_):
+            return self
+
+        def _generate(self, messages, *args, **kwargs):
+            self.sent.append(messages)
+            return super()._generate(messages, *args, **kwargs)
+
+    return lambda *replies: Scripted(messages=iter(replies))
+
+
+def test_a_session_leaves_a_transcript_working_memory_and_facts(
+    run_agent, session, carried, transcript, api
+):
+    run_agent(session(), MOVED, "Wet there.", with_tool=True)
+    run_agent(session(), "yes", "Good.")
+    assert len(run_agent(session(), "yes", "Good.").input) == 7
+    assert "Drizzle" in json.dumps(carried())
+    said = [MOVED, "Wet there.", "yes", "Good.", "yes", "Good."]
+    assert transcript("t") == said
+    eventually(lambda: any("Leeds" in fact for fact in api.facts(user="mei")))
+
+    assert "Leeds" in run_agent(session("u"), "Where do I live?", "There.").system_instructions
+    assert "Leeds" not in json.dumps(carried("u"))
+    assert transcript("u") == ["Where do I live?", "There."]
+
+    kept = session()
+    assert asyncio.run(kept.pop_item())["role"] == "assistant"
+    assert asyncio.run(kept.get_items(limit=1))[0]["content"] == "yes"
+    asyncio.run(kept.clear_session())
+    assert (carried()["items"], transcript("t")) == ([], said)
+    run_agent(kept, "yes", "Good.")
+    assert len(carried()["items"]) == 2
+    assert transcript("t") == [*said, "yes", "Good."]
+
+
+def compact(session, *kept):
+    from agents.memory import OpenAIResponsesCompactionSession
+
+    async def answer(**_):
+        said = [
+            {"type": "message", "role": "user", "content": [{"type": "input_text", "text": text}]}
+            for text in kept
+        ]
+        return SimpleNamespace(output=[*said, {"type": "compaction", "encrypted_content": "x"}])
+
+    model = SimpleNamespace(responses=SimpleNamespace(compact=answer))
+    compacting = OpenAIResponsesCompactionSession("t", session, client=model)
+    asyncio.run(compacting.run_compaction({"force": True, "compaction_mode": "input"}))
+
+
+def test_compaction_repeats_no_turn(run_agent, session, carried, transcript):
+    one = session()
+    run_agent(one, "yes", "One.")
+    run_agent(one, "yes", "Two.")
+    compact(one, "yes", "yes")
+    assert len(carried()["items"]) == 3
+    run_agent(one, "yes", "Three.")
+
+    async def summarise_by_hand():
+        items = await one.get_items()
+        await one.clear_session()
+        await one.add_items([{"role": "user", "content": "Summary: they agree."}, *items[-2:]])
+
+    asyncio.run(summarise_by_hand())
+    assert len(carried()["items"]) == 3
+    assert transcript("t") == ["yes", "One.", "yes", "Two.", "yes", "Three."]
+
+
+def test_an_outage_neither_shortens_nor_repeats_a_sessions_history(
+    run_agent, session, carried, transcript, relay
+):
+    run_agent(session(), "First.", "One.")
+    before, relay.mode = carried()["items"], "down"
+    run_agent(session(), "Second.", "Two.")
+    blind = session()
+    assert len(run_agent(blind, "Third.", "Three.").input) == 3
+    compact(blind, "Third.")
+    relay.mode = "up"
+    after = carried()["items"]
+    assert (after[:2], len(after)) == (before, 4)
+    assert transcript("t") == ["First.", "One.", "Second.", "Two.", "Third.", "Three."]
+
+    relay.mode = "deaf"
+    asyncio.run(blind.add_items([{"role": "system", "content": "Once."}]))
+    eventually(lambda: relay.unanswered)
+    relay.mode = "up"
+    assert len(asyncio.run(session().get_items())) == len(carried()["items"]) == 5
+
+
+def weather() -> str:
+    """Today's weather."""
+    return "Drizzle, 9 degrees"
+
+
+def checking_weather():
+    from langchain_core.messages import AIMessage
+
+    calls = [{"name": "weather", "args": {}, "id": id} for id in ("c1", "c2")]
+    return AIMessage("Let me look.", tool_calls=calls)
+
+
+CONFIG = {"configurable": {"thread_id": "t", "user_id": "mei"}}
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_middleware_with_tools_a_checkpointer_and_summarisation(
+    is_async, memory, scripted, carried, transcript, api
+):
+    from langchain.agents import create_agent
+    from langchain.agents.middleware import SummarizationMiddleware
+    from langgraph.checkpoint.memory import InMemorySaver
+
+    from memory_console_client.langchain import MemoryMiddleware
+
+    api.remember("Keeps bees.", user="mei")
+    model = scripted(checking_weather(), "Wet there.", "Good.", "Fine.")
+    summariser = SummarizationMiddleware(
+        scripted("They discussed the rain."), trigger=("messages", 8), keep=("messages", 3)
+    )
+    agent = create_agent(
+        model,
+        [weather],
+        system_prompt="Be brief.",
+        middleware=[summariser, MemoryMiddleware(memory)],
+        checkpointer=(saver := InMemorySaver()),
+    )
+    for said in (f"{MOVED} Can bees fly today?", "yes", "yes"):
+        question = {"messages": [{"role": "user", "content": said}]}
+        asyncio.run(agent.ainvoke(question, CONFIG)) if is_async else agent.invoke(question, CONFIG)
+
+    system, summary, *rest = [message["content"] for message in carried()]
+    assert (system, rest) == ("Be brief.", ["yes", "Good.", "yes", "Fine."])
+    assert "They discussed the rain." in summary
+    assert transcript("t")[1:] == ["Let me look.", "Wet there.", "yes", "Good.", "yes", "Fine."]
+    assert all("Keeps bees." in sent[0].text for sent in model.sent[:2])
+    assert "Keeps bees." not in repr(list(saver.list(CONFIG)))
+    eventually(lambda: any("Leeds" in fact for fact in api.facts(user="mei")))
+
+
+def test_middleware_with_trimming_redaction_and_history_from_the_caller(
+    memory, scripted, carried, transcript, relay
+):
+    from langchain.agents import create_agent
+    from langchain.agents.middleware import PIIMiddleware, wrap_model_call
+
+    from memory_console_client.langchain import MemoryMiddleware
+
+    @wrap_model_call
+    def trim(request, handler):
+        return handler(request.override(messages=request.messages[-1:]))
+
+    ours = MemoryMiddleware(memory, thread="t", user=lambda runtime: runtime.context["who"])
+    agent = create_agent(scripted("One.", "Two."), middleware=[PIIMiddleware("email"), trim, ours])
+    relay.mode = "down"
+    for messages in (["Hi."], ["Hi.", ("ai", "One."), "It is mei@example.com"]):
+        agent.invoke({"messages": messages}, context={"who": "mei"})
+    relay.mode = "up"
+    assert [message["content"] for message in carried()] == ["It is [REDACTED_EMAIL]", "Two."]
+    assert transcript("t") == ["Hi.", "One.", "It is [REDACTED_EMAIL]", "Two."]
+
+
+def test_middleware_across_an_interrupt(memory, scripted, carried, transcript):
+    from langchain.agents import create_agent
+    from langchain.agents.middleware import HumanInTheLoopMiddleware
+    from langgraph.checkpoint.memory import InMemorySaver
+    from langgraph.types import Command
+
+    from memory_console_client.langchain import MemoryMiddleware
+
+    agent = create_agent(
+        scripted(checking_weather(), "Wet."),
+        [weather],
+        middleware=[HumanInTheLoopMiddleware({"weather": True}), MemoryMiddleware(memory)],
+        checkpointer=InMemorySaver(),
+    )
+    agent.invoke({"messages": ["Is it dry?"]}, CONFIG)
+    resume = Command(resume={"decisions": [{"type": "approve"}] * 2})
+    streamed = [m.text for m, _ in agent.stream(resume, CONFIG, stream_mode="messages")]
+    assert "Is it dry?" not in streamed
+    assert [message["type"] for message in carried()] == ["human", "ai", "tool", "tool", "ai"]
+    assert transcript("t") == ["Is it dry?", "Let me look.", "Wet."]
+
+
+def test_the_mcp_server_serves_one_person_even_with_an_unpinned_key(
+    environment, api, relay, transcript
+):
+    from mcp import Client, StdioServerParameters
+
+    private = api.remember("Is allergic to bees.", user="bo")
+    command = ["-m", "memory_console_client.mcp_command", "--agent=helper", "--user=mei"]
+    server = StdioServerParameters(command=sys.executable, args=command, env=environment)
+
+    async def converse(client):
+        async def call(tool, fails=False, **arguments):
+            result = await client.call_tool(tool, arguments)
+            assert result.is_error == fails, result
+            return result.content[0].text
+
+        tools = {
+            t.name: set(t.input_schema["properties"]) for t in (await client.list_tools()).tools
+        }
+        assert tools == {
+            "recall": {"query"},
+            "remember": {"text", "name", "said"},
+            "forget": {"fact_id"},
+        }
+        await call("remember", text="Lives in Leeds", said=MOVED)
+        (thread,) = api.items("threads", user="mei")
+        assert transcript(thread["thread"]) == [MOVED]
+        assert "Lives in Leeds" in api.get_memory(thread["thread"]).text
+        api.wait_for_facts()
+
+        recalled = await call("recall", query="bees in Leeds", user="bo")
+        assert "allergic" not in recalled
+        await call("forget", fails=True, fact_id=private["id"])
+        await call("forget", fact_id=re.search(r"- (\S+): 'Lives in", recalled)[1])
+        assert "Leeds" not in await call("recall", query="Leeds")
+
+        api.configure(scope="agent")
+        shared = api.remember("Sells honey.", user="bo")
+        await call("forget", fails=True, fact_id=shared["id"])
+        assert {private["text"], shared["text"]} <= set(api.facts())
+
+        relay.mode = "down"
+        assert "unavailable" in await call("recall", query="bees")
+        assert "not stored" in await call("remember", fails=True, text="Has a cat.")
+        assert "not forgotten" in await call("forget", fails=True, fact_id=shared["id"])
+
+    async def main():
+        async with Client(server) as client:
+            await converse(client)
+
+    asyncio.run(main())
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_the_manuals_examples_run(environment, api, scripted, monkeypatch, tmp_path, capsys):
+    from agents.testing import ScriptedModel, assistant_message
+
+    for name in ("MEMORY_URL", "MEMORY_KEY"):
+        monkeypatch.setenv(name, environment[name])
+    model = ScriptedModel([[assistant_message("From the SDK.")]])
+    monkeypatch.setattr("agents.MultiProvider.get_model", lambda *_: model)
+    monkeypatch.setattr(
+        "langchain.agents.factory.init_chat_model", lambda *_, **__: scripted("From LangChain.")
+    )
+    for page in ("docs/connect.md", "client/README.md"):
+        for example in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL):
+            (tmp_path / "example.py").write_text(example)
+            runpy.run_path(str(tmp_path / "example.py"))
+
+    assert capsys.readouterr().out.endswith("From the SDK.\nFrom LangChain.\n")
+    expected = {"chat-1": 2, "chat-2": 2, "chat-3": 2}
+    eventually(
+        lambda: {t["thread"]: t["turn_count"] for t in api.items("../support/threads")} == expected
+    )
+    assert "Prefers email to calls." in str(api.items("../support/facts"))
