@@ -268,6 +268,8 @@ def test_the_mcp_server_serves_one_person_even_with_an_unpinned_key(
         (thread,) = api.items("threads", user="mei")
         assert transcript(thread["thread"]) == [MOVED]
         assert "Lives in Leeds" in api.get_memory(thread["thread"]).text
+        # With a reply it is distilled at once, into a twin that forget must also remove.
+        api.append(thread["thread"], [{"role": "assistant", "text": "Noted."}])
         api.wait_for_facts()
 
         recalled = await call("recall", query="bees in Leeds", user="bo")
