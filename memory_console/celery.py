@@ -1,4 +1,4 @@
-"""The worker's and the scheduler's Celery app."""
+"""The worker's Celery app."""
 
 import os
 
@@ -10,10 +10,9 @@ os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
 
 from django.conf import settings
 
-from memory_console.parts import QUEUES
+from memory_console.tuning import tune_process
 
-SWEEP_SECONDS = 3
-
+tune_process()
 app = Celery("memory_console", broker=settings.REDIS_URL, include=["agents_memory.tasks"])
 app.conf.update(
     task_ignore_result=True,
@@ -21,16 +20,6 @@ app.conf.update(
     worker_prefetch_multiplier=1,
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
-    # Work is state in Postgres, and the sweep finds what no message announced.
-    beat_schedule={
-        queue: {
-            "task": "agents_memory.tasks.work",
-            "args": [queue],
-            "schedule": SWEEP_SECONDS,
-            "options": {"queue": queue, "expires": SWEEP_SECONDS * 5},
-        }
-        for queue in QUEUES
-    },
 )
 app.set_default()
 

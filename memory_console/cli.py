@@ -13,6 +13,7 @@ from memory_console.embedded.watching import point_at_up
 from memory_console.home import Home, load_environment
 from memory_console.parts import PARTS, part_command
 from memory_console.startup import StartupError, say
+from memory_console.tuning import tune_process
 
 USAGE = """\
 usage: memory-console COMMAND [OPTIONS]
@@ -34,6 +35,7 @@ COMMAND --help lists its options. Django's own commands, such as changepassword,
 
 def main() -> None:
     load_environment()
+    tune_process()
     os.environ["DJANGO_SETTINGS_MODULE"] = "memory_console.settings"
     for number in STOP_SIGNALS:
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup

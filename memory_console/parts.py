@@ -9,7 +9,7 @@ WEB_THREADS = 8
 
 def part_command(part: str, *, host: str, port: int) -> list[str]:
     python = [sys.executable, "-P", "-m"]
-    celery = [*python, "celery", "--app=memory_console.celery", "--quiet"]
+    celery = [*python, "celery", "--quiet"]
     return {
         "web": [
             *python,
@@ -20,10 +20,16 @@ def part_command(part: str, *, host: str, port: int) -> list[str]:
         # A thread for each queue, so that a slow LLM holds up no embedding. For more, add workers.
         "worker": [
             *celery,
+            "--app=memory_console.celery",
             *("worker", "--pool=threads", f"--concurrency={len(QUEUES) + 1}"),
             f"--queues={','.join(QUEUES)}",
             *("--without-gossip", "--without-mingle", "--without-heartbeat"),
         ],
         # The schedule is fixed, so it needs no file.
-        "scheduler": [*celery, "beat", "--scheduler=celery.beat:Scheduler"],
+        "scheduler": [
+            *celery,
+            "--app=memory_console.scheduler",
+            "beat",
+            "--scheduler=celery.beat:Scheduler",
+        ],
     }[part]

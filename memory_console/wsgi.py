@@ -2,14 +2,17 @@ import os
 from collections.abc import Iterable
 from wsgiref.types import StartResponse, WSGIEnvironment
 
-from django.core.wsgi import get_wsgi_application
+from memory_console.tuning import tune_process
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "memory_console.settings")
-_django = get_wsgi_application()
+tune_process()
 
-from agents_memory.retrieval.provider import load_in_background  # noqa: E402 - needs Django set up
+from django.core.wsgi import get_wsgi_application  # noqa: E402 - a heavy import
+
+from agents_memory.retrieval.provider import load_in_background  # noqa: E402
 
 load_in_background()
+_django = get_wsgi_application()
 
 
 def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Protocol
@@ -31,6 +32,35 @@ class Embedder(Hashable, Protocol):
 
 
 def load_embedder(model: str, backend: str) -> Embedder:
+    with _explaining(model):
+        if files := _onnx_files(model, backend):
+            return OnnxEmbedder(*files)
+        return SentenceTransformersEmbedder(model)
+
+
+def fetch_model(model: str, backend: str) -> None:
+    """Downloads what `load_embedder` will need, without loading a model that is here."""
+    with _explaining(model):
+        if _onnx_files(model, backend):
+            return
+        _require_sentence_transformers(model)
+        if not (Path(model).expanduser().is_dir() or _cached(model, "tokenizer_config.json")):
+            SentenceTransformersEmbedder(model)  # only the library knows which files it takes
+
+
+@contextmanager
+def _explaining(model: str) -> Iterator[None]:
+    try:
+        yield
+    except ModelUnavailable:
+        raise
+    except Exception as error:  # the libraries raise all kinds
+        cause = str(error).strip().partition("\n")[0][:300]
+        raise ModelUnavailable(f"{model} could not be downloaded or loaded: {cause}") from error
+
+
+def _onnx_files(model: str, backend: str) -> tuple[Path, Path] | None:
+    """The model and its tokenizer, or None if sentence-transformers is to run it."""
     folder = Path(model).expanduser()
     if model.startswith(("/", ".", "~")) and not folder.is_dir():
         raise ModelUnavailable(f"The model folder {model} does not exist.")
@@ -39,32 +69,45 @@ def load_embedder(model: str, backend: str) -> Embedder:
         # modules.json may ask for pooling or layers that only sentence-transformers applies.
         is_export = onnx_file and not (folder / "modules.json").exists()
         backend = "onnx" if model in ONNX_EXPORTS or is_export else "sentence-transformers"
-    try:
-        if backend == "sentence-transformers":
-            return SentenceTransformersEmbedder(str(folder) if folder.is_dir() else model)
-        if onnx_file:
-            return OnnxEmbedder(onnx_file, folder / "tokenizer.json")
-        if export := ONNX_EXPORTS.get(model):
-            return OnnxEmbedder(_fetch(export, ONNX_FILES[0]), _fetch(export, "tokenizer.json"))
-    except ModelUnavailable:
-        raise
-    except Exception as error:  # the libraries raise all kinds
-        cause = str(error).strip().partition("\n")[0][:300]
-        raise ModelUnavailable(f"{model} could not be downloaded or loaded: {cause}") from error
+    if backend == "sentence-transformers":
+        return None
+    if onnx_file:
+        return onnx_file, folder / "tokenizer.json"
+    if export := ONNX_EXPORTS.get(model):
+        return _fetch(export, ONNX_FILES[0]), _fetch(export, "tokenizer.json")
     raise ModelUnavailable(
         f"{model} has no ONNX export here. Use the sentence-transformers back end."
     )
 
 
+def _cached(repository: str, name: str) -> Path | None:
+    """By the cache's documented layout. The library's own look-up imports an HTTP client."""
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    folder = Path(HF_HUB_CACHE, f"models--{repository.replace('/', '--')}")
+    if not (revision := folder / "refs/main").is_file():
+        return None
+    file = folder / "snapshots" / revision.read_text() / name
+    return file if file.is_file() else None
+
+
 def _fetch(repository: str, name: str) -> Path:
     """Looks in the cache first, so that later starts need no network."""
+    if cached := _cached(repository, name):
+        return cached
     import huggingface_hub as hub
 
-    if isinstance(cached := hub.try_to_load_from_cache(repository, name), str):
-        return Path(cached)
     # With no network this fails at once, where the download would retry for half a minute.
     hub.get_hf_file_metadata(hub.hf_hub_url(repository, name), timeout=30)
     return Path(hub.hf_hub_download(repository, name))
+
+
+def _require_sentence_transformers(model: str) -> None:
+    if find_spec("sentence_transformers") is None:
+        raise ModelUnavailable(
+            f"{model} needs sentence-transformers, which is not installed. "
+            "Install the project with its [sentence-transformers] extra."
+        )
 
 
 class OnnxEmbedder:
@@ -127,13 +170,10 @@ class SentenceTransformersEmbedder:
     """Any model, on a GPU if there is one."""
 
     def __init__(self, model: str) -> None:
-        if find_spec("sentence_transformers") is None:
-            raise ModelUnavailable(
-                f"{model} needs sentence-transformers, which is not installed. "
-                "Install the project with its [sentence-transformers] extra."
-            )
+        _require_sentence_transformers(model)
         from sentence_transformers import SentenceTransformer
 
+        model = str(Path(model).expanduser())
         try:
             self._model = SentenceTransformer(model, local_files_only=True)
         except OSError:

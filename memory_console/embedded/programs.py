@@ -1,6 +1,5 @@
 """Installs conda-forge's builds of Postgres, pgvector and Redis."""
 
-import asyncio
 import fcntl
 import os
 import shutil
@@ -54,6 +53,8 @@ def install(prefix: Path, packages: Sequence[str], *, label: str) -> Path:
 
 
 def _download(prefix: Path, packages: Sequence[str], label: str) -> None:
+    import asyncio
+
     import rattler
 
     cache = prefix.parent / "downloads"

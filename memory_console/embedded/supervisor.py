@@ -3,8 +3,6 @@
 import errno
 import fcntl
 import os
-import subprocess
-import sys
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
@@ -12,6 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from http.client import HTTPConnection, HTTPException
 
+from memory_console.embedded.preparing import prepare, tables_are_current
 from memory_console.embedded.process import Child
 from memory_console.embedded.servers import LOOPBACK, Server, bind_error
 from memory_console.embedded.services import services, stop_parts, uninterrupted
@@ -70,14 +69,22 @@ def up(home: Home, *, host: str, port: int, demo: bool) -> None:
         write_private(url_file(home), os.environ["MEMORY_URL"])
         if host in EVERY_ADDRESS:
             os.environ.setdefault("MEMORY_ALLOWED_HOSTS", "*")
-        how_to_sign_in = _prepare(demo)
 
+        web, *background = (
+            Watched(part, partial(part.spawn, part_command(part.name, host=host, port=port)))
+            for part in parts
+        )
+        if is_early := tables_are_current():
+            web.start()
+        how_to_sign_in = prepare(demo=demo)
+        if not is_early:
+            web.start()
+        web.child.wait_until(partial(_is_healthy, local_host, port))
+        # Only now, so that they take no core from what agents are waiting for.
+        for part in background:
+            part.start()
         watched = [Watched(server.child, partial(_restart_server, server)) for server in servers]
-        for part in parts:
-            start = partial(part.spawn, part_command(part.name, host=host, port=port))
-            start()
-            watched.append(Watched(part, start))
-        parts[0].wait_until(partial(_is_healthy, local_host, port))
+        watched += [web, *background]
         print(f"\nMemory Console is running at {os.environ['MEMORY_URL']}")
         print(f"{how_to_sign_in}\nData and logs: {home.path}\nPress Ctrl-C to stop.", flush=True)
         while True:
@@ -94,15 +101,6 @@ def _check_port(host: str, port: int) -> None:
         raise StartupError(
             f"Cannot listen on {host}:{port}: {error.strerror}. Check --host and --port."
         )
-
-
-def _prepare(demo: bool) -> str:
-    """Runs in a process of its own, so that the supervisor never has to hold Django."""
-    command = [sys.executable, "-P", "-m", "memory_console", "prepare", *["--demo"] * demo]
-    result = subprocess.run(command, stdout=subprocess.PIPE, text=True)
-    if result.returncode:
-        raise SystemExit(result.returncode)  # it has said why
-    return result.stdout
 
 
 def _restart_server(server: Server) -> None:

@@ -1,15 +1,14 @@
+import threading
 from argparse import ArgumentParser
-from collections.abc import Callable
 from typing import Any
 
 from django.conf import settings
 from django.urls import reverse
 
 from agents_memory.credentials import has_admin, setup_token
-from agents_memory.demo import load_demo
 from agents_memory.management.base import MemoryCommand
-from agents_memory.retrieval.embedders import DEFAULT_MODEL, ModelUnavailable
-from agents_memory.retrieval.provider import default_embedder, embedder, model_in_use
+from agents_memory.retrieval.embedders import DEFAULT_MODEL, ModelUnavailable, fetch_model
+from agents_memory.retrieval.provider import model_in_use
 
 DOWNLOAD_SECONDS = 120
 
@@ -23,11 +22,13 @@ class Command(MemoryCommand):
     def handle(self, **options: Any) -> str:
         if model := model_in_use():
             self._say(f"Preparing the embedding model {model}...")
-            self._fetch(embedder, "Search ranks by words")
+            self._fetch(model, settings.MEMORY_EMBEDDING_BACKEND, "Search ranks by words")
         if not settings.MEMORY_LLM_URL and model != DEFAULT_MODEL:
             self._say("Preparing the distiller's model...")
-            self._fetch(default_embedder, "Distillation waits")
+            self._fetch(DEFAULT_MODEL, "auto", "Distillation waits")
         if options["demo"]:
+            from agents_memory.demo import load_demo  # it brings in most of the project
+
             self._say("Loading the demo...")
             load_demo()
         if has_admin():
@@ -35,11 +36,22 @@ class Command(MemoryCommand):
         link = settings.MEMORY_URL + reverse("setup", args=[setup_token()])
         return f"Create the admin with this one-time link:\n\n  {link}"
 
-    def _fetch(self, load: Callable[..., object], meanwhile: str) -> None:
-        try:
-            load(wait=DOWNLOAD_SECONDS)
-        except ModelUnavailable as error:
-            self._say(f"{error}\n{meanwhile} until the model can be loaded.")
+    def _fetch(self, model: str, backend: str, meanwhile: str) -> None:
+        def give_up(reason: object) -> None:
+            self._say(f"{reason}\n{meanwhile} until the model can be loaded.")
+
+        def fetch() -> None:
+            try:
+                fetch_model(model, backend)
+            except ModelUnavailable as error:
+                give_up(error)
+
+        # A slow download must not hold up the start. The parts take it over.
+        fetching = threading.Thread(target=fetch, daemon=True)
+        fetching.start()
+        fetching.join(DOWNLOAD_SECONDS)
+        if fetching.is_alive():
+            give_up("The model is still downloading.")
 
     def _say(self, message: str) -> None:
         self.stderr.write(message, style_func=str)
