@@ -31,9 +31,9 @@ def main() -> None:
     parser.add_argument("--turns", type=int, default=100_000)
     turns = parser.parse_args().turns
     with throwaway(MEMORY_EMBEDDING_MODEL="off") as install:
-        key = install.command(
+        key = install.run(
             "createkey", "--integration=big", "--scopes=read,write,erase,configure"
-        )
+        ).stdout.strip()
         api = httpx.Client(
             base_url=f"{install.url}/api/v1/agents/big/",
             headers={"Authorization": f"Bearer {key}"},
@@ -59,7 +59,7 @@ def main() -> None:
 
         receipt = f"../../receipts/{answer.json()['id']}"
         print("Killing the server and the worker. Done by now:", api.get(receipt).json()["done"])
-        for process in install.processes("web") + install.processes("worker"):
+        for process in install.processes("web", "worker"):
             process.kill()
         wait_for(lambda: api.get(receipt).raise_for_status().json()["done"], "the erasure")
         print(f"Done {time.monotonic() - began:.0f} s after the request")

@@ -24,6 +24,7 @@ from benchmarks.throwaway import CHILDREN, PATIENCE_SECONDS, Throwaway, throwawa
 from benchmarks.writers import Writer, broken_promises
 from memory_console.embedded.process import is_alive
 from memory_console.embedded.servers import Redis
+from memory_console.home import Home
 
 KINDS = (*CHILDREN, "flush", "stall")
 WRITERS = 4
@@ -81,15 +82,15 @@ def run(faults: list[Fault]) -> Result:
             turns=sum(len(writer.promises) for writer in writers),
             retries=sum((writer.retries for writer in writers), Counter()),
             seconds_to_drain=seconds,
-            broken=broken | {"unclean stops": int(not install.stop())},
+            broken=broken | {"unclean stops": int(not install.stops_cleanly())},
         )
 
 
 def _client(install: Throwaway) -> httpx.Client:
-    key = install.command("createkey", "--integration=faults", "--scopes=read,write,configure")
+    key = install.run("createkey", "--integration=faults", "--scopes=read,write,configure").stdout
     return httpx.Client(
         base_url=f"{install.url}/api/v1/agents/faults/",
-        headers={"Authorization": f"Bearer {key}"},
+        headers={"Authorization": f"Bearer {key.strip()}"},
         timeout=30,
     )
 
@@ -127,7 +128,7 @@ def _write_through(
 
 def _inflict(fault: Fault, install: Throwaway, llm: FakeLlm) -> None:
     if fault.kind == "flush":
-        server = Redis(install.home)
+        server = Redis(Home(install.home))
         wait_for(server.ready, "Redis")
         with redis.Redis.from_url(server.url) as broker:
             broker.flushall()

@@ -1,4 +1,4 @@
-"""An install in a temporary home, whose parts a benchmark may kill."""
+"""An install in a temporary home, whose parts a benchmark or a test may kill."""
 
 import os
 import signal
@@ -7,9 +7,10 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Self, TypeVar
 
 import httpx
 import psutil
@@ -19,85 +20,123 @@ from memory_console.embedded.programs import programs_folder
 from memory_console.home import Home
 from memory_console.parts import PARTS
 
+T = TypeVar("T")
+
 CHILDREN = ("postgres", "redis", *PARTS)
 PROGRAM = (sys.executable, "-m", "memory_console")
 PATIENCE_SECONDS = 240
 
 
-def wait_for(check: Callable[[], object], what: str) -> None:
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while time.monotonic() < deadline:
+def wait_for(check: Callable[[], T], what: str, seconds: float = PATIENCE_SECONDS) -> T:
+    began = time.monotonic()
+    while True:
         with suppress(httpx.HTTPError):
-            if check():
-                return
-        time.sleep(0.2)
-    raise TimeoutError(f"Waited {PATIENCE_SECONDS} s for {what}.")
+            if result := check():
+                return result
+        waited = time.monotonic() - began
+        if waited > seconds:
+            raise TimeoutError(f"Waited {seconds} s for {what}.")
+        # Less often as it goes on, since asking takes the cores from what is awaited.
+        time.sleep(min(0.1 + waited / 4, 0.5))
 
 
-class Throwaway:
-    def __init__(self, folder: Path, settings: dict[str, str]) -> None:
-        self.home = Home(folder)
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
-        self.url = f"http://127.0.0.1:{port}"
-        # The downloads are shared. Nothing else may lead to a real install's servers.
-        self._environment = {
-            "HF_HOME": str(Path.home() / ".cache/huggingface"),
-            **{
-                name: value
-                for name, value in os.environ.items()
-                if not name.startswith("MEMORY_") and name not in ("DATABASE_URL", "REDIS_URL")
-            },
-            "MEMORY_HOME": str(folder),
-            "MEMORY_PROGRAMS": str(programs_folder(Home.default())),
-            "PYTHON_DOTENV_DISABLED": "1",
-            **settings,
-        }
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+def isolated_environment(home: Path) -> dict[str, str]:
+    """The downloads are shared. Nothing else may lead to a real install's servers."""
+    return {
+        "HF_HOME": str(Path.home() / ".cache/huggingface"),
+        **{
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(("MEMORY_", "DJANGO_"))
+            and name not in ("DATABASE_URL", "REDIS_URL")
+        },
+        "MEMORY_HOME": str(home),
+        "MEMORY_PROGRAMS": str(programs_folder(Home.default())),
+        "PYTHON_DOTENV_DISABLED": "1",
+    }
+
+
+class Throwaway(ExitStack):
+    def __init__(self, home: Path, program: Sequence[str | Path] = PROGRAM) -> None:
+        super().__init__()
+        self.home, self.program, self.port = home, program, free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.log = home / "terminal.log"
+        self.environment = isolated_environment(home)
+        self.process: subprocess.Popen[bytes] | None = None
         self._seen: set[psutil.Process] = set()
-        self._terminal = self.home.log("up")
-        with self._terminal.open("w") as terminal:
-            self._up = subprocess.Popen(
-                [*PROGRAM, "up", f"--port={port}"],
-                env=self._environment,
+        self.callback(self.stop)
+
+    def run(
+        self, *arguments: object, status: int = 0, **environment: str
+    ) -> subprocess.CompletedProcess[str]:
+        result = subprocess.run(
+            [*self.program, *map(str, arguments)],
+            env=self.environment | environment,
+            cwd=self.home.parent,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=PATIENCE_SECONDS,
+        )
+        assert result.returncode == status, result.stderr
+        assert "Traceback" not in result.stderr, result.stderr
+        return result
+
+    def up(self, *arguments: str, **environment: str) -> Self:
+        self.home.mkdir(exist_ok=True)
+        with self.log.open("w") as terminal:
+            process = self.process = subprocess.Popen(
+                [*self.program, "up", "--port", str(self.port), *arguments],
+                env=self.environment | environment,
+                cwd=self.home.parent,
                 stdout=terminal,
                 stderr=terminal,
             )
+        wait_for(lambda: "Ctrl-C" in self.output or process.poll() is not None, "`up` to start")
+        assert process.poll() is None, self.output
+        return self
 
-    def has_started(self) -> bool:
-        if self._up.poll() is not None:
-            raise RuntimeError(self._terminal.read_text())
-        return "Ctrl-C" in self._terminal.read_text()
+    @property
+    def output(self) -> str:
+        return self.log.read_text()
 
-    def command(self, *arguments: str) -> str:
-        output = subprocess.check_output([*PROGRAM, *arguments], env=self._environment, text=True)
-        return output.strip()
+    def stop(self, how: int = signal.SIGTERM) -> int | None:
+        if not self.process:
+            return None
+        self.process.send_signal(how)
+        return self.process.wait(60)
 
-    def processes(self, name: str) -> list[psutil.Process]:
-        """The part's own first, and then those that it started."""
+    def stops_cleanly(self) -> bool:
+        """On Ctrl-C, leaving no process that it was ever seen to have."""
+        self.processes()
+        return self.stop(signal.SIGINT) == 0 and not any(map(is_alive, self._seen))
+
+    def child(self, name: str) -> psutil.Process | None:
+        return Child(Home(self.home), name).running()
+
+    def processes(self, *names: str) -> list[psutil.Process]:
+        """Of these parts, or of all: each one's own first, and then those that it started."""
         found = []
-        if leader := Child(self.home, name).running():
+        for leader in filter(None, map(self.child, names or CHILDREN)):
             with suppress(psutil.NoSuchProcess):
-                found = [leader, *leader.children(recursive=True)]
+                found += [leader, *leader.children(recursive=True)]
         self._seen.update(found)
         return found
 
     def is_whole(self) -> bool:
         return all(map(self.processes, CHILDREN)) and httpx.get(f"{self.url}/healthz").is_success
 
-    def stop(self) -> bool:
-        """As Ctrl-C does. Returns whether it went cleanly, and left no process that it ever had."""
-        for name in CHILDREN:
-            self.processes(name)
-        self._up.send_signal(signal.SIGINT)
-        return self._up.wait(PATIENCE_SECONDS) == 0 and not any(map(is_alive, self._seen))
-
 
 @contextmanager
 def throwaway(**settings: str) -> Iterator[Throwaway]:
-    with tempfile.TemporaryDirectory(prefix="memory-faults-") as folder:
-        install = Throwaway(Path(folder).resolve(), settings)
-        try:
-            wait_for(install.has_started, "the install to start")
-            yield install
-        finally:
-            install.stop()
+    with (
+        tempfile.TemporaryDirectory(prefix="memory-benchmark-") as folder,
+        Throwaway(Path(folder).resolve() / "home") as install,
+    ):
+        yield install.up(**settings)

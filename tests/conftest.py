@@ -11,9 +11,10 @@ import pytest
 from django.db import DatabaseError
 from hypothesis import HealthCheck, settings
 
-from memory_console.embedded.programs import programs_folder
+from benchmarks.throwaway import isolated_environment
 from memory_console.embedded.services import services
 from memory_console.home import Home
+from memory_console.tuning import tune_process
 
 settings.register_profile(
     "seeded",
@@ -26,19 +27,16 @@ settings.load_profile("seeded")
 
 
 def pytest_configure(config):
+    if config.getoption("dist", "no") != "no" and not hasattr(config, "workerinput"):
+        return  # xdist's controller runs no test
+    tune_process()
     stack = ExitStack()
     config.add_cleanup(stack.close)
-    # The downloads are kept between runs. Nothing else of the developer's setup is used.
-    programs = programs_folder(Home.default())
-    for name in list(os.environ):
-        if name.startswith("MEMORY_") or name in ("DATABASE_URL", "REDIS_URL"):
-            del os.environ[name]
     home = Home(Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="memory tests "))))
-    os.environ.setdefault("HF_HOME", str(Path.home() / ".cache/huggingface"))
+    environment = isolated_environment(home.path)
+    os.environ.clear()
     os.environ.update(
-        MEMORY_HOME=str(home.path),
-        MEMORY_PROGRAMS=str(programs),
-        PYTHON_DOTENV_DISABLED="1",
+        environment,
         DJANGO_SETTINGS_MODULE="memory_console.settings",
         DJANGO_ALLOW_ASYNC_UNSAFE="1",  # Playwright keeps an event loop on this thread
     )

@@ -1,40 +1,24 @@
 """Drives the product from outside: its command, and its API."""
 
-import os
-import signal
-import socket
-import subprocess
-import sys
-import time
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
 import httpx
 from django.db import connection
 
-from memory_console.embedded.process import Child, is_alive
-from memory_console.home import Home
+from benchmarks.throwaway import Throwaway, wait_for
+from benchmarks.throwaway import free_port as free_port
+from memory_console.embedded.process import is_alive
 
 ROOT = Path(__file__).resolve().parent.parent
 PASSWORD = "a long enough password"
-CHILDREN = ("postgres", "redis", "web", "worker", "scheduler")
+# Each client would load the certificates anew, which takes longer than many a test.
+TLS = httpx.create_ssl_context()
 
 
 def eventually(check, seconds=60):
-    deadline = time.monotonic() + seconds
-    while True:
-        with suppress(httpx.TransportError):
-            if result := check():
-                return result
-        assert time.monotonic() < deadline, "it never came true"
-        time.sleep(0.05)
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    return wait_for(check, "it to come true", seconds)
 
 
 def chat(*texts, **fields):
@@ -138,61 +122,7 @@ class Api(httpx.Client):
         eventually(lambda: self.status()["pending"]["embedding"] == 0)
 
 
-class Install(ExitStack):
-    def __init__(self, home, program=(sys.executable, "-m", "memory_console")):
-        super().__init__()
-        self.home, self.program, self.port = home, program, free_port()
-        self.url = f"http://127.0.0.1:{self.port}"
-        self.process = None
-        self.environment = {
-            name: value
-            for name, value in os.environ.items()
-            if name not in ("DATABASE_URL", "REDIS_URL", "DJANGO_ALLOW_ASYNC_UNSAFE")
-        } | {"MEMORY_HOME": str(home)}
-        self.callback(self.stop)
-
-    def run(self, *arguments, status=0, **environment):
-        result = subprocess.run(
-            [*self.program, *map(str, arguments)],
-            env=self.environment | environment,
-            cwd=self.home.parent,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            timeout=240,
-        )
-        assert result.returncode == status, result.stderr
-        assert "Traceback" not in result.stderr
-        return result
-
-    def up(self, *arguments, **environment):
-        self.home.mkdir(exist_ok=True)
-        self.log = self.home / "terminal.log"
-        with self.log.open("w") as terminal:
-            self.process = subprocess.Popen(
-                [*self.program, "up", "--port", str(self.port), *arguments],
-                env=self.environment | environment,
-                cwd=self.home.parent,
-                stdout=terminal,
-                stderr=terminal,
-            )
-        eventually(lambda: "Ctrl-C" in self.output or self.process.poll() is not None, 240)
-        assert self.process.poll() is None, self.output
-        return self
-
-    @property
-    def output(self):
-        return self.log.read_text()
-
-    def stop(self, how=signal.SIGTERM):
-        if self.process:
-            self.process.send_signal(how)
-            return self.process.wait(60)
-        return None
-
-    def child(self, name):
-        return Child(Home(self.home), name).running()
-
+class Install(Throwaway):
     @contextmanager
     def paused(self, name):
         child = self.child(name)
@@ -202,10 +132,6 @@ class Install(ExitStack):
         finally:
             child.resume()
 
-    def processes(self):
-        children = [self.child(name) for name in CHILDREN]
-        return [p for child in children if child for p in (child, *child.children(recursive=True))]
-
     def client(self, key=None):
         key = (
             key
@@ -214,7 +140,8 @@ class Install(ExitStack):
             ).stdout
         )
         headers = {"Authorization": f"Bearer {key.strip()}"}
-        api = Api(base_url=f"{self.url}/api/v1/agents/helper/", headers=headers, timeout=120)
+        url = f"{self.url}/api/v1/agents/helper/"
+        api = Api(base_url=url, headers=headers, timeout=120, verify=TLS)
         self.callback(api.close)
         return api
 

@@ -5,8 +5,10 @@ import shutil
 
 import httpx
 
-from tests.support import PASSWORD
+from tests.support import PASSWORD, TLS
 
+# The shell is the same engine without the browser's own interface, which is costly to draw.
+BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 QUIET_FLAGS = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
     *("--disable-background-networking", "--disable-component-update"),
@@ -15,7 +17,7 @@ QUIET_FLAGS = [
 
 def signed_in_client(install, name, password=PASSWORD):
     client = install.enter_context(
-        httpx.Client(base_url=install.url, follow_redirects=True, timeout=60)
+        httpx.Client(base_url=install.url, follow_redirects=True, timeout=60, verify=TLS)
     )
     client.get("/sign-in")
     form = {"username": name, "password": password}
@@ -35,11 +37,7 @@ def ruling(browser, integration, query, expected, **more):
 
 
 def launch_chromium(playwright):
-    path = (
-        shutil.which("chromium")
-        or shutil.which("chromium-browser")
-        or shutil.which("google-chrome")
-    )
+    path = next(filter(None, map(shutil.which, BROWSERS)), None)
     assert path, "The browser tests need Chromium on the PATH."
     return playwright.chromium.launch(executable_path=path, args=QUIET_FLAGS)
 
