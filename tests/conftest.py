@@ -15,6 +15,7 @@ from benchmarks.throwaway import isolated_environment
 from memory_console.embedded.services import services
 from memory_console.home import Home
 from memory_console.tuning import tune_process
+from tests.template import copy_template, template
 
 settings.register_profile(
     "seeded",
@@ -27,11 +28,13 @@ settings.load_profile("seeded")
 
 
 def pytest_configure(config):
-    if config.getoption("dist", "no") != "no" and not hasattr(config, "workerinput"):
-        return  # xdist's controller runs no test
     tune_process()
     stack = ExitStack()
     config.add_cleanup(stack.close)
+    if not hasattr(config, "workerinput"):
+        stack.enter_context(template())
+        if config.getoption("dist", "no") != "no":
+            return  # xdist's controller runs no test
     home = Home(Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="memory tests "))))
     environment = isolated_environment(home.path)
     os.environ.clear()
@@ -40,6 +43,7 @@ def pytest_configure(config):
         DJANGO_SETTINGS_MODULE="memory_console.settings",
         DJANGO_ALLOW_ASYNC_UNSAFE="1",  # Playwright keeps an event loop on this thread
     )
+    copy_template(home.path)
     stack.enter_context(services(home))
     django.setup()
     from django.db import connection

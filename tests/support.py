@@ -10,6 +10,7 @@ from django.db import connection
 from benchmarks.throwaway import Throwaway, wait_for
 from benchmarks.throwaway import free_port as free_port
 from memory_console.embedded.process import is_alive
+from tests.template import copy_template
 
 ROOT = Path(__file__).resolve().parent.parent
 PASSWORD = "a long enough password"
@@ -123,6 +124,11 @@ class Api(httpx.Client):
 
 
 class Install(Throwaway):
+    def migrated(self):
+        """Skips the work of a first start, for a test that is not about it."""
+        copy_template(self.home)
+        return self
+
     @contextmanager
     def paused(self, name):
         child = self.child(name)

@@ -38,7 +38,7 @@ def test_it_says_that_up_is_not_running_and_starts_nothing(new_install):
 def test_an_install_in_health_and_then_without_its_broker_and_its_database(new_install):
     """One story, because each install takes long to start."""
 
-    api = new_install.up(MEMORY_REQUEST_LOG="1").client()
+    api = new_install.migrated().up(MEMORY_REQUEST_LOG="1").client()
     new_install.run("createoperator", "ann", "--role=admin", MEMORY_OPERATOR_PASSWORD=PASSWORD)
     api.append("zanzibar", chat("I live in Leeds.", "Noted."), user="quentin")
     with fake_llm() as llm:

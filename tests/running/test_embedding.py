@@ -33,7 +33,7 @@ def console(install):
 def without_model(tmp_path_factory):
     folder, nowhere = tmp_path_factory.mktemp("words"), f"http://127.0.0.1:{free_port()}"
     with Install(folder / "home") as install:
-        yield install.up(HF_HOME=str(folder / "empty"), HF_ENDPOINT=nowhere)
+        yield install.migrated().up(HF_HOME=str(folder / "empty"), HF_ENDPOINT=nowhere)
 
 
 @pytest.fixture(scope="module")
@@ -141,7 +141,7 @@ def wider_model(folder):
 def test_from_no_model_to_one_that_fails_on_a_row_to_one_of_another_dimension(
     new_install, tmp_path
 ):
-    api = new_install.up(MEMORY_EMBEDDING_MODEL="off").client()
+    api = new_install.migrated().up(MEMORY_EMBEDDING_MODEL="off").client()
     api.configure(long_term=False)
     api.append("t", chat("The invoice is overdue.", PUPPY, at="2026-06-01"), user="mei")
     ledger = [f"Ledger entry {n} is reconciled." for n in range(70)]

@@ -82,7 +82,9 @@ def llm():
 @pytest.fixture(scope="module")
 def with_llm(llm, tmp_path_factory):
     with Install(tmp_path_factory.mktemp("llm") / "home") as install:
-        yield install.up(MEMORY_LLM_URL=llm.url, MEMORY_LLM_MODEL="small", MEMORY_LLM_KEY="sk-test")
+        yield install.migrated().up(
+            MEMORY_LLM_URL=llm.url, MEMORY_LLM_MODEL="small", MEMORY_LLM_KEY="sk-test"
+        )
 
 
 @pytest.fixture

@@ -26,6 +26,7 @@ def own(tmp_path_factory):
             "CLIENT_SECRET": "b",
         }
         with Install(tmp_path_factory.mktemp("own") / "home") as install:
+            install.migrated()
             yield install.up(**{f"MEMORY_OIDC_{name}": value for name, value in oidc.items()})
 
 

@@ -6,7 +6,10 @@ import subprocess
 import sys
 
 import httpx
+import redis
 
+from memory_console.embedded import preparing
+from memory_console.parts import QUEUES
 from tests.support import ROOT, chat, eventually, free_port, survivors
 
 
@@ -36,6 +39,19 @@ def test_a_second_up_on_the_same_home_is_refused(install):
     refused = install.run("up", "--port", free_port(), status=1)
     assert "already running" in refused.stderr
     assert httpx.get(f"{install.url}/healthz").status_code == 200
+
+
+def test_the_scheduler_announces_each_queue(install):
+    with install.paused("worker"), redis.Redis.from_url(os.environ["REDIS_URL"]) as broker:
+        broker.delete(*QUEUES)
+        eventually(lambda: all(map(broker.llen, QUEUES)))
+
+
+def test_the_web_server_starts_early_only_with_no_migration_to_wait_for(monkeypatch, tmp_path):
+    assert preparing.tables_are_current()
+    (tmp_path / "9999_later.py").touch()
+    monkeypatch.setattr(preparing, "MIGRATIONS", tmp_path)
+    assert not preparing.tables_are_current()
 
 
 def test_a_busy_port_is_named(new_install):
