@@ -13,3 +13,4 @@ def tune_process() -> None:
     atexit.register(gc.freeze)  # and it would search them all again to exit
     # Our matrices are small, and numpy's threads spin on every core after each product.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # as do torch's

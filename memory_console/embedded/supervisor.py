@@ -21,6 +21,7 @@ from memory_console.startup import StartupError, say
 
 EVERY_ADDRESS = {"0.0.0.0": LOOPBACK, "::": "::1"}
 LONGEST_PAUSE_SECONDS = 30
+WATCH_SECONDS = 0.5
 
 
 @dataclass
@@ -88,7 +89,7 @@ def up(home: Home, *, host: str, port: int, demo: bool) -> None:
         print(f"\nMemory Console is running at {os.environ['MEMORY_URL']}")
         print(f"{how_to_sign_in}\nData and logs: {home.path}\nPress Ctrl-C to stop.", flush=True)
         while True:
-            time.sleep(0.3)
+            time.sleep(WATCH_SECONDS)
             for process in watched:
                 process.restart_if_dead()
 
