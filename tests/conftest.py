@@ -11,9 +11,11 @@ import pytest
 from django.db import DatabaseError
 from hypothesis import HealthCheck, settings
 
-from memory_console.embedded.programs import programs_folder
+from benchmarks.throwaway import isolated_environment
 from memory_console.embedded.services import services
 from memory_console.home import Home
+from memory_console.tuning import tune_process
+from tests.template import copy_template, template
 
 settings.register_profile(
     "seeded",
@@ -26,22 +28,22 @@ settings.load_profile("seeded")
 
 
 def pytest_configure(config):
+    tune_process()
     stack = ExitStack()
     config.add_cleanup(stack.close)
-    # The downloads are kept between runs. Nothing else of the developer's setup is used.
-    programs = programs_folder(Home.default())
-    for name in list(os.environ):
-        if name.startswith("MEMORY_") or name in ("DATABASE_URL", "REDIS_URL"):
-            del os.environ[name]
+    if not hasattr(config, "workerinput"):
+        stack.enter_context(template())
+        if config.getoption("dist", "no") != "no":
+            return  # xdist's controller runs no test
     home = Home(Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="memory tests "))))
-    os.environ.setdefault("HF_HOME", str(Path.home() / ".cache/huggingface"))
+    environment = isolated_environment(home.path)
+    os.environ.clear()
     os.environ.update(
-        MEMORY_HOME=str(home.path),
-        MEMORY_PROGRAMS=str(programs),
-        PYTHON_DOTENV_DISABLED="1",
+        environment,
         DJANGO_SETTINGS_MODULE="memory_console.settings",
         DJANGO_ALLOW_ASYNC_UNSAFE="1",  # Playwright keeps an event loop on this thread
     )
+    copy_template(home.path)
     stack.enter_context(services(home))
     django.setup()
     from django.db import connection
