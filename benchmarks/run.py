@@ -1,9 +1,13 @@
 """One benchmark's use of a running install, at MEMORY_URL with the key in MEMORY_KEY."""
 
+import json
 import os
 import time
 import uuid
+from functools import cached_property
+from http.client import HTTPConnection
 from typing import Any
+from urllib.parse import urlsplit
 
 import httpx
 
@@ -13,10 +17,12 @@ Json = dict[str, Any]
 class Run:
     """A new agent, so that runs do not meet."""
 
-    def __init__(self, agent: str | None = None) -> None:
+    def __init__(self, agent: str | None = None, *, url: str = "", key: str = "") -> None:
+        self.url = url or os.environ.get("MEMORY_URL", "http://127.0.0.1:8000")
+        self.key = key or os.environ["MEMORY_KEY"]
         self.api = httpx.Client(
-            base_url=f"{os.environ.get('MEMORY_URL', 'http://127.0.0.1:8000')}/api/v1/",
-            headers={"Authorization": f"Bearer {os.environ['MEMORY_KEY']}"},
+            base_url=f"{self.url}/api/v1/",
+            headers={"Authorization": f"Bearer {self.key}"},
             timeout=60,
         )
         self.agent = agent or f"benchmark-{uuid.uuid4().hex[:8]}"
@@ -28,10 +34,45 @@ class Run:
     def append(self, thread: str, user: str, turns: list[Json]) -> None:
         self.call("POST", f"threads/{thread}/turns", json={"user": user, "turns": turns})
 
+    def pending(self, *queues: str) -> int:
+        """In these queues, or in all."""
+        pending = self.api.get("status").raise_for_status().json()["pending"]
+        return sum(pending[queue] for queue in queues or pending)
+
     def wait(self, *queues: str) -> None:
-        """For these queues, or for all."""
-        while True:
-            pending = self.api.get("status").raise_for_status().json()["pending"]
-            if not any(pending[queue] for queue in queues or pending):
-                return
-            time.sleep(0.1)
+        while count := self.pending(*queues):
+            time.sleep(min(0.05 + count / 1000, 2))  # asking takes the cores from the work
+
+    def timed(self, path: str, body: Json) -> tuple[float, Json]:
+        """The seconds that a POST took, by a client light enough to add little to them."""
+        began = time.perf_counter()
+        answer = self._line.send(f"/api/v1/agents/{self.agent}/{path}", json.dumps(body).encode())
+        return time.perf_counter() - began, json.loads(answer)
+
+    @cached_property
+    def _line(self) -> "Line":
+        return Line(self.url, {"Authorization": f"Bearer {self.key}"})
+
+
+class Line:
+    """One kept-alive connection."""
+
+    def __init__(self, url: str, headers: dict[str, str]) -> None:
+        self._connection = HTTPConnection(urlsplit(url).netloc, timeout=300)
+        self._headers = headers | {"Content-Type": "application/json"}
+
+    def send(self, path: str, body: bytes | None) -> bytes:
+        """With no body, a GET."""
+        for is_retry in (False, True):
+            try:
+                self._connection.request("POST" if body else "GET", path, body, self._headers)
+                response = self._connection.getresponse()
+                break
+            except ConnectionError:  # the server closes a line that has been idle
+                self._connection.close()
+                if is_retry:
+                    raise
+        answer = response.read()
+        if response.status >= 300:
+            raise RuntimeError(f"{path} answered {response.status}: {answer[:300]!r}")
+        return answer

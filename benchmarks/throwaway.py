@@ -10,13 +10,15 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import httpx
 import psutil
+import psycopg
 
 from memory_console.embedded.process import Child, is_alive
 from memory_console.embedded.programs import programs_folder
+from memory_console.embedded.servers import Postgres, Redis
 from memory_console.home import Home
 from memory_console.parts import PARTS
 
@@ -116,6 +118,36 @@ class Throwaway(ExitStack):
         """On Ctrl-C, leaving no process that it was ever seen to have."""
         self.processes()
         return self.stop(signal.SIGINT) == 0 and not any(map(is_alive, self._seen))
+
+    @property
+    def database_url(self) -> str:
+        return Postgres(Home(self.home)).url
+
+    def database(self) -> psycopg.Connection[tuple[Any, ...]]:
+        return psycopg.connect(self.database_url, autocommit=True)
+
+    def new_key(self, integration: str) -> str:
+        scopes = "--scopes=read,write,erase,configure"
+        return self.run("createkey", f"--integration={integration}", scopes).stdout.strip()
+
+    def beside(self, *command: str) -> subprocess.Popen[bytes]:
+        """Starts one more process on the install's servers, until the install is left."""
+        servers = {"DATABASE_URL": self.database_url, "REDIS_URL": Redis(Home(self.home)).url}
+        process = self.enter_context(
+            subprocess.Popen(command, env=self.environment | servers, stdout=subprocess.DEVNULL)
+        )
+        self.callback(process.terminate)
+        return process
+
+    @contextmanager
+    def paused(self, name: str) -> Iterator[None]:
+        child = self.child(name)
+        assert child
+        child.suspend()
+        try:
+            yield
+        finally:
+            child.resume()
 
     def child(self, name: str) -> psutil.Process | None:
         return Child(Home(self.home), name).running()

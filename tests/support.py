@@ -1,6 +1,5 @@
 """Drives the product from outside: its command, and its API."""
 
-from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
@@ -128,15 +127,6 @@ class Install(Throwaway):
         """Skips the work of a first start, for a test that is not about it."""
         copy_template(self.home)
         return self
-
-    @contextmanager
-    def paused(self, name):
-        child = self.child(name)
-        child.suspend()
-        try:
-            yield
-        finally:
-            child.resume()
 
     def client(self, key=None):
         key = (

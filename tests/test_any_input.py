@@ -6,6 +6,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+from agents_memory.transfer.records import read_records
 from django.db import transaction
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -17,7 +18,6 @@ from agents_memory.messages.fields import Fields
 from agents_memory.messages.formats import FORMATS
 from agents_memory.problems import Invalid
 from agents_memory.transfer.importer import import_records
-from agents_memory.transfer.records import read_records
 from tests.test_messages import SAMPLES
 
 # Every word that a decoder looks for, so that a new format is covered as soon as it is written.

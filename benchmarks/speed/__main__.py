@@ -1,0 +1,157 @@
+"""Runs us beside LangGraph's PostgresStore and Mem0, in a throwaway install.
+
+python -m benchmarks.speed [PATH] [--peers FOLDER] [--chart FILE]
+
+PATH is any data set that benchmarks.recall reads. Nothing else should be running.
+"""
+
+import argparse
+import random
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from statistics import mean, median, quantiles
+
+import psutil
+from platformdirs import user_cache_path
+
+from benchmarks.corpora import Person, read_people
+from benchmarks.run import Run
+from benchmarks.speed import writes
+from benchmarks.speed.peers import Peer, ensure_peers
+from benchmarks.targets import Result, draw_results, print_results
+from benchmarks.throwaway import Throwaway, throwaway
+from memory_console.parts import PARTS
+
+QUESTIONS, AT_A_TIME, STARTS = 300, 25, 3
+# A person, a query, and the places of its evidence.
+Question = tuple[str, str, set[str]]
+
+
+def questions_of(people: list[Person]) -> list[Question]:
+    found = [
+        (person.name, query, {f"{thread} {seq}" for thread, seq in evidence})
+        for person in people
+        for query, evidence in person.questions
+    ]
+    return random.Random(0).sample(found, min(QUESTIONS, len(found)))
+
+
+def our_search(run: Run, user: str, query: str) -> tuple[float, list[str]]:
+    seconds, answer = run.timed("search", {"query": query, "user": user})
+    return seconds, [f"{hit['thread']} {hit['seq']}" for hit in answer["hits"]]
+
+
+def read_results(run: Run, peers: list[Peer], questions: list[Question]) -> Iterator[Result]:
+    """They take turns, so that a slow spell of the machine falls on all alike."""
+    times, recalls = defaultdict(list), defaultdict(list)
+    for start in range(0, len(questions), AT_A_TIME):
+        some = questions[start : start + AT_A_TIME]
+        for peer in peers:
+            for user, query, evidence in some:
+                seconds, found = peer.call("search", user, query)
+                times[peer.name].append(seconds)
+                recalls[peer.name].append(len(evidence & set(found)) / len(evidence))
+        times["search"] += [our_search(run, user, query)[0] for user, query, _ in some]
+        times["recall"] += [run.timed("recall", {"query": q, "user": u})[0] for u, q, _ in some]
+        for user, query, evidence in some:
+            hits = run.timed("search", {"query": query, "user": user, "kinds": ["turn"]})[1]["hits"]
+            found = [f"{hit['thread']} {hit['seq']}" for hit in hits]
+            recalls["ours"].append(len(evidence & set(found)) / len(evidence))
+    p50 = {name: 1000 * median(each) for name, each in times.items()}
+    for peer, most in (("LangGraph", 1), ("Mem0", 0.35)):
+        yield Result(f"Search p50, against {peer}", p50["search"], p50[peer], "ms", at_most=most)
+    yield Result("Recall p50, against our search", p50["recall"], p50["search"], "ms", at_most=1.5)
+    print("Evidence recall@10:", {name: round(mean(each), 3) for name, each in recalls.items()})
+
+
+def backfill_result(run: Run, other: Run, people: list[Person], asked: list[Question]) -> Result:
+    def p95() -> float:
+        return 1000 * quantiles([our_search(run, u, q)[0] for u, q, _ in asked], n=20)[-1]
+
+    idle = p95()
+    writes.send(other, people)
+    busy = p95()
+    assert other.pending("embedding"), "The backfill ended too soon. Use more data."
+    other.wait()
+    return Result("Search p95 in a backfill, against idle", busy, idle, "ms", at_most=3)
+
+
+def start_result(install: Throwaway, run: Run, python: Path, asked: Question) -> Result:
+    ours, theirs = [], []
+    for _ in range(STARTS):
+        began = time.perf_counter()
+        with Peer("Mem0", python, install) as peer:
+            peer.call("search", *asked[:2])
+            theirs.append(time.perf_counter() - began)
+        install.stop()
+        began = time.perf_counter()
+        install.up()
+        assert run.timed("search", {"user": asked[0], "query": asked[1]})[1]["mode"] == "hybrid"
+        ours.append(time.perf_counter() - began)
+        time.sleep(5)  # the worker is still starting
+    return Result("Start until first search, against Mem0", median(ours), median(theirs), "s", 0.7)
+
+
+def megabytes(processes: list[psutil.Process]) -> float:
+    return float(sum(each.memory_full_info().pss for each in processes) / 1e6)
+
+
+def measure(install: Throwaway, python: Path, people: list[Person]) -> Iterator[Result]:
+    key, questions, texts = install.new_key("speed"), questions_of(people), writes.texts_of(people)
+    run, plain, other = (Run(url=install.url, key=key) for _ in range(3))
+    for each in (plain, other):
+        each.call("PATCH", "settings", json={"long_term": False})
+
+    with ExitStack() as stack:
+        peers = [stack.enter_context(Peer(name, python, install)) for name in ("LangGraph", "Mem0")]
+        rates = {
+            peer.name: len(texts)
+            / sum(
+                peer.call("add", p.name, *thread)[0] for p in people for thread in p.threads.items()
+            )
+            for peer in reversed(peers)
+        }
+        bare = writes.bare_embedder_rate(people)
+        off, _ = writes.turns_per_second(plain, people)
+        on, finished = writes.turns_per_second(run, people)
+        print(
+            f"Turns/s: {finished:.0f} until facts and digests are done too, Mem0 {rates['Mem0']:.0f}"
+        )
+        with install.database() as database:
+            database.execute("ANALYZE")
+        yield from read_results(run, peers, questions)
+        name = "Turns until searchable, against"
+        yield Result(f"{name} LangGraph", off, rates["LangGraph"], "/s", at_least=1.7)
+        yield Result(f"{name} the bare embedder", off, bare, "/s", at_least=0.8)
+        yield Result(
+            "The same while distilling, against LangGraph", on, rates["LangGraph"], "/s", at_least=1
+        )
+        yield backfill_result(run, other, people, questions)
+        peers[0].close()  # the two share their libraries' pages, which would halve Mem0's share
+        theirs = megabytes([psutil.Process(peers[1].process.pid)])
+        yield Result(
+            "Memory (PSS), against Mem0", megabytes(install.processes(*PARTS)), theirs, "MB", 1
+        )
+    yield start_result(install, run, python, questions[0])
+    yield from writes.append_results(install, Run(url=install.url, key=key), texts)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("path", nargs="?", type=Path, default=Path(__file__).parent.parent / "data")
+    parser.add_argument("--peers", type=Path, default=user_cache_path("memory-console") / "peers")
+    parser.add_argument("--chart", type=Path, help="an SVG file to draw the results in")
+    options = parser.parse_args()
+    python = ensure_peers(options.peers)
+    with throwaway() as install:
+        results = list(measure(install, python, read_people(options.path)))
+    print_results(results, "Ours", "Other")
+    if options.chart:
+        draw_results(results, options.chart)
+
+
+if __name__ == "__main__":
+    main()
