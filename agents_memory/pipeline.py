@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any
 
+from django.conf import settings
 from django.db.models import Min, QuerySet
 from django.utils import timezone
 
@@ -22,6 +23,9 @@ from agents_memory.work import Queue
 QUEUES: dict[str, Queue[Any]] = {
     queue.name: queue for queue in (FILING, DISTILLATION, SUMMARY, EMBEDDING, ERASURE, IMPORT)
 }
+# To be found at all matters more than to be distilled. An LLM's work takes no cores of ours.
+if not settings.MEMORY_LLM_URL:
+    DISTILLATION.gives_way_to = SUMMARY.gives_way_to = EMBEDDING
 SILENCE = timedelta(seconds=30)
 
 

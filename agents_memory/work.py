@@ -11,7 +11,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 from django.conf import settings
 from django.db import transaction
@@ -28,6 +28,7 @@ W = TypeVar("W", bound=Work)
 Batch = dict[int, int]
 
 WORK_SECONDS = 2
+GIVE_WAY_SECONDS = 3
 MOST_ATTEMPTS = 4
 LONGEST_REST_SECONDS = 15
 # What failed in an outage is shown as failed, and gets a new round of tries after each of these.
@@ -40,12 +41,15 @@ class Queue(ABC, Generic[W]):
     table: type[W]
     batch_rows: int
     lease_seconds: float = 30
+    # A queue that wants the same cores, and matters more.
+    gives_way_to: "Queue[Any] | None" = None
 
     def __init__(self) -> None:
         self._busy = threading.Lock()
         self._paused_until = 0.0
         self._problem: str | None = None
         self._pauses_in_a_row = 0
+        self._has_backlog = False
 
     @property
     @abstractmethod
@@ -121,6 +125,7 @@ class Queue(ABC, Generic[W]):
         return self.table._default_manager.none()
 
     def _work(self) -> bool:
+        self._give_way()
         deadline = time.monotonic() + WORK_SECONDS
         while time.monotonic() < deadline:
             taken = 0
@@ -134,11 +139,19 @@ class Queue(ABC, Generic[W]):
                     self._problem = str(error)
                     return False
                 if batch := self._lease(integration):
+                    self._has_backlog |= len(batch) == self.batch_rows
                     process(batch)
                 taken += len(batch)
             if not taken:
+                self._has_backlog = False
                 return False
         return True
+
+    def _give_way(self) -> None:
+        """Only for a while, so that it is slowed and never stopped."""
+        deadline = time.monotonic() + GIVE_WAY_SECONDS
+        while self.gives_way_to and self.gives_way_to._has_backlog and time.monotonic() < deadline:
+            time.sleep(0.05)
 
     def _beat(self) -> None:
         Heartbeat.objects.bulk_create(

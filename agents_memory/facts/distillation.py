@@ -84,7 +84,7 @@ def queue_history(agent: Agent) -> int:
 class DistillationQueue(LanguageQueue[Distillation]):
     name = "distillation"
     table = Distillation
-    local_batch_rows = 48
+    local_batch_rows = 24
 
     def undone(self) -> QuerySet[Distillation]:
         return Distillation.objects.filter(turn__agent__long_term=True, turn__thread__erasure=None)

@@ -9,6 +9,7 @@ from django.db.models.functions import Coalesce, Substr
 from pgvector import HalfVector
 
 from agents_memory.models import Embedding, Passage
+from agents_memory.retrieval.background import embed_backlog
 from agents_memory.retrieval.embedders import Embedder
 from agents_memory.retrieval.provider import embedder, model_in_use
 from agents_memory.retrieval.scope import Scope, Wanted
@@ -21,7 +22,7 @@ MOST_COUNTED_AS_TEXTS = 5000
 class EmbeddingQueue(Queue[Embedding]):
     name = "embedding"
     table = Embedding
-    batch_rows = 64
+    batch_rows = 96
     _builder = Builder()
 
     @property
@@ -98,7 +99,7 @@ def _store(engine: Embedder, model: str, texts: dict[int, str]) -> None:
     if not texts:
         return
     try:
-        vectors = engine.embed(list(texts.values()))
+        vectors = embed_backlog(engine, list(texts.values()))
     except Exception as error:  # whatever the model's library raises
         raise _Unembeddable(f"{type(error).__name__}: {error}"[:500]) from error
     if not (abs(vectors) <= 1.01).all():

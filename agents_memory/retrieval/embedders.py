@@ -1,6 +1,5 @@
 """The two back ends. Each gives unit vectors, and both give the same ones for the same model."""
 
-import os
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -18,7 +17,6 @@ ONNX_EXPORTS = {DEFAULT_MODEL: "Xenova/all-MiniLM-L6-v2"}
 ONNX_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 ONNX_MOST_TOKENS = 256
 ONNX_BATCH_TOKENS = 1024
-THREADS = min(os.cpu_count() or 1, 4)
 
 
 class ModelUnavailable(Exception):
@@ -121,10 +119,9 @@ class OnnxEmbedder:
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(ONNX_MOST_TOKENS)
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = THREADS
+        # Threads pay better as one for each text than as several for one.
+        options.intra_op_num_threads = 1
         options.log_severity_level = 4
-        # Spinning idle threads would take the cores from Postgres and the web server.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._session = onnxruntime.InferenceSession(
             str(model_file), options, providers=["CPUExecutionProvider"]
         )

@@ -10,7 +10,7 @@ from agents_memory import sql
 from agents_memory.models import Passage
 from agents_memory.retrieval.english import FUNCTION_WORDS
 from agents_memory.retrieval.pool import Indexes, Pool
-from agents_memory.retrieval.query import Query
+from agents_memory.retrieval.query import Query, any_of
 from agents_memory.retrieval.statistics import Numbers
 from agents_memory.retrieval.words import lexeme, words
 
@@ -25,10 +25,9 @@ _STATEMENTS = """
     WHERE fact.id = ANY(%s::uuid[])
 """
 _NAMING = """
-    SELECT id, name.number FROM search_passages p, unnest(%s::tsquery[]) WITH ORDINALITY
-        AS name (pattern, number)
-    WHERE id = ANY(%s::bigint[]) AND ts_match_vq(terms, pattern)
-        AND (SELECT closed_at IS NULL FROM agent_user_memories WHERE id = p.fact_id)
+    SELECT id, ARRAY(SELECT ts_match_vq(terms, pattern) FROM unnest(%s::tsquery[]) pattern),
+        (SELECT closed_at IS NULL FROM agent_user_memories WHERE id = p.fact_id)
+    FROM search_passages p WHERE id = ANY(%s::bigint[]) AND ts_match_vq(terms, %s::tsquery)
 """
 
 
@@ -89,9 +88,13 @@ class Links:
             return gain
         names = list(dict.fromkeys(name for _, name in starts))
         entries = dict(zip(self.pool.passage[self._facts].tolist(), self._facts, strict=True))
-        rows = sql.rows(_NAMING, [names, sql.array(entries)])
+        rows = sql.rows(_NAMING, [names, sql.array(entries), any_of(names)])
         for start, name in starts:
-            having = {entries[passage] for passage, number in rows if names[number - 1] == name}
+            having = {
+                entries[passage]
+                for passage, has, is_open in rows
+                if is_open and has[names.index(name)]
+            }
             if others := list(having - {start}):
                 # A name that many facts share says less about each.
                 lent = self.fit[start] / len(others) ** 0.25

@@ -1,7 +1,7 @@
 """A query's vector, by a deadline or not at all."""
 
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -32,17 +32,40 @@ class Meaning:
         return ("[" + "%.5f," * len(self.vector))[:-1] % tuple(self.vector.tolist()) + "]"
 
 
-def read_meaning(text: str, *, seconds: float) -> Meaning | None:
-    """None for a script that the model cannot read. Raises ModelUnavailable, with why."""
-    deadline = time.monotonic() + seconds
-    reading = _threads.submit(_read, embedder(wait=seconds), text)
-    try:
-        return reading.result(deadline - time.monotonic())
-    except TimeoutError:
-        reading.cancel()
-        raise ModelUnavailable("The embedding model took too long.") from None
-    except Exception:  # whatever the model's library raises
-        raise ModelUnavailable("The model could not embed this query.") from None
+class Sense:
+    """Reads a query on a thread of its own, while the database is asked about its words."""
+
+    def __init__(self, text: str | None, *, seconds: float) -> None:
+        """With no text, the request has left meaning out."""
+        self._deadline = time.monotonic() + seconds
+        self._reading: Future[Meaning | None] | None = None
+        self._failure = "The request left meaning out."
+        try:
+            if text is not None:
+                self._reading, self._failure = (
+                    _threads.submit(_read, embedder(wait=seconds), text),
+                    "",
+                )
+        except ModelUnavailable as error:
+            self._failure = str(error)
+
+    @cached_property
+    def meaning(self) -> Meaning | None:
+        """Waits for it. Also None, with no failure, for a script that the model cannot read."""
+        if self._reading is None:
+            return None
+        try:
+            return self._reading.result(self._deadline - time.monotonic())
+        except TimeoutError:
+            self._reading.cancel()
+            self._failure = "The embedding model took too long."
+        except Exception:  # whatever the model's library raises
+            self._failure = "The model could not embed this query."
+        return None
+
+    @property
+    def failure(self) -> str | None:
+        return None if self.meaning else self._failure or None
 
 
 def _read(engine: Embedder, text: str) -> Meaning | None:

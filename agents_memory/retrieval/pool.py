@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from agents_memory import sql
 from agents_memory.models import Passage
 from agents_memory.retrieval.candidates import Chooser
-from agents_memory.retrieval.meaning import Meaning
+from agents_memory.retrieval.meaning import Meaning, Sense
 from agents_memory.retrieval.provider import model_in_use
 from agents_memory.retrieval.query import Query, any_of
-from agents_memory.retrieval.scope import MOST_READ_WHOLE, Scope, Survey, Wanted
+from agents_memory.retrieval.scope import Scope, Survey, Wanted
 from agents_memory.retrieval.statistics import Numbers, Statistics, count_scope
 from agents_memory.retrieval.words import lexeme
 
@@ -28,8 +28,14 @@ LOOSE_MATCH = 0.5
 KINDS = np.array(Passage.Kind.values)
 ROLES = np.array([None, "user", "assistant"])
 _OCCURRENCES = re.compile(r"'([^']+)':(\S+)")
-_COSINE = "CASE WHEN model = %(meaning)s THEN -(vector <#> %(vector)s::halfvec) ELSE 'NaN' END"
-_IS_PENDING = "model <> %(model)s AND failed_with IS DISTINCT FROM %(model)s"
+_VECTORS = """
+    SELECT string_agg(
+        int8send(passage_id) || float4send(CASE WHEN model = %(meaning)s
+            THEN -(vector <#> %(vector)s::halfvec) ELSE 'NaN' END::float4)
+        || boolsend(coalesce(model <> %(model)s AND failed_with IS DISTINCT FROM %(model)s, false)),
+        ''
+    ) FROM search_embeddings WHERE passage_id = ANY(%(ids)s::bigint[])
+"""
 # What is read of each passage: its name, its SQL, and the form in which Postgres sends that.
 _NUMBERS = [
     ("id", "int8send(id)", ">i8"),
@@ -43,11 +49,6 @@ _NUMBERS = [
     ("word_count", "int4send(word_count)", ">i4"),
     ("microseconds", "timestamptz_send(p.at)", ">i8"),
     ("fact", "coalesce(uuid_send(fact_id), '\\x00000000000000000000000000000000')", "V16"),
-    (
-        "cosine",
-        f"float8send({_COSINE})",
-        ">f8",
-    ),
 ]
 _POSTGRES_EPOCH = 946_684_800
 
@@ -123,18 +124,20 @@ def gather(
     survey: Survey,
     wanted: Wanted,
     query: Query,
-    meaning: Meaning | None,
+    sense: Sense,
     *,
     is_exact: bool,
 ) -> tuple[Statistics, Pool | None]:
     statistics, ids = None, survey.ids
-    if survey.size > MOST_READ_WHOLE:
+    if not survey.is_whole:
+        meaning = sense.meaning
         statistics = count_scope(scope, query, meaning, is_exact=is_exact)
         ids = sql.array(Chooser(scope, query, meaning, statistics, is_exact).candidates(wanted))
-    read = _read(ids, wanted, query, meaning)
+    read = _read(ids, wanted, query)
     if read is None:  # nothing matches, or it was erased a moment ago
         return statistics or Statistics(0, np.zeros(len(query.terms)), 1, 0, 0), None
-    times, lengths, cosines = read["times"], read["word_count"].astype(float), read["cosine"]
+    times, lengths = read["times"], read["word_count"].astype(float)
+    cosines, is_pending = _read_vectors(ids, read["id"], sense.meaning)
     statistics = statistics or _count_whole(times, lengths, cosines)
     padding = K1 * (1 - B + B * lengths / statistics.mean_words)
     bm25 = statistics.rarity @ (times * (K1 + 1) / (times + padding))
@@ -163,7 +166,7 @@ def gather(
         word_count=greatest(lengths),
         has_question=greatest(read["has_question"]),
         is_wanted=read["is_wanted"][best],
-        is_pending=greatest(read["is_pending"]),
+        is_pending=greatest(is_pending),
         has_term=greatest(times) > 0,
         bm25=greatest(bm25),
         literal_count=greatest(literals),
@@ -171,13 +174,12 @@ def gather(
     )
 
 
-def _read(ids: str, wanted: Wanted, query: Query, meaning: Meaning | None) -> dict[str, Any] | None:
+def _read(ids: str, wanted: Wanted, query: Query) -> dict[str, Any] | None:
     """Columns by name. The numbers come packed, as converting rows would outlast the query."""
     loose = {n: term.loose_pattern for n, term in enumerate(query.terms) if term.loose_pattern}
     patterns = {f"pattern{n}": each for n, each in enumerate([*loose.values(), *query.literals])}
     flags = {
         "is_wanted": f"coalesce({wanted.condition}, false)",
-        "is_pending": f"coalesce({_IS_PENDING}, false)",
         "has_question": "has_question",
         "is_user": "role IS NOT DISTINCT FROM 'user'",
         "is_assistant": "role IS NOT DISTINCT FROM 'assistant'",
@@ -192,17 +194,12 @@ def _read(ids: str, wanted: Wanted, query: Query, meaning: Meaning | None) -> di
         SELECT string_agg({packed}, ''), array_agg({"speaker" if query.speakers else "NULL::text"}),
             array_agg(CASE WHEN terms @@ %(any)s::tsquery
                 THEN ts_filter(setweight(terms, 'A', %(stems)s::text[]), '{{a}}')::text END)
-        FROM search_passages p LEFT JOIN search_embeddings
-            ON passage_id = id AND passage_id = ANY(%(ids)s::bigint[])
-        WHERE id = ANY(%(ids)s::bigint[])
+        FROM search_passages p WHERE id = ANY(%(ids)s::bigint[])
         """,
         {
             "ids": ids,
             "any": any_of(map(lexeme, stems)),
             "stems": stems,
-            "model": model_in_use(),
-            "meaning": meaning and meaning.model,
-            "vector": meaning and meaning.literal,
             **patterns,
             **wanted.values,
         },
@@ -228,6 +225,17 @@ def _read(ids: str, wanted: Wanted, query: Query, meaning: Meaning | None) -> di
         "times": times,
         "literals": matches[len(loose) :].sum(axis=0),
     }
+
+
+def _read_vectors(ids: str, passages: Indexes, meaning: Meaning | None) -> tuple[Numbers, Flags]:
+    """Each passage's cosine, and whether it waits for a vector."""
+    cosines, is_pending = np.full(len(passages), np.nan), np.zeros(len(passages), dtype=bool)
+    known = {"meaning": meaning and meaning.model, "vector": meaning and meaning.literal}
+    ((packed,),) = sql.rows(_VECTORS, {"ids": ids, "model": model_in_use(), **known})
+    table = np.frombuffer(packed or b"", [("id", ">i8"), ("cosine", ">f4"), ("is_pending", "?")])
+    _, ours, theirs = np.intersect1d(passages, table["id"], assume_unique=True, return_indices=True)
+    cosines[ours], is_pending[ours] = table["cosine"][theirs], table["is_pending"][theirs]
+    return cosines, is_pending
 
 
 def _count_whole(times: Numbers, lengths: Numbers, cosines: Numbers) -> Statistics:

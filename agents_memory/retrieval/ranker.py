@@ -11,14 +11,13 @@ from django.utils import timezone
 
 from agents_memory.models import Passage
 from agents_memory.retrieval import signals
-from agents_memory.retrieval.embedders import ModelUnavailable
 from agents_memory.retrieval.hits import Hit, load_hits
 from agents_memory.retrieval.links import Links
-from agents_memory.retrieval.meaning import Meaning, read_meaning
+from agents_memory.retrieval.meaning import Meaning, Sense
 from agents_memory.retrieval.pool import Flags, Indexes, Pool, gather
 from agents_memory.retrieval.provider import WAIT_SECONDS
 from agents_memory.retrieval.query import Query, parse_query
-from agents_memory.retrieval.scope import MOST_READ_WHOLE, Scope, Wanted
+from agents_memory.retrieval.scope import Scope, Wanted
 from agents_memory.retrieval.signals import WEIGHTS, Signal
 from agents_memory.retrieval.spelling import loosen
 from agents_memory.retrieval.statistics import Numbers
@@ -92,23 +91,17 @@ def rank(
         today=timezone.localdate(timezone=ZoneInfo(time_zone)),
         speakers=set() if Signal.SPEAKER in without else survey.speakers,
     )
-    meaning, words_only_because = None, "The request left meaning out."
-    if Signal.MEANING not in without:
-        try:
-            meaning, words_only_because = read_meaning(query.text, seconds=seconds), ""
-        except ModelUnavailable as error:
-            words_only_because = str(error)
-    ranking = Ranking(query, words_only_because or None, is_whole=survey.size <= MOST_READ_WHOLE)
-
-    if not (survey.size and query.terms):
-        return ranking
-    statistics, pool = gather(scope, survey, wanted, query, meaning, is_exact=is_exact)
-    unknown = [term for term, n in zip(query.terms, statistics.found_in, strict=True) if not n]
-    ranking.query = loosen(query, unknown)
-    if ranking.query != query:
-        _, pool = gather(scope, survey, wanted, ranking.query, meaning, is_exact=is_exact)
+    sense = Sense(None if Signal.MEANING in without else query.text, seconds=seconds)
+    pool = None
+    if survey.size and query.terms:
+        statistics, pool = gather(scope, survey, wanted, query, sense, is_exact=is_exact)
+        unknown = [term for term, n in zip(query.terms, statistics.found_in, strict=True) if not n]
+        if (loosened := loosen(query, unknown, survey)) != query:
+            query = loosened
+            _, pool = gather(scope, survey, wanted, query, sense, is_exact=is_exact)
+    ranking = Ranking(query, sense.failure, survey.is_whole)
     if pool is not None:
-        scoring = _Scoring(pool, ranking.query, meaning, without)
+        scoring = _Scoring(pool, query, sense.meaning, without)
         ranking.pool, ranking.similarity, ranking.parts = pool, scoring.similarity, scoring.parts
         ranking.is_relevant = scoring.relevant(is_lenient)
     return ranking

@@ -66,6 +66,10 @@ class Survey:
     ids: str
     speakers: set[str]
 
+    @property
+    def is_whole(self) -> bool:
+        return self.size <= MOST_READ_WHOLE
+
 
 class Scope:
     def __init__(self, passages: QuerySet[Passage], integration: int) -> None:
@@ -86,8 +90,8 @@ class Scope:
     def survey(self) -> Survey:
         ((size, ids, speakers),) = self.rows(
             f"""
-            SELECT count(*), array_agg(id)::text,
-                array_agg(DISTINCT speaker) FILTER (WHERE speaker IS NOT NULL)
+            SELECT count(*), array_agg(id ORDER BY id)::text,
+                array_agg(DISTINCT speaker COLLATE "C") FILTER (WHERE speaker IS NOT NULL)
             FROM (SELECT id, speaker FROM {self.table} LIMIT {MOST_READ_WHOLE + 1}) p
             """
         )

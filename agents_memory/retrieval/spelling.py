@@ -5,8 +5,10 @@ from dataclasses import replace
 
 from django.db import connection, transaction
 
+from agents_memory import sql
 from agents_memory.retrieval.english import FUNCTION_WORDS
 from agents_memory.retrieval.query import SHORTEST_PREFIX, Query, Term
+from agents_memory.retrieval.scope import Survey
 from agents_memory.retrieval.words import lexeme
 
 SHORTEST_NAME, LONGEST_WORD = 4, 24
@@ -16,20 +18,24 @@ _ALPHABETS = (
     "абвгдежзиклмнопрстуфхцчшщъыьэюяіє",
     "αβγδεζηθικλμνξοπρστυφχψω",
 )
+_USED = """
+    SELECT DISTINCT word FROM search_passages, unnest(tsvector_to_array(terms)) word
+    WHERE id = ANY(%s::bigint[]) AND word = ANY(%s::text[])
+"""
 
 
-def loosen(query: Query, unknown: list[Term]) -> Query:
+def loosen(query: Query, unknown: list[Term], survey: Survey) -> Query:
     """In a sentence, an unknown word is more often just another word, unless it is a name."""
     is_keywords = len(query.terms) <= MOST_LOOSENED and not query.is_sentence
     chosen = [term for term in unknown if is_keywords or term.is_capitalised][:MOST_LOOSENED]
-    return replace(query, terms=[_loosened(t) if t in chosen else t for t in query.terms])
+    return replace(query, terms=[_loosened(t, survey) if t in chosen else t for t in query.terms])
 
 
-def _loosened(term: Term) -> Term:
+def _loosened(term: Term, survey: Survey) -> Term:
     return replace(
         term,
         is_prefix=len(term.folded) >= SHORTEST_PREFIX,
-        spellings=_in_index(_one_slip_from(term.folded)),
+        spellings=_in_use(_one_slip_from(term.folded), survey),
     )
 
 
@@ -43,10 +49,13 @@ def _one_slip_from(word: str) -> set[str]:
     return found - FUNCTION_WORDS - {word}
 
 
-def _in_index(spellings: set[str]) -> frozenset[str]:
+def _in_use(spellings: set[str], survey: Survey) -> frozenset[str]:
     """Hundreds become a few. It only saves work, so it may look beyond the scope."""
     if not spellings:
         return frozenset()
+    if survey.is_whole:
+        used = sql.rows(_USED, [survey.ids, list(spellings)], is_prepared=False)
+        return frozenset(word for (word,) in used)
     with transaction.atomic(), connection.cursor() as cursor:
         # Postgres expects each spelling to turn up early in a scan, and nearly none do.
         cursor.execute("SET LOCAL enable_seqscan = off")

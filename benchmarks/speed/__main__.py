@@ -117,9 +117,7 @@ def measure(install: Throwaway, python: Path, people: list[Person]) -> Iterator[
         bare = writes.bare_embedder_rate(people)
         off, _ = writes.turns_per_second(plain, people)
         on, finished = writes.turns_per_second(run, people)
-        print(
-            f"Turns/s: {finished:.0f} until facts and digests are done too, Mem0 {rates['Mem0']:.0f}"
-        )
+        print(f"Turns/s: {finished:.0f} until all work is done, Mem0 {rates['Mem0']:.0f}")
         with install.database() as database:
             database.execute("ANALYZE")
         yield from read_results(run, peers, questions)

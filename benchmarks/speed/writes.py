@@ -7,6 +7,7 @@ from typing import Any
 
 import httpx
 
+from agents_memory.retrieval.background import embed_backlog
 from agents_memory.retrieval.embedders import DEFAULT_MODEL, load_embedder
 from benchmarks.corpora import Person
 from benchmarks.run import Run
@@ -42,7 +43,7 @@ def turns_per_second(run: Run, people: list[Person]) -> tuple[float, float]:
 def bare_embedder_rate(people: list[Person]) -> float:
     embedder, texts = load_embedder(DEFAULT_MODEL, "auto"), texts_of(people)
     began = time.perf_counter()
-    embedder.embed(texts)
+    embed_backlog(embedder, texts)
     return len(texts) / (time.perf_counter() - began)
 
 

@@ -1,0 +1,36 @@
+"""Embeds a backlog on every core, at a priority that lets searches go first."""
+
+import os
+import sys
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import numpy as np
+
+from agents_memory.retrieval.embedders import Embedder, OnnxEmbedder, Vectors
+
+THREADS = min(os.cpu_count() or 1, 4)
+NICENESS = 6
+TEXTS_AT_ONCE = 4
+
+
+def _step_back() -> None:
+    if sys.platform == "linux":  # elsewhere it would hold for the whole process, locks and all
+        with suppress(OSError):
+            os.nice(NICENESS)
+
+
+_threads = ThreadPoolExecutor(THREADS, thread_name_prefix="embed", initializer=_step_back)
+
+
+def embed_backlog(engine: Embedder, texts: Sequence[str]) -> Vectors:
+    if not isinstance(engine, OnnxEmbedder):  # torch spreads a batch over the cores itself
+        return _threads.submit(engine.embed, texts).result()
+    # The longest first, so that the threads end together.
+    order = sorted(range(len(texts)), key=lambda index: -len(texts[index]))
+    groups = [
+        [texts[index] for index in order[start : start + TEXTS_AT_ONCE]]
+        for start in range(0, len(order), TEXTS_AT_ONCE)
+    ]
+    return np.concatenate(list(_threads.map(engine.embed, groups)))[np.argsort(order)]

@@ -1,0 +1,1 @@
+"""The same requests at ten thousand turns, a hundred thousand and a million."""

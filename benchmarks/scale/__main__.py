@@ -1,0 +1,166 @@
+"""Times the console and the API at three sizes, each in an install of its own.
+
+python -m benchmarks.scale [--sizes N ...] [--keep FOLDER] [--chart FILE]
+
+A million turns take about 5 GB of disk and, on two cores, half an hour to generate and index.
+"""
+
+import argparse
+import json
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from statistics import mean, median
+
+import httpx
+
+from benchmarks.corpora import read_people
+from benchmarks.run import Json, Line, Run
+from benchmarks.scale.generate import AGENT, DATA, ORDINARY_PEOPLE, SMALL_AGENT, Shape, generate
+from benchmarks.targets import Result, draw_results, print_results
+from benchmarks.throwaway import Throwaway
+
+ROUNDS, WARM_ROUNDS, COMPARED = 60, 10, 50
+PASSWORD = "for this benchmark alone"
+WIDE = "Agent-wide search"
+QUESTIONS = [query for person in read_people(DATA) for query, _ in person.questions]
+
+
+class Site:
+    def __init__(self, install: Throwaway, turns: int) -> None:
+        self.install, self.turns = install.up(), turns
+        self.run = Run(AGENT, url=install.url, key=install.new_key("scale"))
+        with install.paused("worker"):
+            if not self._value("SELECT count(*) FROM agent_threads"):
+                self._fill()
+        with httpx.Client(base_url=install.url) as browser:
+            token = browser.get("/sign-in").cookies["memory_console_csrf"]
+            form = {"username": "reader", "password": PASSWORD, "csrfmiddlewaretoken": token}
+            browser.post("/sign-in", data=form)
+            cookies = "; ".join(map("=".join, browser.cookies.items()))
+        self.pages = Line(install.url, {"Cookie": cookies})
+
+    def _fill(self) -> None:
+        for agent in (AGENT, SMALL_AGENT):
+            Run(agent, url=self.run.url, key=self.run.key).call("PATCH", "settings", json={})
+        self.install.run(
+            "createoperator", "reader", "--role=admin", MEMORY_OPERATOR_PASSWORD=PASSWORD
+        )
+        began = time.monotonic()
+        generate(self.install, Shape(self.turns))
+        print(f"Generated {self.turns:,} turns in {time.monotonic() - began:.0f} s.", flush=True)
+
+    def _value(self, query: str) -> int:
+        with self.install.database() as database:
+            return int(database.execute(query.encode()).fetchall()[0][0])
+
+    def bytes_per_turn(self) -> float:
+        size = self._value("SELECT pg_database_size(current_database())")
+        return size / self._value("SELECT count(*) FROM agent_turns")
+
+    def _page(self, path: str) -> Callable[[int], object]:
+        return lambda _: self.pages.send(f"/memory/scale/{AGENT}/{path}", None)
+
+    def _deep_cursor(self) -> str:
+        """Of the page halfway down the list."""
+        query: Json = {"limit": 100}
+        for _ in range(self._value("SELECT count(*) FROM agent_threads") // 200):
+            query["cursor"] = self.run.call("GET", "threads", params=query)["next"]
+        return str(query["cursor"])
+
+    def requests(self) -> dict[str, Callable[[int], object]]:
+        """Each takes the number of the round."""
+        run, long = self.run, self._value("SELECT id FROM agent_threads WHERE key = 'long'")
+        last = run.call("GET", "threads/long")["turn_count"]
+
+        with self.install.database() as carried:
+            rows = carried.execute(
+                "SELECT role, text FROM agent_turns WHERE thread_id = %s AND seq > %s ORDER BY seq",
+                [long, last - 20],
+            ).fetchall()
+        context = [{"role": role, "content": text} for role, text in rows]
+        run.call("PUT", "threads/long/working-memory", json=context)
+
+        def asking(path: str, is_personal: bool = True) -> Callable[[int], object]:
+            def ask(n: int) -> object:
+                person = {"user": f"ordinary-{n % ORDINARY_PEOPLE}@example.com"}
+                return run.timed(path, {"query": QUESTIONS[n], **(person if is_personal else {})})
+
+            return ask
+
+        def append(n: int) -> object:
+            turns = [{"role": role, "text": QUESTIONS[n]} for role in ("user", "assistant")]
+            return run.timed(f"threads/new-{n // 10}/turns", {"user": "writer", "turns": turns})
+
+        return {
+            "Conversation list": self._page("conversations/"),
+            "A page halfway down it": self._page(f"conversations/?cursor={self._deep_cursor()}"),
+            "Opening the longest thread": self._page(f"conversations/{long}/"),
+            "Its side-by-side view": self._page(f"conversations/{long}/?view=side-by-side"),
+            "Person picker": self._page("facts/"),
+            "Person picker, typing": self._page("facts/?q=ordinary-3"),
+            "Pending count": lambda _: self.pages.send("/pipeline/scale/state", None),
+            "One person's search": asking("search"),
+            "One person's recall": asking("recall"),
+            WIDE: asking("search", is_personal=False),
+            "An append": append,
+        }
+
+    def share_of_exact(self) -> float:
+        def top(query: str, **more: bool) -> set[str]:
+            hits = self.run.timed("search", {"query": query, **more})[1]["hits"]
+            return {json.dumps([hit["thread"], hit["seq"], hit["fact_id"]]) for hit in hits}
+
+        exact = {query: top(query, exact=True) for query in QUESTIONS[-COMPARED:]}
+        return mean(len(best & top(query)) / len(best) for query, best in exact.items() if best)
+
+
+def measure(sites: list[Site]) -> list[Result]:
+    """The sizes take turns, so that a slow spell of the machine falls on all alike."""
+    requests, times = [site.requests() for site in sites], defaultdict(list)
+    with ExitStack() as stack:
+        for site in sites:
+            stack.enter_context(site.install.paused("worker"))
+        for name in requests[0]:
+            for n in range(WARM_ROUNDS + ROUNDS):
+                for site, own in zip(sites, requests, strict=True):
+                    began = time.perf_counter()
+                    own[name](n)
+                    times[name, site].append(1000 * (time.perf_counter() - began))
+    p50 = {key: median(each[WARM_ROUNDS:]) for key, each in times.items()}
+    for site in sites:
+        row = ", ".join(f"{p50[name, site]:.1f}" for name in requests[0])
+        print(f"{site.turns:,} turns, {site.bytes_per_turn():,.0f} bytes each. p50 in ms: {row}")
+    least, most = sites[0], sites[-1]
+    own = p50["One person's search", most]
+    return [
+        *(Result(n, p50[n, most], p50[n, least], "ms", 1.5) for n in requests[0] if n != WIDE),
+        Result(f"{WIDE}, against one person's", p50[WIDE, most], own, "ms", at_most=5),
+        Result(
+            "Its top ten, against an exact scan's", 10 * most.share_of_exact(), 10, "", None, 0.95
+        ),
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sizes", nargs="+", type=int, default=[10_000, 100_000, 1_000_000])
+    parser.add_argument("--keep", type=Path, help="a folder that keeps the data for another run")
+    parser.add_argument("--chart", type=Path, help="an SVG file to draw the results in")
+    options = parser.parse_args()
+    with ExitStack() as stack:
+        folder = options.keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        folder.mkdir(exist_ok=True)
+        homes = {size: folder.resolve() / str(size) for size in options.sizes}
+        sites = [Site(stack.enter_context(Throwaway(home)), size) for size, home in homes.items()]
+        results = measure(sites)
+    print_results(results, "Largest", "Smallest")
+    if options.chart:
+        draw_results(results, options.chart)
+
+
+if __name__ == "__main__":
+    main()

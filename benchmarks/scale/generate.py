@@ -1,0 +1,102 @@
+"""Fills an install with a skewed data set, straight into its tables.
+
+Each turn is two real sentences and now and then a code. Its vector is not computed from that text:
+it is the two sentences' real vectors, added and perturbed.
+"""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from pgvector import HalfVector
+
+from agents_memory.retrieval.background import embed_backlog
+from agents_memory.retrieval.embedders import DEFAULT_MODEL, Vectors, load_embedder
+from agents_memory.retrieval.words import index_terms
+from benchmarks.corpora import read_people
+from benchmarks.throwaway import Throwaway
+
+DATA = Path(__file__).parent.parent / "data"
+AGENT, SMALL_AGENT = "huge", "small"
+ORDINARY_PEOPLE, ORDINARY_TURNS, THREAD_TURNS = 10, 400, 20
+NOISE, NOISES = 0.35, 4096
+TURNS_PER_FACT = 20
+
+
+@dataclass
+class Shape:
+    """At a million turns: 50,000 people, one with 50,000 turns, and a thread of 10,000."""
+
+    turns: int
+
+    def threads(self) -> Iterator[tuple[str, str, str, int]]:
+        """Each one's agent, key, person and length."""
+        people, left = self.turns // 20, self.turns
+        fixed = [(AGENT, "long", "talker", self.turns // 100)]
+        fixed += [(AGENT, f"talker-{n}", "talker", 50) for n in range(self.turns // 25 // 50)]
+        fixed += [
+            (AGENT, f"ordinary-{person}-{n}", f"ordinary-{person}@example.com", THREAD_TURNS)
+            for person in range(ORDINARY_PEOPLE)
+            for n in range(ORDINARY_TURNS // THREAD_TURNS)
+        ]
+        yield from fixed
+        left -= sum(length for *_, length in fixed)
+        shares = np.random.default_rng(0).pareto(2, people) + 0.1
+        lengths = 2 + np.diff(
+            np.round(np.cumsum([0, *shares]) / shares.sum() * (left - 2 * people))
+        )
+        for person, total in enumerate(lengths.astype(int).tolist()):
+            agent, user = (
+                SMALL_AGENT if person % 20 == 19 else AGENT,
+                f"person-{person}@example.com",
+            )
+            for start in range(0, total, THREAD_TURNS):
+                yield agent, f"chat-{person}-{start}", user, min(THREAD_TURNS, total - start)
+
+
+@cache
+def sentences() -> tuple[list[str], Vectors]:
+    found = {t["text"] for p in read_people(DATA) for ts in p.threads.values() for t in ts}
+    for name in ("worth-keep.txt", "worth-junk.txt", "worth-support-junk.txt"):
+        found |= {line for line in (DATA / name).read_text().splitlines() if line[:1].isalpha()}
+    texts = sorted(text for text in found if len(text.encode()) < 350)
+    return texts, embed_backlog(load_embedder(DEFAULT_MODEL, "auto"), texts)
+
+
+def generate(install: Throwaway, shape: Shape) -> None:
+    """The integration and its two agents must exist, and the worker must be paused."""
+    texts, vectors = sentences()
+    noises = np.random.default_rng(1).normal(size=(NOISES, vectors.shape[1]))
+    noises *= NOISE / np.linalg.norm(noises, axis=1, keepdims=True)
+    with install.database() as database, database.cursor() as cursor:
+        cursor.execute(
+            """
+            CREATE TEMP TABLE sentences
+                (n int PRIMARY KEY, text text, terms tsvector, words int, vector halfvec);
+            CREATE TEMP TABLE noises (n int PRIMARY KEY, vector halfvec);
+            CREATE TEMP TABLE plan (n serial, agent text, key text, person text, length int);
+            """
+        )
+        tables = {
+            "sentences": (
+                (n, text, *index_terms(text), HalfVector(vectors[n]).to_text())
+                for n, text in enumerate(texts)
+            ),
+            "noises": ((n, HalfVector(noise).to_text()) for n, noise in enumerate(noises)),
+            "plan (agent, key, person, length)": shape.threads(),
+        }
+        for table, rows in tables.items():
+            with cursor.copy(f"COPY {table} FROM STDIN".encode()) as copy:
+                for row in rows:
+                    copy.write_row(row)
+        script = Path(__file__).with_name("generate.sql").read_text()
+        values = {"sentences": len(texts), "noises": NOISES, "every": TURNS_PER_FACT}
+        for statement in script.format(**values, model=DEFAULT_MODEL).split(";\n"):
+            cursor.execute(statement.encode())
+    build = f"from agents_memory.retrieval.vector_index import *; build_indexes({DEFAULT_MODEL!r})"
+    command = [sys.executable, "-m", "memory_console", "shell", "--verbosity=0", "-c", build]
+    subprocess.run(command, env=install.environment, check=True)
