@@ -1,5 +1,7 @@
+from typing import Any
+
 from celery import shared_task
-from celery.signals import worker_init
+from celery.signals import celeryd_after_setup
 
 from agents_memory.fallback import Fallback
 from agents_memory.pipeline import QUEUES
@@ -15,9 +17,9 @@ def work(queue: str) -> None:
         wake_workers(queue)
 
 
-def _start_fallbacks(**_: object) -> None:
-    for fallback in _fallbacks.values():
-        fallback.start()
+def _start_fallbacks(instance: Any, **_: object) -> None:
+    for name in instance.app.amqp.queues.consume_from.keys() & _fallbacks.keys():
+        _fallbacks[name].start()
 
 
-worker_init.connect(_start_fallbacks)
+celeryd_after_setup.connect(_start_fallbacks)

@@ -130,11 +130,13 @@ class Throwaway(ExitStack):
         scopes = "--scopes=read,write,erase,configure"
         return self.run("createkey", f"--integration={integration}", scopes).stdout.strip()
 
-    def beside(self, *command: str) -> subprocess.Popen[bytes]:
+    def beside(self, *command: str, **environment: str) -> subprocess.Popen[bytes]:
         """Starts one more process on the install's servers, until the install is left."""
         servers = {"DATABASE_URL": self.database_url, "REDIS_URL": Redis(Home(self.home)).url}
         process = self.enter_context(
-            subprocess.Popen(command, env=self.environment | servers, stdout=subprocess.DEVNULL)
+            subprocess.Popen(
+                command, env=self.environment | servers | environment, stdout=subprocess.DEVNULL
+            )
         )
         self.callback(process.terminate)
         return process
@@ -166,9 +168,9 @@ class Throwaway(ExitStack):
 
 
 @contextmanager
-def throwaway(**settings: str) -> Iterator[Throwaway]:
+def throwaway(*, is_started: bool = True, **settings: str) -> Iterator[Throwaway]:
     with (
         tempfile.TemporaryDirectory(prefix="memory-benchmark-") as folder,
         Throwaway(Path(folder).resolve() / "home") as install,
     ):
-        yield install.up(**settings)
+        yield install.up(**settings) if is_started else install

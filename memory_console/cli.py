@@ -11,7 +11,7 @@ from memory_console.embedded.services import STOP_SIGNALS, services
 from memory_console.embedded.supervisor import up
 from memory_console.embedded.watching import point_at_up
 from memory_console.home import Home, load_environment
-from memory_console.parts import PARTS, part_command
+from memory_console.parts import PARTS, QUEUES, part_command
 from memory_console.startup import StartupError, say
 from memory_console.tuning import tune_process
 
@@ -85,10 +85,15 @@ def _up(arguments: list[str]) -> None:
 def _serve(arguments: list[str]) -> None:
     parser = _listening_parser("serve", "Run one part in the foreground.")
     parser.add_argument("part", choices=PARTS)
+    parser.add_argument(
+        "--queues", nargs="+", choices=QUEUES, default=QUEUES, help="a worker's; default: all"
+    )
     options = parser.parse_args(arguments)
     if not (os.environ.get("DATABASE_URL") and os.environ.get("REDIS_URL")):
         raise StartupError("serve needs DATABASE_URL and REDIS_URL. Without them, use `up`.")
-    command = part_command(options.part, host=options.host, port=options.port)
+    command = part_command(
+        options.part, host=options.host, port=options.port, queues=options.queues
+    )
     os.execv(command[0], command)
 
 

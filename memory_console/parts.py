@@ -1,13 +1,14 @@
 """The command line of each long-running part. `up` and the containers both run these."""
 
 import sys
+from collections.abc import Sequence
 
 PARTS = ("web", "worker", "scheduler")
 QUEUES = ("filing", "embedding", "distillation", "summary", "erasure", "import")
 WEB_THREADS = 8
 
 
-def part_command(part: str, *, host: str, port: int) -> list[str]:
+def part_command(part: str, *, host: str, port: int, queues: Sequence[str] = QUEUES) -> list[str]:
     python = [sys.executable, "-P", "-m"]
     celery = [*python, "celery", "--quiet"]
     return {
@@ -21,8 +22,8 @@ def part_command(part: str, *, host: str, port: int) -> list[str]:
         "worker": [
             *celery,
             "--app=memory_console.celery",
-            *("worker", "--pool=threads", f"--concurrency={len(QUEUES) + 1}"),
-            f"--queues={','.join(QUEUES)}",
+            *("worker", "--pool=threads", f"--concurrency={len(queues) + 1}"),
+            f"--queues={','.join(queues)}",
             *("--without-gossip", "--without-mingle", "--without-heartbeat"),
         ],
         # The schedule is fixed, so it needs no file.
