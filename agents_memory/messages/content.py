@@ -18,7 +18,7 @@ def content_parts(content: Any) -> list[Part]:
 def block_part(block: Fields) -> Part:
     if isinstance(block.raw, str):
         return Text(block.raw)
-    kind = block.text("type", "kind").replace("-", "_")
+    kind = block.text("type", "kind").strip().lower().replace("-", "_")
     call_id = block.text("tool_use_id", "tool_call_id", "id")
     if kind in TEXT_TYPES and isinstance(block.get("text", "refusal"), str):
         return Text(block.text("text", "refusal"), cited=bool(block.get("citations")))

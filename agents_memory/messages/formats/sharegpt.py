@@ -3,15 +3,15 @@ from contextlib import suppress
 
 from agents_memory.messages.content import content_parts, function_call, result_text
 from agents_memory.messages.fields import ROLES, Fields
-from agents_memory.messages.message import Message, ToolCall, ToolResult
+from agents_memory.messages.message import Message, Text, ToolCall, ToolResult
 
-ASSISTANTS = {"gpt", "chatgpt", "bing", "bard"}
+ASSISTANTS = {"gpt", "chatgpt", "bing", "bard", "bot"}
 CALLS = {"function_call", "tool_call"}
 RESULTS = {"observation", "function_response", "tool_response", "tool", "function"}
 
 
 def decode(item: Fields) -> Message | None:
-    if "value" not in item:
+    if not ("value" in item or ("from" in item and "value" in item.raw)):  # it may be null
         return None
     sender = item.text("from").strip().lower().replace("-", "_")
     if sender in CALLS:
@@ -19,7 +19,7 @@ def decode(item: Fields) -> Message | None:
     if sender in RESULTS:
         return Message("tool", [ToolResult("", result_text(item.get("value")))])
     role = "assistant" if sender in ASSISTANTS else ROLES.get(sender)
-    return Message(role, content_parts(item.get("value"))) if role else None
+    return Message(role, content_parts(item.get("value")) or [Text("")]) if role else None
 
 
 def _call(value: object) -> ToolCall:

@@ -100,7 +100,7 @@ def _claude_message(message: Fields) -> Json:
     for block in message.children("content") or [Fields({"text": message.text("text")})]:
         if block.text("type") == "tool_result":
             blocks.append({**block.raw, "content": result_text(block.get("content"))})
-        elif block.text("type") in ("", "text", "voice_note"):
+        elif "text" in block or block.text("type") in ("", "text"):
             text = as_text(block.get("text"))
             is_claude = message.role("sender") == "assistant"
             thoughts = _THINKING.findall(text) if is_claude else []

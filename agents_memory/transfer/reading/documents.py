@@ -55,7 +55,7 @@ def _records(
     elif isinstance(fields.get("chat_messages"), list):
         reading.found("Claude export")
         yield claude_conversation(place, fields)
-    elif "memory" in fields and _items(value) is None:
+    elif _is_memory(value):
         reading.found("Mem0 export")
         yield _mem0_memory(place, fields)
     elif isinstance(value, Spread):
@@ -73,6 +73,9 @@ def _listed(
 ) -> Iterator[Record]:
     place, head = file.place(within), list(islice(spread.items, ITEMS_TO_TELL_BY))
     items = chain(head, spread.items)
+    if not head and "id" in Fields(spread.envelope):  # opened, and nothing was said
+        yield Conversation(place, [], spread.envelope)
+        return
     if any(map(_stands_alone, head)) or not any(map(_is_message, head)):
         if not any(isinstance(item, Broken) or _stands_alone(item) for item in head):
             yield Unreadable(place, NO_MESSAGES)
@@ -117,9 +120,17 @@ def _items(value: Any) -> list[Any] | None:
 
 
 def _is_message(item: Any) -> bool:
-    return isinstance(item, dict) and (
-        decode_message(item) is not None or (bool(Fields(item).text("role")) and not _items(item))
-    ) and "memory" not in item  # fmt: skip
+    fields = Fields(item)
+    if "memory" in fields or not isinstance(item, dict):
+        return False
+    return decode_message(item) is not None or (bool(fields.text("role")) and not _items(item))
+
+
+def _is_memory(item: Any) -> bool:
+    """Mem0 may keep the messages that a memory came from beside it, as `input`."""
+    fields, listed = Fields(item), _items(item)
+    is_named = "memory" in fields or (isinstance(item, dict) and "memory" in item)  # or null
+    return is_named and (listed is None or listed is fields.get("input"))
 
 
 def _stands_alone(item: Any) -> bool:

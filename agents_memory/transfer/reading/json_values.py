@@ -1,7 +1,7 @@
 """Streams JSON: one value, several in a row, or one on each line.
 
 Streaming parsers stop at the first error and cannot say where it is. This hands each record to
-the standard decoder, and after a bad one carries on at the next line that opens its like.
+the standard decoder, and after a bad one carries on where the next begins.
 """
 
 import json
@@ -16,6 +16,7 @@ CHUNK_CHARACTERS = 2**18
 # A value larger than this is taken apart, so that its items are read one at a time.
 WHOLE_CHARACTERS = 2**21
 _SPACE = re.compile(r"[\s\ufeff\x1a]*")
+_TOKEN = re.compile(r'"(?:[^"\\\n]++|\\.)*+"|[\[\]{}"\n]')
 _DECODER = json.JSONDecoder()
 
 
@@ -57,8 +58,9 @@ class Scanner:
                 if first in "[{" and (broken.is_large or is_document):
                     yield from self._taken_apart(line)
                 else:
-                    yield line, broken
                     self._skip_to_line_opening(0)
+                    is_one_line = self._line <= line + (self._at == len(self._buffer))
+                    yield line, broken if is_one_line else self._with_gap(broken)
             has_read = True
 
     def _is_one_of_several_lines(self) -> bool:
@@ -77,12 +79,13 @@ class Scanner:
             has_list = self._members(envelope, up_to_list=True)
             yield line, Spread(envelope, self._items(envelope)) if has_list else envelope
         except Broken as broken:
-            yield line, broken
             self._skip_to_line_opening(0)
+            yield line, self._with_gap(broken)
 
     def _members(self, envelope: dict[str, Any], *, up_to_list: bool) -> bool:
         while not self._takes("}"):
-            self._takes(",")
+            if self._takes(","):
+                continue
             key = str(self._value(WHOLE_CHARACTERS))
             self._take(":")
             if up_to_list and key.lower() in self._list_keys and self._peek() == "[":
@@ -99,14 +102,21 @@ class Scanner:
                 try:
                     yield self._value(limits.IMPORT_RECORD_BYTES)
                 except Broken as broken:
-                    if not self._skip_to_line_opening(self._column):
-                        raise Broken(f"{broken.problem} Reading stopped here.") from None
-                    yield broken
+                    if not (self._skip_within_line() or self._skip_to_line_opening(self._column)):
+                        raise
+                    yield self._with_gap(broken)
             if envelope is not None:
                 self._members(envelope, up_to_list=False)
         except Broken as broken:
-            yield broken
             self._skip_to_line_opening(0)
+            yield self._with_gap(broken)
+
+    def _with_gap(self, broken: Broken) -> Broken:
+        """Damage can hide where a record ends, so the report says how much was passed over."""
+        if not self._peek():
+            return Broken(f"{broken.problem} Nothing after it was read.")
+        place = f"line {self._line}, column {self._column + 1}"
+        return Broken(f"{broken.problem} Reading went on at {place}.")
 
     def _value(self, most: int) -> Any:
         self._peek()
@@ -125,7 +135,8 @@ class Scanner:
                 if not is_cut:
                     raise Broken(problem) from None
                 if not self._fill():
-                    raise Broken(f"{problem} The file may be cut off.") from None
+                    is_closed = self._buffer.rstrip().endswith(("]", "}"))
+                    raise Broken(problem + " The file may be cut off." * (not is_closed)) from None
             except (ValueError, RecursionError):
                 raise Broken("JSON that is nested too deeply or has an endless number.") from None
 
@@ -163,12 +174,29 @@ class Scanner:
         if not self._takes(mark):
             raise Broken(self._describe(self._at, f"Expecting '{mark}'"))
 
+    def _skip_within_line(self) -> bool:
+        """Passes a bad record by its brackets, for a list that is all on one line."""
+        while self._buffer[self._at : self._at + 1] in ("[", "{"):
+            depth = 0
+            for token in _TOKEN.finditer(self._buffer, self._at):
+                if token[0] in ('"', "\n"):
+                    break
+                depth += (token[0] in ("[", "{")) - (token[0] in ("]", "}"))
+                if not depth:
+                    self._move(token.end())
+                    return True
+            is_large = len(self._buffer) - self._at > limits.IMPORT_RECORD_BYTES
+            if is_large or self._buffer.find("\n", self._at) >= 0 or not self._fill():
+                break
+        return False
+
     def _skip_to_line_opening(self, indent: int) -> bool:
-        opening = re.compile(rf"\n[ \t]{{{min(indent, 100)}}}(?=[\[{{])")
+        """Returns whether the line is of the same list. One indented less is outside it."""
+        opening = re.compile(rf"\n([ \t]{{0,{min(indent, 100)}}})[\[{{]")
         while not (found := opening.search(self._buffer, self._at)):
             self._move(max(self._at, len(self._buffer) - 128))
             if not self._fill():
                 self._move(len(self._buffer))
                 return False
-        self._move(found.end())
-        return True
+        self._move(found.start())
+        return len(found[1]) == indent

@@ -1,18 +1,18 @@
 """CSV and TSV chat logs: a message on each row, or a question with its answer."""
 
-import csv
 import io
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from agents_memory import limits
+from agents_memory.transfer.reading.cells import split_rows
 from agents_memory.transfer.reading.files import File
 from agents_memory.transfer.reading.records import Conversation, Reading, Record, Unreadable
 from agents_memory.transfer.reading.roles import role_named, with_known_role
 from agents_memory.transfer.reading.rows import Rows
+from agents_memory.transfer.report import counted
 
 DELIMITERS = ",;\t|"
 ROWS_ABOVE_HEADER = 30
@@ -26,8 +26,9 @@ COLUMNS = {
     "chatid chat dialogueid dialogid ticketid ticket",
     "user": "userid user customerid customer personid person email useremail customeremail "
     "username contactid clientid visitorid",
-    "at": "at timestamp createdat sentat datetime created createtime sent ts time date",
-    "day": "date day",
+    "at": "at timestamp createdat sentat datetime created createtime sent ts dateandtime "
+    "messagetimestamp timestamputc messagetime senttime time createddate messagedate sentdate date",
+    "day": "date day messagedate sentdate createddate",
     "seq": "seq turn turnindex turnnumber sequence messageindex",
     "title": "title conversationtitle subject",
     "project": "project projectid",
@@ -38,28 +39,26 @@ PAIRS = {
     "answered": "assistantmessage assistantresponse botresponse botmessage response answer reply "
     "completion output assistant bot ai",
 }
-csv.field_size_limit(limits.IMPORT_RECORD_BYTES)
+_CLOCK = re.compile(r"\d\d?(?:[:.]\d\d(?![./\d]\d{4})| ?[ap]\.?m)", re.IGNORECASE)
 
 
 @dataclass
 class Header:
     delimiter: str
-    # How many rows come before it.
-    above: int
+    line: int
     names: list[str]
     columns: dict[str, int]
 
 
 def find_header(head: str) -> Header | None:
     for delimiter in DELIMITERS:
-        rows = csv.reader(io.StringIO(head), delimiter=delimiter, skipinitialspace=True)
-        for above, row in enumerate(islice(rows, ROWS_ABOVE_HEADER)):
-            names = list(map(_plain, row))
+        for line, row in islice(split_rows(io.StringIO(head), delimiter), ROWS_ABOVE_HEADER):
+            names = list(map(_plain, row or []))
             for needed in ({"text": COLUMNS["text"], "role": COLUMNS["role"]}, PAIRS):
                 others = {c: n for c, n in COLUMNS.items() if c not in ("text", "role")}
                 columns = _assign(names, {**needed, **others})
                 if needed.keys() <= columns.keys():
-                    return Header(delimiter, above, names, columns)
+                    return Header(delimiter, line, names, columns)
     return None
 
 
@@ -80,21 +79,20 @@ def read_table(file: File, header: Header, reading: Reading) -> Iterator[Record]
     reading.found("TSV" if header.delimiter == "\t" else "CSV")
     rows = Rows(reading)
     with file.text() as text:
-        lines = iter(lambda: text.readline(limits.IMPORT_RECORD_BYTES), "")
-        reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True)
-        list(islice(reader, header.above + 1))
-        while not rows.is_full:
-            place = file.place(f"line {(line := reader.line_num + 1)}")
-            try:
-                cells = next(reader, None)
-            except csv.Error:
-                yield Unreadable(place, "a quote is opened and never closed. Reading stopped here.")
+        for line, cells in split_rows(text, header.delimiter):
+            place = file.place(f"line {line}")
+            if rows.is_full:
                 break
+            if cells and line == header.line:
+                _remark_on_unread(cells, header, reading)
+            if line <= header.line:
+                continue
             if cells is None:
-                break
+                yield Unreadable(place, "a quote is opened and never closed.")
+                continue
             if not "".join(cells).strip(" \t\x1a") or list(map(_plain, cells)) == header.names:
                 continue
-            if problem := _misfit(cells, header, is_one_line=reader.line_num == line):
+            if problem := _misfit(cells, header):
                 yield Unreadable(place, problem)
                 continue
             for message in _messages(cells, header):
@@ -104,17 +102,25 @@ def read_table(file: File, header: Header, reading: Reading) -> Iterator[Record]
                 else:
                     yield Unreadable(place, _unknown_role(message["role"]))
     for record in rows.conversations(file.place(), {}):
-        # A log is no evidence of what the model was given.
-        is_whole = isinstance(record, Conversation)
-        yield replace(record, is_context=False, is_sorted=False) if is_whole else record  # type: ignore[call-arg]
+        if isinstance(record, Conversation):
+            # A log is no evidence of what the model was given.
+            record.is_context = record.is_sorted = False
+        yield record
 
 
-def _misfit(cells: list[str], header: Header, *, is_one_line: bool) -> str | None:
+def _remark_on_unread(titles: list[str], header: Header, reading: Reading) -> None:
+    """One of them may hold the conversation, the person or the time under a name of its own."""
+    unread = [title.strip() for n, title in enumerate(titles) if n not in header.columns.values()]
+    if listed := ", ".join(repr(title[:40]) for title in unread[:20] if title):
+        reading.remark(f"Columns that were not read: {listed}.")
+
+
+def _misfit(cells: list[str], header: Header) -> str | None:
     needed = max(header.columns.get(name, 0) for name in ("text", "role", "said", "thread"))
     if len(cells) > needed and not "".join(cells[len(header.names) :]).strip():
         return None
-    hint = "" if is_one_line and len(cells) < len(header.names) else " Check its quotes."
-    return f"the row has {len(cells)} cells, and the header {len(header.names)}.{hint}"
+    hint = "" if len(cells) < len(header.names) else " Check its quotes."
+    return f"the row has {counted(len(cells), 'cell')}, and the header {len(header.names)}.{hint}"
 
 
 def _unknown_role(name: str) -> str:
@@ -130,7 +136,8 @@ def _messages(cells: list[str], header: Header) -> list[dict[str, Any]]:
     cell = {name: cells[index] for name, index in header.columns.items() if index < len(cells)}
     shared = {name: value.strip() for name, value in cell.items() if value.strip()}
     day, clock = shared.pop("day", ""), shared.get("at", "")
-    if day and (not clock or re.match(r"\d\d?[:.]\d\d(?![./\d]\d{4})", clock)):
+    if day and (not clock or _CLOCK.match(clock)):
+        clock = clock if ":" in clock else re.sub(r"(?<=\d)\.(?=\d)", ":", clock)
         shared["at"] = f"{day} {clock}".strip()
     if "text" in header.columns:
         return [{"role": "", **shared, "text": cell["text"]}]

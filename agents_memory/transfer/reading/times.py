@@ -15,7 +15,10 @@ from agents_memory.problems import Invalid
 from agents_memory.transfer.reading.records import Conversation, Memory, Record
 
 DATE_ORDERS = {"dmy": "day first", "mdy": "month first"}
-TIME_FIELDS = ("at", "timestamp", "created_at", "create_time", "created", "sent_at")
+TIME_FIELDS = (
+    *("at", "timestamp", "created_at", "create_time", "created", "sent_at"),
+    *("datetime", "ts", "date"),
+)
 _NUMBERED = re.compile(r"(?<![\d:./-])(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:/])")
 _NUMBER = re.compile(r"\d+([.,]\d+)?([eE]\+?\d+)?")
 _COMPACT = re.compile(r"(19|20)\d\d[01]\d[0-3]\d([0-2]\d[0-5]\d[0-5]\d)?")
@@ -53,13 +56,13 @@ class Calendar:
             return None
         try:
             time = self._parse(value, field)
+            if isinstance(time, datetime):
+                time = (time if time.tzinfo else time.replace(tzinfo=self.zone)).isoformat()
         except (ValueError, OverflowError, TypeError):
             raise Invalid(
                 f"must be a date and time such as 2026-03-01 09:30, not {str(value)[:40]!r}.",
                 field=field,
             ) from None
-        if isinstance(time, datetime):
-            time = (time if time.tzinfo else time.replace(tzinfo=self.zone)).isoformat()
         return limits.optional_time(time, field)
 
     def _parse(self, value: Any, field: str) -> datetime | str | float:

@@ -11,6 +11,9 @@ from agents_memory.transfer.reading.records import Conversation
 from agents_memory.transfer.reading.times import Ambiguous, stated_time
 from agents_memory.transfer.storing.run import Run
 
+# Octo puts its compaction summary in the person's mouth.
+SUMMARY_HEADING = "Summary of earlier conversation:"
+
 
 def start_of(run: Run, conversation: Conversation) -> datetime | None:
     name, value = stated_time(conversation.envelope)
@@ -31,10 +34,14 @@ def draft_conversation(run: Run, conversation: Conversation) -> tuple[list[Draft
             run.report.refuse("", problem)
             refused += 1
     drafts = [draft for _, draft in found] if conversation.is_sorted else _in_order(found)
+    if conversation.is_context and drafts and drafts[0].text.startswith(SUMMARY_HEADING):
+        del drafts[0]
 
     ids = {draft.client_id for draft in drafts}
     has_ids = None not in ids and len(ids) == len(drafts)
     time = start_of(run, conversation) or next((draft.at for draft in drafts if draft.at), None)
+    if drafts and time is None:
+        run.reading.remark("Some conversations give no time, so they are dated by the import.")
     for draft in drafts:
         draft.at = time = draft.at or time
         draft.client_id = draft.client_id if has_ids else None

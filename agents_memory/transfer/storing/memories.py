@@ -20,7 +20,10 @@ _NO_PERSON = "it names no person. Say whose it is with --user."
 
 def store_memory(run: Run, memory: Memory) -> Counts:
     agent, user = run.agent_of(memory), run.person(memory.user)
-    text, at = limits.clean_text(memory.text, "text"), run.calendar.read(memory.at, "its time")
+    text, at = (
+        limits.clean_text(memory.text, "text").strip(),
+        run.calendar.read(memory.at, "its time"),
+    )
     thread = None if user or memory.thread is None else limits.clean_thread_key(memory.thread)
     if run.was_erased(agent, key=thread, user=user) or was_forgotten(
         run.access.integration, agent=agent, user=user, text=text, at=at
