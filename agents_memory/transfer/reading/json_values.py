@@ -79,17 +79,25 @@ class Scanner:
             has_list = self._members(envelope, up_to_list=True)
             yield line, Spread(envelope, self._items(envelope)) if has_list else envelope
         except Broken as broken:
-            self._skip_to_line_opening(0)
+            if not self._is_at_next_record():
+                self._skip_to_line_opening(0)
             yield line, self._with_gap(broken)
+
+    def _is_at_next_record(self) -> bool:
+        return self._peek() == "{" and self._column == 0
 
     def _members(self, envelope: dict[str, Any], *, up_to_list: bool) -> bool:
         while not self._takes("}"):
             if self._takes(","):
                 continue
-            key = str(self._value(WHOLE_CHARACTERS))
+            if self._peek() != '"':
+                raise Broken(self._describe(self._at, "Expecting a name in double quotes"))
+            key = self._value(WHOLE_CHARACTERS)
             self._take(":")
             if up_to_list and key.lower() in self._list_keys and self._peek() == "[":
                 return True
+            if self._is_at_next_record():
+                raise Broken(self._describe(self._at, "Expecting value"))
             envelope[key] = self._value(limits.IMPORT_RECORD_BYTES)
         return False
 
