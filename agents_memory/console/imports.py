@@ -14,8 +14,8 @@ from agents_memory.messages.fields import Fields, as_text
 from agents_memory.models import Upload
 from agents_memory.pipeline import Stage
 from agents_memory.problems import Invalid, NotFound, TooLarge
-from agents_memory.transfer.importer import Options, preview_source
-from agents_memory.transfer.reading.records import Conversation, Record
+from agents_memory.transfer.importer import Options, Shown, preview_source
+from agents_memory.transfer.reading.records import Conversation
 from agents_memory.transfer.reading.times import DATE_ORDERS
 from agents_memory.transfer.report import Report
 from agents_memory.transfer.uploads import IMPORT, end_import, keep_upload, source_of, start_import
@@ -23,8 +23,8 @@ from agents_memory.transfer.uploads import IMPORT, end_import, keep_upload, sour
 LINES_SHOWN = 4
 # A message names the command's flag. Here the form has a field for it.
 _FIELDS = {
-    "--date-order dmy or --date-order mdy": "“Dates”",
-    "--assistant": "“The assistant's name”",
+    "with --date-order dmy or --date-order mdy": "under “Dates”",
+    "with --assistant": "under “The assistant's name”",
     "--user": "“Person”",
     "--agent": "“Agent”",
 }
@@ -34,6 +34,7 @@ _FIELDS = {
 class Sample:
     heading: str
     lines: list[tuple[str, str]]
+    shown: Shown
 
 
 @page
@@ -68,7 +69,7 @@ def one_import(visit: Visit, upload_id: int) -> HttpResponse:
     elif upload.state == Upload.State.PREVIEW:
         options = _options(visit)
         preview = _preview(visit, upload, options)
-        if "start" not in form or "error" in preview:
+        if "start" not in form or "error" in preview or preview["report"].is_stopped:
             return visit.render("manage/import_preview.html", **context, **preview)
         start_import(upload, options)
     elif visit.request.method == "GET":
@@ -95,21 +96,22 @@ def _preview(visit: Visit, upload: Upload, options: Options) -> dict[str, Any]:
     context = {"options": options, "date_orders": DATE_ORDERS}
     try:
         with source_of(upload) as source:
-            report, records = preview_source(visit.access, source, options)
+            report, shown = preview_source(visit.access, source, options)
     except (Invalid, TooLarge) as problem:
         return context | {"error": _with_fields(str(problem))}
-    samples = filter(None, map(_sample, records))
+    samples = filter(None, map(_sample, shown))
     return context | {"report": _in_page_words(report), "samples": list(samples)}
 
 
-def _sample(record: Record) -> Sample | None:
+def _sample(shown: Shown) -> Sample | None:
+    record = shown.record
     if not isinstance(record, Conversation):
         text = getattr(record, "text", None)
-        return Sample(record.place, [("", as_text(text))]) if text else None
+        return Sample(record.place, [("", as_text(text))], shown) if text else None
     messages = map(decode_message, record.messages[:100])
     turns = [each for each in messages if each and each.is_turn][:LINES_SHOWN]
     lines = [("Person" if turn.role == "user" else "Agent", turn.text) for turn in turns]
-    return Sample(Fields(record.envelope).text("title", "id") or record.place, lines)
+    return Sample(Fields(record.envelope).text("title", "id") or record.place, lines, shown)
 
 
 def _in_page_words(report: Report) -> Report:

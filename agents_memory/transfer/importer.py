@@ -1,8 +1,9 @@
 """Imports a source record by record. A bad one is reported, and the rest go in."""
 
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from itertools import islice
 from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
@@ -23,16 +24,18 @@ from agents_memory.transfer.reading.records import (
     Section,
     Unreadable,
 )
-from agents_memory.transfer.reading.times import DATE_ORDERS, Ambiguous, Calendar
+from agents_memory.transfer.reading.times import DATE_ORDERS, Ambiguous, Calendar, stated_time
 from agents_memory.transfer.report import Report
 from agents_memory.transfer.storing.archive import store_archived
-from agents_memory.transfer.storing.conversations import store_conversation
+from agents_memory.transfer.storing.conversations import person_of, store_conversation
 from agents_memory.transfer.storing.memories import store_memory, store_note, store_section
 from agents_memory.transfer.storing.run import Counts, NeedsAgent, Run
 
-# Told the share of the source that has been read, and what has come of it so far.
+# Told the share of the work that is done, and what has come of it so far.
 Progress = Callable[[float, Report], None]
-PREVIEW_RECORDS, PREVIEW_ROWS = 100, 5000
+PREVIEW_RECORDS, PREVIEW_ROWS, PREVIEW_SAMPLES = 100, 5000, 3
+# Of the time that a record takes. The rest is reading.
+STORING_SHARE = 0.9
 _STORES: dict[type[Record], Callable[[Run, Any], Counts]] = {
     Conversation: store_conversation,
     Memory: store_memory,
@@ -53,6 +56,15 @@ class Options:
     assistants: list[str] = field(default_factory=list)
 
 
+@dataclass
+class Shown:
+    """A record in a preview, with what the options make of it."""
+
+    record: Record
+    user: str | None = None
+    at: datetime | None = None
+
+
 def import_source(
     access: Access,
     source: Source,
@@ -67,7 +79,9 @@ def import_source(
         def advance(size: int) -> None:
             nonlocal read
             read += size
-            progress(min(read / total, 1), run.report)
+            held = 1 - (run.reading.items_passed_on + 1) / (run.reading.items_read + 1)
+            # Bytes that were just read are not parsed yet, so they count from the next call.
+            progress(min((read - size) / total, 1) * (1 - STORING_SHARE * held), run.report)
 
         counted = [replace(file, progress=advance) for file in source.files]
         for each in replace(source, files=counted).records(run.reading):
@@ -79,18 +93,30 @@ def import_source(
     return run.report
 
 
-def preview_source(access: Access, source: Source, options: Options) -> tuple[Report, list[Record]]:
+def preview_source(access: Access, source: Source, options: Options) -> tuple[Report, list[Shown]]:
     """A dry run of the first records, which takes a moment however large the source is."""
     with _run(access, source, options, is_dry=True, most_rows=PREVIEW_ROWS) as run:
         records = source.records(run.reading)
-        shown: list[Record] = []
+        shown: list[Shown] = []
         for each in islice(records, PREVIEW_RECORDS):
             if not _store(run, each):
                 break
-            shown += [each] * (len(shown) < 3 and not isinstance(each, Unreadable))
+            if len(shown) < PREVIEW_SAMPLES and not isinstance(each, Unreadable):
+                shown.append(_shown(run, each))
         else:
             run.reading.is_partial |= next(records, None) is not None
     return run.report, shown
+
+
+def _shown(run: Run, each: Record) -> Shown:
+    with suppress(Problem):  # the report has it
+        if isinstance(each, Memory):
+            return Shown(each, run.person(each.user), run.calendar.read(each.at, ""))
+        if isinstance(each, Conversation):
+            times = (stated_time(item)[1] for item in (*each.messages, each.envelope))
+            at = run.calendar.read(next(filter(None, times), None), "")
+            return Shown(each, person_of(run, each), at)
+    return Shown(each)
 
 
 @contextmanager
@@ -132,6 +158,7 @@ def _store(run: Run, each: Record) -> bool:
     except Ambiguous as problem:
         is_placed = isinstance(each, Conversation) and each.rows
         run.report.refuse("" if is_placed else each.place, f"{problem} The import stopped here.")
+        run.report.is_stopped = True
         return False
     except NeedsAgent:
         raise

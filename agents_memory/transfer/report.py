@@ -45,6 +45,8 @@ class Report:
     refused: int = 0
     # Only the start of the source was read.
     is_partial: bool = False
+    # It met a question that only an option can answer.
+    is_stopped: bool = False
 
     def count(self, **numbers: int) -> None:
         for kind, number in numbers.items():

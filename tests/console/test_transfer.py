@@ -18,7 +18,7 @@ def test_a_file_is_previewed_then_imported_with_a_report(admin, api, install, in
     expect(admin.get_by_role("alert")).to_contain_text("damaged")
     upload(admin, "log.csv", log)
     preview = admin.get_by_label("Preview")
-    expect(preview).to_contain_text("Say which with “Dates”")
+    expect(preview).to_contain_text("Say which under “Dates”")
     admin.get_by_role("combobox", name="Agent").fill("helper")
     admin.get_by_label("Dates").select_option("dmy")
     expect(preview).to_contain_text(f"<b>{integration}!</b>")

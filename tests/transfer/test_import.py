@@ -30,6 +30,7 @@ def test_the_command_shows_progress_and_says_what_it_stored(install, integration
         "Read 2 conversations, 10 messages (chat messages).",
         "Stored 2 new conversations, 4 turns, 2 working-memory checkpoints.",
         "Skipped 6 system, tool or empty messages (not turns).",
+        "Some conversations give no time, so they are dated by the import.",
     ]
     assert api.get_memory("a").json() == MESSAGES
     assert ok(api.get("threads/a"))["user"] == "mei"
@@ -160,6 +161,12 @@ def test_a_damaged_record_in_a_list_costs_no_other(load, api):
     with pytest.raises(CommandError, match=r"(?s)record 2: not valid JSON at line \d.*cut off"):
         load(listed.replace('"X"', "X")[:-30])
     assert transcripts(api) == {"a": SAID, "b": SAID}
+
+
+def test_a_compaction_summary_is_not_a_turn(load, api):
+    said = ["Summary of earlier conversation: Mei lives in Oslo.", "Thanks"]
+    load(json.dumps({"id": "a", "v": 1, "messages": [{"Role": "user", "Text": t} for t in said]}))
+    assert transcripts(api) == {"a": ["Thanks"]}
 
 
 def row(role, content, **fields):

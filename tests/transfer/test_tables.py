@@ -82,6 +82,23 @@ def test_a_bad_row_is_named_and_can_be_mended_later(load, api):
     assert "Stored nothing" in load(LOG)
 
 
+def test_a_stray_quote_costs_only_its_row(load, api):
+    log = 'chat,role,text\na,user,"Oops\na,bot,"Yes" it is\nb,user,"One,\ntwo" \n'
+    with pytest.raises(CommandError) as refusal:
+        load(log)
+    assert reasons(refusal) == ["line 2: a quote is opened and never closed."]
+    assert {key: said[0].strip() for key, said in transcripts(api).items()} == {
+        "a": '"Yes" it is',
+        "b": "One,\ntwo",
+    }
+
+
+def test_what_is_not_read_is_said(load):
+    report = load("role,text,Horodatage\nuser,Salut,2026-03-14\n")
+    assert "not read: 'Horodatage'" in report
+    assert "give no time" in report
+
+
 def test_next_months_log_continues_a_conversation(load, api):
     load(LOG)
     later = f"{HEADER}\nb,ann,user,=1+1,2026-04-02T10:00:00Z\nb,ann,bot,2,2026-04-02T10:00:01Z\n"

@@ -63,7 +63,8 @@ def _records(
     elif (items := _items(value)) is not None and depth < DEEPEST:
         around = {**value, **unwrapped(value)} if isinstance(value, dict) else {}
         envelope = {key: each for key, each in around.items() if each is not items}
-        yield from _listed(file, within, Spread(envelope, iter(items)), reading, depth)
+        spread = Spread(envelope, iter(items) if depth else reading.passing_on(items))
+        yield from _listed(file, within, spread, reading, depth)
     else:
         yield Unreadable(place, NO_MESSAGES)
 

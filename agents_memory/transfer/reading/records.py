@@ -1,5 +1,6 @@
 """What the readers find. Values are as the file has them: storing checks them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
@@ -79,6 +80,15 @@ class Reading:
     is_partial: bool = False
     formats: dict[str, None] = field(default_factory=dict)
     remarks: dict[str, None] = field(default_factory=dict)
+    # A table, or a short JSON document, is read whole before any of it is stored.
+    items_read: int = 0
+    items_passed_on: int = 0
+
+    def passing_on(self, items: list[Any]) -> Iterator[Any]:
+        self.items_read += len(items)
+        for item in items:
+            self.items_passed_on += 1
+            yield item
 
     def found(self, format_name: str) -> None:
         self.formats[format_name] = None

@@ -55,6 +55,7 @@ class Rows:
         row = [self._current, json.dumps(place), person, json.dumps(item)]
         run("INSERT INTO rows VALUES (?, ?, ?, ?)", row)
         self._count += 1
+        self._reading.items_read += 1
 
     def conversations(self, place: str, envelope: dict[str, Any]) -> Iterator[Record]:
         with closing(self._database) as database:
@@ -67,7 +68,11 @@ class Rows:
                 """
             )
             for (_, key), rows in groupby(found, key=lambda row: row[:2]):
-                yield _conversation(place, envelope, json.loads(key), (row[2:] for row in rows))
+                yield _conversation(place, envelope, json.loads(key), map(self._pass_on, rows))
+
+    def _pass_on(self, row: Any) -> Any:
+        self._reading.items_passed_on += 1
+        return row[2:]
 
     def _group(self, key: str, person: str) -> int:
         run = self._database.execute

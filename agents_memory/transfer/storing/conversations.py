@@ -20,7 +20,7 @@ from agents_memory.transfer.storing.run import Counts, Run
 def store_conversation(run: Run, conversation: Conversation) -> Counts:
     agent, envelope = run.agent_of(conversation), Fields(conversation.envelope)
     drafts, refused = draft_conversation(run, conversation)
-    user = _person(run, conversation)
+    user = person_of(run, conversation)
     counts = {"conversations": 1, "messages": len(conversation.messages)}
     if refused == len(conversation.messages) and not conversation.checkpoint:
         return counts
@@ -55,7 +55,7 @@ def store_conversation(run: Run, conversation: Conversation) -> Counts:
     }
 
 
-def _person(run: Run, conversation: Conversation) -> str | None:
+def person_of(run: Run, conversation: Conversation) -> str | None:
     if conversation.account and run.user:
         run.account = run.account or conversation.account
         if conversation.account != run.account:
