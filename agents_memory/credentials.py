@@ -3,7 +3,6 @@
 import hashlib
 import secrets
 from collections.abc import Iterable
-from typing import cast
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -14,8 +13,8 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from agents_memory import limits, sql
-from agents_memory.access import COMMAND_LINE, Access
-from agents_memory.models import ApiKey, Grant, Integration
+from agents_memory.access import COMMAND_LINE, Access, key_access
+from agents_memory.models import Agent, ApiKey, Grant, Integration
 from agents_memory.privacy.audit import Action, record
 from agents_memory.problems import Conflict, Invalid, NotFound, Unauthenticated
 
@@ -23,8 +22,9 @@ PREFIX_LENGTH = 13
 SETUP_LINK_SECONDS = 24 * 3600
 _SETUP_SALT = "first admin"
 _FIND_KEY = f"""
-    SELECT {sql.columns(ApiKey, "key")}, {sql.columns(Integration)}
-    FROM {ApiKey._meta.db_table} key JOIN integrations ON integrations.id = integration_id
+    SELECT {sql.columns(ApiKey, "key")}, {sql.columns(Integration)}, {sql.columns(Agent)}
+    FROM {ApiKey._meta.db_table} key JOIN integrations ON integrations.id = key.integration_id
+    LEFT JOIN agents ON agents.integration_id = key.integration_id AND agents.name = %s
     WHERE digest = %s
 """
 
@@ -61,13 +61,17 @@ def create_key(
     return key
 
 
-def find_key(key: str) -> ApiKey:
-    for row in sql.rows(_FIND_KEY, [_digest(key)]):
-        found, integration = sql.instances(row, ApiKey, Integration)
+def access_by_key(key: str, *, agent: str = "") -> Access:
+    """Reads the agent that the request names as well, which saves a query."""
+    for row in sql.rows(_FIND_KEY, [limits.storable(agent), _digest(key)]):
+        found, integration, named = sql.instances(row, ApiKey, Integration, Agent)
+        found.integration = integration
         if found.revoked_at:
             raise Unauthenticated("This key has been revoked.")
-        found.integration = integration
-        return cast(ApiKey, found)
+        access = key_access(found)
+        if named.pk and found.agent in (None, agent):
+            access.known_agents[agent] = named
+        return access
     raise Unauthenticated("This key is not known.")
 
 

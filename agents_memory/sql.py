@@ -8,27 +8,32 @@ from functools import cache
 from typing import Any, TypeVar
 
 import psycopg
-from django.db import connection
+from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Model
-from psycopg.pq import Format
 
 M = TypeVar("M", bound=Model)
 Parameters = Sequence[Any] | dict[str, Any]
 
 
-class _Prepared(psycopg.Cursor[Any]):
+class _Cursor(psycopg.Cursor[Any]):
+    is_prepared = True
+
     def execute(self, query: Any, params: Any = None, **_: Any) -> Any:
-        return super().execute(query, params, prepare=True)
+        return super().execute(query, params, prepare=self.is_prepared, binary=True)
 
 
 def rows(sql: str, parameters: Parameters = (), *, is_prepared: bool = True) -> list[Any]:
     """A prepared query keeps its plan, so it must be one whose plan suits any parameters."""
-    with connection.cursor() as cursor:
-        cursor.cursor.close()
-        cursor.cursor = (_Prepared if is_prepared else psycopg.Cursor)(connection.connection)
-        cursor.cursor.format = Format.BINARY
-        cursor.execute(sql, parameters)
-        return list(cursor.cursor.fetchall()) if cursor.cursor.pgresult.nfields else []
+    database: Any = connections[DEFAULT_DB_ALIAS]
+    if database.connection is None:
+        database.ensure_connection()
+    with database.wrap_database_errors:
+        cursor = _Cursor(database.connection)
+    cursor.is_prepared = is_prepared
+    # Django's own wrapper, for its errors and its log of queries.
+    wrap = database.make_debug_cursor if database.queries_logged else database.make_cursor
+    wrap(cursor).execute(sql, parameters)
+    return cursor.fetchall() if cursor.pgresult and cursor.pgresult.nfields else []
 
 
 def array(ids: Iterable[object]) -> str:
@@ -47,7 +52,7 @@ def instances(row: Sequence[Any], *models: type[Model]) -> list[Any]:
     found, start = [], 0
     for model in models:
         stop = start + len(model._meta.concrete_fields)
-        found.append(model.from_db(connection.alias, (), row[start:stop]))
+        found.append(model.from_db(DEFAULT_DB_ALIAS, (), row[start:stop]))
         start = stop
     return found
 

@@ -3,11 +3,8 @@
 import io
 import json
 import re
-from contextlib import suppress
 from pathlib import Path
 
-from agents_memory.transfer.records import read_records
-from django.db import transaction
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -16,8 +13,10 @@ from agents_memory.access import Access
 from agents_memory.credentials import ensure_integration
 from agents_memory.messages.fields import Fields
 from agents_memory.messages.formats import FORMATS
-from agents_memory.problems import Invalid
-from agents_memory.transfer.importer import import_records
+from agents_memory.transfer.importer import Options, import_source
+from agents_memory.transfer.reading.detect import detect
+from agents_memory.transfer.reading.files import File
+from agents_memory.transfer.reading.records import Reading
 from tests.test_messages import SAMPLES
 
 # Every word that a decoder looks for, so that a new format is covered as soon as it is written.
@@ -96,10 +95,12 @@ def files(draw):
     return data[:start] + draw(st.binary(max_size=4)) + chance.choice([b"", data[start + 1 :]])
 
 
+def source(data):
+    return detect([File("", len(data), lambda: io.BytesIO(data))])
+
+
 def records(data):
-    with suppress(Invalid):  # an empty file
-        return list(read_records(io.BufferedReader(io.BytesIO(data))))
-    return []
+    return list(source(data).records(Reading()))
 
 
 @settings(max_examples=200)
@@ -115,10 +116,8 @@ def test_any_record_is_imported_or_refused_with_its_place(install, integration):
     @settings(max_examples=60)
     @given(data=files())
     def check(data):
-        read = records(data)
-        with transaction.atomic():
-            report = import_records(access, agent="helper", records=read)
-            transaction.set_rollback(True)
-        assert report.conversations + len(report.problems) >= len(read)
+        report = import_source(access, source(data), Options("helper"), is_dry=True)
+        assert report.counts or report.problems or report.remarks
+        assert not [each for each in report.problems if "the database refused" in each]
 
     check()

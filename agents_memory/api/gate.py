@@ -8,8 +8,8 @@ from ninja.parser import Parser
 from ninja.security import HttpBearer
 
 from agents_memory import limits
-from agents_memory.access import Access, key_access
-from agents_memory.credentials import find_key
+from agents_memory.access import Access
+from agents_memory.credentials import access_by_key
 from agents_memory.preconditions import Preconditions
 from agents_memory.problems import Invalid, Problem, TooLarge, Unauthenticated
 
@@ -53,7 +53,8 @@ class Key(HttpBearer):
         return access
 
     def authenticate(self, request: HttpRequest, token: str) -> Access:
-        return key_access(find_key(token.strip()))
+        agent = request.resolver_match.kwargs.get("agent", "") if request.resolver_match else ""
+        return access_by_key(token.strip(), agent=agent)
 
 
 def _check_path(path: bytes) -> None:

@@ -19,6 +19,8 @@ def private_responses(get_response: View) -> View:
         response["Cache-Control"] = "no-store"
         response["Content-Security-Policy"] = POLICY
         patch_vary_headers(response, ["HX-Request"])
+        if not response.streaming and response.status_code not in (204, 304):
+            response["Content-Length"] = len(response.content)  # or it is sent in chunks
         return response
 
     return middleware

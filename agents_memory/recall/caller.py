@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import BooleanField, Q, QuerySet
+from django.db.models.expressions import RawSQL
 
 from agents_memory import sql
 from agents_memory.access import Access
@@ -14,6 +15,14 @@ from agents_memory.models import Agent, Bucket, Fact, Passage, Thread
 from agents_memory.privacy.withheld import withheld_from
 from agents_memory.problems import Conflict
 from agents_memory.retrieval.scope import Scope
+
+_HELD = """
+    search_passages.kind = 'turn' AND (
+        search_passages.agent_id = %s AND search_passages.user_id = %s
+        OR search_passages.thread_id = %s
+    ) OR search_passages.kind IN ('fact', 'digest')
+        AND search_passages.bucket_id = ANY(%s::bigint[])
+"""
 
 
 @dataclass
@@ -69,13 +78,9 @@ class Caller:
     @property
     def held(self) -> QuerySet[Passage]:
         """Their turns, and their buckets' facts and digests, withheld or not."""
-        turns = Q(agent=self.agent, user=self.user) if self.user else Q(pk__in=[])
-        if self.thread and not self.thread.user:
-            turns |= Q(thread=self.thread)
-        facts = Q(kind__in=[Passage.Kind.FACT, Passage.Kind.DIGEST], bucket__in=self.buckets)
-        return self.access.passages(self.agent.name).filter(
-            (turns & Q(kind=Passage.Kind.TURN)) | facts
-        )
+        thread, buckets = self.thread and self.thread.pk, sql.array(b.pk for b in self.buckets)
+        held = RawSQL(_HELD, [self.agent.pk, self.user, thread, buckets], BooleanField())
+        return self.access.passages(self.agent.name).filter(held)
 
     @property
     def passages(self) -> QuerySet[Passage]:

@@ -19,7 +19,6 @@ from agents_memory.retrieval.hits import Hit
 from agents_memory.retrieval.provider import model_in_use
 from agents_memory.retrieval.ranker import Ranking, rank
 from agents_memory.retrieval.scope import Wanted
-from agents_memory.tokens import estimate_tokens
 
 CONSIDERED = 40
 TOKENS_PER_HIT = 40
@@ -69,7 +68,7 @@ class Recalled:
 
     @property
     def tokens(self) -> int:
-        return estimate_tokens(self.prompt)
+        return cost(self.given)
 
     @property
     def degraded(self) -> bool:

@@ -39,7 +39,7 @@ class Links:
 
     @cached_property
     def _facts(self) -> Indexes:
-        return np.flatnonzero(self.pool.kind == Passage.Kind.FACT.value)
+        return np.flatnonzero(self.pool.is_kind(Passage.Kind.FACT))
 
     @cached_property
     def _best(self) -> dict[UUID, int]:

@@ -25,31 +25,28 @@ Flags = NDArray[np.bool_]
 # BM25's constants. Long turns say more, so length counts for less than is usual.
 K1, B = 1.2, 0.3
 LOOSE_MATCH = 0.5
-KINDS = np.array(Passage.Kind.values)
-ROLES = np.array([None, "user", "assistant"])
 _OCCURRENCES = re.compile(r"'([^']+)':(\S+)")
 _VECTORS = """
-    SELECT string_agg(
-        int8send(passage_id) || float4send(CASE WHEN model = %(meaning)s
-            THEN -(vector <#> %(vector)s::halfvec) ELSE 'NaN' END::float4)
-        || boolsend(coalesce(model <> %(model)s AND failed_with IS DISTINCT FROM %(model)s, false)),
-        ''
-    ) FROM search_embeddings WHERE passage_id = ANY(%(ids)s::bigint[])
+    SELECT array_send(array_agg(passage_id)), array_send(array_agg(
+        CASE WHEN model = %(meaning)s THEN -(vector <#> %(vector)s::halfvec) ELSE 'NaN' END
+    )), array_send(array_agg(
+        coalesce(model <> %(model)s AND failed_with IS DISTINCT FROM %(model)s, false)
+    )) FROM search_embeddings WHERE passage_id = ANY(%(ids)s::bigint[])
 """
-# What is read of each passage: its name, its SQL, and the form in which Postgres sends that.
-_NUMBERS = [
-    ("id", "int8send(id)", ">i8"),
-    (
-        "owner",
-        "int8send(coalesce(turn_id, digest_id, summary_id, uuid_hash_extended(fact_id, 0)))",
-        ">i8",
-    ),
-    ("thread", "int8send(coalesce(thread_id, 0))", ">i8"),
-    ("seq", "int4send(coalesce(seq, 0))", ">i4"),
-    ("word_count", "int4send(word_count)", ">i4"),
-    ("microseconds", "timestamptz_send(p.at)", ">i8"),
-    ("fact", "coalesce(uuid_send(fact_id), '\\x00000000000000000000000000000000')", "V16"),
-]
+# What is read of each passage: its SQL, and the form in which Postgres sends that.
+_COLUMNS = {
+    "id": ("id", "i8"),
+    "owner": ("coalesce(turn_id, digest_id, summary_id, uuid_hash_extended(fact_id, 0))", "i8"),
+    "thread": ("coalesce(thread_id, 0)", "i8"),
+    "seq": ("coalesce(seq, 0)", "i4"),
+    "word_count": ("word_count", "i4"),
+    "microseconds": ("at", "i8"),
+    "fact": (f"coalesce(fact_id, '{UUID(int=0)}')", "V16"),
+    "kind": ('kind::"char"', "S1"),
+    "is_user": ("role IS NOT DISTINCT FROM 'user'", "?"),
+    "has_question": ("has_question", "?"),
+}
+_ARRAY_HEADER_BYTES = 20
 _POSTGRES_EPOCH = 946_684_800
 
 
@@ -60,13 +57,15 @@ class Pool:
     statistics: Statistics
     # The passage that fits best, which is the one to show.
     passage: Indexes
-    kind: NDArray[np.str_]
+    # Its kind's first letter.
+    kind: NDArray[np.bytes_]
     thread: Indexes
     seq: Indexes
     # The bytes of its id, for a fact.
     fact: NDArray[np.void]
-    role: NDArray[np.object_]
-    speaker: NDArray[np.object_]
+    is_user: Flags
+    # Whether its speaker is one whom the query names.
+    is_named: Flags
     seconds: Numbers
     word_count: Numbers
     has_question: Flags
@@ -86,7 +85,10 @@ class Pool:
 
     @cached_property
     def is_turn(self) -> Flags:
-        return np.asarray(self.kind == Passage.Kind.TURN.value)
+        return self.is_kind(Passage.Kind.TURN)
+
+    def is_kind(self, kind: str) -> Flags:
+        return np.asarray(self.kind == kind[0].encode())
 
     @cached_property
     def _places(self) -> tuple[Indexes, Indexes]:
@@ -116,7 +118,7 @@ class Pool:
                 self.is_turn, self.find_turns(self._places[0] + turns), -1
             )
         found = self._later[turns]
-        return values[..., found] * (found >= 0)
+        return values.take(found, axis=-1) * (found >= 0)
 
 
 def gather(
@@ -143,25 +145,25 @@ def gather(
     bm25 = statistics.rarity @ (times * (K1 + 1) / (times + padding))
     literals = read["literals"]
 
-    text = read["owner"] * len(KINDS) + read["kind"]
+    text = read["owner"] << 8 | read["kind"].view(np.uint8)
     order = np.lexsort((-(bm25 + 10 * np.nan_to_num(cosines)), -literals, text))
     firsts = np.flatnonzero(np.append(True, np.diff(text[order])))
     best = order[firsts]
 
     def greatest(values: Any) -> Any:
         if len(best) == len(order):
-            return values[..., best]
-        return np.fmax.reduceat(values[..., order], firsts, axis=-1)
+            return values.take(best, axis=-1)
+        return np.fmax.reduceat(values.take(order, axis=-1), firsts, axis=-1)
 
     return statistics, Pool(
         statistics=statistics,
         passage=read["id"][best],
-        kind=KINDS[read["kind"][best]],
+        kind=read["kind"][best],
         thread=read["thread"][best],
         seq=read["seq"][best].astype(np.intp),
         fact=read["fact"][best],
-        role=ROLES[read["role"][best]],
-        speaker=read["speaker"][best],
+        is_user=read["is_user"][best],
+        is_named=read["is_named"][best],
         seconds=read["microseconds"][best] / 1e6 + _POSTGRES_EPOCH,
         word_count=greatest(lengths),
         has_question=greatest(read["has_question"]),
@@ -180,61 +182,57 @@ def _read(ids: str, wanted: Wanted, query: Query) -> dict[str, Any] | None:
     patterns = {f"pattern{n}": each for n, each in enumerate([*loose.values(), *query.literals])}
     flags = {
         "is_wanted": f"coalesce({wanted.condition}, false)",
-        "has_question": "has_question",
-        "is_user": "role IS NOT DISTINCT FROM 'user'",
-        "is_assistant": "role IS NOT DISTINCT FROM 'assistant'",
-        **{f"is_{kind}": f"kind = '{kind}'" for kind in KINDS[1:]},
+        "is_named": "coalesce(speaker = ANY(%(speakers)s::text[]), false)",
         **{name: f"terms @@ %({name})s::tsquery" for name in patterns},
     }
-    bits = " | ".join(f"(({flag})::int << {n})" for n, flag in enumerate(flags.values()))
-    packed = " || ".join([*(send for _, send, _ in _NUMBERS), f"int4send({bits})"])
+    columns = _COLUMNS | {name: (flag, "?") for name, flag in flags.items()}
+    packed = ", ".join(f"array_send(array_agg({value}))" for value, _ in columns.values())
     stems = [term.stem for term in query.terms]
-    ((numbers, speakers, occurrences),) = sql.rows(
+    ((occurrences, *arrays),) = sql.rows(
         f"""
-        SELECT string_agg({packed}, ''), array_agg({"speaker" if query.speakers else "NULL::text"}),
-            array_agg(CASE WHEN terms @@ %(any)s::tsquery
-                THEN ts_filter(setweight(terms, 'A', %(stems)s::text[]), '{{a}}')::text END)
+        SELECT array_agg(CASE WHEN terms @@ %(any)s::tsquery
+            THEN ts_filter(setweight(terms, 'A', %(stems)s::text[]), '{{a}}')::text END), {packed}
         FROM search_passages p WHERE id = ANY(%(ids)s::bigint[])
         """,
         {
             "ids": ids,
             "any": any_of(map(lexeme, stems)),
             "stems": stems,
+            "speakers": list(query.speakers),
             **patterns,
             **wanted.values,
         },
     )
-    if numbers is None:
+    if occurrences is None:
         return None
-    table = np.frombuffer(numbers, [*((name, form) for name, _, form in _NUMBERS), ("bits", ">i4")])
-    read: dict[str, Any] = {
-        n: table[n].astype(np.dtype(f).newbyteorder("=")) for n, _, f in _NUMBERS
+    read = {
+        name: _unpacked(array, form)
+        for (name, (_, form)), array in zip(columns.items(), arrays, strict=True)
     }
-    read |= {name: table["bits"] & (1 << n) > 0 for n, name in enumerate(flags)}
-    matches = np.array([read[name] for name in patterns], dtype=float).reshape(-1, len(table))
-    times = np.zeros((len(stems), len(table)))
+    matches = np.array([read[name] for name in patterns], float).reshape(-1, len(occurrences))
+    times = np.zeros((len(stems), len(occurrences)))
     times[list(loose)] = LOOSE_MATCH * matches[: len(loose)]
     rows = {stem: row for row, stem in enumerate(stems)}
     for passage, found in enumerate(occurrences):
         for stem, positions in _OCCURRENCES.findall(found) if found else ():
             times[rows[stem], passage] = positions.count(",") + 1
-    return read | {
-        "kind": sum(n * read[f"is_{kind}"] for n, kind in enumerate(KINDS) if n),
-        "role": read["is_user"] + 2 * read["is_assistant"],
-        "speaker": np.array(speakers, dtype=object),
-        "times": times,
-        "literals": matches[len(loose) :].sum(axis=0),
-    }
+    return read | {"times": times, "literals": matches[len(loose) :].sum(axis=0)}
+
+
+def _unpacked(array: bytes | None, form: str) -> NDArray[Any]:
+    """Postgres sends an array as a header, and then each item after its length."""
+    items = (array or b"")[_ARRAY_HEADER_BYTES:]
+    return np.frombuffer(items, [("length", ">i4"), ("item", f">{form}")])["item"].astype(form)
 
 
 def _read_vectors(ids: str, passages: Indexes, meaning: Meaning | None) -> tuple[Numbers, Flags]:
     """Each passage's cosine, and whether it waits for a vector."""
     cosines, is_pending = np.full(len(passages), np.nan), np.zeros(len(passages), dtype=bool)
     known = {"meaning": meaning and meaning.model, "vector": meaning and meaning.literal}
-    ((packed,),) = sql.rows(_VECTORS, {"ids": ids, "model": model_in_use(), **known})
-    table = np.frombuffer(packed or b"", [("id", ">i8"), ("cosine", ">f4"), ("is_pending", "?")])
-    _, ours, theirs = np.intersect1d(passages, table["id"], assume_unique=True, return_indices=True)
-    cosines[ours], is_pending[ours] = table["cosine"][theirs], table["is_pending"][theirs]
+    (arrays,) = sql.rows(_VECTORS, {"ids": ids, "model": model_in_use(), **known})
+    found, near, waiting = map(_unpacked, arrays, ("i8", "f8", "?"))
+    _, ours, theirs = np.intersect1d(passages, found, assume_unique=True, return_indices=True)
+    cosines[ours], is_pending[ours] = near[theirs], waiting[theirs]
     return cosines, is_pending
 
 

@@ -164,7 +164,7 @@ class _Scoring:
         has_words = pool.has_term.any(axis=0) | (pool.literal_count > 0)
         relevant = has_words | (self.similarity >= least)
         if is_lenient and query.is_sentence and self.is_familiar:
-            facts = np.flatnonzero(pool.is_wanted & (pool.kind == Passage.Kind.FACT.value))
+            facts = np.flatnonzero(pool.is_wanted & pool.is_kind(Passage.Kind.FACT))
             nearest = facts[np.argsort(-self.similarity[facts])][:FACTS_ALWAYS]
             relevant[nearest[self.similarity[nearest] > 0]] = True
         relevant |= parts.get(Signal.DATE, 0) >= WEIGHTS[Signal.DATE]

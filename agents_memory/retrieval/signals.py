@@ -101,12 +101,13 @@ def by_exchange(pool: Pool, fit: Numbers) -> Numbers:
 
 def by_speaker(pool: Pool, query: Query) -> Numbers:
     """Whether it is from whom the query asks about. Facts are the person's."""
-    role = np.where(pool.is_turn, pool.role, Turn.Role.USER.value)
-    if not query.speakers:
-        return np.asarray(role == query.role, dtype=float)
-    is_theirs = np.any([pool.speaker == speaker for speaker in query.speakers], axis=0)
-    names_the_person = (is_theirs & (role == Turn.Role.USER.value)).any()
-    return np.asarray(np.where(pool.is_turn, is_theirs, names_the_person), dtype=float)
+    if query.speakers:
+        names_the_person = (pool.is_named & pool.is_user).any()
+        return np.asarray(np.where(pool.is_turn, pool.is_named, names_the_person), dtype=float)
+    is_persons = pool.is_user | ~pool.is_turn
+    return np.asarray(
+        (is_persons == (query.role == Turn.Role.USER)) & bool(query.role), dtype=float
+    )
 
 
 def by_date(pool: Pool, query: Query) -> Numbers:
@@ -126,5 +127,5 @@ def by_length(pool: Pool) -> Numbers:
 
 def by_derivation(pool: Pool, query: Query) -> Numbers:
     """A digest or summary ranks below its sources, unless it is a day that is asked about."""
-    is_derived = np.isin(pool.kind, [Passage.Kind.DIGEST.value, Passage.Kind.SUMMARY.value])
+    is_derived = pool.is_kind(Passage.Kind.DIGEST) | pool.is_kind(Passage.Kind.SUMMARY)
     return np.where(is_derived, 1 if query.periods and len(query.terms) <= DAY_TERMS else -1, 0.0)

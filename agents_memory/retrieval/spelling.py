@@ -19,8 +19,9 @@ _ALPHABETS = (
     "αβγδεζηθικλμνξοπρστυφχψω",
 )
 _USED = """
-    SELECT DISTINCT word FROM search_passages, unnest(tsvector_to_array(terms)) word
-    WHERE id = ANY(%s::bigint[]) AND word = ANY(%s::text[])
+    SELECT DISTINCT word FROM (
+        SELECT unnest(tsvector_to_array(terms)) FROM search_passages WHERE id = ANY(%s::bigint[])
+    ) used (word) WHERE word = ANY(%s::text[])
 """
 
 

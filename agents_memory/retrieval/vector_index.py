@@ -9,7 +9,7 @@ import logging
 import threading
 import time
 
-from django.db import connection, transaction
+from django.db import OperationalError, connection, transaction
 from psycopg.sql import Literal
 
 from agents_memory import sql
@@ -86,10 +86,16 @@ def _build_if_large(name: str, covered: str) -> None:
             return
         memory = min(size * width * BUILD_BYTES_PER_NUMBER // 1024, MOST_BUILD_KIB)
         cursor.execute(f"SET maintenance_work_mem = {max(memory, 2**16)}")
-        cursor.execute(
+        create = (
             f"CREATE INDEX CONCURRENTLY {name} ON search_embeddings "
             f"USING hnsw ((vector::halfvec({width})) halfvec_ip_ops) WHERE {covered}"
         )
+        try:
+            cursor.execute(create)
+        except OperationalError:  # a parallel build needs more shared memory than containers have
+            cursor.execute(f"DROP INDEX CONCURRENTLY IF EXISTS {name}")
+            cursor.execute("SET max_parallel_maintenance_workers = 0")
+            cursor.execute(create)
 
 
 def _name(integration: int, model: str) -> str:

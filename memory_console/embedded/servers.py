@@ -26,7 +26,10 @@ PORTS = range(20000, 30000)
 POSTGRES_SETTINGS = {
     "listen_addresses": LOOPBACK,
     "unix_socket_directories": "",
-    "shared_buffers": "256MB",
+    # It is taken only as data fills it.
+    "shared_buffers": f"{min(max(psutil.virtual_memory().total // 2**23, 256), 4096)}MB",
+    # Prepared statements keep their plans until the statistics change.
+    "autovacuum_naptime": "15s",
     "random_page_cost": "1.1",
     "jit": "off",
     # A failed statement, or the detail of its error, would put conversation text in the log.
