@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import psycopg
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Model
+from django.db.models.base import ModelState
 
 M = TypeVar("M", bound=Model)
 Parameters = Sequence[Any] | dict[str, Any]
@@ -49,12 +50,19 @@ def columns(model: type[Model], alias: str = "") -> str:
 
 def instances(row: Sequence[Any], *models: type[Model]) -> list[Any]:
     """From a row that has the `columns` of each of these models."""
-    found, start = [], 0
+    found, values = [], iter(row)
     for model in models:
-        stop = start + len(model._meta.concrete_fields)
-        found.append(model.from_db(DEFAULT_DB_ALIAS, (), row[start:stop]))
-        start = stop
+        # As unpickling does it. A model's constructor costs as much as a query.
+        instance = model.__new__(model)
+        instance.__dict__.update(zip(_attributes(model), values, strict=False), _state=ModelState())
+        instance._state.adding, instance._state.db = False, DEFAULT_DB_ALIAS
+        found.append(instance)
     return found
+
+
+@cache
+def _attributes(model: type[Model]) -> list[str]:
+    return [field.attname for field in model._meta.concrete_fields]
 
 
 def select(model: type[M], where: str, parameters: Parameters) -> list[M]:

@@ -19,6 +19,15 @@ _CREATE = f"""
     VALUES (%s, %s, %s, %s, %s, %s, '', 0, 0, false, now(), now())
     ON CONFLICT (agent_id, key) DO NOTHING RETURNING {sql.columns(Thread)}
 """
+_WITH_BUCKET = f"""
+    SELECT {sql.columns(Thread, "thread")}, CASE
+        WHEN user_id IS NULL THEN (SELECT id FROM agent_buckets WHERE thread_id = thread.id)
+        ELSE (
+            SELECT id FROM agent_buckets
+            WHERE agent_id = thread.agent_id AND scope = 'person' AND user_id = thread.user_id
+        )
+    END FROM agent_threads thread WHERE agent_id = %s AND key = %s AND erased_at IS NULL
+"""
 
 
 def _find_or_create(
@@ -33,6 +42,22 @@ def _find_or_create(
         hashed = thread_hash(access.integration, agent.name, key)
         for row in sql.rows(_CREATE, [agent.integration_id, agent.pk, key, hashed, user, project]):
             return sql.instances(row, Thread)[0], True
+
+
+def settled_thread(
+    access: Access, *, agent: str, key: Any, user: Any, project: Any
+) -> tuple[Thread, int] | None:
+    """The thread, unlocked, and its private bucket, if this write would change neither's owner."""
+    key = limits.clean_thread_key(key)
+    user, project, owner = access.user(user), access.project(project), access.agent(agent)
+    if owner is None or owner.scope != Agent.Scope.PERSON:
+        return None
+    for row in sql.rows(_WITH_BUCKET, [owner.pk, key]):
+        (thread,) = sql.instances(row, Thread)
+        if row[-1] and user in (None, thread.user) and project in (None, thread.project):
+            thread.agent = owner
+            return thread, row[-1]
+    return None
 
 
 def lock_thread(

@@ -15,7 +15,7 @@ from agents_memory.conversations.drafts import Draft, draft_turns
 from agents_memory.conversations.filing import FILING
 from agents_memory.conversations.likeness import fingerprint
 from agents_memory.conversations.replies import track_replies
-from agents_memory.conversations.threads import lock_thread
+from agents_memory.conversations.threads import lock_thread, settled_thread
 from agents_memory.facts.buckets import bucket_for
 from agents_memory.models import Thread, Turn
 from agents_memory.privacy.tombstones import refuse_erased_turns
@@ -33,23 +33,34 @@ _SAVED = (
     *("title", "opening", "turn_count", "missed_reply", "waiting_since"),
     *("created_at", "last_activity_at"),
 )
+# It stores nothing unless the thread is as it was read, and none of the ids is in it.
 _APPEND = f"""
-    WITH turns AS (
+    WITH given AS (
+        SELECT * FROM json_to_recordset(%(turns)s::json) AS given (seq int, id text, role text,
+            text text, fingerprint bigint, speaker text, metadata jsonb, unanswered bool,
+            at timestamptz)
+    ), thread AS (
+        UPDATE agent_threads SET {", ".join(f"{name} = %({name})s" for name in _SAVED)}
+        WHERE id = %(thread)s AND erasure_id IS NULL AND turn_count = %(before)s
+            AND (checkpoint_count, user_id, title)
+                IS NOT DISTINCT FROM (%(checkpoints)s, %(user)s, %(title_before)s)
+            AND NOT EXISTS (SELECT FROM given WHERE id IS NOT NULL AND (
+                SELECT true FROM agent_turns WHERE thread_id = %(thread)s AND client_id = given.id
+            ))
+        RETURNING id, integration_id, agent_id, user_id, turn_count
+    ), turns AS (
         INSERT INTO agent_turns (integration_id, agent_id, thread_id, bucket_id, stored_at, at,
             seq, client_id, role, text, fingerprint, speaker, metadata, marked_unanswered)
-        SELECT %(integration)s, %(agent)s, %(thread)s, %(bucket)s, %(now)s, coalesce(at, %(now)s),
-            seq, id, role, text, fingerprint, speaker, coalesce(metadata, '{{}}'),
+        SELECT integration_id, agent_id, thread.id, %(bucket)s, %(now)s, coalesce(at, %(now)s),
+            seq, given.id, role, text, fingerprint, speaker, coalesce(metadata, '{{}}'),
             coalesce(unanswered, false)
-        FROM json_to_recordset(%(turns)s::json) AS given (seq int, id text, role text, text text,
-            fingerprint bigint, speaker text, metadata jsonb, unanswered bool, at timestamptz)
-    ), filing AS (
-        INSERT INTO filings (integration_id, agent_id, thread_id, user_id, first_seq, last_seq,
-            to_distil, long_term, at, queued_at, attempts)
-        VALUES (%(integration)s, %(agent)s, %(thread)s, %(user)s, %(first)s, %(turn_count)s,
-            %(to_distil)s, %(long_term)s, %(now)s, %(now)s, 0)
+        FROM thread, given
     )
-    UPDATE agent_threads SET {", ".join(f"{name} = %({name})s" for name in _SAVED)}
-    WHERE id = %(thread)s
+    INSERT INTO filings (integration_id, agent_id, thread_id, user_id, first_seq, last_seq,
+        to_distil, long_term, at, queued_at, attempts)
+    SELECT integration_id, agent_id, id, user_id, %(before)s + 1, turn_count,
+        %(to_distil)s, %(long_term)s, %(now)s, %(now)s, 0
+    FROM thread RETURNING true
 """
 
 
@@ -76,10 +87,17 @@ def append_turns(
             field="turns",
         )
     drafts = draft_turns(turns, "turns")
+    skipped, place = len(turns) - len(drafts), {"agent": agent, "key": key}
+    # Most appends only add to a thread. That needs no lock, unless another write gets in between.
+    ids = [draft.client_id for draft in drafts if draft.client_id]
+    if drafts and len(set(ids)) == len(ids):
+        settled = settled_thread(access, **place, user=user, project=project)
+        if settled and _append(*settled, drafts, title):
+            last = settled[0].turn_count
+            return Appended(settled[0], list(range(last - len(drafts) + 1, last + 1)), skipped)
     with transaction.atomic():
-        thread = lock_thread(access, agent=agent, key=key, user=user, project=project)
-        seqs = store_turns(access, thread, drafts, title=title)
-    return Appended(thread, seqs, skipped=len(turns) - len(drafts))
+        thread = lock_thread(access, **place, user=user, project=project)
+        return Appended(thread, store_turns(access, thread, drafts, title=title), skipped)
 
 
 def store_turns(
@@ -92,7 +110,6 @@ def store_turns(
 ) -> list[int]:
     """The thread must be locked. Returns each draft's seq: for a repeated id, its first."""
     refuse_erased_turns(access.integration, thread, drafts)
-    thread.title = limits.clean_label(title, "title") or thread.title
     known: dict[str | None, tuple[int, str, str]] = {}
     if thread.turn_count and (ids := [draft.client_id for draft in drafts if draft.client_id]):
         known = {row[0]: row[1:] for row in sql.rows(_KNOWN, [json.dumps(ids), thread.pk])}
@@ -110,37 +127,37 @@ def store_turns(
             )
         seqs.append(turn[0])
     if new:
-        _append(access, thread, new, scope)
-    elif title:
+        owners = {"user": thread.user, "project": thread.project}
+        bucket = bucket_for(access, thread.agent, **owners, thread=thread, scope=scope)
+        if not _append(thread, bucket.pk, new, title):
+            raise RuntimeError("A locked thread has changed.")
+    elif title := limits.clean_label(title, "title"):
+        thread.title = title
         thread.save(update_fields=["title"])
     return seqs
 
 
-def _append(access: Access, thread: Thread, new: list[Draft], scope: str | None) -> None:
-    agent, first, now = thread.agent, thread.turn_count + 1, timezone.now()
-    bucket = bucket_for(
-        access, agent, user=thread.user, project=thread.project, thread=thread, scope=scope
-    )
-    turns = [_as_json(draft, seq) for seq, draft in enumerate(new, start=first)]
+def _append(thread: Thread, bucket: int, new: list[Draft], title: str | None) -> bool:
+    """Returns whether the thread was still as it had been read."""
+    long_term, now = thread.agent.long_term, timezone.now()
+    turns = [_as_json(draft, seq) for seq, draft in enumerate(new, start=thread.turn_count + 1)]
+    values = {
+        "thread": thread.pk,
+        "before": thread.turn_count,
+        "checkpoints": thread.checkpoint_count,
+        "user": thread.user,
+        "title_before": thread.title,
+        "bucket": bucket,
+        "now": now,
+        "turns": json.dumps(turns, ensure_ascii=False),
+        "long_term": long_term,
+        "to_distil": sum(draft.role == "user" for draft in new) if long_term else 0,
+    }
+    thread.title = limits.clean_label(title, "title") or thread.title
     _advance(thread, new, now)
-    said = sum(draft.role == Turn.Role.USER for draft in new)
-    sql.rows(
-        _APPEND,
-        {
-            "integration": thread.integration_id,
-            "agent": agent.pk,
-            "thread": thread.pk,
-            "bucket": bucket.pk,
-            "user": thread.user,
-            "now": now,
-            "turns": json.dumps(turns, ensure_ascii=False),
-            "first": first,
-            "long_term": agent.long_term,
-            "to_distil": said if agent.long_term else 0,
-            **{name: getattr(thread, name) for name in _SAVED},
-        },
-    )
+    is_stored = bool(sql.rows(_APPEND, values | {name: getattr(thread, name) for name in _SAVED}))
     wake_workers(FILING.name)
+    return is_stored
 
 
 def _as_json(draft: Draft, seq: int) -> dict[str, Any]:
