@@ -9,6 +9,7 @@ from django.core.exceptions import ValidationError
 from django.db.models import BooleanField, Exists, Func, Model, OuterRef, Q, QuerySet
 
 from agents_memory import limits, sql
+from agents_memory.hashes import keyed_hash
 from agents_memory.models import (
     Agent,
     ApiKey,
@@ -22,7 +23,6 @@ from agents_memory.models import (
     Statement,
     Thread,
 )
-from agents_memory.privacy.hashes import keyed_hash
 from agents_memory.problems import Forbidden, NotFound
 
 M = TypeVar("M", bound=Model)

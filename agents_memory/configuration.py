@@ -8,11 +8,11 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from agents_memory import limits
 from agents_memory.access import Access
-from agents_memory.agents import ensure_agent
 from agents_memory.models import Agent, Thread
-from agents_memory.privacy.audit import Action, record
 from agents_memory.problems import Invalid
 from agents_memory.summaries.jobs import all_days, discard_days, queue_folds
+from agents_memory.tenancy.agents import ensure_agent
+from agents_memory.tenancy.audit import Action, record
 
 # Older ones are folded when their context is next asked for.
 THREADS_FOLDED_AT_ONCE = 200

@@ -50,6 +50,10 @@ def describe_size(size: int) -> str:
     return f"{size // unit} {name}"
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def storable(text: str) -> str:
     return _UNSTORABLE.sub("\ufffd", text)
 

@@ -9,16 +9,16 @@ from django.conf import settings
 from django.db.models import Min, QuerySet
 from django.utils import timezone
 
-from agents_memory.conversations.filing import FILING, work_in_filing
 from agents_memory.facts.distillation import DISTILLATION
+from agents_memory.filing import FILING, work_in_filing
 from agents_memory.models import Heartbeat, Integration
 from agents_memory.privacy.queue import ERASURE
+from agents_memory.queues.wakeup import wake_workers
+from agents_memory.queues.work import Queue
 from agents_memory.retrieval.backfill import EMBEDDING
 from agents_memory.retrieval.provider import words_only_because
 from agents_memory.summaries.queue import SUMMARY
 from agents_memory.transfer.uploads import IMPORT
-from agents_memory.wakeup import wake_workers
-from agents_memory.work import Queue
 
 QUEUES: dict[str, Queue[Any]] = {
     queue.name: queue for queue in (FILING, DISTILLATION, SUMMARY, EMBEDDING, ERASURE, IMPORT)

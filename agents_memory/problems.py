@@ -47,3 +47,7 @@ class WorkFailed(Exception):
     def __init__(self, cause: str, *, pause: float = 0) -> None:
         super().__init__(cause)
         self.pause = pause
+
+
+class ModelUnavailable(Exception):
+    """Its message is written for operators."""

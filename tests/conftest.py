@@ -82,8 +82,8 @@ def integration():
 
 @pytest.fixture
 def client_for(install, integration):
-    from agents_memory.credentials import create_key
     from agents_memory.pipeline import QUEUES
+    from agents_memory.tenancy.credentials import create_key
 
     def make(scopes=("read", "write", "erase", "configure"), integration=integration, **pins):
         return install.client(create_key(integration=integration, scopes=scopes, **pins))

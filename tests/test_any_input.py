@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from agents_memory import messages
 from agents_memory.access import Access
-from agents_memory.credentials import ensure_integration
 from agents_memory.messages.fields import Fields
 from agents_memory.messages.formats import FORMATS
+from agents_memory.tenancy.credentials import ensure_integration
 from agents_memory.transfer.importer import Options, import_source
 from agents_memory.transfer.reading.detect import detect
 from agents_memory.transfer.reading.files import File

@@ -8,8 +8,8 @@ import pytest
 from django.urls import URLResolver, get_resolver, reverse
 
 from agents_memory.access import Access
-from agents_memory.credentials import create_operator
 from agents_memory.models import Thread
+from agents_memory.tenancy.credentials import create_operator
 from agents_memory.transfer.uploads import keep_upload
 from tests.console.browsing import signed_in_client
 from tests.support import PASSWORD, chat, ok

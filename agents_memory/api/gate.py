@@ -9,9 +9,9 @@ from ninja.security import HttpBearer
 
 from agents_memory import limits
 from agents_memory.access import Access
-from agents_memory.credentials import access_by_key
 from agents_memory.preconditions import Preconditions
 from agents_memory.problems import Invalid, Problem, TooLarge, Unauthenticated
+from agents_memory.tenancy.credentials import access_by_key
 
 PARAMETERS = {
     "cursor",

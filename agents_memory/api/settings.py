@@ -1,8 +1,8 @@
 from ninja import Router
 
-from agents_memory.agents import agent_or_new
 from agents_memory.api.gate import ApiRequest, Key
 from agents_memory.configuration import Settings, configure_agent
+from agents_memory.tenancy.agents import agent_or_new
 
 router = Router(tags=["Settings"])
 

@@ -2,7 +2,6 @@ from uuid import UUID
 
 from ninja import Query, Router
 
-from agents_memory.agents import agent_or_new
 from agents_memory.api.gate import READ, ApiRequest
 from agents_memory.api.schemas import (
     ContextOut,
@@ -13,12 +12,13 @@ from agents_memory.api.schemas import (
     Paging,
 )
 from agents_memory.api.threads import THREAD
-from agents_memory.facts.buckets import named_bucket
 from agents_memory.models import Thread
 from agents_memory.paging import page_of
-from agents_memory.privacy.audit import Action, record, record_read
 from agents_memory.summaries.digests import sources_of
 from agents_memory.summaries.folding import current_context
+from agents_memory.tenancy.agents import agent_or_new
+from agents_memory.tenancy.audit import Action, record, record_read
+from agents_memory.tenancy.buckets import named_bucket
 
 router = Router(tags=["Context and digests"])
 

@@ -16,8 +16,8 @@ from agents_memory.conversations.replies import unanswered_seqs
 from agents_memory.conversations.transcript import append_turns
 from agents_memory.models import Erasure, Thread
 from agents_memory.paging import page_of
-from agents_memory.privacy.audit import Action, record, record_read
 from agents_memory.privacy.erase import erase_thread
+from agents_memory.tenancy.audit import Action, record, record_read
 
 router = Router(tags=["Threads"])
 THREAD = "/agents/{agent}/threads/{anything:thread}"

@@ -15,8 +15,8 @@ from agents_memory.conversations.working_memory import (
     save_working_memory,
 )
 from agents_memory.models import WorkingMemory
-from agents_memory.privacy.audit import record_read
 from agents_memory.problems import Invalid
+from agents_memory.tenancy.audit import record_read
 
 router = Router(tags=["Working memory"])
 PATH = f"{THREAD}/working-memory"

@@ -17,8 +17,8 @@ from agents_memory.console.transcript import transcript_view
 from agents_memory.conversations.threads import matching
 from agents_memory.models import Thread, WorkingMemory
 from agents_memory.paging import page_of
-from agents_memory.privacy.audit import Action, record, record_read
 from agents_memory.problems import NotFound
+from agents_memory.tenancy.audit import Action, record, record_read
 from agents_memory.transfer.exporting.conversation import as_json, as_markdown
 
 VIEWS = {

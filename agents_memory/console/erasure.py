@@ -11,11 +11,11 @@ from agents_memory.console.conversations import open_thread
 from agents_memory.console.pages import Visit, page
 from agents_memory.facts.history import later_versions
 from agents_memory.models import Agent, AuditEntry, Bucket, Erasure
-from agents_memory.privacy.audit import Action, record
 from agents_memory.privacy.erase import Doomed, erase_person, erase_thread
 from agents_memory.privacy.export import export_person
 from agents_memory.privacy.forget import Forgetting, forget_fact
 from agents_memory.problems import Invalid
+from agents_memory.tenancy.audit import Action, record
 
 Reason = AuditEntry.Reason
 REASONS = {r.value: r.label for r in Reason if r not in (Reason.RETENTION, Reason.RESTORE)}

@@ -27,7 +27,7 @@ from agents_memory.facts.history import (
 from agents_memory.limits import PAGE_DEFAULT
 from agents_memory.models import Bucket, Fact
 from agents_memory.paging import Page, page_of
-from agents_memory.privacy.audit import Action, record
+from agents_memory.tenancy.audit import Action, record
 
 STATUSES = {"current": "Current", "superseded": "Replaced", "ended": "Ended", "all": "All"}
 BUCKET_VIEWS = {"timeline": "Timeline", "core": "Core memory", "recall": "Recall test"}

@@ -9,7 +9,7 @@ from agents_memory.conversations.fates import Fate, Row
 from agents_memory.messages import Message
 from agents_memory.messages.message import Text
 from agents_memory.models import SummaryJob, Thread, Turn
-from agents_memory.privacy.withheld import withheld_turns
+from agents_memory.retrieval.withheld import withheld_turns
 from agents_memory.summaries.context import build_context, latest_summary
 from agents_memory.summarisers.salience import entities
 from agents_memory.tokens import estimate_tokens

@@ -11,7 +11,7 @@ from agents_memory.console.search import passage_url
 from agents_memory.facts.distillation import queue_history
 from agents_memory.models import Distillation, Embedding, Filing, Purge, SummaryJob
 from agents_memory.pipeline import Stage
-from agents_memory.privacy.audit import Action, record
+from agents_memory.tenancy.audit import Action, record
 
 FAILURES_SHOWN = 20
 

@@ -13,8 +13,8 @@ from agents_memory.console.text import SHOWN_CHARACTERS
 from agents_memory.models import Passage
 from agents_memory.retrieval.hits import Hit
 from agents_memory.retrieval.query import Term
-from agents_memory.retrieval.search import search
 from agents_memory.retrieval.words import words
+from agents_memory.search import search
 
 HITS_AT_FIRST = 25
 SNIPPET_CHARACTERS = 280

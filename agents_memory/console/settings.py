@@ -11,7 +11,6 @@ from django.shortcuts import redirect
 from pydantic import ValidationError
 
 from agents_memory import limits
-from agents_memory.agents import agent_or_new
 from agents_memory.configuration import Settings, apply_settings, configure_agent
 from agents_memory.console.conversations import open_thread
 from agents_memory.console.pages import Visit, page
@@ -19,6 +18,7 @@ from agents_memory.models import Agent, Thread
 from agents_memory.privacy.retention import expired
 from agents_memory.problems import Invalid, Problem
 from agents_memory.summaries.folding import preview_context
+from agents_memory.tenancy.agents import agent_or_new
 
 RECENT_THREADS, OFFERED_THREADS = 200, 20
 SHOWN_TURNS, SHOWN_IDLE = 8, 3

@@ -14,8 +14,8 @@ from django.utils.safestring import SafeString
 
 from agents_memory.console import text
 from agents_memory.conversations.replies import has_unanswered_turn
+from agents_memory.limits import counted
 from agents_memory.models import Bucket
-from agents_memory.transfer.report import counted
 
 register = template.Library()
 register.filter(text.clip)

@@ -8,10 +8,10 @@ from zoneinfo import ZoneInfo
 from django.db.models import QuerySet
 from django.db.models.functions import TruncDate
 
-from agents_memory.agents import agent_or_new
 from agents_memory.console.pages import Visit
 from agents_memory.models import Bucket, Digest, Fact, SummaryJob, Thread
 from agents_memory.summaries.digests import Source, day_span, sources_of
+from agents_memory.tenancy.agents import agent_or_new
 
 DAYS_PER_PAGE = 14
 FACTS_PER_PAGE = 400

@@ -6,12 +6,12 @@ from django.db.models import Q
 
 from agents_memory import limits, sql
 from agents_memory.access import Access
-from agents_memory.agents import ensure_agent
-from agents_memory.facts.buckets import enrol
+from agents_memory.hashes import thread_hash
 from agents_memory.models import Agent, Thread
-from agents_memory.privacy.hashes import thread_hash
-from agents_memory.privacy.tombstones import refuse_if_just_erased
 from agents_memory.problems import Conflict, NotFound
+from agents_memory.tenancy.agents import ensure_agent
+from agents_memory.tenancy.buckets import enrol
+from agents_memory.tenancy.tombstones import refuse_if_just_erased
 
 _CREATE = f"""
     INSERT INTO agent_threads (integration_id, agent_id, key, key_hash, user_id, project, opening,

@@ -1,4 +1,4 @@
-"""Appends turns: each once, and in order. conversations.filing does all that can wait."""
+"""Appends turns: each once, and in order. filing.py does all that can wait."""
 
 import json
 import re
@@ -9,18 +9,16 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from agents_memory import limits, sql
+from agents_memory import hashes, limits, sql
 from agents_memory.access import Access
 from agents_memory.conversations.drafts import Draft, draft_turns
-from agents_memory.conversations.filing import FILING
 from agents_memory.conversations.likeness import fingerprint
 from agents_memory.conversations.replies import track_replies
 from agents_memory.conversations.threads import lock_thread, settled_thread
-from agents_memory.facts.buckets import bucket_for
-from agents_memory.models import Thread, Turn
-from agents_memory.privacy.tombstones import refuse_erased_turns
-from agents_memory.problems import Conflict, TooLarge
-from agents_memory.wakeup import wake_workers
+from agents_memory.models import Integration, Thread, Tombstone, Turn
+from agents_memory.problems import Conflict, Erased, TooLarge
+from agents_memory.queues.wakeup import wake_workers
+from agents_memory.tenancy.buckets import bucket_for
 
 OPENING_CHARACTERS = 120
 # It would make every line of the list start alike.
@@ -109,7 +107,7 @@ def store_turns(
     scope: str | None = None,
 ) -> list[int]:
     """The thread must be locked. Returns each draft's seq: for a repeated id, its first."""
-    refuse_erased_turns(access.integration, thread, drafts)
+    _refuse_erased_turns(access.integration, thread, drafts)
     known: dict[str | None, tuple[int, str, str]] = {}
     if thread.turn_count and (ids := [draft.client_id for draft in drafts if draft.client_id]):
         known = {row[0]: row[1:] for row in sql.rows(_KNOWN, [json.dumps(ids), thread.pk])}
@@ -137,6 +135,24 @@ def store_turns(
     return seqs
 
 
+def _refuse_erased_turns(integration: Integration, thread: Thread, drafts: list[Draft]) -> None:
+    """For a thread whose key, or whose person, was erased before."""
+    if thread.erased_at is None:
+        return
+    ids = {
+        hashes.turn_id_hash(integration, thread.key_hash, draft.client_id): draft
+        for draft in drafts
+        if draft.client_id
+    }
+    for stone in Tombstone.objects.filter(subject__in=ids)[:1]:
+        raise Erased("is the id of a turn that was erased.", field=f"{ids[stone.subject].place}.id")
+    for draft in drafts:
+        if draft.at and draft.at < thread.erased_at:
+            raise Erased(
+                "is before this thread or its person was erased.", field=f"{draft.place}.at"
+            )
+
+
 def _append(thread: Thread, bucket: int, new: list[Draft], title: str | None) -> bool:
     """Returns whether the thread was still as it had been read."""
     long_term, now = thread.agent.long_term, timezone.now()
@@ -156,7 +172,7 @@ def _append(thread: Thread, bucket: int, new: list[Draft], title: str | None) ->
     thread.title = limits.clean_label(title, "title") or thread.title
     _advance(thread, new, now)
     is_stored = bool(sql.rows(_APPEND, values | {name: getattr(thread, name) for name in _SAVED}))
-    wake_workers(FILING.name)
+    wake_workers("filing")
     return is_stored
 
 

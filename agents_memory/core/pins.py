@@ -10,8 +10,8 @@ from agents_memory.access import Access, one
 from agents_memory.core.blocks import Block, lock_block
 from agents_memory.facts.history import earlier_versions, later_versions
 from agents_memory.models import Fact, Statement
-from agents_memory.privacy.audit import Action, record
 from agents_memory.problems import Conflict, NotFound
+from agents_memory.tenancy.audit import Action, record
 
 
 @transaction.atomic

@@ -12,13 +12,13 @@ from agents_memory.conversations.transcript import append_turns
 from agents_memory.conversations.working_memory import Checkpoint, save_working_memory
 from agents_memory.core.blocks import Block, write_core
 from agents_memory.core.pins import set_pinned
-from agents_memory.credentials import ensure_integration
 from agents_memory.demo import platform, shop, wedding
 from agents_memory.demo.script import Conversation, Line, Memory, Setup, Tool
-from agents_memory.facts.buckets import named_bucket
 from agents_memory.facts.remember import remember
 from agents_memory.preconditions import Preconditions
-from agents_memory.privacy.tombstones import last_erasure
+from agents_memory.tenancy.buckets import named_bucket
+from agents_memory.tenancy.credentials import ensure_integration
+from agents_memory.tenancy.tombstones import last_erasure
 
 PACE = timedelta(seconds=40)
 

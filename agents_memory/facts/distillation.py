@@ -16,13 +16,13 @@ from django.utils import timezone
 from agents_memory import sql
 from agents_memory.distillers.claim import Claim, Distiller, Exchange
 from agents_memory.distillers.secrets import reveals_secret
-from agents_memory.facts.buckets import lock_buckets
 from agents_memory.facts.replay import chain_key, replay
 from agents_memory.models import Agent, Distillation, Forgotten, Statement, Thread, Turn
+from agents_memory.queues.wakeup import wake_workers
+from agents_memory.queues.work import Batch, LanguageQueue
 from agents_memory.retrieval.provider import default_embedder
 from agents_memory.summaries.jobs import all_days, queue_days
-from agents_memory.wakeup import wake_workers
-from agents_memory.work import Batch, LanguageQueue
+from agents_memory.tenancy.buckets import lock_buckets
 
 # How long a last turn waits for its reply before it is read without one.
 REPLY_WAIT = timedelta(seconds=8)

@@ -9,15 +9,15 @@ from django.utils import timezone
 
 from agents_memory import limits
 from agents_memory.access import Access
-from agents_memory.agents import ensure_agent
 from agents_memory.conversations.threads import lock_thread
-from agents_memory.facts.buckets import bucket_for, enrol, lock_buckets
 from agents_memory.facts.history import with_sources
 from agents_memory.facts.replay import chain_key, replay
 from agents_memory.models import Fact, Statement, Thread, Turn
-from agents_memory.privacy.audit import Action, record
-from agents_memory.privacy.tombstones import refuse_if_forgotten
 from agents_memory.problems import Invalid
+from agents_memory.tenancy.agents import ensure_agent
+from agents_memory.tenancy.audit import Action, record
+from agents_memory.tenancy.buckets import bucket_for, enrol, lock_buckets
+from agents_memory.tenancy.tombstones import refuse_if_forgotten
 
 
 @transaction.atomic

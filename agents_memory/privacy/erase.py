@@ -14,10 +14,9 @@ from django.db.models import Exists, OuterRef, Q, QuerySet, Sum, TextField, Valu
 from django.db.models.functions import Cast, Concat
 from django.utils import timezone
 
-from agents_memory import limits
+from agents_memory import hashes, limits
 from agents_memory.access import Access
 from agents_memory.core.pins import keep_pins
-from agents_memory.facts.buckets import lock_buckets
 from agents_memory.facts.replay import replay
 from agents_memory.models import (
     Agent,
@@ -37,11 +36,11 @@ from agents_memory.models import (
     Turn,
     WorkingMemory,
 )
-from agents_memory.privacy import hashes
 from agents_memory.privacy.purge import REQUEST_SECONDS, purge_for_a_while
 from agents_memory.privacy.receipts import earlier_receipt, issue_receipt
-from agents_memory.privacy.tombstones import bury, lock_person
 from agents_memory.summaries.jobs import days_of_turns, discard_days
+from agents_memory.tenancy.buckets import lock_buckets
+from agents_memory.tenancy.tombstones import bury, lock_person
 
 
 @dataclass

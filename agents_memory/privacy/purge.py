@@ -4,10 +4,10 @@ import time
 
 from django.db import transaction
 
-from agents_memory.facts.buckets import lock_buckets, remove_if_unused
+from agents_memory.hashes import turn_id_hash
 from agents_memory.models import Erasure, Purge, Thread, Turn
-from agents_memory.privacy.hashes import turn_id_hash
-from agents_memory.privacy.tombstones import bury
+from agents_memory.tenancy.buckets import lock_buckets, remove_if_unused
+from agents_memory.tenancy.tombstones import bury
 
 BATCH_TURNS = 1000
 # A request does this much itself. What is left is the worker's, and the answer is 202.

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
+from agents_memory import hashes
 from agents_memory.access import Access
 from agents_memory.models import (
     Agent,
@@ -20,7 +21,6 @@ from agents_memory.models import (
     Tombstone,
     Turn,
 )
-from agents_memory.privacy import hashes
 from agents_memory.privacy.erase import erase_person, erase_thread
 from agents_memory.privacy.forget import forget_fact, withhold
 from agents_memory.privacy.purge import purge_for_a_while

@@ -9,12 +9,12 @@ from django.db.models.expressions import RawSQL
 
 from agents_memory import sql
 from agents_memory.access import Access
-from agents_memory.agents import agent_or_new
-from agents_memory.facts.buckets import find_bucket
 from agents_memory.models import Agent, Bucket, Fact, Passage, Thread
-from agents_memory.privacy.withheld import withheld_from
 from agents_memory.problems import Conflict
 from agents_memory.retrieval.scope import Scope
+from agents_memory.retrieval.withheld import withheld_from
+from agents_memory.tenancy.agents import agent_or_new
+from agents_memory.tenancy.buckets import find_bucket
 
 _HELD = """
     search_passages.kind = 'turn' AND (

@@ -8,8 +8,7 @@ from django.conf import settings
 
 from agents_memory import limits
 from agents_memory.access import Access
-from agents_memory.conversations.filing import file_now
-from agents_memory.privacy.audit import Action, record
+from agents_memory.filing import file_now
 from agents_memory.recall.caller import Caller
 from agents_memory.recall.opening import is_opening, opening_hits
 from agents_memory.recall.prompt import Line, Memory, cost, fit_budget, standing_lines, write_block
@@ -19,6 +18,7 @@ from agents_memory.retrieval.hits import Hit
 from agents_memory.retrieval.provider import model_in_use
 from agents_memory.retrieval.ranker import Ranking, rank
 from agents_memory.retrieval.scope import Wanted
+from agents_memory.tenancy.audit import Action, record
 
 CONSIDERED = 40
 TOKENS_PER_HIT = 40

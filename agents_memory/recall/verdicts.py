@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from agents_memory import limits
-from agents_memory.conversations.filing import file_now
 from agents_memory.facts.distillation import DISTILLATION
+from agents_memory.filing import file_now
 from agents_memory.models import Fact, Passage, Statement, Turn
 from agents_memory.recall.caller import Caller
 from agents_memory.recall.prompt import Line
@@ -18,7 +18,7 @@ from agents_memory.retrieval.backfill import EMBEDDING
 from agents_memory.retrieval.hits import Hit
 from agents_memory.retrieval.ranker import rank
 from agents_memory.retrieval.scope import EVERYTHING
-from agents_memory.retrieval.search import FILING_SECONDS
+from agents_memory.search import FILING_SECONDS
 from agents_memory.summaries.digests import sources_of
 
 NEAREST = 3

@@ -9,12 +9,12 @@ from django.db.models.functions import Coalesce, Substr
 from pgvector import HalfVector
 
 from agents_memory.models import Embedding, Passage
+from agents_memory.queues.work import Batch, Queue
 from agents_memory.retrieval.background import embed_backlog
 from agents_memory.retrieval.embedders import Embedder
 from agents_memory.retrieval.provider import embedder, model_in_use
 from agents_memory.retrieval.scope import Scope, Wanted
 from agents_memory.retrieval.vector_index import Builder
-from agents_memory.work import Batch, Queue
 
 MOST_COUNTED_AS_TEXTS = 5000
 

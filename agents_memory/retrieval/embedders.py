@@ -9,6 +9,8 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from agents_memory.problems import ModelUnavailable
+
 Vectors = NDArray[np.float32]
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -17,10 +19,6 @@ ONNX_EXPORTS = {DEFAULT_MODEL: "Xenova/all-MiniLM-L6-v2"}
 ONNX_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 ONNX_MOST_TOKENS = 256
 ONNX_BATCH_TOKENS = 1024
-
-
-class ModelUnavailable(Exception):
-    """Its message is written for operators."""
 
 
 class Embedder(Hashable, Protocol):

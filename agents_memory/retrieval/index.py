@@ -10,8 +10,8 @@ from zoneinfo import ZoneInfo
 from agents_memory import sql
 from agents_memory.models import Digest, Fact, Passage, Summary, Turn
 from agents_memory.models.retrieval import Source
+from agents_memory.queues.wakeup import wake_workers
 from agents_memory.retrieval.words import index_terms
-from agents_memory.wakeup import wake_workers
 
 # MiniLM reads 256 tokens. Bytes track tokens across scripts much better than characters do.
 PASSAGE_BYTES = 780

@@ -7,12 +7,8 @@ from functools import cache
 
 from django.conf import settings
 
-from agents_memory.retrieval.embedders import (
-    DEFAULT_MODEL,
-    Embedder,
-    ModelUnavailable,
-    load_embedder,
-)
+from agents_memory.problems import ModelUnavailable
+from agents_memory.retrieval.embedders import DEFAULT_MODEL, Embedder, load_embedder
 
 RETRY_SECONDS = 30
 WAIT_SECONDS = 4

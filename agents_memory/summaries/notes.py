@@ -5,8 +5,8 @@ from datetime import date
 
 from django.utils import timezone
 
+from agents_memory.hashes import keyed_hash
 from agents_memory.models import Agent, Bucket, Digest, Fact, Integration, Tombstone
-from agents_memory.privacy.hashes import keyed_hash
 from agents_memory.retrieval.index import index_digest
 from agents_memory.retrieval.words import telling_words, words
 

@@ -10,6 +10,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from agents_memory.models import Agent, Bucket, Digest, SummaryJob, Thread
+from agents_memory.queues.work import Batch, LanguageQueue
 from agents_memory.retrieval.index import index_digest, index_summary
 from agents_memory.summaries.context import latest_summary
 from agents_memory.summaries.digests import digest_facts, digest_turns
@@ -17,7 +18,6 @@ from agents_memory.summaries.folding import fold, fold_point
 from agents_memory.summaries.jobs import QUEUE, digest_delay
 from agents_memory.summarisers.extractive import ExtractiveSummariser
 from agents_memory.summarisers.interface import Summariser
-from agents_memory.work import Batch, LanguageQueue
 
 
 class SummaryQueue(LanguageQueue[SummaryJob]):

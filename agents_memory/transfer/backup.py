@@ -18,10 +18,10 @@ from django.utils import timezone
 
 from agents_memory.access import Access
 from agents_memory.models import AuditEntry, Integration
-from agents_memory.privacy.audit import record
 from agents_memory.privacy.reapply import known_erasures, reapply
 from agents_memory.problems import Invalid
 from agents_memory.retrieval.vector_index import drop_indexes
+from agents_memory.tenancy.audit import record
 
 FORMAT = "memory-console backup 1"
 MANIFEST = "manifest.json"

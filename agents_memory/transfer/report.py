@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from agents_memory.limits import counted
+
 PROBLEMS_KEPT = 100
 # For each count, its noun and what follows it.
 READ = {
@@ -29,10 +31,6 @@ SKIPPED = {
     "agents_checkpoints": ("message list", " where the agent has its own checkpoint"),
     "large_checkpoints": ("message list", " too large for working memory"),
 }
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 @dataclass

@@ -17,12 +17,12 @@ from agents_memory import limits
 from agents_memory.access import Access
 from agents_memory.models import Upload, UploadPiece
 from agents_memory.problems import Invalid, Problem, TooLarge
+from agents_memory.queues.wakeup import wake_workers
+from agents_memory.queues.work import Batch, Queue
 from agents_memory.transfer.importer import Options, import_source
 from agents_memory.transfer.reading.detect import Source, detect
 from agents_memory.transfer.reading.files import files_in_stream
 from agents_memory.transfer.report import Report
-from agents_memory.wakeup import wake_workers
-from agents_memory.work import Batch, Queue
 
 PIECE_BYTES = limits.MIB
 # A file holds conversation text that no erasure reaches, and a report may name people.

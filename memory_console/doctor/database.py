@@ -7,7 +7,7 @@ import psycopg
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
-from agents_memory.credentials import has_admin
+from agents_memory.tenancy.credentials import has_admin
 from memory_console.doctor.finding import Finding, failed, note, ok
 from memory_console.doctor.parts import not_started, restart
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 from django.conf import settings
 
-from agents_memory.problems import WorkFailed
-from agents_memory.retrieval.embedders import DEFAULT_MODEL, Embedder, ModelUnavailable
+from agents_memory.problems import ModelUnavailable, WorkFailed
+from agents_memory.retrieval.embedders import DEFAULT_MODEL, Embedder
 from agents_memory.retrieval.provider import default_embedder, embedder, model_in_use
 from memory_console.doctor.finding import Finding, failed, note, ok
 

@@ -11,7 +11,7 @@ from django.utils.timesince import timesince
 
 from agents_memory.models import Heartbeat
 from agents_memory.pipeline import QUEUES, SILENCE
-from agents_memory.work import Queue
+from agents_memory.queues.work import Queue
 from memory_console.doctor.finding import Finding, failed, note, ok
 
 # A worker that has only just started has not been heard from yet.

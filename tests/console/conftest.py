@@ -43,7 +43,7 @@ def tab(window):
 
 @pytest.fixture
 def operator(install, integration):
-    from agents_memory.credentials import create_operator
+    from agents_memory.tenancy.credentials import create_operator
 
     def make(role="support", integration=integration):
         name = uuid.uuid4().hex[:10]

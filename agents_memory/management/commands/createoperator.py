@@ -6,9 +6,9 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
-from agents_memory.credentials import create_operator
 from agents_memory.management.base import MemoryCommand
 from agents_memory.models import Grant
+from agents_memory.tenancy.credentials import create_operator
 
 
 class Command(MemoryCommand):

@@ -5,11 +5,11 @@ from typing import Any
 from django.core.management.base import CommandError
 
 from agents_memory.access import Access, one
+from agents_memory.limits import counted
 from agents_memory.management.base import MemoryCommand
 from agents_memory.models import Integration
 from agents_memory.transfer.exporting.archive import export_archive
 from agents_memory.transfer.exporting.workspace import export_workspace
-from agents_memory.transfer.report import counted
 
 
 class Command(MemoryCommand):

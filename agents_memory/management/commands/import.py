@@ -11,13 +11,14 @@ from django.db import transaction
 from tqdm import tqdm
 
 from agents_memory.access import Access
-from agents_memory.credentials import ensure_integration
+from agents_memory.limits import counted
 from agents_memory.management.base import MemoryCommand
+from agents_memory.tenancy.credentials import ensure_integration
 from agents_memory.transfer.importer import Options, import_source
 from agents_memory.transfer.reading.detect import detect
 from agents_memory.transfer.reading.files import File, files_in_folder, files_in_stream, opener_of
 from agents_memory.transfer.reading.times import DATE_ORDERS
-from agents_memory.transfer.report import Report, counted
+from agents_memory.transfer.report import Report
 
 PROBLEMS_SHOWN = 20
 

@@ -1,8 +1,8 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from agents_memory.credentials import revoke_key
 from agents_memory.management.base import MemoryCommand
+from agents_memory.tenancy.credentials import revoke_key
 
 
 class Command(MemoryCommand):

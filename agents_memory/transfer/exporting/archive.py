@@ -24,9 +24,9 @@ from agents_memory.models import (
     Thread,
     WorkingMemory,
 )
-from agents_memory.privacy.audit import Action, record
 from agents_memory.problems import NotFound
 from agents_memory.summaries.digests import sources_of
+from agents_memory.tenancy.audit import Action, record
 from agents_memory.transfer import archive_format as layout
 from agents_memory.transfer.exporting.folder import exporting_to
 

@@ -6,15 +6,13 @@ from itertools import groupby
 from django.utils import timezone
 
 from agents_memory import limits
-from agents_memory.agents import ensure_agent
 from agents_memory.configuration import Settings, configure_agent
 from agents_memory.conversations.drafts import draft_turns
-from agents_memory.conversations.filing import file_thread
 from agents_memory.conversations.threads import lock_thread
 from agents_memory.conversations.transcript import store_turns
 from agents_memory.core.blocks import Block, clean_sections, lock_block
-from agents_memory.facts.buckets import bucket_for, enrol, lock_buckets
 from agents_memory.facts.replay import replay
+from agents_memory.filing import file_thread
 from agents_memory.models import (
     Agent,
     Bucket,
@@ -28,12 +26,14 @@ from agents_memory.models import (
     Turn,
     WorkingMemory,
 )
-from agents_memory.privacy.tombstones import was_forgotten
 from agents_memory.problems import Invalid
 from agents_memory.retrieval.index import index_digest, index_summary
 from agents_memory.summaries.digests import Source
 from agents_memory.summaries.jobs import queue_days
 from agents_memory.summaries.notes import write_note
+from agents_memory.tenancy.agents import ensure_agent
+from agents_memory.tenancy.buckets import bucket_for, enrol, lock_buckets
+from agents_memory.tenancy.tombstones import was_forgotten
 from agents_memory.transfer import archive_format as layout
 from agents_memory.transfer.reading.archive import Archived
 from agents_memory.transfer.storing.recognition import unseen

@@ -4,10 +4,10 @@ import json
 from dataclasses import replace
 
 from agents_memory import limits
-from agents_memory.conversations.filing import file_thread
 from agents_memory.conversations.threads import lock_thread
 from agents_memory.conversations.transcript import store_turns
 from agents_memory.conversations.working_memory import Checkpoint, store_checkpoint
+from agents_memory.filing import file_thread
 from agents_memory.messages.fields import Fields
 from agents_memory.models import Thread, WorkingMemory
 from agents_memory.problems import Invalid

@@ -1,16 +1,16 @@
 """Stores what other tools have remembered: facts, core memory and daily notes."""
 
 from agents_memory import limits
-from agents_memory.agents import ensure_agent
 from agents_memory.configuration import Settings, configure_agent
 from agents_memory.core.blocks import Block, write_core
-from agents_memory.facts.buckets import bucket_for, enrol
 from agents_memory.facts.remember import store_statement
 from agents_memory.models import Agent, Bucket
 from agents_memory.preconditions import Preconditions
-from agents_memory.privacy.tombstones import was_forgotten
 from agents_memory.problems import Invalid
 from agents_memory.summaries.notes import write_note
+from agents_memory.tenancy.agents import ensure_agent
+from agents_memory.tenancy.buckets import bucket_for, enrol
+from agents_memory.tenancy.tombstones import was_forgotten
 from agents_memory.transfer.reading.records import DailyNote, Memory, Section
 from agents_memory.transfer.storing.run import Counts, Run
 

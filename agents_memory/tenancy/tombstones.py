@@ -1,15 +1,13 @@
 """Keeps late writers and repeated imports from bringing back what was erased."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.utils import timezone
 
-from agents_memory import sql
-from agents_memory.conversations.drafts import Draft
-from agents_memory.models import Erasure, Forgotten, Integration, Thread, Tombstone, Turn
-from agents_memory.privacy import hashes
+from agents_memory import hashes, sql
+from agents_memory.models import Erasure, Forgotten, Integration, Tombstone, Turn
 from agents_memory.problems import Erased
 
 
@@ -43,24 +41,6 @@ def refuse_if_just_erased(
             field="thread" if key else "user",
         )
     return erasure.at if erasure else None
-
-
-def refuse_erased_turns(integration: Integration, thread: Thread, drafts: Sequence[Draft]) -> None:
-    """For a thread whose key, or whose person, was erased before."""
-    if thread.erased_at is None:
-        return
-    ids = {
-        hashes.turn_id_hash(integration, thread.key_hash, draft.client_id): draft
-        for draft in drafts
-        if draft.client_id
-    }
-    for stone in Tombstone.objects.filter(subject__in=ids)[:1]:
-        raise Erased("is the id of a turn that was erased.", field=f"{ids[stone.subject].place}.id")
-    for draft in drafts:
-        if draft.at and draft.at < thread.erased_at:
-            raise Erased(
-                "is before this thread or its person was erased.", field=f"{draft.place}.at"
-            )
 
 
 def lock_person(integration: Integration, user: str, *, to_erase: bool = False) -> None:

@@ -8,14 +8,14 @@ from django.db.models import Q, QuerySet
 
 from agents_memory import limits
 from agents_memory.access import Access
-from agents_memory.conversations.filing import file_now
+from agents_memory.filing import file_now
 from agents_memory.models import Passage, Statement, Thread
-from agents_memory.privacy.audit import Action, record
 from agents_memory.problems import Invalid
 from agents_memory.retrieval.backfill import EMBEDDING
 from agents_memory.retrieval.hits import Hit
 from agents_memory.retrieval.ranker import Ranking, rank
 from agents_memory.retrieval.scope import Scope, Wanted
+from agents_memory.tenancy.audit import Action, record
 
 # How long a search spends indexing turns that no worker has got to.
 FILING_SECONDS = 20

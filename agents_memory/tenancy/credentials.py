@@ -15,8 +15,8 @@ from django.utils import timezone
 from agents_memory import limits, sql
 from agents_memory.access import COMMAND_LINE, Access, key_access
 from agents_memory.models import Agent, ApiKey, Grant, Integration
-from agents_memory.privacy.audit import Action, record
 from agents_memory.problems import Conflict, Invalid, NotFound, Unauthenticated
+from agents_memory.tenancy.audit import Action, record
 
 PREFIX_LENGTH = 13
 SETUP_LINK_SECONDS = 24 * 3600

@@ -20,8 +20,7 @@ from django.utils import timezone
 
 from agents_memory.models import Heartbeat, Integration
 from agents_memory.models.work import Work
-from agents_memory.problems import WorkFailed
-from agents_memory.retrieval.embedders import ModelUnavailable
+from agents_memory.problems import ModelUnavailable, WorkFailed
 
 W = TypeVar("W", bound=Work)
 # The rows taken, each with the number of this attempt.

@@ -6,10 +6,10 @@ from django.db.models import Q, QuerySet
 
 from agents_memory import limits
 from agents_memory.access import Access, one
-from agents_memory.credentials import create_operator
 from agents_memory.models import AuditEntry, Grant
-from agents_memory.privacy.audit import record
 from agents_memory.problems import Conflict, Forbidden, Invalid
+from agents_memory.tenancy.audit import record
+from agents_memory.tenancy.credentials import create_operator
 
 
 def grants_in(access: Access) -> QuerySet[Grant]:

@@ -14,9 +14,9 @@ from django.db.models import Count, F, Q, QuerySet, Sum
 from agents_memory import sql
 from agents_memory.facts.distillation import queue_turns
 from agents_memory.models import Agent, Bucket, Filing, Integration, Thread, Turn
+from agents_memory.queues.work import Batch, Queue
 from agents_memory.retrieval.index import passages_of_turn, store_passages
 from agents_memory.summaries.jobs import queue_days, queue_folds
-from agents_memory.work import Batch, Queue
 
 # In one transaction, during which appends to their threads wait.
 TURNS_AT_ONCE = 300

@@ -1,0 +1,1 @@
+"""How workers find, lease and retry the work that is kept in Postgres."""

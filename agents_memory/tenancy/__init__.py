@@ -1,0 +1,1 @@
+"""Who owns what, who may sign in, and the record of what they did and erased."""
