@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from agents_memory import limits
 from agents_memory.access import Access
+from agents_memory.conversations.reviews import queue_reviews
 from agents_memory.models import Agent, Thread
 from agents_memory.problems import Invalid
 from agents_memory.summaries.jobs import all_days, discard_days, queue_folds
@@ -16,7 +17,10 @@ from agents_memory.tenancy.audit import Action, record
 
 # Older ones are folded when their context is next asked for.
 THREADS_FOLDED_AT_ONCE = 200
-_FOLDING = {"strategy", "threshold_interactions", "threshold_tokens", "keep_interactions"}
+_CONTEXT = {
+    *("strategy", "threshold_interactions", "threshold_tokens", "keep_interactions"),
+    *("max_tokens", "max_interactions", "metadata_filter"),
+}
 _CHOICES = {"scope": Agent.Scope, "distillation": Agent.Distillation, "strategy": Agent.Strategy}
 
 
@@ -87,7 +91,8 @@ def configure_agent(access: Access, *, agent: str, settings: Settings) -> Agent:
         record(access, Action.CHANGE, f"settings: {', '.join(sorted(changed))}", agent=agent)
     if days:
         discard_days(days + all_days(found))
-    if changed & _FOLDING:
+    if changed & _CONTEXT:
         latest = access.threads(agent).order_by(*Thread.LATEST_FIRST)[:THREADS_FOLDED_AT_ONCE]
         queue_folds(found, sorted(latest, key=lambda thread: thread.pk))
+        queue_reviews(latest)
     return found

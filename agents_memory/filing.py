@@ -12,6 +12,7 @@ from django.db import transaction
 from django.db.models import Count, F, Q, QuerySet, Sum
 
 from agents_memory import sql
+from agents_memory.conversations.reviews import queue_reviews
 from agents_memory.facts.distillation import queue_turns
 from agents_memory.models import Agent, Bucket, Filing, Integration, Thread, Turn
 from agents_memory.queues.work import Batch, Queue
@@ -111,6 +112,8 @@ def _queue(threads: list[Thread], remembered: list[Turn]) -> None:
         by_agent[thread.agent_id].append(thread)
     for pk, own in by_agent.items():
         queue_folds(agents[pk], own)
+        if agents[pk].strategy != Agent.Strategy.NONE:
+            queue_reviews(own)
     if not remembered:
         return
     queue_turns(remembered)

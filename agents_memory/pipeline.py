@@ -19,9 +19,11 @@ from agents_memory.retrieval.backfill import EMBEDDING
 from agents_memory.retrieval.provider import words_only_because
 from agents_memory.summaries.queue import SUMMARY
 from agents_memory.transfer.uploads import IMPORT
+from agents_memory.troubles.review import REVIEW
 
 QUEUES: dict[str, Queue[Any]] = {
-    queue.name: queue for queue in (FILING, DISTILLATION, SUMMARY, EMBEDDING, ERASURE, IMPORT)
+    queue.name: queue
+    for queue in (FILING, DISTILLATION, SUMMARY, EMBEDDING, ERASURE, IMPORT, REVIEW)
 }
 # To be found at all matters more than to be distilled. An LLM's work takes no cores of ours.
 if not settings.MEMORY_LLM_URL:
@@ -86,13 +88,13 @@ class Pipeline:
         self.embedding = Stage(EMBEDDING, integration)
         self.summary = Stage(SUMMARY, integration)
         self.erasure = Stage(ERASURE, integration)
-        later = [self.distillation, self.summary, self.embedding, self.erasure]
-        self.stages = [Stage(FILING, integration), *later]
+        self._counted = [self.distillation, self.summary, self.embedding, self.erasure]
+        self.stages = [Stage(FILING, integration), *self._counted, Stage(REVIEW, integration)]
 
     @property
     def pending(self) -> int:
-        """What is still to be filed is in the later stages' counts."""
-        return sum(stage.pending for stage in self.stages[1:])
+        """Filing is in the later stages' counts, and no agent waits for a review."""
+        return sum(stage.pending for stage in self._counted)
 
     @property
     def failed(self) -> int:

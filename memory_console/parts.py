@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 
 PARTS = ("web", "worker", "scheduler")
-QUEUES = ("filing", "embedding", "distillation", "summary", "erasure", "import")
+QUEUES = ("filing", "embedding", "distillation", "summary", "erasure", "import", "review")
 WEB_THREADS = 8
 
 

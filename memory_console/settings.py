@@ -1,6 +1,7 @@
 """Django's settings, read from the environment. docs/deployment.md lists the variables."""
 
 import os
+import re
 from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -28,7 +29,6 @@ def _count(name: str, default: int, unit: str, *, least: int = 1) -> int:
     return int(value)
 
 
-MEMORY_CHOSEN_HOME = None if _home == Home.default() else str(_home.path)
 MEMORY_URL = _setting("MEMORY_URL", "http://127.0.0.1:8000").rstrip("/")
 MEMORY_EMBEDDING_MODEL = _setting(
     "MEMORY_EMBEDDING_MODEL", "sentence-transformers/all-MiniLM-L6-v2"
@@ -65,16 +65,21 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 _url = urlsplit(MEMORY_URL)
 if _url.scheme not in ("http", "https") or not _url.hostname:
     raise StartupError("MEMORY_URL must be an address such as https://memory.example.com.")
+# With a path in it, the console lives under that prefix.
+FORCE_SCRIPT_NAME = _url.path or None
+MEMORY_ORIGIN = f"{_url.scheme}://{_url.netloc}"
+SESSION_COOKIE_PATH = CSRF_COOKIE_PATH = _url.path or "/"
 SECRET_KEY = _setting("MEMORY_SECRET_KEY") or _home.secret("django")
 ALLOWED_HOSTS = [
     *("localhost", "127.0.0.1", "[::1]", _url.hostname),
     *_setting("MEMORY_ALLOWED_HOSTS").replace(",", " ").split(),
 ]
-CSRF_TRUSTED_ORIGINS = [f"{_url.scheme}://{_url.netloc}"]
+CSRF_TRUSTED_ORIGINS = [MEMORY_ORIGIN]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _url.scheme == "https"
 if SECURE_SSL_REDIRECT:
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
-    SECURE_REDIRECT_EXEMPT = ["^api/", "^healthz$"]  # agents beside it need not go by the proxy
+    # Agents beside it need not go by the proxy.
+    SECURE_REDIRECT_EXEMPT = [f"^{re.escape(f'{_url.path}/'[1:])}(api/|healthz$)"]
     SECURE_HSTS_SECONDS, SECURE_HSTS_INCLUDE_SUBDOMAINS = 30 * 86400, True
     SILENCED_SYSTEM_CHECKS = ["security.W021"]  # preloading binds a whole domain: not ours to ask
 elif _url.hostname in ("localhost", "127.0.0.1", "::1"):
@@ -152,7 +157,7 @@ TEMPLATES = [
         },
     }
 ]
-STATIC_URL = "static/"
+STATIC_URL = f"{_url.path}/static/"
 STATICFILES_DIRS = [_assets / "static"]
 WHITENOISE_USE_FINDERS = True  # so that no install needs collectstatic
 

@@ -52,12 +52,14 @@ API = {
 ROLES = ["nobody", "stranger", "viewer", "support", "admin"]
 # The least role to open each page, and to post to it. None: a post only shows the page.
 PAGES = {
-    **dict.fromkeys(["home", "password"], ("stranger", None)),
+    **dict.fromkeys(["home", "password", "new-integration"], ("stranger", None)),
     **dict.fromkeys(
         ["integration", "pipeline-state", "search", "receipt", "fact"], ("viewer", None)
     ),
     **dict.fromkeys(["conversations", "whole-turn", "whole-message", "download"], ("viewer", None)),
-    "transcript-file": ("viewer", None),
+    **dict.fromkeys(["transcript-file", "activity", "arrival"], ("viewer", None)),
+    **dict.fromkeys(["list-news", "thread-news"], ("viewer", None)),
+    "connect": ("viewer", "admin"),
     **dict.fromkeys(["facts", "settings", "pipeline"], ("viewer", "admin")),
     **dict.fromkeys(["keys", "operators", "audit", "imports", "import"], ("admin", "admin")),
     "pin": (None, "admin"),
@@ -151,4 +153,4 @@ def test_every_page_with_every_role(install, integration, held):
                 elif ROLES.index(role) < ROLES.index(least):
                     assert answer.status_code == (404 if role == "stranger" else 403), case
                 else:
-                    assert answer.status_code in (200, 302), case
+                    assert answer.status_code in (200, 204, 302), case

@@ -1,22 +1,18 @@
 """The Conversations tab: the list, beside the open conversation."""
 
 from collections.abc import Iterable
-from contextlib import suppress
-from datetime import date
-from typing import Any
 
 from django.http import HttpResponse, StreamingHttpResponse
+from django_htmx.http import HttpResponseClientRefresh
 
 from agents_memory import limits
 from agents_memory.access import one
 from agents_memory.console.carried import Carried, working_memory_view
-from agents_memory.console.home import first_write
-from agents_memory.console.pages import Visit, page
+from agents_memory.console.pages import Visit, nothing_new, page
 from agents_memory.console.side_by_side import side_by_side_view
-from agents_memory.console.transcript import transcript_view
-from agents_memory.conversations.threads import matching
+from agents_memory.console.thread_list import record_listing, thread_list
+from agents_memory.console.transcript import TURNS_PER_PAGE, shown_turns, transcript_view
 from agents_memory.models import Thread, WorkingMemory
-from agents_memory.paging import page_of
 from agents_memory.problems import NotFound
 from agents_memory.tenancy.audit import Action, record, record_read
 from agents_memory.transfer.exporting.conversation import as_json, as_markdown
@@ -43,8 +39,10 @@ def conversations(visit: Visit, thread_id: int | None = None) -> HttpResponse:
     context = {
         "view": view,
         "views": {name: label for name, (label, _) in VIEWS.items()},
-        **_list(visit),
+        "open_id": thread_id,
+        **thread_list(visit),
     }
+    record_listing(visit)
     if thread_id is not None:
         thread = open_thread(visit, thread_id)
         context |= {
@@ -52,27 +50,29 @@ def conversations(visit: Visit, thread_id: int | None = None) -> HttpResponse:
             "focus": visit.number("turn"),
             **VIEWS[view][1](visit, thread),
         }
-    elif not (context["threads"].items or context["filtered"] or visit.text("cursor")):
-        context |= first_write(visit)
     return visit.render("conversations/page.html", tab="conversations", **context)
 
 
-def _list(visit: Visit) -> dict[str, Any]:
-    threads = visit.access.threads(visit.agent).filter(matching(visit.text("q")))
-    if person := visit.text("person"):
-        threads = threads.filter(user=person)
-    record(visit.access, Action.READ, "list of conversations", agent=visit.agent, user=person)
-    # A conversation belongs to every day between its first turn and its last.
-    for parameter, lookup in [
-        ("since", "last_activity_at__date__gte"),
-        ("until", "created_at__date__lte"),
-    ]:
-        with suppress(ValueError):
-            threads = threads.filter(**{lookup: date.fromisoformat(visit.text(parameter))})
-    return {
-        "threads": page_of(threads, order=Thread.LATEST_FIRST, cursor=visit.text("cursor")),
-        "filtered": any(map(visit.text, ["q", "person", "since", "until"])),
-    }
+@page
+def thread_news(visit: Visit, thread_id: int) -> HttpResponse:
+    """The end of a transcript grows. Any other view only says that there is more."""
+    thread = visit.access.threads(visit.agent).filter(pk=thread_id).first()
+    if thread is None:  # its text must not stay on the screen
+        return HttpResponseClientRefresh()
+    after, grows = visit.number("after"), "checkpoint" not in visit.request.GET
+    is_saved_anew = not grows and thread.checkpoint_count != visit.number("checkpoint")
+    if thread.turn_count <= after and not is_saved_anew:
+        return nothing_new()
+    record_read(visit.access, "conversation", thread)
+    last = min(after + TURNS_PER_PAGE, thread.turn_count)
+    turns = shown_turns(visit, thread, range(after + 1, last + 1)) if grows else {}
+    return visit.render(
+        "conversations/news.html",
+        thread=thread,
+        turns=turns.values(),
+        view="transcript",
+        after=last,
+    )
 
 
 @page

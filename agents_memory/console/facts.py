@@ -46,7 +46,8 @@ class Choice:
 def facts(visit: Visit, bucket_id: int | None = None) -> HttpResponse:
     access, agent = visit.access, visit.agent
     if person := visit.text("person"):
-        return redirect(visit.url("facts", one(access.people(agent), "person", user=person).pk))
+        theirs = one(access.people(agent), "person", user=person)
+        return redirect(visit.url("person" if visit.text("to") == "data" else "facts", theirs.pk))
     bucket = None if bucket_id is None else one(access.buckets(agent), "bucket", pk=bucket_id)
     held = access.facts(agent)
     if bucket:  # a person's page has their facts from shared buckets too

@@ -1,15 +1,20 @@
-"""The way in, and what a new install shows until an agent has written."""
+"""The way in, and how a first agent is connected."""
 
 import shlex
-import sys
-from pathlib import Path
+from typing import Any
 
-from django.conf import settings
+from django.db.models import Max
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
-from agents_memory.console.pages import Visit, page
+from agents_memory.console.pages import Visit, nothing_new, page
+from agents_memory.models import Thread
+from agents_memory.problems import Forbidden, Invalid
+from agents_memory.tenancy.audit import record_read
+from agents_memory.tenancy.credentials import create_key, ensure_integration
+
+EXAMPLE_AGENT, EXAMPLE_USER = "my-agent", "alex"
 
 
 @page
@@ -19,22 +24,64 @@ def home(visit: Visit) -> HttpResponse:
         return redirect("integration", (in_use or visit.accesses[0]).integration.name)
     if visit.integration and visit.agents:
         return redirect("conversations", visit.integration, visit.agents[0])
-    return visit.render("welcome.html", **first_write(visit))
+    if visit.integration:
+        return redirect("connect", visit.integration)
+    return redirect("new-integration")
 
 
-def first_write(visit: Visit) -> dict[str, str]:
-    """Commands that work as they stand, on this server."""
-    path = reverse("api:append", kwargs={"agent": visit.agent or "my-agent", "thread": "hello"})
-    is_admin = visit.request.user.grants.filter(role="admin").exists()
+@page
+def new_integration(visit: Visit) -> HttpResponse:
+    may_create, error = visit.is_global_admin, None
+    if visit.request.method == "POST":
+        if not may_create:
+            raise Forbidden("This needs the admin role in every integration.")
+        try:
+            made = ensure_integration(visit.posted("name"))
+            return redirect("connect", made.name)
+        except Invalid as problem:
+            error = str(problem)
+    return visit.render("welcome.html", may_create=may_create, error=error)
+
+
+@page
+def connect(visit: Visit) -> HttpResponse:
+    key = None
+    if visit.request.method == "POST":
+        visit.require(visit.may_configure, "admin")
+        integration, actor = visit.access.integration.name, visit.access.actor
+        key = create_key(integration=integration, scopes=["read", "write"], actor=actor)
+    return visit.render("connect.html", **snippets(visit, key))
+
+
+def snippets(
+    visit: Visit, key: str | None, *, agent: str | None = None, user: str | None = None
+) -> dict[str, Any]:
+    """Code that works as it stands, on this server. `agent` and `user` are the key's pins."""
+    agent = agent or EXAMPLE_AGENT
+    latest = Thread.objects.aggregate(latest=Max("id", default=0))["latest"]
+    thread = f"hello-{latest + 1}"
+    address = visit.request.build_absolute_uri
     return {
-        "command": _command() if is_admin else "memory-console",
-        "quoted_integration": shlex.quote(visit.integration or "default"),
-        "quoted_url": shlex.quote(visit.request.build_absolute_uri(path)),
+        "key": key,
+        "example": {
+            "agent": agent,
+            "thread": thread,
+            "user": None if user else EXAMPLE_USER,
+            "server": address(reverse("home")).rstrip("/"),
+            "url": shlex.quote(address(reverse("api:append", args=[agent, thread]))),
+        },
+        "after": latest,
     }
 
 
-def _command() -> str:
-    """From a clone it is not on the PATH, and it has to find the same home as this server."""
-    program = shlex.quote(str(Path(sys.executable).with_name("memory-console")))
-    home = settings.MEMORY_CHOSEN_HOME
-    return f"MEMORY_HOME={shlex.quote(home)} {program}" if home else program
+@page
+def arrival(visit: Visit) -> HttpResponse:
+    """The first conversation to be written after the snippet was shown."""
+    new = Thread.objects.filter(
+        pk__gt=visit.number("after"), integration=visit.access.integration, erasure=None
+    )
+    thread = new.select_related("agent").order_by("pk").first()
+    if thread is None:
+        return nothing_new()
+    record_read(visit.access, "conversation", thread)
+    return visit.render("parts.html#arrived", thread=thread)

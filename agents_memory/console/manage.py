@@ -1,16 +1,19 @@
 """An integration's keys and operators."""
 
+from typing import Any
+
 from django.conf import settings
 from django.http import HttpResponse
 from django.shortcuts import redirect
 
 from agents_memory.access import one
+from agents_memory.console.home import snippets
 from agents_memory.console.pages import Visit, page
 from agents_memory.models import ApiKey, Grant
 from agents_memory.paging import page_of
 from agents_memory.problems import Conflict, Invalid
 from agents_memory.tenancy.credentials import create_key, revoke_key
-from agents_memory.tenancy.operators import add_operator, change_role, grants_in, is_global_admin
+from agents_memory.tenancy.operators import add_operator, change_role, grants_in
 
 SCOPES = {
     "read": "Read conversations and memory, search and recall",
@@ -25,6 +28,7 @@ def keys(visit: Visit) -> HttpResponse:
     visit.require(visit.may_configure, "admin")
     integration, form = visit.access.integration, visit.request.POST
     created = error = None
+    example: dict[str, Any] = {}
     if "revoke" in form:
         revoked = one(integration.keys.all(), "key", prefix=visit.posted("revoke"))
         revoke_key(revoked.prefix, actor=visit.access.actor)
@@ -38,6 +42,8 @@ def keys(visit: Visit) -> HttpResponse:
                 actor=visit.access.actor,
                 **pins,
             )
+            if "write" in form.getlist("scopes"):
+                example = snippets(visit, created, agent=pins["agent"], user=pins["user"])
         except Invalid as problem:
             error = str(problem)
     listed = page_of(
@@ -49,6 +55,7 @@ def keys(visit: Visit) -> HttpResponse:
         keys=listed,
         scopes=SCOPES,
         created=created,
+        **example,
         error=error,
         form=form if error else {},
         ticked=form.getlist("scopes") if error else ["read", "write"],
@@ -75,7 +82,6 @@ def operators(visit: Visit) -> HttpResponse:
         section="operators",
         grants=grants_in(access),
         roles=Grant.Role.values,
-        is_global_admin=is_global_admin(by),
         has_oidc=bool(settings.MEMORY_OIDC_ISSUER),
         error=error,
     )

@@ -41,7 +41,7 @@ def begin(request: HttpRequest) -> HttpResponse:
     request.session["next"] = back if url_has_allowed_host_and_scheme(back, None) else ""
     try:
         response: HttpResponse = provider.authorize_redirect(
-            request, settings.MEMORY_URL + reverse("oidc-return")
+            request, settings.MEMORY_ORIGIN + reverse("oidc-return")
         )
     except (OSError, ValueError, RuntimeError):
         return error_page(request, 502, "The provider at MEMORY_OIDC_ISSUER did not answer.")

@@ -23,6 +23,7 @@ from agents_memory.access import Access, operator_accesses
 from agents_memory.console.errors import error_page
 from agents_memory.pipeline import Pipeline
 from agents_memory.problems import Forbidden, NotFound, Problem
+from agents_memory.tenancy.operators import is_global_admin
 
 
 class ConsoleRequest(HttpRequest):
@@ -59,6 +60,10 @@ class Visit:
     @property
     def may_configure(self) -> bool:
         return "configure" in self.access.scopes
+
+    @property
+    def is_global_admin(self) -> bool:
+        return is_global_admin(self.request.user)
 
     def require(self, permitted: bool, role: str) -> None:
         if not permitted:
@@ -107,6 +112,11 @@ def page(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBas
             return error_page(request, problem.status, str(problem))
 
     return signed_in
+
+
+def nothing_new() -> HttpResponse:
+    """The answer to a poll, on which htmx leaves the page as it is."""
+    return HttpResponse(status=204)
 
 
 def _to_sign_in(request: ConsoleRequest) -> HttpResponse:

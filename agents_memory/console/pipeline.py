@@ -1,5 +1,6 @@
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from django.http import HttpResponse
 from django.shortcuts import redirect
@@ -9,7 +10,7 @@ from agents_memory.access import one
 from agents_memory.console.pages import Visit, page
 from agents_memory.console.search import passage_url
 from agents_memory.facts.distillation import queue_history
-from agents_memory.models import Distillation, Embedding, Filing, Purge, SummaryJob
+from agents_memory.models import Embedding, Filing, Purge, Review, SummaryJob
 from agents_memory.pipeline import Stage
 from agents_memory.tenancy.audit import Action, record
 
@@ -54,12 +55,11 @@ def _failures(visit: Visit, stage: Stage) -> list[Failure]:
     return [Failure(*_subject(visit, row), row.at, row.error) for row in rows]
 
 
-def _subject(
-    visit: Visit, row: Distillation | Embedding | Filing | Purge | SummaryJob
-) -> tuple[str, str]:
-    if isinstance(row, Filing):
-        url = reverse("conversations", args=[visit.integration, row.agent.name, row.thread_id])
-        return f"New turns of a conversation with {row.agent.name}", url
+def _subject(visit: Visit, row: Any) -> tuple[str, str]:
+    if isinstance(row, Filing | Review):
+        agent = row.thread.agent.name
+        url = reverse("conversations", args=[visit.integration, agent, row.thread_id])
+        return f"A conversation with {agent}", url
     if isinstance(row, Purge):
         return "An erasure", reverse(
             "receipt", args=[visit.integration, visit.agents[0], row.erasure_id]

@@ -6,13 +6,13 @@ from itertools import groupby
 from typing import Any
 
 from agents_memory.console.carried import Carried, ShownMessage
-from agents_memory.console.our_context import OurContext
 from agents_memory.console.pages import Visit
 from agents_memory.console.transcript import ShownTurn, Window, shown_turns
 from agents_memory.conversations.alignment import Alignment, align
 from agents_memory.conversations.fates import Fate, Row
 from agents_memory.messages import Message
-from agents_memory.models import Agent, Thread, WorkingMemory
+from agents_memory.models import Agent, Thread
+from agents_memory.summaries.our_context import OurContext, shows_ours
 
 ROWS_PER_PAGE = 120
 # A long run of lost turns shows its ends, and opens this many at a time.
@@ -52,8 +52,8 @@ def side_by_side_view(visit: Visit, thread: Thread) -> dict[str, Any]:
     carried = Carried.of(thread)
     has_ours = thread.agent.strategy != Agent.Strategy.NONE
     # An imported message list is not anything that a model was given.
-    is_agents_own = carried and carried.memory.origin == WorkingMemory.Origin.AGENT
-    whose = visit.text("whose") or ("agent" if is_agents_own else "ours")
+    is_ours = shows_ours(thread.agent, carried.memory if carried else None)
+    whose = visit.text("whose") or ("ours" if is_ours else "agent")
     choice = {"carried": carried, "has_both": has_ours and carried}
     if has_ours and (whose == "ours" or not carried):
         ours = OurContext(thread)

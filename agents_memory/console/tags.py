@@ -13,20 +13,24 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from agents_memory.console import text
-from agents_memory.conversations.replies import has_unanswered_turn
 from agents_memory.limits import counted
-from agents_memory.models import Bucket
+from agents_memory.models import Bucket, Thread
+from agents_memory.troubles.kinds import LABELS, troubles_of
 
 register = template.Library()
 register.filter(text.clip)
 register.filter(text.pretty)
 register.filter(text.markdown)
-register.filter(has_unanswered_turn)
 register.filter(counted)
 
 _AGES = [(60, 1, ""), (3600, 60, "min"), (86400, 3600, "h"), (30 * 86400, 86400, "d")]
 # Where the reader is inside a conversation, which means nothing in another one.
-_POSITION = ("turn", "start", "offset", "raw")
+_POSITION = ("turn", "start", "offset", "raw", "seen", "open", "after", "checkpoint")
+
+
+@register.filter
+def trouble_labels(thread: Thread) -> list[str]:
+    return [LABELS[name] for name in troubles_of(thread)]
 
 
 @register.filter

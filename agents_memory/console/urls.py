@@ -14,10 +14,14 @@ from agents_memory.console import (
     search,
     settings,
     sign_in,
+    thread_list,
 )
 
 # Threads and people go by row number, so that no browser history keeps an erased id.
 agent_pages = [
+    path("conversations/news", thread_list.list_news, name="list-news"),
+    path("conversations/activity", thread_list.activity_chart, name="activity"),
+    path("conversations/<int:thread_id>/news", conversations.thread_news, name="thread-news"),
     path("conversations/", conversations.conversations, name="conversations"),
     path("conversations/<int:thread_id>/", conversations.conversations, name="conversations"),
     path(
@@ -60,6 +64,9 @@ urlpatterns = [
     path("setup/<token>", sign_in.setup, name="setup"),
     path("memory/<integration>/", home.home, name="integration"),
     path("memory/<integration>/<agent>/", include(agent_pages)),
+    path("new-integration", home.new_integration, name="new-integration"),
+    path("manage/<integration>/connect", home.connect, name="connect"),
+    path("manage/<integration>/arrival", home.arrival, name="arrival"),
     path("manage/<integration>/keys", manage.keys, name="keys"),
     path("manage/<integration>/operators", manage.operators, name="operators"),
     path("manage/<integration>/audit", audit.audit, name="audit"),

@@ -5,9 +5,10 @@ What is still missing is summarised, gone, or newer than the checkpoint.
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from functools import partial
+from itertools import chain, filterfalse, groupby, pairwise
 
 from django.db.models.functions import Left
 
@@ -62,9 +63,9 @@ def align(thread: Thread, memory: WorkingMemory, messages: list[Message]) -> Ali
     ]
     # The last turn that the agent had seen when it saved the checkpoint.
     seen = max(memory.turn_count, paired[-1].seqs[-1] if paired else 0)
-    unpaired = [seq for gap in gaps for seq in gap.seqs if seq <= seen]
+    unpaired = list(chain(*(range(g.seqs.start, min(g.seqs.stop, seen + 1)) for g in gaps)))
     quoted = find_quoted(thread, unpaired, messages, equal, similar)
-    lost = [seq for seq in unpaired if seq not in quoted]
+    lost = list(filterfalse(quoted.__contains__, unpaired))
 
     covered = memory.summarised or range(0)
     extra = [index for gap in gaps for index in gap.extra]
@@ -87,9 +88,11 @@ def align(thread: Thread, memory: WorkingMemory, messages: list[Message]) -> Ali
         return Fate.GONE, None
 
     rows: list[Row] = []
+    # Only at these can one turn's fate differ from that of the turn before it.
+    edges = {seen + 1, covered.start, covered.stop, *quoted, *(seq + 1 for seq in quoted)}
     for number, gap in enumerate(gaps):
-        fates = [fate_of(seq, summary_of.get(number)) for seq in gap.seqs]
-        rows += _interleave(_runs(gap.seqs.start, fates), gap.extra, summaries, number == 0)
+        runs = _runs(gap.seqs, edges, partial(fate_of, summary=summary_of.get(number)))
+        rows += _interleave(runs, gap.extra, summaries, number == 0)
         if (row := gap.after) is not end:
             rows.append(Row(row.fate, row.seqs, list(range(row.messages[0], row.messages[-1] + 1))))
     return Alignment(rows, summaries)
@@ -138,13 +141,16 @@ def _summary_of_each_gap(gaps: list[Gap], summaries: set[int], lost: set[int]) -
     return placed
 
 
-def _runs(first: int, fates: list[tuple[Fate, int | None]]) -> list[Row]:
-    rows = []
-    for (fate, within), group in groupby(fates):
-        stop = first + len(list(group))
-        rows.append(Row(fate, range(first, stop), within=within))
-        first = stop
-    return rows
+def _runs(
+    seqs: range, edges: set[int], fate_of: Callable[[int], tuple[Fate, int | None]]
+) -> list[Row]:
+    starts = sorted(edges.intersection(seqs) | set(seqs[:1]))
+    firsts = [(next(group), fate) for fate, group in groupby(starts, key=fate_of)]
+    stops = [*(first for first, _ in firsts[1:]), seqs.stop]
+    return [
+        Row(fate, range(first, stop), within=within)
+        for (first, (fate, within)), stop in zip(firsts, stops, strict=False)
+    ]
 
 
 def _interleave(runs: list[Row], extra: range, summaries: set[int], at_start: bool) -> list[Row]:

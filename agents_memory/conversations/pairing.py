@@ -24,7 +24,10 @@ def equal_rows(thread: Thread, recorded: int, messages: list[Message]) -> list[R
     """`recorded` is the transcript's length when the checkpoint was saved."""
     spoken = [index for index, message in enumerate(messages) if message.is_turn]
     carried = [fingerprint(messages[index].role, messages[index].text) for index in spoken]
-    said = list(thread.turns.order_by("seq").values_list("fingerprint", flat=True))
+    said: list[int | None] = [None] * thread.turn_count
+    equal = thread.turns.filter(fingerprint__in=carried, seq__lte=thread.turn_count)
+    for seq, known in equal.values_list("seq", "fingerprint"):
+        said[seq - 1] = known
     pairs = _match(said[:recorded], carried)
 
     # An agent may save its checkpoint just before it records the turns that are in it.
@@ -49,14 +52,15 @@ def equal_rows(thread: Thread, recorded: int, messages: list[Message]) -> list[R
     return [Row(Fate.KEPT, range(turn + 1, turn + 2), [spoken[index]]) for turn, index in pairs]
 
 
-def _match(said: list[int], carried: list[int]) -> list[tuple[int, int]]:
+def _match(said: list[int | None], carried: list[int]) -> list[tuple[int, int]]:
     """Pairs of equal items, in order. Works from the end, since pruning keeps the latest."""
     said, carried = said[::-1], carried[::-1]
     huge = len(said) * len(carried) > EXACT_PAIRS
     tail = 0
     while huge and tail < min(len(said), len(carried)) and said[tail] == carried[tail]:
         tail += 1
-    matcher = SequenceMatcher(None, said[tail:], carried[tail:], autojunk=huge)
+    reach = len(said) - next((n for n, known in enumerate(reversed(said)) if known), len(said))
+    matcher = SequenceMatcher(None, said[tail:reach], carried[tail:], autojunk=huge)
     blocks = [(0, 0, tail), *((a + tail, b + tail, n) for a, b, n in matcher.get_matching_blocks())]
     return sorted(
         (len(said) - 1 - a - step, len(carried) - 1 - b - step)

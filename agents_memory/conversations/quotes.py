@@ -12,7 +12,8 @@ from agents_memory.messages.message import Attachment, Text
 from agents_memory.models import Thread
 
 # Bounds on the work for huge threads. Only turns whose opening may be there are read whole.
-SOUGHT_TURNS = 10_000
+SOUGHT_FIRST, SOUGHT_LAST, SOUGHT_MOST = 50, 150, 10_000
+CHARACTERS_PER_TURN = 15
 OPENING_CHARACTERS = 60
 SEARCHED_CHARACTERS = 2_000_000
 SCANNED_CHARACTERS = 300_000_000
@@ -78,12 +79,14 @@ def find_quoted(
         return {}
     haystack = Haystack(texts)
     wrapped = {seq for row in similar if row.fate is Fate.KEPT for seq in row.seqs}
-    sought = set(seqs[-SOUGHT_TURNS:])
-    openings = thread.turns.filter(seq__range=(min(sought), max(sought)))
+    # The more text there is, the further back it may reach.
+    room = sum(map(len, texts.values())) // CHARACTERS_PER_TURN
+    sought = {*seqs[:SOUGHT_FIRST], *seqs[-min(SOUGHT_LAST + room, SOUGHT_MOST) :]}
+    openings = thread.turns.filter(seq__in=sought)
     likely = [
         seq
         for seq, opening in openings.values_list("seq", Left("text", OPENING_CHARACTERS))
-        if seq in sought and haystack.may_hold(_whole_tokens(opening))
+        if haystack.may_hold(_whole_tokens(opening))
     ]
     if not likely:
         return {}

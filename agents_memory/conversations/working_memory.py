@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from agents_memory import limits
 from agents_memory.access import Access
+from agents_memory.conversations.reviews import queue_reviews
 from agents_memory.conversations.threads import lock_thread
 from agents_memory.models import Thread, WorkingMemory
 from agents_memory.preconditions import Preconditions
@@ -71,6 +72,7 @@ def store_checkpoint(thread: Thread, checkpoint: Checkpoint, *, origin: str) -> 
         updated_at=checkpoint.at or timezone.now(),
     )
     memory.save(force_insert=thread.checkpoint_count == 1)
+    queue_reviews([thread])
     return memory
 
 

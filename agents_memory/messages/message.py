@@ -1,7 +1,13 @@
+import re
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
 Role = Literal["system", "user", "assistant", "tool", "unknown"]
+_ERROR = re.compile(
+    r"""\s*(\w*(error|exception)\s*:|traceback \(|an error occurred|"""
+    r"""\{\s*["']error["']\s*:\s*(?!\s|null|none|false|0|["']{2}))""",
+    re.IGNORECASE,
+)
 
 
 @dataclass
@@ -36,6 +42,10 @@ class ToolResult:
     text: str
     call_id: str = ""
     is_error: bool = False
+
+    def __post_init__(self) -> None:
+        # OpenAI's formats have no flag for it, so a tool says so in its first words.
+        self.is_error = self.is_error or bool(_ERROR.match(self.text))
 
 
 @dataclass

@@ -1,5 +1,5 @@
 from agents_memory.models.audit import AuditEntry
-from agents_memory.models.conversations import Filing, Thread, Turn, WorkingMemory
+from agents_memory.models.conversations import Filing, Review, Thread, Turn, WorkingMemory
 from agents_memory.models.core import CoreVersion
 from agents_memory.models.credentials import ApiKey, Grant
 from agents_memory.models.facts import Bucket, Distillation, Fact, Statement
@@ -28,6 +28,7 @@ __all__ = [
     "Integration",
     "Passage",
     "Purge",
+    "Review",
     "Statement",
     "Summary",
     "SummaryJob",

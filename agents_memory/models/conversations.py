@@ -26,6 +26,9 @@ class Thread(AgentOwned):
     # The state of conversations.replies, so that lists need not read turns.
     missed_reply = models.BooleanField(default=False)
     waiting_since = models.DateTimeField(null=True)
+    # What troubles.review last found in its context.
+    first_lost_seq = models.PositiveIntegerField(null=True)
+    has_tool_error = models.BooleanField(db_default=False)
     # Set while it is hidden, and its turns are being deleted.
     erasure = models.ForeignKey(
         "Erasure", models.PROTECT, null=True, related_name="+", db_index=False
@@ -114,6 +117,16 @@ class Filing(Work):
     @property
     def size(self) -> int:
         return self.last_seq - self.first_seq + 1
+
+
+class Review(Work):
+    """A thread whose context has changed since it was last looked through."""
+
+    thread = models.OneToOneField(Thread, models.CASCADE, primary_key=True, related_name="+")
+
+    class Meta:
+        db_table = "reviews"
+        indexes = [models.Index(fields=["integration", "-at"], name="reviews_due")]
 
 
 class WorkingMemory(AgentOwned):

@@ -9,6 +9,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from agents_memory.conversations.reviews import queue_reviews
 from agents_memory.models import Agent, Bucket, Digest, SummaryJob, Thread
 from agents_memory.queues.work import Batch, LanguageQueue
 from agents_memory.retrieval.index import index_digest, index_summary
@@ -71,6 +72,7 @@ class SummaryQueue(LanguageQueue[SummaryJob]):
                 summary.model, summary.thread = self.model, locked
                 summary.save()
                 index_summary(summary)
+                queue_reviews([locked])
             job.fold_to = point if summary and point and summary.last_seq < point else None
             self._finish(job, has_more=bool(job.fold_to))
 

@@ -41,6 +41,10 @@ const actions = {
   print() {
     print();
   },
+  latest(button) {
+    [...document.querySelectorAll(".turn")].at(-1).scrollIntoView({ block: "end" });
+    button.hidden = true;
+  },
   keys() {
     byId("keys").showModal();
   },
@@ -117,6 +121,19 @@ document.addEventListener("htmx:afterSettle", ({ target }) => {
   if (target.id !== "pane") return;
   if (target.matches(".is-open")) scrollTo(0, 0);
   settle();
+});
+
+// New turns are added below the reader, who is told of them if they are out of sight.
+const lastTurn = new IntersectionObserver(([{ isIntersecting, target }]) => {
+  if (target.isConnected) byId("new-turns").hidden = isIntersecting;
+  if (isIntersecting) lastTurn.disconnect();
+});
+document.addEventListener("htmx:load", ({ target }) => {
+  if (!target.matches(".turn")) return;
+  document.querySelector(".transcript > .empty")?.remove();
+  foldLongText(target);
+  lastTurn.disconnect();
+  lastTurn.observe(target);
 });
 
 // Back could otherwise show a page from memory that holds text erased since.

@@ -67,7 +67,10 @@ def test_awkward_text_stays_text_on_every_page(install, integration, api, admin,
     ]
     addresses = [
         *(f"{install.url}/{path}" for path in ("sign-in", f"pipeline/{integration}/")),
-        *(f"{install.url}/manage/{integration}/{path}" for path in ("keys", "operators", "audit")),
+        *(
+            f"{install.url}/manage/{integration}/{path}"
+            for path in ("keys", "operators", "audit", "imports", "connect")
+        ),
         *map(url, ["conversations/", f"receipts/{receipt['id']}", *pages]),
         *(url(view, thread=name) for view in views),
     ]

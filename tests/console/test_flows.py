@@ -1,35 +1,12 @@
-"""The main jobs, in Chromium."""
+"""Moving about the console, in Chromium."""
 
 import json
 import re
-import subprocess
 
 from playwright.sync_api import expect
 
 from tests.console.browsing import sign_in
-from tests.support import PASSWORD, chat, ok
-
-
-def test_a_new_install_from_the_one_time_link_to_a_first_conversation(new_install, tab):
-    link = re.search(r"http\S+/setup/\S+", new_install.up().output)[0]
-    assert tab.goto(link[:-2]).status == 404
-    tab.goto(link)
-    sign_in(tab, "ann", "password")
-    expect(tab.get_by_role("alert")).to_contain_text("too common")
-    sign_in(tab, "ann", PASSWORD)
-    expect(tab.get_by_role("heading", name="Nothing is remembered yet")).to_be_visible()
-
-    snippet = tab.locator("pre").first.text_content()
-    plain_shell = {
-        name: value for name, value in new_install.environment.items() if name != "MEMORY_HOME"
-    }
-    subprocess.run(["sh", "-ec", snippet], env=plain_shell, check=True)
-    tab.get_by_role("link", name="I have sent it").click()
-    tab.get_by_role("link", name="Call me Alex.").click()
-    expect(tab.locator("#turn-2")).to_contain_text("Will do, Alex.")
-
-    assert tab.goto(link).status == 404
-    assert "/setup/" not in new_install.run("prepare", MEMORY_EMBEDDING_MODEL="off").stdout
+from tests.support import chat, ok
 
 
 def test_import_compare_find_by_meaning_forget_and_erase(install, integration, api, page, tmp_path):

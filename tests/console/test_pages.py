@@ -86,9 +86,11 @@ def test_odd_parameters_never_break_a_page(install, api, url, operator):
                 assert response.status_code in (200, 404, 422)
 
 
-def test_a_pages_query_count_does_not_grow_with_its_rows(api, url, operator):
+def test_a_pages_query_count_does_not_grow_with_its_rows(
+    api, client_for, integration, url, operator
+):
     client = Client(SERVER_NAME="localhost")
-    client.force_login(operator())
+    client.force_login(operator("admin"))
 
     def grow(numbers):
         for n in numbers:
@@ -97,21 +99,30 @@ def test_a_pages_query_count_does_not_grow_with_its_rows(api, url, operator):
             for text in (f"Liked tea {n}", f"Likes tea {n}"):
                 api.remember(text, name=f"n{n}", thread="main", seq=2 * n + 1)
         ok(api.put_memory("main", json=chat(f"tea {n}", "Noted.")))
+        for _ in numbers:
+            client_for()
+        api.wait_until_idle()
 
     def counts():
         views = [
             url(f"?view={view}", thread="main")
             for view in ("transcript", "working-memory", "side-by-side")
         ]
-        found = []
-        for address in [*views, url("facts/?status=all"), url("search/?q=tea")]:
+        found = {}
+        theirs = f"facts/{api.items('facts', user='mei')[0]['bucket']}/"
+        bucket = [f"{theirs}?view={view}" for view in ("", "graph", "timeline", "core")]
+        own = ["conversations/", "conversations/activity", "facts/?status=all", "search/?q=tea"]
+        own += ["settings/", f"{theirs}?view=recall&query=tea"]
+        managing = [f"/manage/{integration}/{path}" for path in ("keys", "operators", "audit")]
+        for address in [*views, *map(url, own + bucket), *managing, f"/pipeline/{integration}/"]:
+            path = re.sub(r"^http://[^/]+", "", address)
+            client.get(path)  # the first look also writes to the audit log
             with CaptureQueriesContext(connection) as queries:
-                assert client.get(re.sub(r"^http://[^/]+", "", address)).status_code == 200
-            found.append(len(queries))
+                assert client.get(path).status_code == 200
+            found[path] = len(queries)
         return found
 
     grow(range(2))
-    counts()  # lets this process load the model, which decides how many queries a search makes
     few = counts()
     grow(range(2, 14))
     assert counts() == few

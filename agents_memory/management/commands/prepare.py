@@ -34,7 +34,7 @@ class Command(MemoryCommand):
             load_demo()
         if has_admin():
             return "Sign in there with your operator account."
-        link = settings.MEMORY_URL + reverse("setup", args=[setup_token()])
+        link = settings.MEMORY_ORIGIN + reverse("setup", args=[setup_token()])
         return f"Create the admin with this one-time link:\n\n  {link}"
 
     def _fetch(self, model: str, backend: str, meanwhile: str) -> None:

@@ -8,6 +8,7 @@ from django.utils import timezone
 from agents_memory import limits
 from agents_memory.configuration import Settings, configure_agent
 from agents_memory.conversations.drafts import draft_turns
+from agents_memory.conversations.reviews import queue_reviews
 from agents_memory.conversations.threads import lock_thread
 from agents_memory.conversations.transcript import store_turns
 from agents_memory.core.blocks import Block, clean_sections, lock_block
@@ -104,6 +105,7 @@ def _store_thread(run: Run, agent: str, line: layout.ThreadLine) -> Counts:
     if saved and "checkpoints" in counts:
         WorkingMemory(**owner, **dict(saved), size=len(saved.payload)).save()
         thread.checkpoint_count = saved.version
+        queue_reviews([thread])
     # In a thread that was here before, a summary could hold what has been forgotten since.
     for part in line.summaries if is_new else ():
         if not 1 <= part.last_seq <= thread.turn_count:

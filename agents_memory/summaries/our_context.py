@@ -8,7 +8,7 @@ from agents_memory.conversations.alignment import Alignment
 from agents_memory.conversations.fates import Fate, Row
 from agents_memory.messages import Message
 from agents_memory.messages.message import Text
-from agents_memory.models import SummaryJob, Thread, Turn
+from agents_memory.models import Agent, SummaryJob, Thread, Turn, WorkingMemory
 from agents_memory.retrieval.withheld import withheld_turns
 from agents_memory.summaries.context import build_context, latest_summary
 from agents_memory.summarisers.salience import entities
@@ -21,6 +21,12 @@ class Pass:
     tokens: int
     entity_count: int
     added: list[str]
+
+
+def shows_ours(agent: Agent, memory: WorkingMemory | None) -> bool:
+    """Whether the model's context is best taken to be the one that our strategy gives."""
+    is_agents_own = memory is not None and memory.origin == WorkingMemory.Origin.AGENT
+    return agent.strategy != Agent.Strategy.NONE and not is_agents_own
 
 
 class OurContext:

@@ -1,0 +1,61 @@
+"""Looks through a thread's context for lost turns and failed tools, so that a list need not."""
+
+from collections.abc import Callable
+
+from django.db.models import QuerySet
+
+from agents_memory.conversations.alignment import align
+from agents_memory.conversations.fates import Fate
+from agents_memory.conversations.reviews import QUEUE
+from agents_memory.messages import decode_payload
+from agents_memory.messages.message import ToolResult
+from agents_memory.models import Review, Thread, WorkingMemory
+from agents_memory.queues.work import Batch, Queue
+from agents_memory.summaries.our_context import OurContext, shows_ours
+
+
+def review(thread: Thread) -> None:
+    memory = WorkingMemory.objects.filter(thread=thread).first()
+    decoded = decode_payload(bytes(memory.payload)) if memory else None
+    if shows_ours(thread.agent, memory):
+        runs = list(OurContext(thread).alignment.runs())
+    else:
+        runs = list(align(thread, memory, decoded.messages).runs()) if memory and decoded else []
+    parts = (part for message in (decoded.messages if decoded else ()) for part in message.parts)
+    # A tool's error stays on record when a later checkpoint has pruned it.
+    has_error = any(isinstance(part, ToolResult) and part.is_error for part in parts)
+    Thread.objects.filter(pk=thread.pk).update(
+        first_lost_seq=next((seqs.start for fate, seqs in runs if fate is Fate.GONE), None),
+        has_tool_error=has_error or thread.has_tool_error,
+    )
+
+
+class ReviewQueue(Queue[Review]):
+    name = QUEUE
+    table = Review
+    batch_rows = 8
+
+    @property
+    def model(self) -> str:
+        return "local"
+
+    def undone(self) -> QuerySet[Review]:
+        return Review.objects.all()
+
+    def in_order(self, due: QuerySet[Review]) -> list[QuerySet[Review]]:
+        return [due.order_by("-at")]
+
+    def processor(self) -> Callable[[Batch], None]:
+        return self._review
+
+    def _review(self, batch: Batch) -> None:
+        for job in Review.objects.filter(pk__in=batch).select_related("thread__agent"):
+            with self.attempting(job.pk, batch[job.pk]):
+                review(job.thread)
+                # One that was asked for again meanwhile is done again.
+                row = Review.objects.filter(pk=job.pk)
+                if not row.filter(at=job.at).delete()[0]:
+                    row.update(attempts=0, retry_at=None)
+
+
+REVIEW = ReviewQueue()
