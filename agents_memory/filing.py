@@ -131,13 +131,6 @@ class FilingQueue(Queue[Filing]):
     table = Filing
     batch_rows = 50
 
-    @property
-    def model(self) -> str:
-        return "local"
-
-    def undone(self) -> QuerySet[Filing]:
-        return Filing.objects.all()
-
     def in_order(self, due: QuerySet[Filing]) -> list[QuerySet[Filing]]:
         return [due.order_by("id")]
 

@@ -71,7 +71,9 @@ def _stray_text(item: dict[str, Any]) -> str | None:
         (
             name
             for name, value in item.items()
-            if name.lower() not in known and isinstance(value, str)
+            if name.lower() not in known
+            and not name.lower().endswith("id")
+            and isinstance(value, str)
         ),
         None,
     )

@@ -63,30 +63,15 @@ class Doomed:
         agents = Agent.objects.filter(integration=access.integration)
         chosen = list(agents.filter(name=agent) if agent else agents)
         threads = Thread.objects.filter(agent__in=chosen, user=user)
-        facts = Fact.objects.filter(agent__in=chosen, user=user)
         theirs = Bucket.objects.filter(user_hash=hashes.user_hash(access.integration, user))
         keys = ApiKey.objects.filter(integration=access.integration, user=user)
         others = agents.exclude(pk__in=[each.pk for each in chosen]).filter(buckets__in=theirs)
         if others.exists():
-            keys, roaming = keys.filter(agent=agent), theirs.filter(agent=None)
-            used_by_others = (
-                others.filter(scope=Agent.Scope.PERSON_ALL_AGENTS),
-                Turn.objects.filter(bucket__in=roaming, agent__in=others),
-                Statement.objects.filter(bucket__in=roaming, agent__in=others),
-            )
-            is_shared = any(rows.exists() for rows in used_by_others)
-            theirs = theirs.filter(Q(agent__in=chosen) | (Q() if is_shared else Q(agent=None)))
-        # Their statement may only repeat another's fact, so the buckets are searched too.
-        shared = Bucket.objects.filter(integration=access.integration, user=None, thread=None)
-        places = [facts.values("bucket"), shared.values("pk")]
-        outside = Statement.objects.filter(
-            Q(bucket__in=places[0]) | Q(bucket__in=places[1]), agent__in=chosen, user=user
-        )
-        said = Statement.objects.filter(thread__in=threads).order_by().values("pk")
+            keys, theirs = keys.filter(agent=agent), _not_used_by(others, theirs, chosen)
         own = Bucket.objects.filter(thread__in=threads).values("pk")
         return cls(
             threads,
-            Statement.objects.filter(pk__in=said.union(outside.order_by().values("pk"))),
+            _statements_of(access, user, chosen, threads),
             Bucket.objects.filter(pk__in=theirs.values("pk").union(own)),
             keys,
         )
@@ -175,6 +160,32 @@ class Doomed:
             at=erasure.at,
             retry_at=timezone.now() + timedelta(seconds=REQUEST_SECONDS),
         )
+
+
+def _not_used_by(
+    others: QuerySet[Agent], theirs: QuerySet[Bucket], chosen: list[Agent]
+) -> QuerySet[Bucket]:
+    """A person's buckets with the chosen agents, and their roaming one if no other uses it."""
+    roaming = theirs.filter(agent=None)
+    uses = (
+        others.filter(scope=Agent.Scope.PERSON_ALL_AGENTS),
+        Turn.objects.filter(bucket__in=roaming, agent__in=others),
+        Statement.objects.filter(bucket__in=roaming, agent__in=others),
+    )
+    is_shared = any(rows.exists() for rows in uses)
+    return theirs.filter(Q(agent__in=chosen) | (Q() if is_shared else Q(agent=None)))
+
+
+def _statements_of(
+    access: Access, user: str, agents: list[Agent], threads: QuerySet[Thread]
+) -> QuerySet[Statement]:
+    facts = Fact.objects.filter(agent__in=agents, user=user)
+    # Their statement may only repeat another's fact, so the shared buckets are searched too.
+    shared = Bucket.objects.filter(integration=access.integration, user=None, thread=None)
+    places = Q(bucket__in=facts.values("bucket")) | Q(bucket__in=shared.values("pk"))
+    outside = Statement.objects.filter(places, agent__in=agents, user=user)
+    said = Statement.objects.filter(thread__in=threads).order_by().values("pk")
+    return Statement.objects.filter(pk__in=said.union(outside.order_by().values("pk")))
 
 
 def erase_thread(

@@ -19,6 +19,7 @@ from agents_memory.models import Agent, Embedding, Erasure, Fact, Forgotten, Sta
 from agents_memory.privacy.receipts import earlier_receipt, issue_receipt
 from agents_memory.problems import NotFound
 from agents_memory.retrieval.withheld import echoes
+from agents_memory.retrieval.words import telling_stems
 from agents_memory.summaries.jobs import days_of_turns, discard_days, discard_summaries
 from agents_memory.summaries.notes import strike_from_notes
 from agents_memory.tenancy.buckets import lock_buckets, remove_if_unused
@@ -35,9 +36,10 @@ class Forgetting:
 
     @cached_property
     def versions(self) -> list[Fact]:
-        """It and the earlier ones, latest first."""
-        lineage = [self.fact.pk, *earlier_versions(self.fact)]
+        """It, its twins and the earlier versions of each, latest first."""
         own = self.access.own_facts(self.agent)
+        same = [self.fact, *_twins(self.fact, own)]
+        lineage = [pk for fact in same for pk in (fact.pk, *earlier_versions(fact))]
         return list(own.filter(pk__in=lineage).order_by(*Fact.LATEST_FIRST))
 
     @cached_property
@@ -56,6 +58,14 @@ class Forgetting:
     @property
     def _sources(self) -> QuerySet[Statement]:
         return self.access.sources().filter(fact__in=self.versions)
+
+
+def _twins(fact: Fact, among: QuerySet[Fact]) -> list[Fact]:
+    """What an agent wrote may have been distilled as well, and recall shows only one."""
+    stems = telling_stems(fact.text[:1000])
+    others = among.filter(bucket=fact.bucket_id, user=fact.user, closed_at=None)
+    others = others.exclude(origin=fact.origin) if stems else others.none()
+    return [each for each in others if telling_stems(each.text[:1000]) == stems]
 
 
 def forget_fact(access: Access, *, agent: str, fact_id: str, reason: str | None = None) -> Erasure:

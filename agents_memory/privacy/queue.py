@@ -16,13 +16,6 @@ class ErasureQueue(Queue[Purge]):
     batch_rows = 1
     lease_seconds = 10
 
-    @property
-    def model(self) -> str:
-        return "local"
-
-    def undone(self) -> QuerySet[Purge]:
-        return Purge.objects.all()
-
     def in_order(self, due: QuerySet[Purge]) -> list[QuerySet[Purge]]:
         return [due.order_by("at")]
 

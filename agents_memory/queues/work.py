@@ -51,12 +51,12 @@ class Queue(ABC, Generic[W]):
         self._has_backlog = False
 
     @property
-    @abstractmethod
     def model(self) -> str | None:
         """What does the work. None: it is switched off."""
+        return "local"
 
-    @abstractmethod
-    def undone(self) -> QuerySet[W]: ...
+    def undone(self) -> QuerySet[W]:
+        return self.table._default_manager.all()
 
     @abstractmethod
     def in_order(self, due: QuerySet[W]) -> list[QuerySet[W]]:

@@ -104,10 +104,6 @@ class ImportQueue(Queue[Upload]):
     table = Upload
     batch_rows = 1
 
-    @property
-    def model(self) -> str:
-        return "local"
-
     def undone(self) -> QuerySet[Upload]:
         return Upload.objects.filter(state=State.IMPORTING)
 

@@ -35,13 +35,6 @@ class ReviewQueue(Queue[Review]):
     table = Review
     batch_rows = 8
 
-    @property
-    def model(self) -> str:
-        return "local"
-
-    def undone(self) -> QuerySet[Review]:
-        return Review.objects.all()
-
     def in_order(self, due: QuerySet[Review]) -> list[QuerySet[Review]]:
         return [due.order_by("-at")]
 

@@ -109,12 +109,12 @@ class Site:
             "An append": append,
         }
 
-    def share_of_exact(self) -> float:
+    def share_of_exact(self, questions: int = COMPARED) -> float:
         def top(query: str, **more: bool) -> set[str]:
             hits = self.run.timed("search", {"query": query, **more})[1]["hits"]
             return {json.dumps([hit["thread"], hit["seq"], hit["fact_id"]]) for hit in hits}
 
-        exact = {query: top(query, exact=True) for query in QUESTIONS[-COMPARED:]}
+        exact = {query: top(query, exact=True) for query in QUESTIONS[-questions:]}
         return mean(len(best & top(query)) / len(best) for query, best in exact.items() if best)
 
 

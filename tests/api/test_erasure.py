@@ -256,3 +256,10 @@ def test_a_late_retry_does_not_bring_back_a_forgotten_fact(api):
     body = {"text": "Has a dog", "thread": "t", "seq": 1}
     ok(api.delete(f"facts/{api.remember(**body)['id']}"))
     assert_problem(api.post("facts", json=body), 410, "forgotten")
+
+
+def test_forgetting_a_fact_takes_its_distilled_twin(api):
+    api.say("t", "I live in Leeds. I am allergic to peanuts.")
+    ok(api.delete(f"facts/{api.remember('lives in Leeds', user='mei')['id']}"))
+    (left,) = api.facts(status="all")
+    assert "peanuts" in left
