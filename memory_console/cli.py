@@ -19,7 +19,8 @@ USAGE = """\
 usage: memory-console COMMAND [OPTIONS]
 
   up              Start the database, web server, worker and scheduler
-  import          Import conversations from a file
+  import          Import conversations and memories from a file or folder
+  export          Write an archive, or one bucket as Markdown
   createkey       Create an API key for an agent
   listkeys        List API keys
   revokekey       Revoke an API key

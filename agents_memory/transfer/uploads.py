@@ -118,6 +118,7 @@ class ImportQueue(Queue[Upload]):
         Upload.objects.filter(state=State.PREVIEW, at__lt=now - UNCONFIRMED_FOR).delete()
         old = Upload.objects.filter(at__lt=now - REPORT_KEPT_FOR)
         old.exclude(state=State.IMPORTING, failed_with=None).delete()
+        UploadPiece.objects.filter(upload__in=self.failures()).delete()
         return super()._work()
 
     def _import(self, batch: Batch) -> None:

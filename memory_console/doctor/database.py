@@ -12,7 +12,7 @@ from memory_console.doctor.finding import Finding, failed, note, ok
 from memory_console.doctor.parts import not_started, restart
 
 OLDEST_POSTGRES = 15
-OLDEST_PGVECTOR = (0, 7)
+OLDEST_PGVECTOR = (0, 8)
 SOUND_HNSW = (0, 8, 4)
 
 
@@ -67,7 +67,7 @@ def judge_pgvector(version: str | None) -> Finding:
     upgrade = "pgvector, then run `ALTER EXTENSION vector UPDATE`."
     numbers = tuple(map(int, version.split(".")))
     if numbers < OLDEST_PGVECTOR:
-        return failed(part, f"{version} is older than 0.7.", f"Upgrade {upgrade}")
+        return failed(part, f"{version} is older than 0.8.", f"Upgrade {upgrade}")
     if numbers < SOUND_HNSW:
         seen = f"{version} has bugs in vacuuming HNSW indexes, which 0.8.4 mends."
         return note(part, seen, f"Before you use such an index, upgrade {upgrade}")

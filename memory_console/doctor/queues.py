@@ -12,6 +12,7 @@ from django.utils.timesince import timesince
 from agents_memory.models import Heartbeat
 from agents_memory.pipeline import QUEUES, SILENCE
 from agents_memory.queues.work import Queue
+from agents_memory.transfer.uploads import IMPORT
 from memory_console.doctor.finding import Finding, failed, note, ok
 
 # A worker that has only just started has not been heard from yet.
@@ -47,5 +48,6 @@ def _examine(queue: Queue[Any], heartbeat: Heartbeat | None) -> Iterator[Finding
         yield ok(part, f"{waiting}, and a worker answers.")
     if failures := queue.count(queue.failures()):
         names = queue.failures().values_list("integration__name", flat=True).order_by().distinct()
-        remedy = "The console's Pipeline page gives the causes, and tries them again."
+        page = "Import" if queue is IMPORT else "Pipeline"
+        remedy = f"The console's {page} page gives the causes, and says how to try again."
         yield failed(part, f"{failures:,} failed, in {', '.join(sorted(names))}.", remedy)

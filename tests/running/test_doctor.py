@@ -90,7 +90,7 @@ def test_an_install_in_health_and_then_without_its_broker_and_its_database(new_i
 
 @pytest.mark.parametrize(
     ("version", "verdict"),
-    [(None, "FAIL"), ("0.6.2", "FAIL"), ("0.8.3", "note"), ("0.8.4", "ok"), ("0.10.0", "ok")],
+    [(None, "FAIL"), ("0.7.4", "FAIL"), ("0.8.3", "note"), ("0.8.4", "ok"), ("0.10.0", "ok")],
 )
 def test_an_old_pgvector_fails_only_if_it_cannot_work(version, verdict):
     assert judge_pgvector(version).verdict == verdict
