@@ -9,12 +9,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from django.db import transaction
-from django.db.models import Count, F, Q, QuerySet, Sum
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Sum
 
 from agents_memory import sql
 from agents_memory.conversations.reviews import queue_reviews
 from agents_memory.facts.distillation import queue_turns
-from agents_memory.models import Agent, Bucket, Filing, Integration, Thread, Turn
+from agents_memory.models import Agent, Bucket, Filing, Integration, SummaryJob, Thread, Turn
 from agents_memory.queues.work import Batch, Queue
 from agents_memory.retrieval.index import passages_of_turn, store_passages
 from agents_memory.summaries.jobs import queue_days, queue_folds
@@ -28,13 +28,14 @@ _TURNS = f"""
     ) turn WHERE filing.id = ANY(%s::bigint[]) ORDER BY filing.id, turn.seq
 """
 _SIZE = F("last_seq") - F("first_seq") + 1
+_NEEDS_A_FOLD = Q(agent__strategy__in=Agent.SUMMARISING) & ~Exists(
+    SummaryJob.objects.filter(thread=OuterRef("thread"))
+)
 # How much work each later queue is about to get.
 _COMING = {
     "embedding": Sum(_SIZE, default=0),
     "distillation": Sum("to_distil", filter=Q(agent__long_term=True), default=0),
-    "summary": Count(
-        "thread", distinct=True, filter=Q(long_term=True) | Q(agent__strategy__in=Agent.SUMMARISING)
-    ),
+    "summary": Count("thread", distinct=True, filter=Q(long_term=True) | _NEEDS_A_FOLD),
 }
 
 

@@ -135,10 +135,10 @@ def measure(sites: list[Site]) -> list[Result]:
         row = ", ".join(f"{p50[name, site]:.1f}" for name in requests[0])
         print(f"{site.turns:,} turns, {site.bytes_per_turn():,.0f} bytes each. p50 in ms: {row}")
     least, most = sites[0], sites[-1]
-    own = p50["One person's search", most]
+    personal = p50["One person's search", most]
     return [
         *(Result(n, p50[n, most], p50[n, least], "ms", 1.5) for n in requests[0] if n != WIDE),
-        Result(f"{WIDE}, against one person's", p50[WIDE, most], own, "ms", at_most=5),
+        Result(f"{WIDE}, against one person's", p50[WIDE, most], personal, "ms", at_most=5),
         Result(
             "Its top ten, against an exact scan's", 10 * most.share_of_exact(), 10, "", None, 0.95
         ),

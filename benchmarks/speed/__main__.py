@@ -61,8 +61,8 @@ def read_results(run: Run, peers: list[Peer], questions: list[Question]) -> Iter
             found = [f"{hit['thread']} {hit['seq']}" for hit in hits]
             recalls["ours"].append(len(evidence & set(found)) / len(evidence))
     p50 = {name: 1000 * median(each) for name, each in times.items()}
-    for peer, most in (("LangGraph", 1), ("Mem0", 0.35)):
-        yield Result(f"Search p50, against {peer}", p50["search"], p50[peer], "ms", at_most=most)
+    for name, most in (("LangGraph", 1), ("Mem0", 0.35)):
+        yield Result(f"Search p50, against {name}", p50["search"], p50[name], "ms", at_most=most)
     yield Result("Recall p50, against our search", p50["recall"], p50["search"], "ms", at_most=1.5)
     print("Evidence recall@10:", {name: round(mean(each), 3) for name, each in recalls.items()})
 

@@ -259,6 +259,7 @@ def test_a_late_retry_does_not_bring_back_a_forgotten_fact(api):
 
 
 def test_forgetting_a_fact_takes_its_distilled_twin(api):
+    api.configure(long_term=True)
     api.say("t", "I live in Leeds. I am allergic to peanuts.")
     ok(api.delete(f"facts/{api.remember('lives in Leeds', user='mei')['id']}"))
     (left,) = api.facts(status="all")

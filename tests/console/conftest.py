@@ -10,9 +10,9 @@ from tests.support import PASSWORD
 expect.set_options(timeout=20_000)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def window():
-    """One for all tests: opening a window costs Chromium seconds."""
+    """One for all, as opening it takes seconds. Its event loop must not outlive these tests."""
     with sync_playwright() as playwright:
         context = launch_chromium(playwright).new_context(
             viewport={"width": 1440, "height": 900}, timezone_id="Asia/Tokyo"

@@ -144,7 +144,7 @@ def test_from_no_model_to_one_that_fails_on_a_row_to_one_of_another_dimension(
     api = new_install.migrated().up(MEMORY_EMBEDDING_MODEL="off").client()
     api.configure(long_term=False)
     api.append("t", chat("The invoice is overdue.", PUPPY, at="2026-06-01"), user="mei")
-    ledger = [f"Ledger entry {n} is reconciled." for n in range(70)]
+    ledger = [f"Ledger entry {n} is reconciled." for n in range(100)]
     api.append("old", chat("It has poisonword in it.", *ledger, at="2020-01-01"), user="mei")
     assert (api.status()["search_mode"], api.status()["pending"]["embedding"]) == ("words", 0)
     assert api.found("dog damaging furniture") == []
@@ -186,7 +186,7 @@ def test_from_no_model_to_one_that_fails_on_a_row_to_one_of_another_dimension(
     new_install.up(MEMORY_EMBEDDING_MODEL=wider, MEMORY_RECALL_DEADLINE="1")
     with new_install.paused("worker"):
         eventually(lambda: api.status()["search_mode"] == "hybrid", 180)
-        assert (api.search("sofa")["pending"], api.found("sofa")) == (74, [PUPPY])
+        assert (api.search("sofa")["pending"], api.found("sofa")) == (104, [PUPPY])
     eventually(lambda: api.status()["pending"]["embedding"] == 0, 180)
     assert (api.status()["failed"], api.found("dog damaging furniture")[0]) == (0, PUPPY)
     stored = "SELECT DISTINCT model, vector_dims(vector) FROM search_embeddings"

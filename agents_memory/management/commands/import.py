@@ -1,4 +1,5 @@
 import shutil
+import sys
 from argparse import ArgumentParser
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -49,7 +50,11 @@ class Command(MemoryCommand):
         with (
             _files(given["path"]) as files,
             transaction.atomic() if is_dry else nullcontext(),
-            tqdm(total=1, bar_format="Importing {l_bar}{bar}| {elapsed}{postfix}") as bar,
+            tqdm(
+                total=1,
+                bar_format="Importing {l_bar}{bar}| {elapsed}{postfix}",
+                mininterval=0.1 if sys.stderr.isatty() else 10,  # a log keeps every redraw
+            ) as bar,
         ):
 
             def progress(share: float, report: Report) -> None:

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+from agents_memory.limits import counted
 from agents_memory.transfer.reading.cells import split_rows
 from agents_memory.transfer.reading.files import File
 from agents_memory.transfer.reading.records import Conversation, Reading, Record, Unreadable
 from agents_memory.transfer.reading.roles import role_named, with_known_role
 from agents_memory.transfer.reading.rows import Rows
-from agents_memory.transfer.report import counted
 
 DELIMITERS = ",;\t|"
 ROWS_ABOVE_HEADER = 30
