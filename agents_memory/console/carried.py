@@ -12,6 +12,7 @@ from agents_memory.conversations.summaries import looks_like_summary, narrates
 from agents_memory.messages import Decoded, Message, decode_payload
 from agents_memory.models import Thread, WorkingMemory
 from agents_memory.tokens import BYTES_PER_TOKEN, estimate_tokens
+from agents_memory.troubles.places import holds_tool_error
 
 MESSAGES_PER_PAGE = 100
 RAW_CHARACTERS = 50_000
@@ -23,6 +24,7 @@ class ShownMessage:
     index: int
     message: Message
     is_summary: bool
+    is_focus: bool = False
 
     MOST_PARTS = 60
 
@@ -97,12 +99,14 @@ def working_memory_view(visit: Visit, thread: Thread) -> dict[str, Any]:
     if not (carried and carried.decoded) or visit.text("raw"):
         return {"carried": carried}
     messages = carried.decoded.messages
-    window = Window.around(visit.number("start"), len(messages), MESSAGES_PER_PAGE)
+    failed = (n for n, message in enumerate(messages, 1) if holds_tool_error(message))
+    focus = next(failed, 0) if visit.text("find") == "tool-error" else 0
+    window = Window.around(focus or visit.number("start"), len(messages), MESSAGES_PER_PAGE)
     indexes = [position - 1 for position in window.positions]
     # Only the transcript can tell a summary from a turn that talks about one.
     in_doubt = carried.memory.summarised or any(
         looks_like_summary(messages[index]) or narrates(messages[index]) for index in indexes
     )
     summaries = align(thread, carried.memory, messages).summaries if in_doubt else set()
-    shown = [ShownMessage(index, messages[index], index in summaries) for index in indexes]
-    return {"carried": carried, "window": window, "shown_messages": shown}
+    shown = [ShownMessage(n, messages[n], n in summaries, n + 1 == focus) for n in indexes]
+    return {"carried": carried, "window": window, "shown_messages": shown, "found": focus}

@@ -16,6 +16,7 @@ from agents_memory.models import Thread, WorkingMemory
 from agents_memory.problems import NotFound
 from agents_memory.tenancy.audit import Action, record, record_read
 from agents_memory.transfer.exporting.conversation import as_json, as_markdown
+from agents_memory.troubles.kinds import Troubles, troubles_of
 
 VIEWS = {
     "transcript": ("Transcript", transcript_view),
@@ -25,8 +26,9 @@ VIEWS = {
 
 
 def open_thread(visit: Visit, thread_id: int) -> Thread:
+    threads = Troubles(visit.access.integration).marked(visit.access.threads(visit.agent))
     try:
-        thread = one(visit.access.threads(visit.agent), "conversation", pk=thread_id)
+        thread = one(threads, "conversation", pk=thread_id)
     except NotFound:
         raise NotFound("There is no such conversation. It may have been erased.") from None
     record_read(visit.access, "conversation", thread)
@@ -47,6 +49,7 @@ def conversations(visit: Visit, thread_id: int | None = None) -> HttpResponse:
         thread = open_thread(visit, thread_id)
         context |= {
             "thread": thread,
+            "troubles": troubles_of(thread),
             "focus": visit.number("turn"),
             **VIEWS[view][1](visit, thread),
         }

@@ -3,7 +3,7 @@
 import shlex
 from typing import Any
 
-from django.db.models import Max
+from django.db.models import Exists, Max, OuterRef, Q
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -76,9 +76,14 @@ def snippets(
 
 @page
 def arrival(visit: Visit) -> HttpResponse:
-    """The first conversation to be written after the snippet was shown."""
+    """The snippet's conversation, or a new agent's first. Agents at work already do not count."""
+    after = visit.number("after")
+    earlier = Thread.objects.filter(agent=OuterRef("agent"), pk__lte=after)
     new = Thread.objects.filter(
-        pk__gt=visit.number("after"), integration=visit.access.integration, erasure=None
+        Q(key=visit.text("thread")) | ~Exists(earlier),
+        pk__gt=after,
+        integration=visit.access.integration,
+        erasure=None,
     )
     thread = new.select_related("agent").order_by("pk").first()
     if thread is None:

@@ -25,7 +25,7 @@ register.filter(counted)
 
 _AGES = [(60, 1, ""), (3600, 60, "min"), (86400, 3600, "h"), (30 * 86400, 86400, "d")]
 # Where the reader is inside a conversation, which means nothing in another one.
-_POSITION = ("turn", "start", "offset", "raw", "seen", "open", "after", "checkpoint")
+_POSITION = ("turn", "start", "offset", "raw", "find", "seen", "open", "after", "checkpoint")
 
 
 @register.filter

@@ -2,7 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
-from datetime import time
+from datetime import time, timedelta
 from typing import Any
 
 from django.db.models import QuerySet
@@ -17,6 +17,7 @@ from agents_memory.troubles.activity import ALL, Day, activity
 from agents_memory.troubles.kinds import ANY, LABELS, Troubles, troubles_of
 
 FILTERS = ("q", "person", "since", "until", "day", "trouble")
+CHOICES = {ANY: "Any trouble", **LABELS}
 SPANS = (7, 30)
 CHART_HEIGHT, LEAST_BAR = 40, 2
 
@@ -27,7 +28,7 @@ def _people_and_words(visit: Visit) -> QuerySet[Thread]:
 
 
 def _chosen_trouble(visit: Visit) -> str | None:
-    return next((name for name in (ANY, *LABELS) if name == visit.text("trouble")), None)
+    return visit.text("trouble") if visit.text("trouble") in CHOICES else None
 
 
 def thread_list(visit: Visit) -> dict[str, Any]:
@@ -48,7 +49,7 @@ def thread_list(visit: Visit) -> dict[str, Any]:
         "threads": listed,
         "list_state": hashlib.sha256(str(state).encode()).hexdigest()[:12],
         "filtered": any(map(visit.text, FILTERS)),
-        "trouble": trouble and LABELS.get(trouble, "Any trouble"),
+        "trouble": trouble and CHOICES[trouble],
         **{name: visit.day(name, time.min) for name in ("day", "since")},
     }
 
@@ -88,15 +89,19 @@ def activity_chart(visit: Visit) -> HttpResponse:
         Bar(day, day.counts[trouble], height(day.counts[ALL]), height(day.counts[trouble]))
         for day in days
     ]
-    totals = {name: sum(day.counts[name] for day in days) for name in (ALL, *LABELS)}
+    totals = {name: sum(day.counts[name] for day in days) for name in (ALL, *CHOICES)}
+    first, last, since = days[0].date, days[-1].date, visit.text("since")
+    # A list that the chart narrowed to its days follows it to another span, so their counts agree.
+    follows = since == first.isoformat()
     return visit.render(
         "conversations/activity.html",
         bars=bars,
-        first=days[0].date,
-        last=days[-1].date,
+        first=first,
+        last=last,
         span=span,
-        spans=SPANS,
+        spans=[(n, last - timedelta(n - 1) if follows else since) for n in SPANS],
         total=totals[ALL],
         shown=trouble,
-        troubles=[(name, label, totals[name]) for name, label in LABELS.items()],
+        chosen=_chosen_trouble(visit),
+        troubles=[(name, label, totals[name]) for name, label in CHOICES.items()],
     )

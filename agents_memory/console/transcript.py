@@ -12,8 +12,10 @@ from agents_memory.console.pages import Visit
 from agents_memory.console.text import SHOWN_CHARACTERS
 from agents_memory.conversations.replies import unanswered_seqs
 from agents_memory.models import Fact, Statement, Thread, Turn
+from agents_memory.troubles.places import first_unanswered_seq, first_undistilled_seq
 
 TURNS_PER_PAGE = 100
+FINDERS = {"no-reply": first_unanswered_seq, "distillation-failed": first_undistilled_seq}
 
 
 @dataclass
@@ -80,6 +82,8 @@ class Window:
 
 
 def transcript_view(visit: Visit, thread: Thread) -> dict[str, Any]:
-    position = visit.number("turn") or visit.number("start")
-    window = Window.around(position, thread.turn_count, TURNS_PER_PAGE)
-    return {"window": window, "turns": shown_turns(visit, thread, window.positions).values()}
+    find = FINDERS.get(visit.text("find"))
+    focus = find(thread) if find else visit.number("turn")
+    window = Window.around(focus or visit.number("start"), thread.turn_count, TURNS_PER_PAGE)
+    turns = shown_turns(visit, thread, window.positions)
+    return {"window": window, "turns": turns.values(), "focus": focus}

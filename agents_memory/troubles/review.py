@@ -8,10 +8,10 @@ from agents_memory.conversations.alignment import align
 from agents_memory.conversations.fates import Fate
 from agents_memory.conversations.reviews import QUEUE
 from agents_memory.messages import decode_payload
-from agents_memory.messages.message import ToolResult
 from agents_memory.models import Review, Thread, WorkingMemory
 from agents_memory.queues.work import Batch, Queue
 from agents_memory.summaries.our_context import OurContext, shows_ours
+from agents_memory.troubles.places import holds_tool_error
 
 
 def review(thread: Thread) -> None:
@@ -21,9 +21,8 @@ def review(thread: Thread) -> None:
         runs = list(OurContext(thread).alignment.runs())
     else:
         runs = list(align(thread, memory, decoded.messages).runs()) if memory and decoded else []
-    parts = (part for message in (decoded.messages if decoded else ()) for part in message.parts)
     # A tool's error stays on record when a later checkpoint has pruned it.
-    has_error = any(isinstance(part, ToolResult) and part.is_error for part in parts)
+    has_error = any(map(holds_tool_error, decoded.messages if decoded else ()))
     Thread.objects.filter(pk=thread.pk).update(
         first_lost_seq=next((seqs.start for fate, seqs in runs if fate is Fate.GONE), None),
         has_tool_error=has_error or thread.has_tool_error,

@@ -28,7 +28,7 @@ def test_import_compare_find_by_meaning_forget_and_erase(install, integration, a
     api.wait_for_facts()
     api.wait_for_vectors()
 
-    page.reload()
+    page.goto(install.url)
     expect(page.locator("#list li")).to_have_count(50)
     page.get_by_role("link", name="Older").click()
     expect(page.locator("#list li")).to_have_count(11)

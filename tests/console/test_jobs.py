@@ -10,7 +10,7 @@ import httpx
 from playwright.sync_api import expect
 
 from agents_memory.facts.distillation import DISTILLATION
-from agents_memory.models import Distillation, Review, Turn
+from agents_memory.models import Distillation, Review, Thread, Turn
 from tests.console.browsing import sign_in
 from tests.support import PASSWORD, chat, eventually, ok, tables_holding
 
@@ -19,13 +19,13 @@ def reviewed(integration):
     eventually(lambda: not Review.objects.filter(integration__name=integration))
 
 
-def test_from_an_address_to_the_turn_that_fell_out_of_context(api, integration, page):
+def test_from_an_address_to_the_turn_that_fell_out_of_context(api, integration, page, url):
     turns = chat("My order number is 4471.", *[f"Line {n} of the chat." for n in range(2, 31)])
     api.append("t", turns, user="mei@example.com")
     api.append("other", chat("Hello"), user="ann@example.com")
     ok(api.put_memory("t", json=turns[20:]))
     reviewed(integration)
-    page.reload()
+    page.goto(url())
 
     page.get_by_role("searchbox").fill("mei@example.com")
     expect(page.locator("#list li")).to_have_count(1)
@@ -35,10 +35,10 @@ def test_from_an_address_to_the_turn_that_fell_out_of_context(api, integration, 
     expect(page.locator(".is-focus")).to_be_in_viewport()
 
 
-def test_from_a_fact_to_its_words_and_what_it_replaced(api, page):
+def test_from_a_fact_to_its_words_and_what_it_replaced(api, page, url):
     api.say("first", "I live in York.", at="2026-01-05T10:00:00Z")
     api.say("second", "I moved to Leeds.", at="2026-03-05T10:00:00Z")
-    page.reload()
+    page.goto(url())
     page.get_by_role("link", name="Facts", exact=True).click()
     page.locator("#list").get_by_role("link", name="mei").click()
     fact = page.locator(".fact", has_text="Leeds")
@@ -63,12 +63,15 @@ def test_export_a_person_erase_them_and_hand_over_the_receipt(api, integration, 
     page.get_by_role("button", name="Erase from every agent").click()
     expect(page.get_by_role("heading", name="The person is erased")).to_be_visible()
     expect(page.get_by_role("button", name="Print")).to_be_visible()
+    page.evaluate("document.documentElement.dataset.theme = 'dark'")
+    page.emulate_media(media="print")
+    expect(page.locator("html")).to_have_css("color-scheme", "light")
     receipt = page.locator("#receipt code").text_content()
     assert ok(api.get(f"../../receipts/{receipt}"))["removed"]["turns"] == 2
     assert tables_holding(address) == set()
 
 
-def test_which_conversations_went_wrong_this_week(api, integration, page):
+def test_which_conversations_went_wrong_this_week(api, integration, page, url):
     def ago(days):
         return (datetime.now(UTC) - timedelta(days)).isoformat()
 
@@ -86,18 +89,31 @@ def test_which_conversations_went_wrong_this_week(api, integration, page):
     Distillation.objects.create(
         integration=turn.integration, turn=turn, at=turn.at, failed_with=DISTILLATION.model
     )
-    page.reload()
+    page.goto(url())
 
     titles, chart = page.locator("#list .item-title"), page.get_by_label("Activity")
     expect(chart).to_contain_text("5 conversations")
-    for trouble, title in [
-        ("No reply", "Ignored question?"),
-        ("Context lost", "The lost one"),
-        ("Tool error", "The tool one"),
-        ("Distillation failed", "The undistilled one"),
+    for trouble, title, place in [
+        ("No reply", "Ignored question?", "Ignored question?"),
+        ("Context lost", "The lost one", "The lost one"),
+        ("Distillation failed", "The undistilled one", "The undistilled one"),
+        ("Tool error", "The tool one", "no such flight"),
     ]:
         chart.get_by_role("link", name=f"{trouble} 1").click()
         expect(titles).to_have_text([title])
+        titles.click()
+        page.get_by_label("Where it went wrong").get_by_role("link").click()
+        expect(page.locator(".is-focus")).to_contain_text(place)
+    ok(api.put_memory("tool", json=chat("The tool one", "Noted.")))
+    page.reload()
+    expect(page.locator("#pane")).to_contain_text("was in an earlier working memory")
+
+    chart.get_by_role("link", name="Any trouble 4").click()
+    expect(titles).to_have_count(4)
+    chart.get_by_role("link", name="30 d").click()
+    expect(titles).to_have_count(5)
+    chart.get_by_role("link", name="7 d").click()
+    expect(titles).to_have_count(4)
     page.get_by_role("link", name="Show all").click()
     chart.get_by_title("1 conversation, 1 with a trouble").click()
     expect(titles).to_have_text(["Ignored question?"])
@@ -138,7 +154,9 @@ def test_wire_up_an_agent_from_an_empty_install_under_a_path_prefix(new_install,
     assert "/setup/" not in new_install.run("prepare", MEMORY_EMBEDDING_MODEL="off").stdout
 
 
-def test_an_open_conversation_follows_without_moving_the_reader(api, undistilled, page, url):
+def test_an_open_conversation_follows_without_moving_the_reader(
+    install, api, integration, undistilled, page, url
+):
     api.append("t", chat(*[f"Line {n}" for n in range(1, 41)]))
     page.goto(url(thread="t"))
     page.locator("#turn-20").scroll_into_view_if_needed()
@@ -151,6 +169,11 @@ def test_an_open_conversation_follows_without_moving_the_reader(api, undistilled
     assert page.locator("#turn-20").bounding_box() == place
     page.get_by_role("button", name="New turns").click()
     expect(page.locator("#turn-42")).to_be_in_viewport()
+
+    # An agent that was at work already is not the one being connected.
+    after = Thread.objects.get(integration__name=integration, key="t").pk
+    arrival = f"{install.url}/manage/{integration}/arrival?after={after}&thread="
+    assert [page.request.get(arrival + key).status for key in ("hello", "new")] == [204, 200]
 
     ok(api.delete("threads/t"))
     expect(page.locator("body")).to_contain_text("may have been erased")

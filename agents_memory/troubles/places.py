@@ -1,0 +1,36 @@
+"""Where in a conversation a trouble is. This reads its turns, so it is done only when asked."""
+
+from django.db.models import Min
+from django.db.models.functions import Left
+
+from agents_memory.conversations.closing import LONGEST_REMARK
+from agents_memory.conversations.replies import has_unanswered_turn, unanswered_seqs
+from agents_memory.facts.distillation import DISTILLATION
+from agents_memory.messages import Message
+from agents_memory.messages.message import ToolResult
+from agents_memory.models import Thread
+
+TURNS_PER_READ = 1000
+
+
+def first_unanswered_seq(thread: Thread) -> int | None:
+    if not has_unanswered_turn(thread):
+        return None
+    rows = thread.turns.defer("text", "metadata").annotate(start=Left("text", LONGEST_REMARK + 1))
+    for first in range(1, thread.turn_count + 1, TURNS_PER_READ):
+        turns = list(rows.filter(seq__gte=first, seq__lt=first + TURNS_PER_READ).order_by("seq"))
+        for turn in turns:
+            turn.text = turn.start
+        if found := unanswered_seqs(thread, turns):
+            return min(found)
+    return None
+
+
+def first_undistilled_seq(thread: Thread) -> int | None:
+    failures = DISTILLATION.failures().filter(turn__thread=thread)
+    seq: int | None = failures.aggregate(first=Min("turn__seq"))["first"]
+    return seq
+
+
+def holds_tool_error(message: Message) -> bool:
+    return any(isinstance(part, ToolResult) and part.is_error for part in message.parts)
