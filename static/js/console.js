@@ -84,9 +84,24 @@ document.addEventListener("change", ({ target }) => {
   target.form.requestSubmit();
 });
 
+// We drop a request for a newer one on purpose, but htmx logs that as an error, with no switch.
+function abortQuietly(xhr) {
+  const cleanUp = xhr.onabort;
+  xhr.onabort = () => {
+    const { error } = console;
+    console.error = () => {};
+    try {
+      cleanUp();
+    } finally {
+      console.error = error;
+    }
+  };
+}
+
 let requestsUnderWay = 0;
 document.addEventListener("htmx:beforeRequest", (event) => {
   const { elt, xhr } = event.detail;
+  abortQuietly(xhr);
   if (elt.matches("[data-poll]")) {
     if (document.hidden) event.preventDefault();
     return;

@@ -1,3 +1,4 @@
+import re
 import uuid
 from contextlib import suppress
 
@@ -8,6 +9,7 @@ from tests.console.browsing import launch_chromium
 from tests.support import PASSWORD
 
 expect.set_options(timeout=20_000)
+FAULTS = re.compile("Security Policy|htmx:sendAbort")
 
 
 @pytest.fixture(scope="session")
@@ -30,7 +32,7 @@ def tab(window):
     with window.new_page() as page:
         page.on("pageerror", faults.append)
         page.on("dialog", faults.append)
-        page.on("console", lambda note: "Security Policy" in note.text and faults.append(note.text))
+        page.on("console", lambda note: FAULTS.search(note.text) and faults.append(note.text))
         page.on(
             "request",
             lambda sent: sent.url.startswith("http://127.0.0.1") or faults.append(sent.url),

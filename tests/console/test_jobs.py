@@ -112,6 +112,9 @@ def test_which_conversations_went_wrong_this_week(api, integration, page, url):
     expect(titles).to_have_count(4)
     chart.get_by_role("link", name="30 d").click()
     expect(titles).to_have_count(5)
+    page.set_viewport_size({"width": 900, "height": 900})
+    expect(chart).to_contain_text("6 conversations")
+    assert chart.evaluate("chart => chart.scrollWidth <= chart.clientWidth")
     chart.get_by_role("link", name="7 d").click()
     expect(titles).to_have_count(4)
     page.get_by_role("link", name="Show all").click()
@@ -169,6 +172,13 @@ def test_an_open_conversation_follows_without_moving_the_reader(
     assert page.locator("#turn-20").bounding_box() == place
     page.get_by_role("button", name="New turns").click()
     expect(page.locator("#turn-42")).to_be_in_viewport()
+
+    page.set_viewport_size({"width": 390, "height": 900})
+    page.get_by_role("link", name="Side by side").click()
+    expect(page.locator("#pane")).to_contain_text("No working memory")
+    api.append("t", chat("Line 43"))
+    expect(page.get_by_role("link", name="has moved on")).to_be_in_viewport(ratio=1)
+    page.get_by_role("link", name="Transcript").click()
 
     # An agent that was at work already is not the one being connected.
     after = Thread.objects.get(integration__name=integration, key="t").pk
