@@ -42,7 +42,7 @@ def thread_list(visit: Visit) -> dict[str, Any]:
         ("last_activity_at__gte", visit.day("day", time.min)),
         ("last_activity_at__lte", visit.day("day", time.max)),
     ]
-    threads = troubles.marked(threads.filter(*(bound for bound in bounds if bound[1])))  # type: ignore[arg-type]
+    threads = troubles.marked(threads.filter(*(bound for bound in bounds if bound[1])))
     listed = page_of(threads, order=Thread.LATEST_FIRST, cursor=visit.text("cursor"))
     state = [(each.pk, each.turn_count, troubles_of(each)) for each in listed.items]
     return {

@@ -31,13 +31,17 @@ def activity(threads: QuerySet[Thread], troubles: Troubles, days: int) -> list[D
     dates = [last - timedelta(back) for back in reversed(range(days))]
     span = datetime.combine(dates[0], time.min, zone), datetime.combine(last, time.max, zone)
     names = [ALL, ANY, *LABELS]
-    counts = [Count("id", filter=None if n == ALL else troubles.condition(n)) for n in names]
+    counts = {
+        f"count{n}": Count("id", filter=None if name == ALL else troubles.condition(name))
+        for n, name in enumerate(names)
+    }
     rows = (
         threads.filter(last_activity_at__range=span)
         .values(day=TruncDate("last_activity_at"))
-        .annotate(**{f"count{n}": count for n, count in enumerate(counts)})
+        .annotate(**counts)
+        .values_list("day", *counts)
     )
-    found = {row.pop("day"): list(row.values()) for row in rows}
+    found = {day: numbers for day, *numbers in rows}
     return [
         Day(day, dict(zip(names, found.get(day, [0] * len(names)), strict=True))) for day in dates
     ]
