@@ -57,6 +57,7 @@ class Passage(AgentOwned):
         db_table = "search_passages"
         indexes = [
             models.Index(fields=["agent", "user"], name="passages_of_person"),
+            models.Index(fields=["agent", "at"], name="passages_by_time"),
             models.Index(fields=["bucket", "kind"], name="passages_of_bucket"),
             models.Index(fields=["thread", "seq"], name="passages_of_thread"),
             models.Index(fields=["fact"], condition=Q(fact__isnull=False), name="passages_of_fact"),

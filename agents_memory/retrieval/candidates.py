@@ -4,8 +4,8 @@ Filters apply before any limit does, so they never shorten the results.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from datetime import UTC, datetime, time
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime, time
 from itertools import combinations
 from math import prod
 from typing import Any
@@ -18,7 +18,7 @@ from agents_memory.retrieval.scope import Scope, Wanted
 from agents_memory.retrieval.statistics import MOST_SCANNED, Statistics
 from agents_memory.retrieval.vector_index import nearest
 
-SCANNED_CANDIDATES, INDEXED_CANDIDATES = 200, 100
+CANDIDATES = 200
 NEIGHBOURS = 2
 # In a scope too large to scan: how many matches are weighed, and how many words are combined.
 MOST_WEIGHED = 3000
@@ -44,32 +44,34 @@ class Chooser:
     counted: Statistics
     is_exact: bool
 
-    @property
-    def _scans(self) -> bool:
-        return self.is_exact or self.counted.size <= MOST_SCANNED
-
-    @property
-    def _most(self) -> int:
-        return SCANNED_CANDIDATES if self._scans else INDEXED_CANDIDATES
-
     def candidates(self, wanted: Wanted) -> list[int]:
         """The best by words and by meaning, with the turns around them."""
+        chosen = self._list(wanted, is_main=True)
         # Facts lead to their turns, and the days that are named lift theirs, so each has a list.
-        groups = [wanted, Wanted(kinds=[Passage.Kind.FACT.value])]
-        groups += [
-            wanted.within(*(datetime.combine(day, time.min, UTC) for day in period))
-            for period in self.query.periods
-        ]
-        chosen: list[int] = []
-        for group in groups:
-            is_main = group is wanted
-            if is_main or self._scans or not group.kinds:
-                chosen += self._by_words(group) + self._by_meaning(group, is_main=is_main)
+        facts = Wanted(kinds=[Passage.Kind.FACT.value])
+        if self._scans(facts):
+            chosen += self._list(facts)
+        if periods := [(_midnight(first), _midnight(end)) for first, end in self.query.periods]:
+            chosen += self._list(replace(wanted, periods=periods))
         around = [row[0] for row in sql.rows(_AROUND, [sql.array(chosen)])]
         among = f"SELECT id FROM {self.scope.table} WHERE id = ANY(%(ids)s::bigint[])"
         return [row[0] for row in self.scope.rows(among, ids=sql.array({*chosen, *around}))]
 
-    def _by_words(self, wanted: Wanted) -> list[int]:
+    def _list(self, wanted: Wanted, *, is_main: bool = False) -> list[int]:
+        scans = self._scans(wanted)
+        return self._by_words(wanted, scans) + self._by_meaning(wanted, scans, is_main)
+
+    def _scans(self, wanted: Wanted) -> bool:
+        """A few days of a large scope are scanned too, as an index would seldom come upon them."""
+        if self.is_exact or self.counted.size <= MOST_SCANNED:
+            return True
+        if not wanted.is_dated:
+            return False
+        days = Wanted(False, since=wanted.since, until=wanted.until, periods=wanted.periods)
+        some = f"SELECT FROM {self.scope.table} WHERE {days.condition} OFFSET {MOST_SCANNED}"
+        return not self.scope.rows(f"SELECT EXISTS ({some})", **days.values)[0][0]
+
+    def _by_words(self, wanted: Wanted, scans: bool) -> list[int]:
         patterns = [term.pattern for term in self.query.terms]
         worths = [*zip(patterns, self.counted.rarity.tolist(), strict=True)]
         worths += [(literal, _EXACT) for literal in self.query.literals]
@@ -82,13 +84,13 @@ class Chooser:
             SELECT id, turn_id, fact_id, {score} + 1 / (word_count + 10::float8) AS score
             FROM {self.scope.table} WHERE terms @@ %(any)s::tsquery AND {wanted.condition}
         """
-        if self._scans:
+        if scans:
             return self._best(matching, wanted, any=any_of(values.values()), **values)
         found: dict[int, None] = {}
         for tier in self._tiers():
             limited = f"{matching} LIMIT {MOST_WEIGHED}"
             found |= dict.fromkeys(self._best(limited, wanted, any=tier, **values))
-            if len(found) >= self._most:
+            if len(found) >= CANDIDATES:
                 break
         return list(found)
 
@@ -112,7 +114,7 @@ class Chooser:
         if self.query.literals:
             yield any_of(self.query.literals)
         last: list[frozenset[str]] = []
-        for most in (self._most / 8 * 8**step for step in range(9)):
+        for most in (CANDIDATES / 8 * 8**step for step in range(9)):
             least = [
                 words
                 for words, matches in expected.items()
@@ -123,13 +125,13 @@ class Chooser:
                 yield any_of(" & ".join(f"({word})" for word in words) for words in least)
             last = least
 
-    def _by_meaning(self, wanted: Wanted, *, is_main: bool) -> list[int]:
+    def _by_meaning(self, wanted: Wanted, scans: bool, is_main: bool) -> list[int]:
         if self.meaning is None:
             return []
-        if not self._scans:
-            found = nearest(self.scope, wanted, self.meaning, self._most)
+        if not scans:
+            found = nearest(self.scope, wanted, self.meaning, CANDIDATES)
             # An approximate index filters after it scans, and may come back with too few.
-            if found is not None and (len(found) == self._most or not is_main):
+            if found is not None and (len(found) == CANDIDATES or not is_main):
                 return found
         scored = f"""
             SELECT id, turn_id, fact_id, -(vector <#> %(vector)s::halfvec) AS score
@@ -139,9 +141,9 @@ class Chooser:
         return self._best(scored, wanted, vector=self.meaning.literal, model=self.meaning.model)
 
     def _best(self, scored: str, wanted: Wanted, **values: Any) -> list[int]:
-        top = f"ORDER BY score DESC, id DESC LIMIT {self._most}"
+        top = f"ORDER BY score DESC, id DESC LIMIT {CANDIDATES}"
         best = self.scope.rows(f"SELECT * FROM ({scored}) s {top}", **wanted.values, **values)
-        if len(best) == self._most and len({row[1:3] for row in best}) < self._most * 0.6:
+        if len(best) == CANDIDATES and len({row[1:3] for row in best}) < CANDIDATES * 0.6:
             # Long texts have filled the list, so each gets one place. That costs a sort of all.
             firsts = f"""
                 SELECT DISTINCT ON (turn_id, fact_id) * FROM ({scored}) s
@@ -149,3 +151,7 @@ class Chooser:
             """
             best = self.scope.rows(f"SELECT * FROM ({firsts}) f {top}", **wanted.values, **values)
         return [row[0] for row in best]
+
+
+def _midnight(day: date) -> datetime:
+    return datetime.combine(day, time.min, UTC)

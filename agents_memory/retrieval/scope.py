@@ -1,7 +1,7 @@
 """The passages that a query is ranked among, as SQL, and which of them may be hits."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from typing import Any
@@ -30,6 +30,12 @@ class Wanted:
     role: str | None = None
     since: datetime | None = None
     until: datetime | None = None
+    # It must lie in one of them.
+    periods: Sequence[tuple[datetime, datetime]] = ()
+
+    @property
+    def is_dated(self) -> bool:
+        return bool(self.since or self.until or self.periods)
 
     @cached_property
     def condition(self) -> str:
@@ -42,18 +48,20 @@ class Wanted:
             "role": "p.role = %(role)s",
             "since": "p.at >= %(since)s",
             "until": "p.at <= %(until)s",
+            "periods": " OR ".join(
+                f"p.at BETWEEN %(from{n})s AND %(to{n})s" for n in range(len(self.periods))
+            ),
         }
-        asked = [condition for name, condition in conditions.items() if getattr(self, name)]
+        asked = [f"({condition})" for name, condition in conditions.items() if getattr(self, name)]
         return " AND ".join(asked) or "true"
 
     @property
     def values(self) -> Values:
         names = ("collection", "role", "since", "until")
-        return {"kinds": list(self.kinds or ()), **{name: getattr(self, name) for name in names}}
-
-    def within(self, since: datetime, until: datetime) -> "Wanted":
-        since, until = max(since, self.since or since), min(until, self.until or until)
-        return replace(self, since=since, until=until)
+        values = {"kinds": list(self.kinds or ()), **{name: getattr(self, name) for name in names}}
+        for n, (start, end) in enumerate(self.periods):
+            values |= {f"from{n}": start, f"to{n}": end}
+        return values
 
 
 EVERYTHING = Wanted(only_current=False)
