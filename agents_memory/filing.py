@@ -28,8 +28,9 @@ _TURNS = f"""
     ) turn WHERE filing.id = ANY(%s::bigint[]) ORDER BY filing.id, turn.seq
 """
 _SIZE = F("last_seq") - F("first_seq") + 1
-_NEEDS_A_FOLD = Q(agent__strategy__in=Agent.SUMMARISING) & ~Exists(
-    SummaryJob.objects.filter(thread=OuterRef("thread"))
+_NEEDS_A_FOLD = Q(
+    ~Exists(SummaryJob.objects.filter(thread=OuterRef("thread"))),
+    agent__strategy__in=Agent.SUMMARISING,
 )
 # How much work each later queue is about to get.
 _COMING = {

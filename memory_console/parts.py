@@ -4,6 +4,7 @@ import sys
 from collections.abc import Sequence
 
 PARTS = ("web", "worker", "scheduler")
+# The names of `agents_memory.pipeline.QUEUES`, for processes that load no Django.
 QUEUES = ("filing", "embedding", "distillation", "summary", "erasure", "import", "review")
 WEB_THREADS = 8
 

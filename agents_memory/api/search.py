@@ -1,16 +1,14 @@
-from typing import Any
-
 from ninja import Router
 
 from agents_memory.api.gate import READ, ApiRequest
 from agents_memory.api.schemas import RecallIn, RecallOut, SearchIn, SearchOut
+from agents_memory.json_object import Json
 from agents_memory.recall.prompt import Memory
 from agents_memory.recall.recall import recall
 from agents_memory.retrieval.hits import Hit
 from agents_memory.search import search
 
 router = Router(tags=["Search and recall"])
-Json = dict[str, Any]
 
 
 def _hit_out(hit: Hit, explain: bool) -> Json:

@@ -8,6 +8,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from agents_memory import sql
+from agents_memory.json_object import Json
 from agents_memory.models import Digest, Fact, Passage, Summary, Turn
 from agents_memory.models.retrieval import Source
 from agents_memory.queues.wakeup import wake_workers
@@ -31,7 +32,6 @@ _STORE = f"""
     INSERT INTO search_embeddings (passage_id, integration_id, at, queued_at, attempts, model)
     SELECT id, integration_id, at, now(), 0, '' FROM stored
 """
-Json = dict[str, Any]
 
 
 def passage_spans(text: str) -> Iterator[tuple[int, int]]:

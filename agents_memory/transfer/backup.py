@@ -17,6 +17,7 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 
 from agents_memory.access import Access
+from agents_memory.json_object import Json
 from agents_memory.models import AuditEntry, Integration
 from agents_memory.privacy.reapply import known_erasures, reapply
 from agents_memory.problems import Invalid
@@ -26,7 +27,6 @@ from agents_memory.tenancy.audit import record
 FORMAT = "memory-console backup 1"
 MANIFEST = "manifest.json"
 CHUNK_BYTES = 2**20
-Json = dict[str, Any]
 
 
 def write_backup(path: Path) -> int:

@@ -61,6 +61,15 @@ class Site:
         size = self._value("SELECT pg_database_size(current_database())")
         return size / self._value("SELECT count(*) FROM agent_turns")
 
+    def warm(self) -> None:
+        """Reads the search tables into Postgres's memory, as steady use would have."""
+        with self.install.database() as database:
+            database.execute("CREATE EXTENSION IF NOT EXISTS pg_prewarm")
+            database.execute(
+                "SELECT pg_prewarm(oid) FROM pg_class "
+                "WHERE relname ~ '^(search_|passages_|vectors_of_)' AND relkind IN ('r', 'i')"
+            )
+
     def _page(self, path: str) -> Callable[[int], object]:
         return lambda _: self.pages.send(f"/memory/scale/{AGENT}/{path}", None)
 
@@ -124,6 +133,7 @@ def measure(sites: list[Site]) -> list[Result]:
     with ExitStack() as stack:
         for site in sites:
             stack.enter_context(site.install.paused("worker"))
+            site.warm()
         for name in requests[0]:
             for n in range(WARM_ROUNDS + ROUNDS):
                 for site, own in zip(sites, requests, strict=True):

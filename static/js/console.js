@@ -154,5 +154,8 @@ document.addEventListener("htmx:load", ({ target }) => {
 // Back could otherwise show a page from memory that holds text erased since.
 addEventListener("pageshow", (event) => event.persisted && location.reload());
 
+// A reload would post the form again, and make a second key.
+if (byId("new-key")) history.replaceState(null, "", location.href);
+
 document.querySelector(".items [aria-current]")?.scrollIntoView({ block: "nearest" });
 document.fonts.ready.then(settle);

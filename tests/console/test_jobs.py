@@ -136,6 +136,9 @@ def test_wire_up_an_agent_from_an_empty_install_under_a_path_prefix(new_install,
     sign_in(tab, "ann", PASSWORD)
     tab.get_by_role("button", name="Create integration").click()
     tab.get_by_role("button", name="Create a key").click()
+    expect(tab.locator("#new-key")).to_be_visible()
+    tab.reload()  # makes no second key, so the button is back
+    tab.get_by_role("button", name="Create a key").click()
     expect(tab.get_by_role("status")).to_contain_text("Waiting")
 
     python = tab.locator("#python").text_content()

@@ -3,11 +3,11 @@
 import re
 from typing import Any
 
+from agents_memory.json_object import Json
 from agents_memory.messages.content import result_text
 from agents_memory.messages.fields import Fields, as_text
 from agents_memory.transfer.reading.records import Conversation
 
-Json = dict[str, Any]
 # ChatGPT draws citations and widgets from these private-use runs.
 _WIDGET = re.compile(" ?\ue200[^\ue201]*\ue201|[\ue200-\ue206]")
 _ENTITY = re.compile('\ue200entity\ue202\\["[^"]*", ?"([^"]*)"[^\ue201]*\ue201')
