@@ -65,7 +65,9 @@ def list_news(visit: Visit) -> HttpResponse:
     if listed["list_state"] == visit.text("seen"):
         return nothing_new()
     record_listing(visit)
-    return visit.render("conversations/list.html", open_id=visit.number("open"), **listed)
+    response = visit.render("conversations/list.html", open_id=visit.number("open"), **listed)
+    response["HX-Trigger"] = "list-changed"
+    return response
 
 
 @dataclass

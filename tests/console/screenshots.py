@@ -23,6 +23,7 @@ def main():
         page.goto(install.url)
         sign_in(page, "admin")
         expect(page.locator(".pipeline-link")).to_contain_text("up to date", timeout=90_000)
+        page.reload()
         page.get_by_role("link", name="Moving the Friday deploy").click()
         page.get_by_role("link", name="Side by side").click()
         expect(page.locator(".verdict")).to_be_visible()

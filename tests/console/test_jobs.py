@@ -172,6 +172,7 @@ def test_an_open_conversation_follows_without_moving_the_reader(
     expect(page.locator("#turn-42")).to_be_attached()
     expect(page.locator("#list")).to_contain_text("A new one")
     expect(page.locator("#turn-count")).to_have_text("42 turns")
+    expect(page.get_by_label("Activity")).to_contain_text("2 conversations")
     assert page.locator("#turn-20").bounding_box() == place
     page.get_by_role("button", name="New turns").click()
     expect(page.locator("#turn-42")).to_be_in_viewport()
