@@ -10,6 +10,11 @@ DIMENSIONS = 384
 Json = dict[str, Any]
 
 
+def with_speaker(turn: Json) -> str:
+    """We search a turn's speaker too. The peers can do so only as part of its text."""
+    return ": ".join(turn[name] for name in ("speaker", "text") if name in turn)
+
+
 class LangGraph:
     def __init__(self, url: str) -> None:
         from langgraph.store.postgres import PostgresStore
@@ -29,7 +34,7 @@ class LangGraph:
         from langgraph.store.base import PutOp
 
         self._store.batch(
-            PutOp((user,), f"{thread} {seq}", {"text": turn["text"]})
+            PutOp((user,), f"{thread} {seq}", {"text": with_speaker(turn)})
             for seq, turn in enumerate(turns, start=1)
         )
 
@@ -54,7 +59,7 @@ class Mem0:
 
     def add(self, user: str, thread: str, turns: list[Json]) -> None:
         for seq, turn in enumerate(turns, start=1):
-            message = {"role": turn["role"], "content": turn["text"]}
+            message = {"role": turn["role"], "content": with_speaker(turn)}
             place = {"place": f"{thread} {seq}"}
             self._memory.add([message], user_id=user, metadata=place, infer=False)
 
