@@ -42,6 +42,11 @@ def array(ids: Iterable[object]) -> str:
     return "{" + ",".join(str(each) for each in ids if each is not None) + "}"
 
 
+def vector(numbers: Sequence[float]) -> str:
+    """Of a unit vector, with the digits that half precision keeps."""
+    return ("[" + "%.5f," * len(numbers))[:-1] % tuple(numbers) + "]"
+
+
 @cache
 def columns(model: type[Model], alias: str = "") -> str:
     prefix = alias or model._meta.db_table

@@ -3,11 +3,10 @@
 from collections.abc import Callable
 from functools import partial
 
-from django.db import connection
 from django.db.models import Count, F, Q, QuerySet, TextField
 from django.db.models.functions import Coalesce, Substr
-from pgvector import HalfVector
 
+from agents_memory import sql
 from agents_memory.models import Embedding, Passage
 from agents_memory.queues.work import Batch, Queue
 from agents_memory.retrieval.background import embed_backlog
@@ -104,26 +103,27 @@ def _store(engine: Embedder, model: str, texts: dict[int, str]) -> None:
         raise _Unembeddable(f"{type(error).__name__}: {error}"[:500]) from error
     if not (abs(vectors) <= 1.01).all():
         raise _Unembeddable("The model gave a vector that is not a number.")
-    with connection.cursor() as cursor:
-        # An UPDATE cannot bring back a row that was erased meanwhile, and skipping the rows
-        # that an erasure holds means that the two never deadlock.
-        cursor.execute(
-            """
-            UPDATE search_embeddings
-            SET vector = new.vector, model = %(model)s,
-                attempts = 0, retry_at = NULL, failed_with = NULL, error = NULL
-            FROM unnest(%(ids)s::bigint[], %(vectors)s::halfvec[]) AS new (id, vector)
-            WHERE passage_id = new.id AND passage_id IN (
-                SELECT passage_id FROM search_embeddings
-                WHERE passage_id = ANY(%(ids)s::bigint[]) FOR UPDATE SKIP LOCKED
-            )
-            """,
-            {
-                "model": model,
-                "ids": list(texts),
-                "vectors": [HalfVector(v).to_text() for v in vectors],
-            },
+    # An UPDATE cannot bring back a row that was erased meanwhile, and skipping the rows
+    # that an erasure holds means that the two never deadlock.
+    sql.rows(
+        """
+        UPDATE search_embeddings
+        SET vector = new.vector, model = %(model)s,
+            attempts = 0, retry_at = NULL, failed_with = NULL, error = NULL
+        FROM unnest(%(ids)s::bigint[], string_to_array(%(vectors)s, ' ')::halfvec[])
+            AS new (id, vector)
+        WHERE passage_id = new.id AND passage_id IN (
+            SELECT passage_id FROM search_embeddings
+            WHERE passage_id = ANY(%(ids)s::bigint[]) FOR UPDATE SKIP LOCKED
         )
+        """,
+        {
+            "model": model,
+            "ids": sql.array(texts),
+            "vectors": " ".join(map(sql.vector, vectors.tolist())),
+        },
+        is_prepared=False,
+    )
 
 
 EMBEDDING = EmbeddingQueue()

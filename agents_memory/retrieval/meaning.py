@@ -7,6 +7,7 @@ from functools import cache, cached_property
 
 import regex
 
+from agents_memory import sql
 from agents_memory.problems import ModelUnavailable
 from agents_memory.retrieval.embedders import Embedder, Vectors
 from agents_memory.retrieval.provider import embedder, model_in_use
@@ -29,8 +30,7 @@ class Meaning:
 
     @cached_property
     def literal(self) -> str:
-        """As Postgres reads it, with all the digits that half precision keeps."""
-        return ("[" + "%.5f," * len(self.vector))[:-1] % tuple(self.vector.tolist()) + "]"
+        return sql.vector(self.vector.tolist())
 
 
 class Sense:
