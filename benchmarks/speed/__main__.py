@@ -25,7 +25,7 @@ from benchmarks.targets import Result, draw_results, print_results
 from benchmarks.throwaway import Throwaway, throwaway
 from memory_console.parts import PARTS
 
-QUESTIONS, AT_A_TIME, STARTS = 300, 25, 3
+QUESTIONS, AT_A_TIME, STARTS, BACKLOG = 300, 25, 3, 1500
 # A person, a query, and the places of its evidence.
 Question = tuple[str, str, set[str]]
 
@@ -67,16 +67,25 @@ def read_results(run: Run, peers: list[Peer], questions: list[Question]) -> Iter
     print("Evidence recall@10:", {name: round(mean(each), 3) for name, each in recalls.items()})
 
 
-def backfill_result(run: Run, other: Run, people: list[Person], asked: list[Question]) -> Result:
-    def p95() -> float:
-        return 1000 * quantiles([our_search(run, u, q)[0] for u, q, _ in asked], n=20)[-1]
+def undistilled(install: Throwaway, key: str) -> Run:
+    run = Run(url=install.url, key=key)
+    run.call("PATCH", "settings", json={"long_term": False})
+    return run
 
-    idle = p95()
-    writes.send(other, people)
-    busy = p95()
-    assert other.pending("embedding"), "The backfill ended too soon. Use more data."
-    other.wait()
-    return Result("Search p95 in a backfill, against idle", busy, idle, "ms", at_most=3)
+
+def backfill_result(
+    install: Throwaway, run: Run, people: list[Person], asked: list[Question]
+) -> Result:
+    idle, busy = [our_search(run, user, query)[0] for user, query, _ in asked], []
+    for start in range(0, len(asked), AT_A_TIME):
+        with install.paused("worker"):
+            while run.pending("embedding") < BACKLOG:
+                writes.send(undistilled(install, run.key), people)
+        busy += [our_search(run, u, q)[0] for u, q, _ in asked[start : start + AT_A_TIME]]
+        assert run.pending("embedding"), "The backfill ended too soon. Raise BACKLOG."
+    run.wait()
+    busy_p95, idle_p95 = (1000 * quantiles(each, n=20)[-1] for each in (busy, idle))
+    return Result("Search p95 in a backfill, against idle", busy_p95, idle_p95, "ms", at_most=3)
 
 
 def start_result(install: Throwaway, run: Run, python: Path, asked: Question) -> Result:
@@ -101,9 +110,7 @@ def megabytes(processes: list[psutil.Process]) -> float:
 
 def measure(install: Throwaway, python: Path, people: list[Person]) -> Iterator[Result]:
     key, questions, texts = install.new_key("speed"), questions_of(people), writes.texts_of(people)
-    run, plain, other = (Run(url=install.url, key=key) for _ in range(3))
-    for each in (plain, other):
-        each.call("PATCH", "settings", json={"long_term": False})
+    run, plain = Run(url=install.url, key=key), undistilled(install, key)
 
     with ExitStack() as stack:
         peers = [stack.enter_context(Peer(name, python, install)) for name in ("LangGraph", "Mem0")]
@@ -127,7 +134,7 @@ def measure(install: Throwaway, python: Path, people: list[Person]) -> Iterator[
         yield Result(
             "The same while distilling, against LangGraph", on, rates["LangGraph"], "/s", at_least=1
         )
-        yield backfill_result(run, other, people, questions)
+        yield backfill_result(install, run, people, questions)
         peers[0].close()  # the two share their libraries' pages, which would halve Mem0's share
         theirs = megabytes([psutil.Process(peers[1].process.pid)])
         yield Result(
