@@ -68,14 +68,12 @@ class _Tools:
         with _told_to_the_model("It was not forgotten"):
             # The key may reach everyone, and a shared bucket lists other people's facts too.
             facts = await self._memory.facts(user=self._user, project=self._project, status="all")
-            if not self._is_theirs_alone(facts, fact_id):
+            # The server forgets with it what the same person has in the same words.
+            same = [(fact.user, _words(fact)) for fact in facts if fact.id == fact_id]
+            twins = [f.id for f in facts if f.status == "current" and (f.user, _words(f)) in same]
+            if not all(self._is_theirs_alone(facts, each) for each in (fact_id, *twins)):
                 raise ToolError("No fact with that id is this person's alone.")
-            # What was both written and distilled is two facts, and recall shows only one of them.
-            words = next(_words(fact) for fact in facts if fact.id == fact_id)
-            twins = [f.id for f in facts if f.status == "current" and _words(f) == words]
-            for each in dict.fromkeys([fact_id, *twins]):
-                if self._is_theirs_alone(facts, each):
-                    await self._memory.forget(each, reason="request")
+            await self._memory.forget(fact_id, reason="request")
         return "Forgotten."
 
     def _is_theirs_alone(self, facts: list[Fact], fact_id: str) -> bool:
