@@ -52,9 +52,17 @@ def pytest_configure(config):
 
 
 def pytest_collection_modifyitems(items):
-    """The slowest files go first, so that no process is left with one at the end."""
+    """The slowest files go first, so that no process is left with one at the end.
+
+    Of those, the ones that need the shared install go last, since it is not free when idle.
+    """
+    sharing = {item.path for item in items if "install" in item.fixturenames}
     items.sort(
-        key=lambda item: ("running" not in item.path.parts, "console" not in item.path.parts)
+        key=lambda item: (
+            "running" not in item.path.parts,
+            "console" not in item.path.parts,
+            item.path in sharing,
+        )
     )
 
 
