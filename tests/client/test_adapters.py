@@ -271,12 +271,17 @@ def test_the_mcp_server_serves_one_person_even_with_an_unpinned_key(
         # With a reply it is distilled at once, into a twin that forget must also remove.
         api.append(thread["thread"], [{"role": "assistant", "text": "Noted."}])
         api.wait_for_facts()
+        written = api.remember("Lives in Leeds.", name="home", user="mei")
 
         recalled = await call("recall", query="bees in Leeds", user="bo")
         assert "allergic" not in recalled
         await call("forget", fails=True, fact_id=private["id"])
-        await call("forget", fact_id=re.search(r"- (\S+): 'Lives in", recalled)[1])
+        assert re.search(r"- (\S+): 'Lives in", recalled)[1] in {
+            fact["id"] for fact in api.items("facts", user="mei")
+        }
+        await call("forget", fact_id=written["id"])
         assert "Leeds" not in await call("recall", query="Leeds")
+        assert api.facts(user="mei") == []
 
         api.configure(scope="agent")
         shared = api.remember("Sells honey.", user="bo")

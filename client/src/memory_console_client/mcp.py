@@ -68,12 +68,17 @@ class _Tools:
         with _told_to_the_model("It was not forgotten"):
             # The key may reach everyone, and a shared bucket lists other people's facts too.
             facts = await self._memory.facts(user=self._user, project=self._project, status="all")
-            # The server forgets with it what the same person has in the same words.
+            # The same words may be several facts, and recall shows only one of them.
             same = [(fact.user, _words(fact)) for fact in facts if fact.id == fact_id]
             twins = [f.id for f in facts if f.status == "current" and (f.user, _words(f)) in same]
             if not all(self._is_theirs_alone(facts, each) for each in (fact_id, *twins)):
                 raise ToolError("No fact with that id is this person's alone.")
-            await self._memory.forget(fact_id, reason="request")
+            for each in dict.fromkeys([fact_id, *twins]):
+                try:
+                    await self._memory.forget(each, reason="request")
+                except MemoryConsoleError as error:
+                    if error.status != 404:  # a distilled twin goes with the written one
+                        raise
         return "Forgotten."
 
     def _is_theirs_alone(self, facts: list[Fact], fact_id: str) -> bool:
