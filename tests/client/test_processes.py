@@ -22,30 +22,41 @@ def python(*arguments, environment, typed=""):
     return result
 
 
-FORKING = """
-import multiprocessing, os, sys
+FORKING = '''
+import multiprocessing, os, socket, sys, threading, time
 from memory_console_client import Memory
 
 assert not {"django", "agents", "langchain", "mcp", "openai", "pydantic"} & set(sys.modules)
-memory = Memory("helper", exit_timeout=60)
+memory = Memory("helper", exit_timeout=30)
+resolver, looking_up, getaddrinfo = threading.Lock(), threading.Event(), socket.getaddrinfo
+
+def look_up(*arguments, **options):
+    """The C library takes a lock too, but for too short a time to aim a fork at."""
+    with resolver:
+        looking_up.set()
+        time.sleep(0.2)
+        return getaddrinfo(*arguments, **options)
+
+socket.getaddrinfo = look_up
 
 def say(thread):
     memory.record(thread, [{"role": "user", "content": thread}])
 
 say("before")
+looking_up.wait()
 worker = multiprocessing.get_context("fork").Process(target=say, args=["worker"])
 worker.start()
 worker.join()
 if child := os.fork():
     os.waitpid(child, 0)
 say("parent" if child else "child")
-"""
+'''
 
 
 def test_each_process_flushes_its_own_writes_at_exit(environment, api):
-    python("-c", FORKING, environment=environment)
+    logged = python("-c", FORKING, environment=environment).stderr
     stored = {thread["thread"]: thread["turn_count"] for thread in api.items("threads")}
-    assert stored == {"before": 1, "worker": 1, "child": 1, "parent": 1}
+    assert stored == {"before": 1, "worker": 1, "child": 1, "parent": 1}, logged
 
 
 def test_exit_gives_up_on_a_hung_server_and_says_what_was_lost(environment, relay):

@@ -11,7 +11,7 @@ import socket
 import threading
 import time
 from collections.abc import Awaitable, Callable, Coroutine
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from multiprocessing.util import Finalize
 from typing import Any, TypeVar
@@ -19,13 +19,20 @@ from typing import Any, TypeVar
 import httpx
 
 T = TypeVar("T")
+PAUSE_SECONDS = 5
 
 
 class _Loop(asyncio.SelectorEventLoop):
+    def __init__(self) -> None:
+        super().__init__()
+        self.look_ups = set[Future[Any]]()
+
     async def getaddrinfo(self, host: Any, port: Any, **options: Any) -> Any:
         """Not on the default executor: it is shut before the flush at exit, and exit awaits it."""
         found = Future[Any]()
         found.set_running_or_notify_cancel()
+        self.look_ups.add(found)
+        found.add_done_callback(self.look_ups.discard)
 
         def look_up() -> None:
             try:
@@ -63,7 +70,9 @@ class Background:
                 time.sleep(0.001)
 
         self._loop.call_soon_threadsafe(pause)
-        paused.wait(5)
+        paused.wait(PAUSE_SECONDS)
+        # A look-up that takes longer is waiting for the network, and holds no lock meanwhile.
+        wait(self._loop.look_ups.copy(), PAUSE_SECONDS)
 
     def _finish(self) -> None:
         async def together() -> None:
@@ -87,7 +96,7 @@ def background() -> Background:
 
 
 def _before_fork() -> None:
-    """A lock that the thread held at a fork, such as an import's, would stay held in the child."""
+    """A lock held at a fork, such as an import's or the resolver's, stays held in the child."""
     _starting.acquire()
     if running := _of_process.get(os.getpid()):
         running.pause_while(_starting)
