@@ -8,7 +8,7 @@ from oidc_provider_mock import User, run_server_in_thread
 from memory_console.embedded.servers import Postgres
 from memory_console.home import Home
 from tests.console.browsing import signed_in_client
-from tests.support import PASSWORD, Install, assert_problem, chat, ok
+from tests.support import PASSWORD, Install, assert_problem, chat, eventually, ok
 
 PEOPLE = [
     User(sub="ann", claims={"email": "Ann@example.com", "email_verified": True}),
@@ -55,6 +55,7 @@ def test_a_restore_brings_everything_back_but_what_was_erased_since(own, tmp_pat
     ok(api.put_memory("a", content=bytes(range(256))))
     ok(api.put("core?user=mei", json={"sections": {"profile": "Mei"}}))
     api.wait_until_idle()
+    eventually(lambda: not every_row(own)["reviews"])  # which the API's status leaves out
     before = every_row(own)
     own.run("backup", file)
 
