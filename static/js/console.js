@@ -71,11 +71,16 @@ document.addEventListener("click", (event) => {
   if (button) actions[button.dataset.action](button, event);
 });
 
-// A second click would ask to erase what the first has already erased.
 document.addEventListener("submit", (event) => {
   const question = event.submitter?.closest("[data-confirm]")?.dataset.confirm;
   if (question && !confirm(question)) event.preventDefault();
-  if (event.target.matches(".confirm[method=post]")) event.submitter.disabled = true;
+  if (!event.target.matches(".confirm[method=post]")) return;
+  // A second click would ask to erase what the first has already erased.
+  event.submitter.disabled = true;
+  // A poll that found it gone would reload the page, and so cut off the way to the receipt.
+  document.addEventListener("htmx:beforeOnLoad", (answer) => {
+    if (answer.detail.elt.matches("[data-poll]")) answer.preventDefault();
+  });
 });
 
 document.addEventListener("change", ({ target }) => {

@@ -74,6 +74,22 @@ def test_import_compare_find_by_meaning_forget_and_erase(install, integration, a
     assert "puppy" not in page.evaluate("JSON.stringify([{...localStorage}, {...sessionStorage}])")
 
 
+def test_a_slow_erasure_ends_at_its_receipt_though_the_page_hears_of_it_first(api, page, url):
+    def answer_after_a_poll(route):
+        erased = route.fetch(max_redirects=0)
+        page.wait_for_event("response", lambda response: "hx-refresh" in response.headers)
+        page.wait_for_event("response")  # by now a reload would have begun
+        route.fulfill(response=erased)
+
+    api.append("t", chat("Hello"))
+    page.goto(url(thread="t"))
+    page.get_by_role("link", name="Erase", exact=True).click()
+    expect(page.get_by_role("dialog")).to_be_visible()
+    page.route(re.compile("/erase"), answer_after_a_poll)
+    page.get_by_role("button", name="Erase conversation").click()
+    expect(page.get_by_role("heading", name="The conversation is erased")).to_be_visible()
+
+
 def test_side_by_side_folds_lost_turns_and_opens_them(api, page, url):
     turns = chat(*[f"Line number {n}." for n in range(1, 41)])
     api.append("t", turns)
@@ -158,6 +174,8 @@ def test_a_hit_opens_a_long_conversation_at_the_matching_words(api, page, url):
 def test_a_failed_request_shows_an_error_and_an_expired_sign_in_leaves_the_page(api, page, url):
     for name in ("first", "second"):
         api.append(name, chat(f"The {name} one"))
+    # A hidden page does not poll, so it is the clicks that meet the failures.
+    page.add_init_script("Object.defineProperty(document, 'hidden', {value: true})")
     page.goto(url())
     ok(api.delete("threads/first"))
     page.get_by_role("link", name="The first one").click()
