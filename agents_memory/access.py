@@ -1,6 +1,6 @@
 """The only way a request gets hold of an object. What lies outside its reach is not found."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, TypeVar
 
@@ -46,6 +46,8 @@ class Access:
     project_pin: str | None = None
     # Who it is, for the audit log.
     actor: str = COMMAND_LINE
+    # The person whose facts alone it may remove, as if it were pinned to them.
+    owner: str | None = None
     # Those that it has found. A request asks for its agent many times.
     known_agents: dict[str, Agent] = field(default_factory=dict, init=False, compare=False)
 
@@ -63,6 +65,9 @@ class Access:
     def user(self, named: Any) -> str | None:
         """The person that a request acts for."""
         return _within_pin(limits.optional_user(named), self.user_pin, "person")
+
+    def on_behalf_of(self, named: Any) -> "Access":
+        return replace(self, owner=self.user(named))
 
     def whole_person(self, named: Any, agent: str | None) -> str:
         """A person, all of whose data with this agent, or with all, lies within reach."""
@@ -226,7 +231,8 @@ class Access:
         return {name: pin for name, pin in pins.items() if pin}
 
     def _own(self) -> dict[str, str]:
-        return self._pins() | ({"agent__name": self.agent_pin} if self.agent_pin else {})
+        more = {"agent__name": self.agent_pin, "user": self.owner}
+        return self._pins() | {name: value for name, value in more.items() if value}
 
     def _owned(self, rows: QuerySet[M], agent: str) -> QuerySet[M]:
         # A literal id, where a join would do, lets Postgres read the agent's indexes in order.

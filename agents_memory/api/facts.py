@@ -88,9 +88,11 @@ def list_facts(
 
 
 @router.delete("/agents/{agent}/facts/{id}", auth=ERASE, response=ReceiptOut)
-def forget(request: ApiRequest, agent: str, id: str, reason: Reason = None) -> Erasure:
-    """Forgets it and its earlier versions. The transcript stays."""
-    return forget_fact(request.auth, agent=agent, fact_id=id, reason=reason)
+def forget(
+    request: ApiRequest, agent: str, id: str, reason: Reason = None, user: str | None = None
+) -> Erasure:
+    """Forgets it and its earlier versions: with `user`, only theirs. The transcript stays."""
+    return forget_fact(request.auth.on_behalf_of(user), agent=agent, fact_id=id, reason=reason)
 
 
 @router.get("/agents/{agent}/buckets", auth=READ, response=Listing[BucketOut])

@@ -287,6 +287,10 @@ def test_the_mcp_server_serves_one_person_even_with_an_unpinned_key(
         shared = api.remember("Sells honey.", user="bo")
         await call("forget", fails=True, fact_id=shared["id"])
         assert {private["text"], shared["text"]} <= set(api.facts())
+        api.remember("The hives are in Hull.", name="hives", user="bo")
+        moved = api.remember("The hives are in York.", name="hives", user="mei")
+        await call("forget", fact_id=moved["id"])
+        assert [fact for fact in api.facts() if "hives" in fact] == ["The hives are in Hull."]
 
         relay.mode = "down"
         assert "unavailable" in await call("recall", query="bees")

@@ -11,8 +11,10 @@ from memory_console_client.service import encode, given, segment, thread_path, w
 Reason = Literal["request", "wrong", "sensitive", "legal", "test"]
 
 
-async def forget(link: Link, fact_id: str, *, reason: Reason | None = None) -> Receipt:
-    """Forgets a fact and its earlier versions. The transcript stays."""
+async def forget(
+    link: Link, fact_id: str, *, user: str | None = None, reason: Reason | None = None
+) -> Receipt:
+    """Forgets a fact and its earlier versions: with `user`, only theirs. The transcript stays."""
     try:
         path = f"facts/{UUID(str(fact_id))}"
     except ValueError:
@@ -21,7 +23,7 @@ async def forget(link: Link, fact_id: str, *, reason: Reason | None = None) -> R
         # A queued write may state the fact again, and would bring it back if it came later.
         if not await link.outbox.wait_for(link.outbox.waiting, link.timeout / 2):
             raise Unavailable("earlier writes are still waiting for the server")
-        return await _delete(link, path, reason)
+        return await _delete(link, path, reason, user)
 
 
 async def erase_thread(link: Link, thread: str, *, reason: Reason | None = None) -> Receipt:
@@ -61,6 +63,6 @@ async def _erase(
         return receipt
 
 
-async def _delete(link: Link, path: str, reason: Reason | None) -> Receipt:
-    response = await link.service.request("DELETE", path, params={"reason": reason})
+async def _delete(link: Link, path: str, reason: Reason | None, user: str | None = None) -> Receipt:
+    response = await link.service.request("DELETE", path, params={"reason": reason, "user": user})
     return parse(Receipt, response.json())

@@ -66,27 +66,18 @@ class _Tools:
     async def forget(self, fact_id: str) -> str:
         """Forget one of this person's facts for good. Take its id from recall."""
         with _told_to_the_model("It was not forgotten"):
-            # The key may reach everyone, and a shared bucket lists other people's facts too.
-            facts = await self._memory.facts(user=self._user, project=self._project, status="all")
+            facts = await self._memory.facts(user=self._user, project=self._project)
+            await self._memory.forget(fact_id, user=self._user, reason="request")
             # The same words may be several facts, and recall shows only one of them.
-            same = [(fact.user, _words(fact)) for fact in facts if fact.id == fact_id]
-            twins = [f.id for f in facts if f.status == "current" and (f.user, _words(f)) in same]
-            if not all(self._is_theirs_alone(facts, each) for each in (fact_id, *twins)):
-                raise ToolError("No fact with that id is this person's alone.")
-            for each in dict.fromkeys([fact_id, *twins]):
+            wording = {fact.id: _words(fact) for fact in facts if fact.user == self._user}
+            said = wording.pop(fact_id, None)
+            for twin in (each for each, words in wording.items() if words == said):
                 try:
-                    await self._memory.forget(each, reason="request")
+                    await self._memory.forget(twin, user=self._user, reason="request")
                 except MemoryConsoleError as error:
                     if error.status != 404:  # a distilled twin goes with the written one
                         raise
         return "Forgotten."
-
-    def _is_theirs_alone(self, facts: list[Fact], fact_id: str) -> bool:
-        """Its earlier versions go with it, and in a shared bucket those may be someone else's."""
-        versions = [fact for fact in facts if fact.id == fact_id]
-        for version in versions:
-            versions += [fact for fact in facts if fact.superseded_by == version.id]
-        return {fact.user for fact in versions} == {self._user}
 
 
 def _words(fact: Fact) -> list[str]:
