@@ -126,13 +126,14 @@ def _run(
     if options.time_zone not in available_timezones():
         raise Invalid("must be a time zone's name, such as Europe/Lisbon.", field="time zone")
     if options.date_order not in (None, *DATE_ORDERS):
-        raise Invalid(f"must be {' or '.join(DATE_ORDERS)}.", field="date order")
+        raise Invalid(f"must be one of {', '.join(DATE_ORDERS)}.", field="date order")
     assistants = frozenset(name.strip().casefold() for name in options.assistants)
     reading = Reading(assistants, most_rows)
     calendar = Calendar(
         ZoneInfo(options.time_zone),
         options.date_order,
         lambda: islice(source.records(Reading(assistants, most_rows)), most_rows),
+        reading.remark,
     )
     agent = access.agent_name(options.agent) if options.agent else None
     run = Run(access, agent, access.user(options.user), is_dry, calendar, reading)

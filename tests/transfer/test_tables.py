@@ -61,11 +61,18 @@ def test_a_log_as_people_save_it_gives_the_same_result(load, api, name):
 
 def test_day_against_month_is_asked_for(load, api):
     log = dated("02/03/2026 10:00", "04/03/2026 09:30", "04/03/2026 09:31")
-    with pytest.raises(CommandError, match=r"line 2: at: 04/03/2026 .* --date-order dmy"):
+    with pytest.raises(CommandError, match=r"line 2: timestamp: 04/03/2026 .* --date-order dmy"):
         load(log)
     assert api.items("threads") == []
     load(log, "--date-order=mdy", "--time-zone=Europe/Lisbon")
     assert times(api) == ["2026-02-03T10:00:00Z", "2026-04-03T08:30:00Z", "2026-04-03T08:31:00Z"]
+
+
+def test_a_short_year_may_come_first(load, api):
+    log = dated("26-03-02 10:00", "26-03-14 09:30", "26-03-14 09:31")
+    assert "--date-order ymd" in load(log, "--dry-run")
+    assert "--date-order" not in load(log, "--date-order=ymd")
+    assert times(api) == TIMES
 
 
 def test_a_bad_row_is_named_and_can_be_mended_later(load, api):
@@ -73,7 +80,7 @@ def test_a_bad_row_is_named_and_can_be_mended_later(load, api):
     with pytest.raises(CommandError) as refusal:
         load(damaged)
     assert sorted(reason[:24] for reason in reasons(refusal)) == [
-        "line 2: at: must be a da",
+        "line 2: timestamp: must ",
         "line 6: 'wizard' is neit",
         "line 7: the row has 2 ce",
     ]

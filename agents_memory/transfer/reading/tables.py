@@ -26,7 +26,7 @@ COLUMNS = {
     "chatid chat dialogueid dialogid ticketid ticket",
     "user": "userid user customerid customer personid person email useremail customeremail "
     "username contactid clientid visitorid",
-    "at": "at timestamp createdat sentat datetime created createtime sent ts dateandtime "
+    "timestamp": "at timestamp createdat sentat datetime created createtime sent ts dateandtime "
     "messagetimestamp timestamputc messagetime senttime time createddate messagedate sentdate date",
     "day": "date day messagedate sentdate createddate",
     "seq": "seq turn turnindex turnnumber sequence messageindex",
@@ -135,10 +135,10 @@ def _unknown_role(name: str) -> str:
 def _messages(cells: list[str], header: Header) -> list[dict[str, Any]]:
     cell = {name: cells[index] for name, index in header.columns.items() if index < len(cells)}
     shared = {name: value.strip() for name, value in cell.items() if value.strip()}
-    day, clock = shared.pop("day", ""), shared.get("at", "")
+    day, clock = shared.pop("day", ""), shared.get("timestamp", "")
     if day and (not clock or _CLOCK.match(clock)):
         clock = clock if ":" in clock else re.sub(r"(?<=\d)\.(?=\d)", ":", clock)
-        shared["at"] = f"{day} {clock}".strip()
+        shared["timestamp"] = f"{day} {clock}".strip()
     if "text" in header.columns:
         return [{"role": "", **shared, "text": cell["text"]}]
     sides = {"user": "said", "assistant": "answered"}

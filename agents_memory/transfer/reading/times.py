@@ -14,7 +14,11 @@ from agents_memory.messages.fields import Fields
 from agents_memory.problems import Invalid
 from agents_memory.transfer.reading.records import Conversation, Memory, Record
 
-DATE_ORDERS = {"dmy": "day first", "mdy": "month first"}
+DATE_ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+SHORT_YEARS = (
+    "Dates with a two-digit year were read with the year last. "
+    "If it comes first, as in 26-03-14 for 14 March 2026, give --date-order ymd."
+)
 TIME_FIELDS = (
     *("at", "timestamp", "created_at", "create_time", "created", "sent_at"),
     *("datetime", "ts", "date"),
@@ -48,6 +52,7 @@ class Calendar:
     order: str | None
     # Reads the source once more, should a date need the others to settle it.
     records: Callable[[], Iterable[Record]]
+    remark: Callable[[str], None]
 
     def read(self, value: Any, field: str) -> datetime | None:
         if isinstance(value, str):
@@ -87,7 +92,13 @@ class Calendar:
 
     def _as_iso(self, date: re.Match[str], field: str) -> str:
         first, second, year = int(date[1]), int(date[3]), int(date[4])
-        order = self.order or _order_shown(date) or ("dmy" if first == second else self._file_order)
+        has_short_year = len(date[4]) == 2
+        if self.order == "ymd" and has_short_year:
+            return _iso_date(first, second, year)
+        if not self.order and has_short_year and len(date[1]) == 2 and second <= 12 and year <= 31:
+            self.remark(SHORT_YEARS)
+        order = self.order if self.order != "ymd" else None
+        order = order or _order_shown(date) or ("dmy" if first == second else self._file_order)
         if order is None:
             raise Ambiguous(
                 f"{date[0]} could have the day or the month first. "
@@ -95,8 +106,7 @@ class Calendar:
                 field=field,
             )
         day, month = (first, second) if order == "dmy" else (second, first)
-        year += 0 if year > 99 else 2000 if year < 70 else 1900
-        return f"{datetime(year, month, day, tzinfo=UTC):%Y-%m-%d}"
+        return _iso_date(year, month, day)
 
     @cached_property
     def _file_order(self) -> str | None:
@@ -108,6 +118,11 @@ class Calendar:
         # Whoever writes dates with dots puts the day first.
         orders = shown - {None} or ({"dmy"} if dotted == {True} else set())
         return orders.pop() if len(orders) == 1 else None
+
+
+def _iso_date(year: int, month: int, day: int) -> str:
+    year += 0 if year > 99 else 2000 if year < 70 else 1900
+    return f"{datetime(year, month, day, tzinfo=UTC):%Y-%m-%d}"
 
 
 def _order_shown(date: re.Match[str]) -> str | None:
