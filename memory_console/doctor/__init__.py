@@ -14,6 +14,7 @@ def examine() -> Iterator[Finding]:
         tables = list(_guarded("Migrations", database.migrations))
         yield from _guarded("Durability", database.durability)
         yield from _guarded("pgvector", database.pgvector)
+        yield from _guarded("pg_trgm", database.trigrams)
         yield from tables
         is_usable = not any(finding.is_failure for finding in tables)
     yield from _guarded("Redis", parts.broker)

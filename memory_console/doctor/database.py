@@ -74,6 +74,14 @@ def judge_pgvector(version: str | None) -> Finding:
     return ok(part, f"{version}.")
 
 
+def trigrams() -> Iterator[Finding]:
+    if _value("SELECT name FROM pg_available_extensions WHERE name = 'pg_trgm'"):
+        yield ok("pg_trgm", "Available.")
+    else:
+        remedy = "Install Postgres's contrib package on the database's machine."
+        yield failed("pg_trgm", "Not installed.", remedy)
+
+
 def migrations() -> Iterator[Finding]:
     executor = MigrationExecutor(connection)
     if plan := executor.migration_plan(executor.loader.graph.leaf_nodes()):

@@ -44,6 +44,7 @@ def test_an_install_in_health_and_then_without_its_broker_and_its_database(new_i
     with fake_llm() as llm:
         healthy = new_install.run("doctor", MEMORY_LLM_URL=llm.url, MEMORY_LLM_MODEL="m").stdout
     assert f"{new_install.url}/healthz answers 200" in healthy
+    assert re.search("pg_trgm +Available", healthy)
     assert llm.asked == ["This is a health check."]
 
     api.get("threads/zanzibar", params={"user": "quentin"})
