@@ -88,8 +88,10 @@ def by_thread(pool: Pool) -> Numbers:
     keys = np.where(pool.is_turn, pool.thread, -pool.passage)
     threads, thread_of = np.unique(keys, return_inverse=True)
     times = np.array([np.bincount(thread_of, row) for row in pool.has_term])
-    counted = threads > 0 if pool.is_turn.any() else threads < 0
-    worth = rarity((times[:, counted] > 0).sum(axis=1), counted.sum())
+    # Candidates are chosen for having the words, so among them the rarest would seem common.
+    if (worth := pool.statistics.thread_rarity) is None:
+        counted = threads > 0 if pool.is_turn.any() else threads < 0
+        worth = rarity((times[:, counted] > 0).sum(axis=1), counted.sum())
     return np.asarray(worth @ (times * (K1 + 1) / (times + K1)))[thread_of] / _query_size(pool)
 
 

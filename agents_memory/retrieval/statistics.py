@@ -35,13 +35,25 @@ class Statistics:
     mean_words: float
     cosine_mean: float
     cosine_deviation: float
+    # Passages for each conversation. None where the pool is the whole scope, and shows them all.
+    thread_length: float | None = None
 
     @property
     def rarity(self) -> Numbers:
         return rarity(self.found_in, self.size)
 
+    @property
+    def thread_rarity(self) -> Numbers | None:
+        """Among conversations, as if each word were spread evenly over them."""
+        if self.thread_length is None:
+            return None
+        threads = self.size / self.thread_length
+        return rarity(
+            threads * (1 - (1 - self.found_in / self.size) ** self.thread_length), threads
+        )
 
-def rarity(found_in: Numbers, among: int) -> Numbers:
+
+def rarity(found_in: Numbers, among: float) -> Numbers:
     return np.log(1 + (among - found_in + 0.5) / (found_in + 0.5))
 
 
@@ -52,6 +64,7 @@ class _Sketch:
     size: int
     sampled: int
     mean_words: float
+    thread_length: float
     found_in: dict[str, int]
     vectors: Vectors
     expires: float
@@ -84,6 +97,7 @@ def count_scope(
         mean_words=sketch.mean_words,
         cosine_mean=float(cosines.mean()),
         cosine_deviation=float(cosines.std()) or 0.1,
+        thread_length=sketch.thread_length,
     )
 
 
@@ -116,13 +130,13 @@ def _make_sketch(scope: Scope, model: str | None) -> _Sketch:
     began = time.monotonic()
     ((size,),) = scope.rows(f"SELECT count(*) FROM {scope.table}")
     share = min(SAMPLED_TEXTS / max(size, 1), 1)
-    ((sampled, mean_words, found_in, vectors),) = scope.rows(
+    ((sampled, openings, mean_words, found_in, vectors),) = scope.rows(
         f"""
         WITH sample AS MATERIALIZED (
-            SELECT id, word_count, terms FROM {scope.table}
+            SELECT id, word_count, terms, seq = 1 AND start = 0 AS opens FROM {scope.table}
             WHERE hashint8(id) & 16777215 < %(below)s
         )
-        SELECT count(*), avg(word_count)::float8, (
+        SELECT count(*), count(*) FILTER (WHERE opens), avg(word_count)::float8, (
             SELECT json_object_agg(word, times) FROM (
                 SELECT word, count(*) AS times FROM sample, unnest(tsvector_to_array(terms)) word
                 WHERE %(has_words)s GROUP BY word HAVING count(*) >= {FEWEST_SAMPLED}
@@ -143,6 +157,5 @@ def _make_sketch(scope: Scope, model: str | None) -> _Sketch:
     # While few have vectors, their spread is soon out of date.
     life = SKETCH_LIFE if model is None or len(known) > SAMPLED_VECTORS // 4 else 10
     matrix = np.array(known, dtype=np.float32)
-    return _Sketch(
-        size, sampled, mean_words or 1, found_in or {}, matrix, now + life * (now - began)
-    )
+    length, expires = max(sampled, 1) / max(openings, 1), now + life * (now - began)
+    return _Sketch(size, sampled, mean_words or 1, length, found_in or {}, matrix, expires)

@@ -19,7 +19,7 @@ from agents_memory.retrieval.statistics import MOST_SCANNED
 
 PREFIX = "vectors_of_"
 CHECK_SECONDS = 60
-SEARCH_BREADTH = 200
+SEARCH_BREADTH = 400
 MOST_DIMENSIONS = 4000
 # The graph is built in memory while it fits, which is many times faster.
 BUILD_BYTES_PER_NUMBER, MOST_BUILD_KIB = 5, 2 * 2**20

@@ -2,7 +2,7 @@
 
 python -m benchmarks.scale [--sizes N ...] [--keep FOLDER] [--chart FILE]
 
-A million turns take about 5 GB of disk and, on two cores, up to twenty minutes to generate.
+A million turns take about 5 GB of disk and, on two cores, up to half an hour to generate.
 """
 
 import argparse

@@ -20,4 +20,7 @@ def test_a_large_agent_is_searched_nearly_as_an_exact_scan_would(new_install):
     # A filter that few pass must not shorten the results.
     facts = hits("where do I live now?", kinds=["fact"], limit=20)
     assert [hit["kind"] for hit in facts] == ["fact"] * 20
+    # A rare word counts for its conversation, though nearly every candidate has it.
+    (best,) = hits("what about the dehumidifier?", without=["meaning"], explain=True, limit=1)
+    assert best["signals"]["thread"] > 0.5
     assert hits("xqzvt plorb") == []
