@@ -82,6 +82,29 @@ def test_a_restore_brings_everything_back_but_what_was_erased_since(own, tmp_pat
     assert api.append("d", chat("Writes go on"))["seqs"] == [3]
 
 
+OLDER_BACKUP = """
+from pathlib import Path
+from django.core.management import call_command
+from agents_memory.transfer.backup import write_backup
+call_command("migrate", "agents_memory", "0002")
+write_backup(Path({file!r}))
+call_command("migrate")
+"""
+
+
+def test_a_backup_of_older_tables_is_brought_forward(own, tmp_path):
+    api, file = own.client(own.new_key("older")), str(tmp_path / "backup")
+    api.say("old", "I live in Leeds.")
+    api.wait_until_idle()
+    own.run("shell", "--command", OLDER_BACKUP.format(file=file))
+    api.append("later", chat("After the backup"))
+    own.run("restore", file)
+    assert [thread["thread"] for thread in api.items("threads")] == ["old"]
+    api.say("new", "I moved to York.")
+    assert api.facts() == ["Moved to York."]
+    assert "I live in Leeds." in api.found("Leeds")
+
+
 def test_single_sign_on_admits_only_a_verified_address_that_was_given_a_role(own):
     arguments = ("createoperator", "root", "--role=admin", "--integration=sso")
     own.run(*arguments, MEMORY_OPERATOR_PASSWORD=PASSWORD)
