@@ -20,7 +20,12 @@ class _Cursor(psycopg.Cursor[Any]):
     is_prepared = True
 
     def execute(self, query: Any, params: Any = None, **_: Any) -> Any:
-        return super().execute(query, params, prepare=self.is_prepared, binary=True)
+        # Left set, it makes psycopg keep the ORM's last 100 queries, with all their values.
+        self.connection.prepare_threshold = 0 if self.is_prepared else None
+        try:
+            return super().execute(query, params, binary=True)
+        finally:
+            self.connection.prepare_threshold = None
 
 
 def rows(sql: str, parameters: Parameters = (), *, is_prepared: bool = True) -> list[Any]:

@@ -109,6 +109,7 @@ MIDDLEWARE = [
     "agents_memory.api.timing.time_requests",
     "agents_memory.console.middleware.private_responses",
     "agents_memory.api.errors.explain_wrong_methods",
+    "agents_memory.api.gate.release_bodies",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -129,8 +130,6 @@ if _database["ENGINE"] != "django.db.backends.postgresql":
 _database["CONN_HEALTH_CHECKS"] = True
 _database["OPTIONS"] = {
     "connect_timeout": 5,
-    # Only agents_memory.sql prepares statements, and it says which. Django would forbid it.
-    "prepare_threshold": 2**31,
     **_database.get("OPTIONS", {}),
     "pool": {"min_size": 1, "max_size": WEB_THREADS + 2, "timeout": 5, "reconnect_timeout": 3},
 }

@@ -1,14 +1,16 @@
 """What a request passes before its route runs: the key, the scope and the size of its body."""
 
 import json
+from io import BytesIO
 from typing import Any
 
-from django.http import HttpRequest, UnreadablePostError
+from django.http import HttpRequest, HttpResponse, UnreadablePostError
 from ninja.parser import Parser
 from ninja.security import HttpBearer
 
 from agents_memory import limits
 from agents_memory.access import Access
+from agents_memory.api.errors import View
 from agents_memory.preconditions import Preconditions
 from agents_memory.problems import Invalid, Problem, TooLarge, Unauthenticated
 from agents_memory.tenancy.credentials import access_by_key
@@ -55,6 +57,18 @@ class Key(HttpBearer):
     def authenticate(self, request: HttpRequest, token: str) -> Access:
         agent = request.resolver_match.kwargs.get("agent", "") if request.resolver_match else ""
         return access_by_key(token.strip(), agent=agent)
+
+
+def release_bodies(get_response: View) -> View:
+    """Middleware. A request refers to itself, so it may outlive hundreds of later ones."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        request._body = b""
+        request._stream = request.META["wsgi.input"] = BytesIO()  # granian's keeps its buffer
+        return response
+
+    return middleware
 
 
 def _check_path(path: bytes) -> None:

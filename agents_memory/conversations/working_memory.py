@@ -58,7 +58,7 @@ def store_checkpoint(thread: Thread, checkpoint: Checkpoint, *, origin: str) -> 
     memory = WorkingMemory(
         integration_id=thread.integration_id,
         agent_id=thread.agent_id,
-        thread=thread,
+        thread_id=thread.pk,  # the thread itself would make a cycle, which keeps the payload alive
         payload=checkpoint.payload,
         content_type=checkpoint.content_type,
         size=len(checkpoint.payload),

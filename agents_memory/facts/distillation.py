@@ -47,7 +47,7 @@ def queue_turns(turns: Sequence[Turn]) -> None:
         (
             Distillation(
                 integration_id=turn.integration_id,
-                turn=turn,
+                turn_id=turn.pk,  # the turn itself would make a cycle, which keeps its text alive
                 at=turn.at,
                 retry_at=None
                 if turn.seq < replied.get(turn.thread_id, 0) or turn.marked_unanswered
