@@ -84,6 +84,7 @@ def test_a_bad_row_is_named_and_can_be_mended_later(load, api):
         "line 6: 'wizard' is neit",
         "line 7: the row has 2 ce",
     ]
+    assert "line 2: timestamp: must be a date" in min(reasons(refusal))
     assert transcripts(api) == {"a": SAID["a"][1:], "b": SAID["b"]}
     assert "Stored 1 turn." in load(LOG)
     assert "Stored nothing" in load(LOG)
