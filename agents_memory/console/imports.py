@@ -24,6 +24,7 @@ LINES_SHOWN = 4
 # A message names the command's flag. Here the form has a field for it.
 _FIELDS = {
     "with --date-order dmy or --date-order mdy": "under “Dates”",
+    "give --date-order ymd": "choose “Year first” under “Dates”",
     "with --assistant": "under “The assistant's name”",
     "--user": "“Person”",
     "--agent": "“Agent”",
