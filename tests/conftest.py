@@ -15,7 +15,7 @@ from benchmarks.throwaway import isolated_environment
 from memory_console.embedded.services import services
 from memory_console.home import Home
 from memory_console.tuning import tune_process
-from tests.template import copy_template, template
+from tests.system.template import copy_template, template
 
 settings.register_profile(
     "seeded",

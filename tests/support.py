@@ -9,7 +9,7 @@ from django.db import connection
 from benchmarks.throwaway import Throwaway, wait_for
 from benchmarks.throwaway import free_port as free_port
 from memory_console.embedded.process import is_alive
-from tests.template import copy_template
+from tests.system.template import copy_template
 
 ROOT = Path(__file__).resolve().parent.parent
 PASSWORD = "a long enough password"

@@ -1,0 +1,57 @@
+"""Postgres ends the request's connection, at points throughout each route."""
+
+import json
+import os
+from itertools import count
+
+import psycopg
+from django.db import connection
+from django.test import Client
+
+from tests.routes import operations, real_values
+from tests.support import chat
+
+BODIES = {
+    "turns": {"turns": chat("Hello.", "Hello.")},
+    "facts": {"text": "Likes jam.", "user": "mei"},
+    "core": {"sections": {"persona": "Be brief."}},
+    "search": {"query": "tea"},
+    "recall": {"query": "tea", "user": "mei"},
+}
+
+
+class Cut:
+    """Ends the connection just before the query with this number."""
+
+    def __init__(self, admin, at):
+        self.admin, self.left = admin, at
+
+    def __call__(self, execute, *query):
+        self.left -= 1
+        if self.left == 0:
+            backend = connection.connection.info.backend_pid
+            self.admin.execute("SELECT pg_terminate_backend(%s)", [backend])
+        return execute(*query)
+
+
+def test_every_route_answers_503_wherever_it_loses_the_database(api):
+    values = real_values(api)
+    api.wait_until_idle()
+    headers = {"Authorization": api.headers["Authorization"], "Host": "localhost"}
+    client = Client(headers=headers, raise_request_exception=False)
+    with psycopg.connect(os.environ["DATABASE_URL"], autocommit=True) as admin:
+        for method, path in [("GET", "/healthz"), *operations(api)]:
+            body = json.dumps(BODIES.get(path.rpartition("/")[2], {}))
+            address = path.format(**values) + "?days=1" * path.endswith("retention")
+            for at in (2**n for n in count()):
+                cut = Cut(admin, at)
+                with connection.execute_wrapper(cut):
+                    answer = client.generic(method, address, body, "application/json")
+                connection.close()  # as the end of a real request does
+                if cut.left > 0:
+                    break
+                assert answer.status_code == 503, (method, path, at)
+                assert answer["Retry-After"]
+                assert answer["Content-Type"] == "application/problem+json"
+            assert answer.status_code < 300 or "receipts" in path, (method, path)
+    assert api.get("threads").status_code == 200

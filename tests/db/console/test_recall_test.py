@@ -1,0 +1,109 @@
+"""The Recall test. Each verdict's situation is built for real."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browsing import ruling, signed_in_client
+from tests.support import chat, ok
+
+DINNER = "what should I cook for dinner"
+
+
+@pytest.fixture
+def verdict(install, integration, operator):
+    browser = signed_in_client(install, operator("viewer").username)
+    return lambda query, expected, **more: ruling(browser, integration, query, expected, **more)
+
+
+def test_recalled_correctly_or_never_said(api, verdict):
+    api.say("t", "I live in Leeds.")
+    api.wait_until_idle()
+    assert verdict("where do I live", "lives in Leeds").startswith("Recalled correctly")
+    assert verdict("where do I live", "lives in Paris").startswith("Never said")
+    assert "nearest that this caller has Lives in Leeds" in verdict("", "lives in london")
+
+
+def test_another_passage_of_a_long_turn_is_not_taken_for_it(api, verdict):
+    long = "Hint: marmalade. " + "The report goes on and on. " * 120 + "Zebulon fixed the boiler."
+    api.append("t", chat("", long), user="mei")
+    api.wait_until_idle()
+    assert "another of its passages" in verdict("who fixed the boiler?", "marmalade")
+
+
+def test_said_in_another_bucket(api, verdict):
+    api.say("t", "Hello there.")
+    api.say("u", "I am allergic to peanuts.", user="mei@example.com")
+    ok(
+        api.post(
+            "../other/threads/t/turns", json={"user": "mei", "turns": chat("I am vegan.", "Noted.")}
+        ),
+        201,
+    )
+    api.wait_until_idle()
+    found = verdict(DINNER, "allergic to peanuts")
+    assert found.startswith("Said, but in another bucket It was said by mei@example.com")
+    assert "said by mei to the agent other" in verdict(DINNER, "vegan")
+
+
+def test_not_yet_distilled_or_embedded(install, api, verdict):
+    with install.paused("worker"):
+        api.append("t", chat("I am vegan.", "Noted."), user="mei")
+        api.remember("Is allergic to peanuts.", user="mei")
+        assert verdict(DINNER, "vegan").startswith("Not yet distilled")
+        assert verdict(DINNER, "peanuts").startswith("Not yet embedded")
+
+
+def test_distillation_found_no_fact(api, verdict):
+    api.say("t", "Ich fahre einen Skoda.")
+    api.wait_until_idle()
+    assert verdict("xqzvt", "Skoda").startswith("Said, but distillation found no fact")
+
+
+def test_superseded_and_by_what_or_ended(api, verdict):
+    for text in ("I live in Leeds.", "I moved to York.", "I'm vegan.", "I'm not vegan any more."):
+        api.say("t", text)
+    found = verdict("where do I live", "lives in Leeds")
+    assert found.startswith("Superseded")
+    assert "Moved to York" in found
+    assert verdict(DINNER, "is vegan").startswith("Ended")
+
+
+def test_forgotten(api, verdict):
+    api.say("t", "I am allergic to peanuts.")
+    ok(api.delete(f"facts/{api.items('facts')[0]['id']}"))
+    assert verdict("peanuts", "allergic to peanuts").startswith("Forgotten")
+
+
+def test_stored_but_ranked_low_or_switched_off(api, verdict):
+    api.append(
+        "t", chat(*[f"Which dinner should I cook on day {n}?" for n in range(44)]), user="mei"
+    )
+    api.remember("Owns a Skoda, and eats dinner in it.", user="mei")
+    api.wait_until_idle()
+    assert re.match("Stored, but ranked 4[56]th", verdict(DINNER, "Skoda"))  # a digest may lead
+    api.configure(long_term=False)
+    assert verdict(DINNER, "Skoda").startswith("Long-term memory is off")
+
+
+def test_over_the_budget_with_a_remedy_that_works(api, page, url):
+    for text in (
+        "Cooks dinner on Sundays.",
+        "Cooks curry for dinner.",
+        "Eats no peanuts at dinner.",
+    ):
+        api.remember(text, user="mei")
+    api.wait_until_idle()
+    page.goto(url("facts/?person=mei"))
+    page.get_by_role("link", name="Recall test").click()
+    page.get_by_label("Query").fill(DINNER)
+    page.get_by_label("Token budget").fill("80")
+    page.get_by_label("What should have come back?").fill("peanuts")
+    expect(page.locator(".ruling h3")).to_have_text("Ranked, but over the budget")
+    expect(page.locator(".budget-line + ol")).to_contain_text("Eats no peanuts")
+    expect(page.locator(".memory .signals").first).to_contain_text("meaning")
+    page.get_by_text("The exact prompt").click()
+    assert page.locator("#prompt pre").inner_text() == api.recall(DINNER, max_tokens=80)["prompt"]
+    page.get_by_role("link", name="Try that").click()
+    expect(page.locator(".ruling h3")).to_have_text("Recalled correctly")

@@ -1,0 +1,98 @@
+import re
+import uuid
+from contextlib import suppress
+
+import pytest
+from playwright.sync_api import Error, expect, sync_playwright
+
+from tests.browsing import launch_chromium
+from tests.support import PASSWORD
+
+expect.set_options(timeout=20_000)
+FAULTS = re.compile("Security Policy|htmx:sendAbort")
+
+
+@pytest.fixture(scope="package")
+def window():
+    """One for all, as opening it takes seconds. Its event loop must not outlive these tests."""
+    with sync_playwright() as playwright:
+        context = launch_chromium(playwright).new_context(
+            viewport={"width": 1440, "height": 900}, timezone_id="Asia/Tokyo"
+        )
+        context.new_page()
+        yield context
+
+
+@pytest.fixture
+def tab(window):
+    """Fails the test on a script error, a breach of the content policy or a foreign request."""
+    faults = []
+    window.clear_cookies()
+    window.set_offline(False)
+    with window.new_page() as page:
+        page.on("pageerror", faults.append)
+        page.on("dialog", faults.append)
+        page.on("console", lambda note: FAULTS.search(note.text) and faults.append(note.text))
+        page.on(
+            "request",
+            lambda sent: sent.url.startswith("http://127.0.0.1") or faults.append(sent.url),
+        )
+        yield page
+        with suppress(Error):  # a blank page has no storage
+            page.evaluate("localStorage.clear()")
+    assert faults == []
+
+
+@pytest.fixture
+def operator(install, integration):
+    from agents_memory.tenancy.credentials import create_operator
+
+    def make(role="support", integration=integration):
+        name = uuid.uuid4().hex[:10]
+        return create_operator(name=name, password=PASSWORD, role=role, integration=integration)
+
+    return make
+
+
+@pytest.fixture
+def url(install, integration):
+    """The address of a page of the agent `helper`, or of the thread with this key."""
+    from agents_memory.models import Thread
+
+    def build(path="conversations/", *, thread=None):
+        if thread:
+            found = Thread.objects.get(integration__name=integration, key=thread)
+            path = f"conversations/{found.pk}/{'' if path == 'conversations/' else path}"
+        return f"{install.url}/memory/{integration}/helper/{path}"
+
+    return build
+
+
+@pytest.fixture
+def signed_in_as(tab, install, api, integration):
+    """Without the form, whose password hashing would be much of a short test."""
+    from django.contrib.auth.models import User
+    from django.test import Client
+
+    from agents_memory.models import Integration
+
+    def sign_in(role):
+        operator, client = User.objects.create(username=uuid.uuid4().hex[:10]), Client()
+        operator.grants.create(integration=Integration.objects.get(name=integration), role=role)
+        client.force_login(operator, "django.contrib.auth.backends.ModelBackend")
+        ((name, cookie),) = client.cookies.items()
+        tab.context.add_cookies([{"name": name, "value": cookie.value, "url": install.url}])
+        tab.goto(install.url)
+        return tab
+
+    return sign_in
+
+
+@pytest.fixture
+def page(signed_in_as):
+    return signed_in_as("support")
+
+
+@pytest.fixture
+def admin(signed_in_as):
+    return signed_in_as("admin")

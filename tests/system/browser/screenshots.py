@@ -1,0 +1,46 @@
+"""Not a test: what scripts/screenshots runs."""
+
+import tempfile
+from pathlib import Path
+
+from playwright.sync_api import expect, sync_playwright
+
+from tests.browsing import launch_chromium, sign_in
+from tests.support import PASSWORD, ROOT, Install
+
+IMAGES = ROOT / "docs/images"
+
+
+def main():
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Install(Path(folder) / "home") as install,
+        sync_playwright() as playwright,
+    ):
+        install.up("--demo")
+        install.run("createoperator", "admin", "--role=admin", MEMORY_OPERATOR_PASSWORD=PASSWORD)
+        page = launch_chromium(playwright).new_page(viewport={"width": 1440, "height": 1180})
+        page.goto(install.url)
+        sign_in(page, "admin")
+        expect(page.locator(".pipeline-link")).to_contain_text("up to date", timeout=90_000)
+        page.reload()
+        page.get_by_role("link", name="Moving the Friday deploy").click()
+        page.get_by_role("link", name="Side by side").click()
+        expect(page.locator(".verdict")).to_be_visible()
+        page.screenshot(path=IMAGES / "side-by-side.png")
+
+        page.set_viewport_size({"width": 1440, "height": 800})
+        page.goto(f"{install.url}/memory/demo-shop/")
+        page.locator("#list a", has=page.locator(".badge")).first.click()
+        expect(page.locator(".transcript")).to_be_visible()
+        expect(page.locator(".bars")).to_be_visible()
+        page.screenshot(path=IMAGES / "conversations.png")
+
+        page.get_by_role("link", name="Facts", exact=True).click()
+        expect(page.locator(".fact").first).to_be_visible()
+        expect(page.locator(".pipeline-link")).to_contain_text("up to date")
+        page.screenshot(path=IMAGES / "facts.png")
+
+
+if __name__ == "__main__":
+    main()
