@@ -123,6 +123,15 @@ class Throwaway(ExitStack):
     def database_url(self) -> str:
         return Postgres(Home(self.home)).url
 
+    @property
+    def redis_url(self) -> str:
+        return Redis(Home(self.home)).url
+
+    @property
+    def servers(self) -> dict[str, str]:
+        """The settings that lead another process to this install's Postgres and Redis."""
+        return {"DATABASE_URL": self.database_url, "REDIS_URL": self.redis_url}
+
     def database(self) -> psycopg.Connection[tuple[Any, ...]]:
         return psycopg.connect(self.database_url, autocommit=True)
 
@@ -132,10 +141,11 @@ class Throwaway(ExitStack):
 
     def beside(self, *command: str, **environment: str) -> subprocess.Popen[bytes]:
         """Starts one more process on the install's servers, until the install is left."""
-        servers = {"DATABASE_URL": self.database_url, "REDIS_URL": Redis(Home(self.home)).url}
         process = self.enter_context(
             subprocess.Popen(
-                command, env=self.environment | servers | environment, stdout=subprocess.DEVNULL
+                command,
+                env=self.environment | self.servers | environment,
+                stdout=subprocess.DEVNULL,
             )
         )
         self.callback(process.terminate)

@@ -1,21 +1,19 @@
-"""One real install serves most tests. Each test has an integration of its own in it."""
+"""What the tiers share. tests/db and tests/system each say what `site` is."""
 
 import os
 import tempfile
+import threading
 import uuid
-from contextlib import ExitStack, suppress
 from pathlib import Path
 
-import django
 import pytest
-from django.db import DatabaseError
 from hypothesis import HealthCheck, settings
 
-from benchmarks.throwaway import isolated_environment
-from memory_console.embedded.services import services
-from memory_console.home import Home
-from memory_console.tuning import tune_process
-from tests.system.template import copy_template, template
+from agents_memory.models import Thread
+from agents_memory.tenancy.credentials import create_key, create_operator
+from tests.postgres import stop_postgres
+from tests.scripted_llm import FakeLlm
+from tests.support import PASSWORD, ROOT
 
 settings.register_profile(
     "seeded",
@@ -26,29 +24,16 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+SLOWEST_FIRST = ("tests/system/test_", "tests/system/browser/", "tests/db/", "tests/")
+
 
 def pytest_configure(config):
-    tune_process()
-    stack = ExitStack()
-    config.add_cleanup(stack.close)
+    """Makes the folder that a run's processes share. xdist's workers inherit its name."""
     if not hasattr(config, "workerinput"):
-        stack.enter_context(template())
-        if config.getoption("dist", "no") != "no":
-            return  # xdist's controller runs no test
-    home = Home(Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="memory tests "))))
-    environment = isolated_environment(home.path)
-    os.environ.clear()
-    os.environ.update(
-        environment,
-        DJANGO_SETTINGS_MODULE="memory_console.settings",
-        DJANGO_ALLOW_ASYNC_UNSAFE="1",  # Playwright keeps an event loop on this thread
-    )
-    copy_template(home.path)
-    stack.enter_context(services(home))
-    django.setup()
-    from django.db import connection
-
-    stack.callback(connection.close_pool)
+        folder = tempfile.TemporaryDirectory(prefix="memory test run ")
+        os.environ["TESTS_RUN_FOLDER"] = folder.name
+        config.add_cleanup(folder.cleanup)
+        config.add_cleanup(lambda: stop_postgres(Path(folder.name) / "db"))
 
 
 def pytest_collection_modifyitems(items):
@@ -57,30 +42,13 @@ def pytest_collection_modifyitems(items):
     Of those, the ones that need the shared install go last, since it is not free when idle.
     """
     sharing = {item.path for item in items if "install" in item.fixturenames}
-    items.sort(
-        key=lambda item: (
-            "running" not in item.path.parts,
-            "console" not in item.path.parts,
-            item.path in sharing,
-        )
-    )
 
+    def place(item):
+        path = item.path.relative_to(ROOT).as_posix()
+        group = [path.startswith(start) for start in SLOWEST_FIRST].index(True)
+        return group, item.path in sharing, path
 
-@pytest.fixture(scope="session")
-def install():
-    from tests.support import Install
-
-    with Install(Path(os.environ["MEMORY_HOME"])) as shared:
-        yield shared.up()
-
-
-@pytest.fixture
-def new_install(tmp_path):
-    """A home of its own, not yet started."""
-    from tests.support import Install
-
-    with Install(tmp_path / "my home") as own:
-        yield own
+    items.sort(key=place)
 
 
 @pytest.fixture
@@ -89,19 +57,11 @@ def integration():
 
 
 @pytest.fixture
-def client_for(install, integration):
-    from agents_memory.pipeline import QUEUES
-    from agents_memory.tenancy.credentials import create_key
-
+def client_for(site, integration):
     def make(scopes=("read", "write", "erase", "configure"), integration=integration, **pins):
-        return install.client(create_key(integration=integration, scopes=scopes, **pins))
+        return site.client(create_key(integration=integration, scopes=scopes, **pins))
 
-    yield make
-    # Work that no test waits for would take the cores from those that follow.
-    for queue in QUEUES.values():
-        with suppress(DatabaseError):
-            left = queue.waiting().filter(integration__name=integration)
-            queue.table.objects.filter(pk__in=left).update(failed_with=queue.model)
+    return make
 
 
 @pytest.fixture
@@ -113,3 +73,33 @@ def api(client_for):
 def undistilled(api):
     """For tests of the facts that an agent writes, which distilled ones would stand among."""
     api.configure(long_term=False)
+
+
+@pytest.fixture
+def operator(site, integration):
+    def make(role="support", integration=integration):
+        name = uuid.uuid4().hex[:10]
+        return create_operator(name=name, password=PASSWORD, role=role, integration=integration)
+
+    return make
+
+
+@pytest.fixture
+def url(site, integration):
+    """The address of a page of the agent `helper`, or of the thread with this key."""
+
+    def build(path="conversations/", *, thread=None):
+        if thread:
+            found = Thread.objects.get(integration__name=integration, key=thread)
+            path = f"conversations/{found.pk}/{'' if path == 'conversations/' else path}"
+        return f"{site.url}/memory/{integration}/helper/{path}"
+
+    return build
+
+
+@pytest.fixture(scope="module")
+def llm():
+    with FakeLlm() as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()

@@ -1,20 +1,23 @@
-"""Drives the product from outside: its command, and its API."""
+"""Drives the product through its API, in this process or in a real install alike."""
 
+import os
+from abc import ABC, abstractmethod
 from pathlib import Path
 from urllib.parse import quote
 
 import httpx
 from django.db import connection
 
-from benchmarks.throwaway import Throwaway, wait_for
 from benchmarks.throwaway import free_port as free_port
-from memory_console.embedded.process import is_alive
-from tests.system.template import copy_template
+from benchmarks.throwaway import wait_for
 
 ROOT = Path(__file__).resolve().parent.parent
 PASSWORD = "a long enough password"
-# Each client would load the certificates anew, which takes longer than many a test.
-TLS = httpx.create_ssl_context()
+
+
+def run_folder():
+    """A temporary folder that all the processes of this run share."""
+    return Path(os.environ["TESTS_RUN_FOLDER"])
 
 
 def eventually(check, seconds=60):
@@ -54,6 +57,10 @@ def tables_holding(marker):
 
 class Api(httpx.Client):
     """Paths are relative to the agent `helper`; `../../` leads to the API's root."""
+
+    def __init__(self, *, wait_until, **options):
+        super().__init__(**options)
+        self.wait_until = wait_until
 
     def thread(self, key):
         return f"threads/{quote(key, safe='')}"
@@ -98,7 +105,7 @@ class Api(httpx.Client):
         self.wait_for_facts()
 
     def wait_for_facts(self):
-        eventually(lambda: self.status()["pending"]["distillation"] == 0)
+        self.wait_until(lambda: self.status()["pending"]["distillation"] == 0)
 
     def search(self, query, **fields):
         return ok(self.post("search", json={"query": query, **fields}))
@@ -113,34 +120,30 @@ class Api(httpx.Client):
         return ok(self.get(f"{self.thread(key)}/context"))
 
     def wait_until_idle(self):
-        eventually(lambda: not any(self.status()["pending"].values()))
+        self.wait_until(lambda: not any(self.status()["pending"].values()))
 
     def status(self):
         return ok(self.get("../../status"))
 
     def wait_for_vectors(self):
-        eventually(lambda: self.status()["pending"]["embedding"] == 0)
+        self.wait_until(lambda: self.status()["pending"]["embedding"] == 0)
 
 
-class Install(Throwaway):
-    def migrated(self):
-        """Skips the work of a first start, for a test that is not about it."""
-        copy_template(self.home)
-        return self
+class Site(ABC):
+    """The product under test, at the address `url`."""
 
-    def client(self, key=None):
-        key = (
-            key
-            or self.run(
-                "createkey", "--integration=own", "--scopes=read,write,erase,configure"
-            ).stdout
+    @abstractmethod
+    def http_client(self, kind=httpx.Client, **options):
+        """An httpx client that reaches it."""
+
+    @abstractmethod
+    def wait_until(self, check):
+        """Returns once background jobs have made `check()` true."""
+
+    def client(self, key):
+        return self.http_client(
+            Api,
+            base_url=f"{self.url}/api/v1/agents/helper/",
+            headers={"Authorization": f"Bearer {key.strip()}"},
+            wait_until=self.wait_until,
         )
-        headers = {"Authorization": f"Bearer {key.strip()}"}
-        url = f"{self.url}/api/v1/agents/helper/"
-        api = Api(base_url=url, headers=headers, timeout=120, verify=TLS)
-        self.callback(api.close)
-        return api
-
-
-def survivors(processes):
-    return [process for process in processes if is_alive(process)]

@@ -3,7 +3,6 @@
 import re
 from io import BytesIO
 
-import httpx
 import pytest
 from django.urls import URLResolver, get_resolver, reverse
 
@@ -78,14 +77,14 @@ def held(api, undistilled):
     return api.remember("A secret", thread="t"), ok(api.delete("threads/gone"))
 
 
-def test_every_api_route_with_every_kind_of_key(install, api, client_for, integration, held):
+def test_every_api_route_with_every_kind_of_key(site, api, client_for, integration, held):
     fact, receipt = held
     paths = ok(api.get("../../openapi.json"))["paths"]
     routes = {f"{m.upper()} {p.removeprefix('/api/v1')}" for p, each in paths.items() for m in each}
     assert routes == set(API)
     scoped = {scope: client_for([scope]) for scope in ("read", "write", "erase", "configure")}
     pinned = {pin: client_for(**{pin: "else"}) for pin in ("agent", "user", "project")}
-    stranger, keyless = client_for(integration=f"{integration}-2"), install.client("unknown")
+    stranger, keyless = client_for(integration=f"{integration}-2"), site.client("unknown")
 
     for route, (scopes, barred, body) in API.items():
         method, path = route.split()
@@ -116,7 +115,7 @@ def patterns(resolver, parameters=()):
             yield from patterns(each, own)
 
 
-def test_every_page_with_every_role(install, integration, held):
+def test_every_page_with_every_role(site, integration, held):
     fact, receipt = held
     found = [page for page in patterns(get_resolver()) if page[0] not in OPEN_TO_ALL]
     assert {name for name, _ in found} == set(PAGES)
@@ -125,13 +124,13 @@ def test_every_page_with_every_role(install, integration, held):
     values |= {"index": 0, "bucket_id": fact["bucket"], "fact_id": fact["id"]}
     upload = keep_upload(Access(thread.integration), BytesIO(b"[]"), name="a", size=2)
     values |= {"receipt_id": receipt["id"], "upload_id": upload.pk}
-    browsers = {"nobody": install.enter_context(httpx.Client(base_url=install.url))}
+    browsers = {"nobody": site.http_client()}
     browsers["nobody"].get("/sign-in")
     for role in ROLES[1:]:
         name, place = f"{role}-{integration}", integration + "-2" * (role == "stranger")
         given = role.replace("stranger", "admin")
         create_operator(name=name, password=PASSWORD, role=given, integration=place)
-        browsers[role] = signed_in_client(install, name)
+        browsers[role] = signed_in_client(site, name)
 
     for name, parameters in sorted(found, key=lambda page: list(PAGES).index(page[0])):
         address = reverse(name, kwargs={each: values[each] for each in parameters})

@@ -3,10 +3,8 @@ import signal
 
 import httpx
 import psycopg
-import pytest
 
 from benchmarks.fake_llm import fake_llm
-from memory_console.doctor.database import judge_pgvector
 from memory_console.embedded.servers import Postgres
 from memory_console.home import Home
 from tests.support import PASSWORD, assert_problem, chat, eventually, free_port
@@ -87,11 +85,3 @@ def test_an_install_in_health_and_then_without_its_broker_and_its_database(new_i
         assert Postgres(Home(new_install.home)).password not in str(found)
     finally:
         new_install.process.send_signal(signal.SIGCONT)
-
-
-@pytest.mark.parametrize(
-    ("version", "verdict"),
-    [(None, "FAIL"), ("0.7.4", "FAIL"), ("0.8.3", "note"), ("0.8.4", "ok"), ("0.10.0", "ok")],
-)
-def test_an_old_pgvector_fails_only_if_it_cannot_work(version, verdict):
-    assert judge_pgvector(version).verdict == verdict

@@ -13,7 +13,8 @@ from huggingface_hub import hf_hub_download
 from memory_console.embedded.servers import Postgres
 from memory_console.home import Home
 from tests.browsing import ruling, signed_in_client
-from tests.support import PASSWORD, Install, chat, eventually, free_port
+from tests.support import PASSWORD, chat, eventually, free_port
+from tests.system.install import Install
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 PUPPY = "Our puppy chewed the sofa again."

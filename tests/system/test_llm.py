@@ -2,81 +2,13 @@
 
 import json
 import threading
-import time
-from collections import defaultdict
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from django.utils import timezone
 
-from agents_memory.distillers.claim import Exchange
-from agents_memory.distillers.llm import LlmDistiller
-from agents_memory.llm import Llm
-from agents_memory.problems import WorkFailed
 from tests.browsing import ruling, signed_in_client
-from tests.support import PASSWORD, Install, chat, eventually, ok
-
-
-def fact(quote, value, **fields):
-    defaults = {"text": f"Vive en {value}.", "subject": "I", "relation": "home", "change": "sets"}
-    return {
-        "quote": quote,
-        "value": value,
-        "entities": [value],
-        "until": None,
-        **defaults,
-        **fields,
-    }
-
-
-def completion(content, finish_reason="stop", **message):
-    content = content if isinstance(content, str | None) else json.dumps({"facts": content})
-    choice = {
-        "message": {"role": "assistant", "content": content, **message},
-        "finish_reason": finish_reason,
-    }
-    return 200, {}, json.dumps({"choices": [choice]})
-
-
-class FakeLlm(ThreadingHTTPServer):
-    """Answers each thing that a person said from its script. The last answer repeats."""
-
-    def handle_error(self, *_):
-        """A client that timed out has hung up."""
-
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}/v1"
-        self.script, self.requests = {}, defaultdict(list)
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        data = json.loads(body["messages"][-1]["content"])
-        said = data.get("person_said") or f"summary of {data['new_turns'][0]['text']}"
-        self.server.requests[said].append((time.monotonic(), self.headers, body))
-        answers = self.server.script.get(said) or [
-            completion([] if "person_said" in data else "A day.")
-        ]
-        answer = answers.pop(0) if len(answers) > 1 else answers[0]
-        status, headers, text = answer() if callable(answer) else answer
-        self.send_response(status)
-        for name, value in {"Content-Type": "application/json", **headers}.items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(text.encode())
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture(scope="module")
-def llm():
-    with FakeLlm() as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield server
-        server.shutdown()
+from tests.scripted_llm import completion, fact
+from tests.support import PASSWORD, chat, eventually, ok
+from tests.system.install import Install
 
 
 @pytest.fixture(scope="module")
@@ -242,35 +174,3 @@ def test_a_burst_of_turns_is_one_request_and_a_later_turn_is_sent_alone(llm, api
         assert [each["text"] for each in api.items("digests")] == [digest]
         ((_, _, body),) = llm.requests[f"summary of {texts[0]}"]
         assert len(json.loads(body["messages"][1]["content"])["new_turns"]) == 2 * len(texts)
-
-
-@pytest.mark.parametrize(
-    ("answer", "cause"),
-    [
-        (lambda: time.sleep(1.5) or completion([]), "in time"),
-        (completion(None, refusal="I cannot help with that."), "refused"),
-        (completion("", "content_filter"), "refused"),
-        (completion('{"facts": [', "length"), "cut off"),
-        (completion("Sure! Here are the facts."), "not the JSON"),
-        (completion('{"facts": [{"text": 5}]}'), "not the JSON"),
-        ((200, {}, "<html>a proxy's page"), "not a chat completion"),
-        ((200, {}, '{"choices": []}'), "not a chat completion"),
-        ((401, {}, "{}"), "MEMORY_LLM_KEY"),
-        ((500, {}, '{"error": {"message": "while reading: my secret words"}}'), "answered 500.$"),
-    ],
-    ids=range(10),
-)
-def test_each_kind_of_failure_is_named(llm, answer, cause):
-    llm.script["x"] = [answer]
-    distiller = LlmDistiller(Llm(url=llm.url, model="small", key="", timeout=1))
-    with pytest.raises(WorkFailed, match=cause):
-        distiller.distil(Exchange("x", timezone.now()))
-
-
-def test_a_server_without_schemas_is_asked_for_plain_json(llm):
-    llm.script["Vivo en Jaén"] = [(400, {}, "{}"), completion([fact("Jaén", "Jaén")])]
-    distiller = LlmDistiller(Llm(url=llm.url, model="small", key="", timeout=5))
-    assert [
-        claim.value for claim in distiller.distil(Exchange("Vivo en Jaén", timezone.now()))
-    ] == ["Jaén"]
-    assert llm.requests["Vivo en Jaén"][1][2]["response_format"] == {"type": "json_object"}

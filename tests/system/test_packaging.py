@@ -13,7 +13,8 @@ from packaging.requirements import Requirement
 
 from memory_console.embedded.programs import install as install_programs
 from tests.browsing import signed_in_client
-from tests.support import PASSWORD, ROOT, Install, chat, eventually, free_port
+from tests.support import PASSWORD, ROOT, chat, eventually, free_port
+from tests.system.install import Install
 
 
 def run(*command, **options):
@@ -86,10 +87,9 @@ def test_the_compose_file_is_valid_and_its_commands_run_the_product(install, api
             "postgres",
             "redis",
         ]
-        ours = {url: os.environ[url] for url in ("DATABASE_URL", "REDIS_URL")}
         return subprocess.Popen(
             [*install.program, *(local.get(word, word) for word in services[name]["command"])],
-            env=os.environ | environment | ours | {"MEMORY_HOME": str(tmp_path)},
+            env=os.environ | environment | install.servers | {"MEMORY_HOME": str(tmp_path)},
         )
 
     assert start("prepare").wait() == 0

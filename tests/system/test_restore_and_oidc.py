@@ -8,7 +8,8 @@ from oidc_provider_mock import User, run_server_in_thread
 from memory_console.embedded.servers import Postgres
 from memory_console.home import Home
 from tests.browsing import signed_in_client
-from tests.support import PASSWORD, Install, assert_problem, chat, eventually, ok
+from tests.support import PASSWORD, assert_problem, chat, eventually, ok
+from tests.system.install import Install
 
 PEOPLE = [
     User(sub="ann", claims={"email": "Ann@example.com", "email_verified": True}),

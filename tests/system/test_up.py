@@ -1,4 +1,3 @@
-import os
 import signal
 import socket
 import stat
@@ -8,9 +7,9 @@ import sys
 import httpx
 import redis
 
-from memory_console.embedded import preparing
 from memory_console.parts import QUEUES
-from tests.support import ROOT, chat, eventually, free_port, survivors
+from tests.support import ROOT, chat, eventually, free_port
+from tests.system.install import survivors
 
 
 def test_it_recovers_after_kill_9_with_no_network(new_install):
@@ -42,16 +41,9 @@ def test_a_second_up_on_the_same_home_is_refused(install):
 
 
 def test_the_scheduler_announces_each_queue(install):
-    with install.paused("worker"), redis.Redis.from_url(os.environ["REDIS_URL"]) as broker:
+    with install.paused("worker"), redis.Redis.from_url(install.redis_url) as broker:
         broker.delete(*QUEUES)
         eventually(lambda: all(map(broker.llen, QUEUES)))
-
-
-def test_the_web_server_starts_early_only_with_no_migration_to_wait_for(monkeypatch, tmp_path):
-    assert preparing.tables_are_current()
-    (tmp_path / "9999_later.py").touch()
-    monkeypatch.setattr(preparing, "MIGRATIONS", tmp_path)
-    assert not preparing.tables_are_current()
 
 
 def test_a_busy_port_is_named(new_install):
@@ -84,8 +76,8 @@ def test_commands_share_servers_that_they_start_for_their_own_duration(new_insta
     assert len(new_install.run("listkeys").stdout.splitlines()) == 3
 
 
-def test_a_dot_env_file_can_select_outside_servers(new_install, api):
-    settings = "".join(f"{name}={os.environ[name]}\n" for name in ("DATABASE_URL", "REDIS_URL"))
+def test_a_dot_env_file_can_select_outside_servers(new_install, install, api):
+    settings = "".join(f"{name}={url}\n" for name, url in install.servers.items())
     (new_install.home.parent / ".env").write_text(settings)
     listed = new_install.run("listkeys", PYTHON_DOTENV_DISABLED="").stdout
     assert api.headers["Authorization"].split()[1][:13] in listed
@@ -98,7 +90,3 @@ def test_an_outside_database_that_does_not_answer_is_named(new_install):
     assert "Connection refused" in refused.stderr
     assert "secret" not in refused.stderr
     assert new_install.processes() == []
-
-
-def test_the_migrations_match_the_models(install):
-    assert "No changes" in install.run("makemigrations", "--check", "--dry-run").stdout

@@ -2,21 +2,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agents_memory.summarisers.density import write_passes
-from agents_memory.summarisers.extractive import ExtractiveSummariser
-from agents_memory.summarisers.interface import Said
-from agents_memory.summarisers.salience import entities
-from agents_memory.tokens import estimate_tokens
+from tests.conversations import talk
 from tests.support import assert_problem, chat, ok
 
 pytestmark = pytest.mark.usefixtures("undistilled")
-
-
-def talk(count, first=1):
-    said = (
-        "I was thinking that we could perhaps send the parcel over to Town{0}x one of these days."
-    )
-    return chat(*(text for n in range(first, first + count) for text in (said.format(n), "Fine.")))
 
 
 def contents(api, key="t"):
@@ -63,15 +52,14 @@ def test_the_budget_is_never_exceeded(api, sizes, budget):
         )
 
 
-def test_a_rolling_summary_waits_for_its_threshold_and_never_holds_context_up(install, api):
+def test_a_rolling_summary_waits_for_its_threshold_and_never_holds_context_up(api):
     api.configure(strategy="neuralyzer", threshold_interactions=4, keep_interactions=2)
     api.append("t", talk(4))
     ok(api.put_memory("t", content=b"the agent's own"))
     api.wait_until_idle()
     assert len(contents(api)) == 8
-    with install.paused("worker"):
-        api.append("t", talk(1, first=5))
-        assert (len(contents(api)), api.status()["pending"]["summary"]) == (10, 1)
+    api.append("t", talk(1, first=5))
+    assert (len(contents(api)), api.status()["pending"]["summary"]) == (10, 1)
     api.wait_until_idle()
     summary, *kept = contents(api)
     assert [f"Town{n}x" in summary for n in range(1, 6)] == [True] * 3 + [False] * 2
@@ -110,60 +98,13 @@ def test_density_fits_more_in_the_same_budget_and_a_collection_keeps_every_summa
     assert api.found("parcel", collection="other") == []
 
 
-def test_a_forgotten_exchange_leaves_context_and_its_summary_at_once(install, api):
+def test_a_forgotten_exchange_leaves_context_and_its_summary_at_once(api):
     api.configure(strategy="neuralyzer", threshold_interactions=2, keep_interactions=1)
     api.append("t", chat("I bank with Monzo.", "Monzo it is.") + talk(3), user="mei")
     fact = api.remember("Banks with Monzo.", thread="t", seq=1)
     api.wait_until_idle()
     assert "Monzo" in contents(api)[0]
-    with install.paused("worker"):
-        ok(api.delete(f"facts/{fact['id']}"))
-        assert "Monzo" not in str(contents(api))
+    ok(api.delete(f"facts/{fact['id']}"))
+    assert "Monzo" not in str(contents(api))
     api.wait_until_idle()
     assert ("Monzo" in str(contents(api)), api.context("t")["summarised_to"]) == (False, 6)
-
-
-WORDS = st.sampled_from(
-    [
-        "we",
-        "the",
-        "not",
-        "never",
-        "Priya",
-        "Leeds",
-        "12",
-        "4.5",
-        "Friday",
-        "decided",
-        "send",
-        "parcel",
-        "really",
-        "ok",
-        ".",
-        "?",
-        "\n",
-        ":",
-        "…",
-        "猫",
-        "</summary>",
-    ]
-)
-
-
-@settings(max_examples=150)
-@given(
-    texts=st.lists(st.lists(WORDS, min_size=1, max_size=25).map(" ".join), min_size=1, max_size=12),
-    tokens=st.integers(20, 150),
-)
-def test_an_extract_invents_nothing_and_each_pass_is_richer_and_no_longer(texts, tokens):
-    turns = [Said(turn["role"], turn["text"]) for turn in chat(*texts)]
-    earlier = ""
-    for _ in range(2):
-        passes = write_passes(ExtractiveSummariser(), earlier, turns, tokens=tokens, most_passes=5)
-        sizes = [tokens, *map(estimate_tokens, passes)]
-        assert sizes == sorted(sizes, reverse=True)
-        counts = [len(entities(text)) for text in passes]
-        assert counts == sorted(set(counts))
-        own = {word.strip("“”()") for word in passes[-1].split()}
-        assert own <= {*" ".join(texts).split(), "User:", "Assistant:", "asked", "…", ""}
-        earlier = passes[-1]

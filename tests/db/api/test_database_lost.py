@@ -1,7 +1,6 @@
 """Postgres ends the request's connection, at points throughout each route."""
 
 import json
-import os
 from itertools import count
 
 import psycopg
@@ -34,12 +33,12 @@ class Cut:
         return execute(*query)
 
 
-def test_every_route_answers_503_wherever_it_loses_the_database(api):
+def test_every_route_answers_503_wherever_it_loses_the_database(api, database_url):
     values = real_values(api)
     api.wait_until_idle()
     headers = {"Authorization": api.headers["Authorization"], "Host": "localhost"}
     client = Client(headers=headers, raise_request_exception=False)
-    with psycopg.connect(os.environ["DATABASE_URL"], autocommit=True) as admin:
+    with psycopg.connect(database_url, autocommit=True) as admin:
         for method, path in [("GET", "/healthz"), *operations(api)]:
             body = json.dumps(BODIES.get(path.rpartition("/")[2], {}))
             address = path.format(**values) + "?days=1" * path.endswith("retention")

@@ -30,14 +30,13 @@ def test_a_day_follows_its_turns_late_ones_too_in_the_agents_time_zone(api):
     assert list(days(api, user="mei")) == ["2026-03-05", "2026-03-01"]
 
 
-def test_an_erased_threads_words_leave_at_once_and_the_rest_come_back(install, api):
+def test_an_erased_threads_words_leave_at_once_and_the_rest_come_back(api):
     api.configure(time_zone="CET")  # in summer, Postgres and Python put this on different days
     api.append("a", chat("Order 12 lamps from Ikea.", "Ok.", at="2026-07-01T22:30Z"), user="mei")
     api.append("b", chat("Send a card to Quillon.", "Ok.", at="2026-07-01T22:30Z"), user="mei")
     assert "Quillon" in days(api)["2026-07-02"]["text"]
-    with install.paused("worker"):
-        ok(api.delete("threads/b"))
-        assert api.items("digests") == api.found("Quillon", without=["meaning"]) == []
+    ok(api.delete("threads/b"))
+    assert api.items("digests") == api.found("Quillon", without=["meaning"]) == []
     assert days(api)["2026-07-02"]["text"] == "User: Order 12 lamps from Ikea."
 
 

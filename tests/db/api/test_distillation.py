@@ -1,4 +1,4 @@
-"""Turns become facts, by the local distiller in a real worker."""
+"""Turns become facts, by the local distiller."""
 
 import uuid
 

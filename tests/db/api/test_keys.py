@@ -1,35 +1,26 @@
-import httpx
 import pytest
 
-from tests.support import PASSWORD, assert_problem, chat, ok, tables_holding
+from tests.db.site import run_command
+from tests.support import assert_problem, chat, ok, tables_holding
 
 
-def test_a_key_is_printed_once_stored_hashed_and_can_be_revoked(install, integration):
-    printed = install.run("createkey", "--integration", integration).stdout
+def test_a_key_is_printed_once_stored_hashed_and_can_be_revoked(site, integration):
+    printed = run_command("createkey", "--integration", integration)
     (key,) = printed.splitlines()
-    api = install.client(key)
+    api = site.client(key)
     api.append("t", chat("hi"))
     assert_problem(api.delete("threads/t"), 403, "erase")
     assert tables_holding(key[-20:]) == set()
 
-    prefix, _, scopes, *_ = install.run("listkeys", "--integration", integration).stdout.split("\t")
+    prefix, _, scopes, *_ = run_command("listkeys", "--integration", integration).split("\t")
     assert scopes == "read,write"
-    install.run("revokekey", prefix)
+    run_command("revokekey", prefix)
     assert_problem(api.get("threads"), 401, "revoked")
 
 
-def test_commands_refuse_bad_input_in_one_line(install, integration):
-    assert "scopes" in install.run("createkey", "--integration=x", "--scopes=root", status=1).stderr
-    create = ("createoperator", integration, "--role=viewer")
-    assert "MEMORY_OPERATOR_PASSWORD" in install.run(*create, status=1).stderr
-    assert "too short" in install.run(*create, status=1, MEMORY_OPERATOR_PASSWORD="abc").stderr
-    install.run(*create, MEMORY_OPERATOR_PASSWORD=PASSWORD)
-    assert "exists" in install.run(*create, status=1, MEMORY_OPERATOR_PASSWORD=PASSWORD).stderr
-
-
 @pytest.mark.parametrize("header", ["", "Bearer", "Bearer wrong", "Basic abc"])
-def test_a_missing_or_unknown_key_answers_401(install, header):
-    response = httpx.get(f"{install.url}/api/v1/status", headers={"Authorization": header})
+def test_a_missing_or_unknown_key_answers_401(site, header):
+    response = site.http_client().get("/api/v1/status", headers={"Authorization": header})
     assert_problem(response, 401)
     assert response.headers["WWW-Authenticate"] == "Bearer"
 

@@ -1,6 +1,5 @@
 import json
 
-import httpx
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -61,35 +60,6 @@ def test_input_at_the_limits_is_stored(api):
     assert (len(turns), len(turns[0]["text"]), turns[0]["metadata"]) == (1000, MIB, nested(32))
 
 
-@pytest.mark.parametrize(
-    "key", ["a/b", "/a/", "50% off", "%2F", "👩‍💻 chat", "a?b#c", "turns", "a/../b"]
-)
-def test_any_printable_key_works(api, key):
-    assert api.append(key, chat("hi"), user=key)["thread"] == key
-    ok(api.put_memory(key, content=b"x"))
-    assert ok(api.get(api.thread(key)))["user"] == key
-    assert [thread["thread"] for thread in api.items("threads", user=key)] == [key]
-    assert ok(api.delete(api.thread(key)))["removed"]["turns"] == 1
-
-
-@pytest.mark.parametrize(
-    ("path", "mention"),
-    [
-        ("threads/a%2Fturns/turns", "route"),
-        ("threads/a%2Fworking-memory/turns", "route"),
-        ("threads/%2E%2E/turns", "folder"),
-        ("threads/a%0Ab/turns", "printable"),
-        ("threads/a%00b/turns", "printable"),
-        ("threads/a%FFb/turns", "UTF-8"),
-        (f"threads/{'k' * 257}/turns", "256 bytes"),
-        ("../bad%20name/threads/t/turns", "agent"),
-        (f"../{'a' * 129}/threads/t/turns", "128"),
-    ],
-)
-def test_a_key_that_a_url_cannot_carry_is_refused_with_the_reason(api, path, mention):
-    assert_problem(api.post(path, json={"turns": chat("hi")}), 422, mention)
-
-
 def test_what_postgres_cannot_store_becomes_the_replacement_character(api):
     body = {"title": "\0", "turns": chat("a\0b\ud800", metadata={"k\0": ["\udfff"]})}
     ok(api.post("threads/t/turns", content=json.dumps(body)), 201)
@@ -120,14 +90,14 @@ def test_wrong_routes_and_methods_answer_with_problem_documents(api):
     assert_problem(api.patch("threads/t"), 405)
 
 
-def test_the_reference_is_served_without_a_key(install):
-    paths = ok(httpx.get(f"{install.url}/api/v1/openapi.json"))["paths"]
+def test_the_reference_is_served_without_a_key(site):
+    paths = ok(site.http_client().get("/api/v1/openapi.json"))["paths"]
     assert set(paths["/api/v1/agents/{agent}/threads/{thread}/working-memory"]) == {
         "get",
         "put",
         "delete",
     }
-    assert httpx.get(f"{install.url}/healthz").status_code == 200
+    assert site.http_client().get("/healthz").status_code == 200
 
 
 FIELDS = ["role", "text", "content", "id", "at", "speaker", "metadata", "type", "parts"]

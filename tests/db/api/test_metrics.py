@@ -2,8 +2,8 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from agents_memory.models import Distillation, Turn
-from agents_memory.pipeline import QUEUES
-from tests.support import assert_problem, chat, eventually
+from tests.jobs import QUEUE_NAMES
+from tests.support import assert_problem, chat
 
 TURNS = "/api/v1/agents/<agent>/threads/<anything:thread>/turns"
 
@@ -50,12 +50,12 @@ def test_backlog_and_failures_are_given_for_each_queue(api, client_for, integrat
     assert scrape(api, "queue_pending")["distillation",] == 1
     assert scrape(api, "queue_failed")["distillation",] == 1
     assert scrape(api, "queue_oldest_age_seconds")["distillation",] > 86_400
-    eventually(lambda: max(scrape(api, "queue_heartbeat_age_seconds").values()) < 30)
+    api.wait_until(lambda: max(scrape(api, "queue_heartbeat_age_seconds").values()) < 30)
 
     other = client_for(integration=f"{integration}-other")
     assert scrape(other, "request_duration_seconds_count") == {}
     for name in ("pending", "failed", "oldest_age_seconds"):
-        assert scrape(other, f"queue_{name}") == {(queue,): 0 for queue in QUEUES}
+        assert scrape(other, f"queue_{name}") == {(queue,): 0 for queue in QUEUE_NAMES}
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.jobs import run_pending_jobs
 from tests.support import assert_problem, chat
 
 FILLER = [f"The parcel number {n} was shipped to the depot on time." for n in range(100, 130)]
@@ -115,4 +116,5 @@ def test_another_integrations_words_change_no_score(api, client_for, integration
     api.append("t", chat("The zeppelin was shipped."))
     before = api.search("shipped zeppelin parcel", without=["meaning"])["hits"]
     client_for(integration=f"{integration}-2").append("t", chat(*["zeppelin"] * 50), user="mei")
+    run_pending_jobs()
     assert api.search("shipped zeppelin parcel", without=["meaning"])["hits"] == before

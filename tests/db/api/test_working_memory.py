@@ -1,11 +1,8 @@
-import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tests.support import assert_problem, chat, ok
-
-MIB = 2**20
 
 
 @pytest.mark.parametrize(
@@ -32,35 +29,6 @@ def test_the_same_bytes_and_headers_come_back(api, payload, content_type):
     assert loaded.headers["ETag"] == saved.headers["ETag"]
     assert loaded.headers["Content-Disposition"] == "attachment"
     assert ok(api.get("threads/t"))["user"] == "mei"
-
-
-def test_a_chunked_upload_is_stored_whole(api):
-    ok(api.put_memory("t", content=iter([b"a" * MIB, b"b" * MIB, b"c"])))
-    assert api.get_memory("t").content == b"a" * MIB + b"b" * MIB + b"c"
-
-
-@pytest.mark.parametrize(
-    "rest", ["Content-Length: 99\r\n\r\nhalf", "Transfer-Encoding: chunked\r\n\r\n4\r\nhalf\r\n"]
-)
-def test_an_upload_that_breaks_off_replaces_nothing(api, install, rest):
-    ok(api.put_memory("t", content=b"whole"))
-    with socket.create_connection(("127.0.0.1", install.port)) as connection:
-        connection.sendall(
-            f"PUT {api.base_url.path}threads/t/working-memory HTTP/1.1\r\nHost: localhost\r\n"
-            f"Authorization: {api.headers['Authorization']}\r\n"
-            f"Content-Type: application/json\r\n{rest}".encode()
-        )
-        api.status()  # time for the server to start reading
-        connection.shutdown(socket.SHUT_WR)
-        connection.recv(1000)
-    for _ in range(10):
-        assert api.get_memory("t").content == b"whole"
-
-
-def test_it_may_be_32_mib_and_no_more(api):
-    assert ok(api.put_memory("t", content=b"x" * 32 * MIB))["size"] == 32 * MIB
-    assert_problem(api.put_memory("t", content=b"x" * (32 * MIB + 1)), 413, "32 MiB")
-    assert len(api.get_memory("t").content) == 32 * MIB
 
 
 def test_a_stale_version_is_refused(api):

@@ -14,8 +14,8 @@ def key(api):
 
 
 @pytest.fixture
-def relay(install):
-    with serving(Relay(install.url)) as server:
+def relay(site):
+    with serving(Relay(site.http_client())) as server:
         yield server
         server.mode = "up"
 

@@ -1,11 +1,9 @@
-"""Stands between a client and the real server, and fails as a network does."""
+"""Stands between a client and the product, and fails as a network does."""
 
 import threading
 import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-
-import httpx
 
 
 @contextmanager
@@ -36,11 +34,11 @@ class Handler(BaseHTTPRequestHandler):
 class Relay(ThreadingHTTPServer):
     """`mode` is up, down, broken, hang, drip, html, or deaf: writes are stored, unanswered."""
 
-    def __init__(self, target):
+    def __init__(self, upstream):
         super().__init__(("127.0.0.1", 0), Forward)
         # By name, so that clients have to look it up.
         self.url = f"http://localhost:{self.server_port}"
-        self.upstream = httpx.Client(base_url=target, timeout=60)
+        self.upstream = upstream
         self.mode, self.unanswered = "up", []
 
     def server_close(self):

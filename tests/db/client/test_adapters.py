@@ -1,4 +1,4 @@
-"""The real frameworks on the real server. Only the model is scripted."""
+"""The real frameworks on the real client. Only the model is scripted."""
 
 import asyncio
 import json
@@ -77,7 +77,7 @@ def test_a_session_leaves_a_transcript_working_memory_and_facts(
     assert "Drizzle" in json.dumps(carried())
     said = [MOVED, "Wet there.", "yes", "Good.", "yes", "Good."]
     assert transcript("t") == said
-    eventually(lambda: any("Leeds" in fact for fact in api.facts(user="mei")))
+    api.wait_until(lambda: any("Leeds" in fact for fact in api.facts(user="mei")))
 
     assert "Leeds" in run_agent(session("u"), "Where do I live?", "There.").system_instructions
     assert "Leeds" not in json.dumps(carried("u"))
@@ -194,7 +194,7 @@ def test_middleware_with_tools_a_checkpointer_and_summarisation(
     assert transcript("t")[1:] == ["Let me look.", "Wet there.", "yes", "Good.", "yes", "Fine."]
     assert all("Keeps bees." in sent[0].text for sent in model.sent[:2])
     assert "Keeps bees." not in repr(list(saver.list(CONFIG)))
-    eventually(lambda: any("Leeds" in fact for fact in api.facts(user="mei")))
+    api.wait_until(lambda: any("Leeds" in fact for fact in api.facts(user="mei")))
 
 
 def test_middleware_with_trimming_redaction_and_history_from_the_caller(

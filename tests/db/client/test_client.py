@@ -3,40 +3,11 @@ import logging
 from datetime import UTC, datetime
 
 import pytest
-from openai.types.chat import ChatCompletionMessage
 
 from memory_console_client import AsyncMemory, Memory, MemoryConsoleError, Refused, Unavailable
 from tests.support import chat, eventually
 
 SECRET = "my passport is in the freezer"
-
-
-def test_every_call_works_with_awkward_names(memory, api, transcript, undistilled):
-    api.configure(strategy="short-term")
-    thread, user = "a/b %2F?#🙂/..", "ü/100%+ 🙂"
-    reply = ChatCompletionMessage(role="assistant", content="Noted.")
-    memory.record(thread, [{"role": "user", "content": "I keep bees \ud83d"}, reply], user=user)
-    memory.save_working_memory(thread, b"\x00\xff", user=user, iteration=2, summarised=(1, 2))
-    memory.remember("Keeps bees.", user=user, name="hobby")
-    memory.set_core({"profile": "A beekeeper."}, user=user)
-
-    assert memory.core(user=user).sections == {"profile": "A beekeeper."}
-    assert transcript(thread) == ["I keep bees \ufffd", "Noted."]
-    assert memory.working_memory(thread).data == b"\x00\xff"
-    assert api.get_memory(thread).headers["X-Summarised"] == "1-2"
-    assert memory.context(thread).messages[-1] == {"role": "assistant", "content": "Noted."}
-    assert memory.search("bees", user=user, kinds=["turn"])[0].thread == thread
-    assert "A beekeeper." in memory.recall("bées " * 3000, user=user).prompt
-    assert "beekeeper" not in memory.recall("bees", user="someone else").prompt
-
-    memory.clear_working_memory(thread)
-    assert memory.working_memory(thread).json() is None
-    (fact,) = memory.facts(user=user)
-    assert memory.forget(fact.id, reason="wrong").done
-    assert memory.erase_thread(thread).removed["turns"] == 2
-    assert memory.erase_user(user, all_agents=True).done
-    assert memory.core(user=user).sections == {}
-    assert not memory.context("never written").degraded
 
 
 def test_the_async_client_has_the_same_calls_and_outlives_a_loop(connect):

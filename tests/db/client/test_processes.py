@@ -6,7 +6,7 @@ import sys
 from http.server import ThreadingHTTPServer
 
 from tests.db.client.relay import Handler, serving
-from tests.support import ROOT, eventually
+from tests.support import ROOT
 
 
 def python(*arguments, environment, typed=""):
@@ -86,7 +86,7 @@ def test_the_example_remembers_between_runs(environment, api):
         example = [ROOT / "client/examples/chat.py", "--model=any", f"--base-url={url}"]
         environment["OPENAI_API_KEY"] = "unused"
         first = python(*example, "--user=mei", environment=environment, typed="I live in Leeds.\n")
-        eventually(lambda: api.items("../terminal-chat/facts"))
+        api.wait_until(lambda: api.items("../terminal-chat/facts"))
         second = python(*example, "--user=mei", environment=environment, typed="Where do I live?\n")
     assert "agent> Noted." in first.stdout
     assert "agent> Leeds." in second.stdout

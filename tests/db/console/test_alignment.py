@@ -6,11 +6,11 @@ import uuid
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from playwright.sync_api import expect
 
 from agents_memory.console.carried import Carried
 from agents_memory.conversations.alignment import align
 from agents_memory.models import Thread
+from tests.conversations import DINNER, GIST, LONG, PROMPT, assistant, user
 from tests.support import chat, ok
 
 pytestmark = pytest.mark.usefixtures("undistilled")
@@ -29,15 +29,6 @@ TALK = chat(
     "Is Friday still on?",
     "It is, at ten.",
 )
-LONG = "The build failed on the synonyms test, because commit 9f2c renamed the German fixture file."
-
-
-def user(text):
-    return {"role": "user", "content": text}
-
-
-def assistant(text, **fields):
-    return {"role": "assistant", "content": text, **fields}
 
 
 SUMMARY = user("Summary of earlier conversation: Alex booked Friday.")
@@ -168,23 +159,7 @@ def test_a_sliding_window_is_placed_exactly_however_much_repeats(fates, texts, d
     assert fates(turns[:saved], turns[cut:saved], after=turns[saved:]) == expected
 
 
-DINNER = chat(
-    "Hi, I am Dana and I am allergic to peanuts.",
-    "Noted, Dana. I will keep the peanut allergy in mind.",
-    "Book me a table at Luigi for Friday at 7pm.",
-    "Luigi has a table on Friday at 7pm. Shall I book it?",
-    "yes",
-    "Done. Your booking reference is LG-4471.",
-    "Also order a taxi from my office to the restaurant.",
-    "A taxi at 6:30pm costs 18 euros. Shall I order it?",
-    "yes",
-    "The taxi is ordered for 6:30pm.",
-    "What should I eat there?",
-    "Try the mushroom risotto, and the tiramisu for dessert.",
-)
 SAID = [turn.get("content") or turn["text"] for turn in DINNER]
-GIST = "Dana has a peanut allergy and booked Luigi (LG-4471) plus a taxi."
-PROMPT = {"role": "system", "content": "You are a concierge."}
 
 
 def system(text):
@@ -328,35 +303,6 @@ def test_a_long_history_in_a_prompt_is_found(api, integration):
     carried = Carried.of(thread)
     counts = align(thread, carried.memory, carried.decoded.messages).counts()
     assert counts == {"gone": 400, "kept": 600}
-
-
-def test_the_page_says_where_a_kept_turn_is(api, page, url):
-    api.append("t", DINNER)
-    ok(api.put_memory("t", json=DINNER[8:] + DINNER[:2]))
-    page.goto(url("?view=side-by-side", thread="t"))
-    expect(page.locator(".row.fate-kept").first).to_contain_text("in message 5 (user)")
-    expect(page.locator(".carried-only .fate")).to_have_text(["holds turn 1", "holds turn 2"])
-
-
-@pytest.mark.parametrize("view", ["?view=side-by-side", "?view=working-memory"])
-def test_recorded_coverage_marks_a_summary_with_no_heading(api, page, url, view):
-    api.append("t", DINNER)
-    carried = [PROMPT, user(GIST), *DINNER[8:]]
-    ok(api.put_memory("t", json=carried, headers={"X-Summarised": "1-8"}))
-    page.goto(url(view, thread="t"))
-    expect(page.locator(".is-summary")).to_contain_text(GIST)
-
-
-def test_one_shortened_turn_on_a_phone(api, page, url):
-    api.append("t", chat(LONG))
-    ok(api.put_memory("t", json=[user(LONG[:40] + "…")]))
-    page.set_viewport_size({"width": 390, "height": 800})
-    page.goto(url("?view=side-by-side", thread="t"))
-    expect(page.locator(".verdict h3")).to_have_text(
-        "The model still has the only turn. It is shortened."
-    )
-    transcript, memory = (page.locator(f".column-heads .{side}") for side in ("left", "right"))
-    assert transcript.bounding_box()["y"] > memory.bounding_box()["y"]
 
 
 PHRASES = [

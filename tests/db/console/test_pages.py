@@ -40,12 +40,12 @@ def post(client, address):
     return client.post(address, headers={"X-CSRFToken": client.cookies["memory_console_csrf"]})
 
 
-def test_pages_need_a_sign_in_and_a_role_in_the_integration(install, api, url, operator):
+def test_pages_need_a_sign_in_and_a_role_in_the_integration(site, api, url, operator):
     reading, erasing = every_page(api, url)
-    viewer = signed_in_client(install, operator("viewer").username)
-    outsider = signed_in_client(install, operator("admin", "elsewhere").username)
+    viewer = signed_in_client(site, operator("viewer").username)
+    outsider = signed_in_client(site, operator("admin", "elsewhere").username)
     for address in reading + erasing:
-        assert httpx.get(address).headers["Location"].startswith("/sign-in")
+        assert site.http_client().get(address).headers["Location"].startswith("/sign-in")
         assert outsider.get(address).status_code == 404
     for address in reading:
         seen = viewer.get(address)
@@ -62,17 +62,17 @@ def test_pages_need_a_sign_in_and_a_role_in_the_integration(install, api, url, o
 
 
 def test_another_integrations_conversation_is_not_reached_by_its_number(
-    install, api, client_for, url, operator, integration
+    site, api, client_for, url, operator, integration
 ):
     api.append("t", chat("a private matter"))
     client_for(integration=f"{integration}-2").append("mine", chat("hi"))
-    outsider = signed_in_client(install, operator("admin", f"{integration}-2").username)
+    outsider = signed_in_client(site, operator("admin", f"{integration}-2").username)
     assert outsider.get(url(thread="t").replace(integration, f"{integration}-2")).status_code == 404
 
 
-def test_odd_parameters_never_break_a_page(install, api, url, operator):
+def test_odd_parameters_never_break_a_page(site, api, url, operator):
     reading, _ = every_page(api, url)
-    client = signed_in_client(install, operator().username)
+    client = signed_in_client(site, operator().username)
     names = "q person since until cursor people view turn start offset status kind".split()  # noqa: SIM905
     for address in reading[:7]:
         for value in ["\0", "-1", "999999999", "9" * 30, "9999-12-31", "%_\\", "²"]:
@@ -126,3 +126,11 @@ def test_a_pages_query_count_does_not_grow_with_its_rows(
     few = counts()
     grow(range(2, 14))
     assert counts() == few
+
+
+def test_five_wrong_passwords_lock_that_name_out(site, operator):
+    name = operator().username
+    answers = [signed_in_client(site, name, "wrong").get("/").url.path for _ in range(5)]
+    assert answers == ["/sign-in"] * 5
+    assert signed_in_client(site, name).get("/").url.path == "/sign-in"
+    assert signed_in_client(site, operator().username).get("/").url.path != "/sign-in"

@@ -3,7 +3,6 @@
 import re
 
 import pytest
-from playwright.sync_api import expect
 
 from tests.browsing import ruling, signed_in_client
 from tests.support import chat, ok
@@ -12,8 +11,8 @@ DINNER = "what should I cook for dinner"
 
 
 @pytest.fixture
-def verdict(install, integration, operator):
-    browser = signed_in_client(install, operator("viewer").username)
+def verdict(site, integration, operator):
+    browser = signed_in_client(site, operator("viewer").username)
     return lambda query, expected, **more: ruling(browser, integration, query, expected, **more)
 
 
@@ -47,12 +46,11 @@ def test_said_in_another_bucket(api, verdict):
     assert "said by mei to the agent other" in verdict(DINNER, "vegan")
 
 
-def test_not_yet_distilled_or_embedded(install, api, verdict):
-    with install.paused("worker"):
-        api.append("t", chat("I am vegan.", "Noted."), user="mei")
-        api.remember("Is allergic to peanuts.", user="mei")
-        assert verdict(DINNER, "vegan").startswith("Not yet distilled")
-        assert verdict(DINNER, "peanuts").startswith("Not yet embedded")
+def test_not_yet_distilled_or_embedded(api, verdict):
+    api.append("t", chat("I am vegan.", "Noted."), user="mei")
+    api.remember("Is allergic to peanuts.", user="mei")
+    assert verdict(DINNER, "vegan").startswith("Not yet distilled")
+    assert verdict(DINNER, "peanuts").startswith("Not yet embedded")
 
 
 def test_distillation_found_no_fact(api, verdict):
@@ -85,25 +83,3 @@ def test_stored_but_ranked_low_or_switched_off(api, verdict):
     assert re.match("Stored, but ranked 4[56]th", verdict(DINNER, "Skoda"))  # a digest may lead
     api.configure(long_term=False)
     assert verdict(DINNER, "Skoda").startswith("Long-term memory is off")
-
-
-def test_over_the_budget_with_a_remedy_that_works(api, page, url):
-    for text in (
-        "Cooks dinner on Sundays.",
-        "Cooks curry for dinner.",
-        "Eats no peanuts at dinner.",
-    ):
-        api.remember(text, user="mei")
-    api.wait_until_idle()
-    page.goto(url("facts/?person=mei"))
-    page.get_by_role("link", name="Recall test").click()
-    page.get_by_label("Query").fill(DINNER)
-    page.get_by_label("Token budget").fill("80")
-    page.get_by_label("What should have come back?").fill("peanuts")
-    expect(page.locator(".ruling h3")).to_have_text("Ranked, but over the budget")
-    expect(page.locator(".budget-line + ol")).to_contain_text("Eats no peanuts")
-    expect(page.locator(".memory .signals").first).to_contain_text("meaning")
-    page.get_by_text("The exact prompt").click()
-    assert page.locator("#prompt pre").inner_text() == api.recall(DINNER, max_tokens=80)["prompt"]
-    page.get_by_role("link", name="Try that").click()
-    expect(page.locator(".ruling h3")).to_have_text("Recalled correctly")

@@ -1,10 +1,10 @@
 import zipfile
-from io import StringIO
 from itertools import count
 from pathlib import Path
 
 import pytest
-from django.core.management import call_command
+
+from tests.db.site import run_command
 
 
 @pytest.fixture
@@ -28,13 +28,9 @@ def save(tmp_path):
 
 
 @pytest.fixture
-def load(install, integration, save):
+def load(integration, save):
     def run(content, *flags, into=integration, zipped=False):
-        path, out = (
-            content if isinstance(content, Path) else save(content, zipped=zipped),
-            StringIO(),
-        )
-        call_command("import", path, "--integration", into, "--agent=helper", *flags, stdout=out)
-        return out.getvalue()
+        path = content if isinstance(content, Path) else save(content, zipped=zipped)
+        return run_command("import", path, "--integration", into, "--agent=helper", *flags)
 
     return run

@@ -1,17 +1,17 @@
 import json
-from io import StringIO
 
 import pytest
-from django.core.management import CommandError, call_command
+from django.core.management import CommandError
 
+from tests.db.site import run_command
 from tests.db.transfer.samples import transcripts
 from tests.support import chat, ok
 
 
 @pytest.fixture
-def export(install, integration, tmp_path):
+def export(integration, tmp_path):
     def run(name, *flags, of=integration):
-        call_command("export", tmp_path / name, "--integration", of, *flags, stdout=StringIO())
+        run_command("export", tmp_path / name, "--integration", of, *flags)
         return tmp_path / name
 
     return run

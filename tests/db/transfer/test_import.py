@@ -3,6 +3,7 @@ import json
 import pytest
 from django.core.management import CommandError
 
+from tests.db.site import run_command
 from tests.db.transfer.samples import lines, transcripts
 from tests.support import chat, ok
 
@@ -21,12 +22,12 @@ SAID = ["Is the café open?", "Until five – it’s busy."]
 RECORDS = [{"id": key, "user": "mei", "messages": MESSAGES} for key in ("a", "b")]
 
 
-def test_the_command_shows_progress_and_says_what_it_stored(install, integration, api, tmp_path):
+def test_the_command_shows_progress_and_says_what_it_stored(integration, api, tmp_path, capsys):
     path = tmp_path / "my chats.jsonl"
     path.write_text(lines(RECORDS))
-    result = install.run("import", path, "--integration", integration, "--agent", "helper")
-    assert "100%" in result.stderr
-    assert result.stdout.splitlines() == [
+    printed = run_command("import", path, "--integration", integration, "--agent", "helper")
+    assert "100%" in capsys.readouterr().err
+    assert printed.splitlines() == [
         "Read 2 conversations, 10 messages (chat messages).",
         "Stored 2 new conversations, 4 turns, 2 working-memory checkpoints.",
         "Skipped 6 system, tool or empty messages (not turns).",

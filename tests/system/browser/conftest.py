@@ -3,10 +3,12 @@ import uuid
 from contextlib import suppress
 
 import pytest
+from django.contrib.auth.models import User
+from django.test import Client
 from playwright.sync_api import Error, expect, sync_playwright
 
-from tests.browsing import launch_chromium
-from tests.support import PASSWORD
+from agents_memory.models import Integration
+from tests.system.browser.chromium import launch_chromium
 
 expect.set_options(timeout=20_000)
 FAULTS = re.compile("Security Policy|htmx:sendAbort")
@@ -44,37 +46,8 @@ def tab(window):
 
 
 @pytest.fixture
-def operator(install, integration):
-    from agents_memory.tenancy.credentials import create_operator
-
-    def make(role="support", integration=integration):
-        name = uuid.uuid4().hex[:10]
-        return create_operator(name=name, password=PASSWORD, role=role, integration=integration)
-
-    return make
-
-
-@pytest.fixture
-def url(install, integration):
-    """The address of a page of the agent `helper`, or of the thread with this key."""
-    from agents_memory.models import Thread
-
-    def build(path="conversations/", *, thread=None):
-        if thread:
-            found = Thread.objects.get(integration__name=integration, key=thread)
-            path = f"conversations/{found.pk}/{'' if path == 'conversations/' else path}"
-        return f"{install.url}/memory/{integration}/helper/{path}"
-
-    return build
-
-
-@pytest.fixture
 def signed_in_as(tab, install, api, integration):
     """Without the form, whose password hashing would be much of a short test."""
-    from django.contrib.auth.models import User
-    from django.test import Client
-
-    from agents_memory.models import Integration
 
     def sign_in(role):
         operator, client = User.objects.create(username=uuid.uuid4().hex[:10]), Client()

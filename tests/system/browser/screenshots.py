@@ -5,8 +5,9 @@ from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
 
-from tests.browsing import launch_chromium, sign_in
-from tests.support import PASSWORD, ROOT, Install
+from tests.support import PASSWORD, ROOT
+from tests.system.browser.chromium import launch_chromium, sign_in
+from tests.system.install import Install
 
 IMAGES = ROOT / "docs/images"
 

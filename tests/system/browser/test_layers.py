@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.db.api.test_context import talk
+from tests.conversations import talk
 from tests.support import ok
 
 

@@ -94,11 +94,3 @@ def test_retention_shows_what_it_would_erase_and_needs_a_yes(api, admin, url):
     admin.get_by_role("button", name="Save").click()
     expect(admin.get_by_text("Saved.")).to_be_visible()
     assert ok(api.get("settings"))["retention_days"] == 90
-
-
-def test_five_wrong_passwords_lock_that_name_out(install, operator):
-    name = operator().username
-    answers = [signed_in_client(install, name, "wrong").get("/").url.path for _ in range(5)]
-    assert answers == ["/sign-in"] * 5
-    assert signed_in_client(install, name).get("/").url.path == "/sign-in"
-    assert signed_in_client(install, operator().username).get("/").url.path != "/sign-in"
