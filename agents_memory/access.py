@@ -8,7 +8,8 @@ from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.db.models import BooleanField, Exists, Func, Model, OuterRef, Q, QuerySet
 
-from agents_memory import limits, sql
+from agents_memory.common import limits, sql
+from agents_memory.common.problems import Forbidden, NotFound
 from agents_memory.hashes import keyed_hash
 from agents_memory.models import (
     Agent,
@@ -23,7 +24,6 @@ from agents_memory.models import (
     Statement,
     Thread,
 )
-from agents_memory.problems import Forbidden, NotFound
 
 M = TypeVar("M", bound=Model)
 Scope = ApiKey.Scope

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from django.db import transaction
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Sum
 
-from agents_memory import sql
+from agents_memory.common import sql
 from agents_memory.conversations.reviews import queue_reviews
 from agents_memory.facts.distillation import queue_turns
 from agents_memory.models import Agent, Bucket, Filing, Integration, SummaryJob, Thread, Turn

@@ -6,11 +6,11 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from agents_memory import limits
 from agents_memory.access import Access
+from agents_memory.common import limits
+from agents_memory.common.problems import Invalid
 from agents_memory.filing import file_now
 from agents_memory.models import Passage, Statement, Thread
-from agents_memory.problems import Invalid
 from agents_memory.retrieval.backfill import EMBEDDING
 from agents_memory.retrieval.hits import Hit
 from agents_memory.retrieval.ranker import Ranking, rank

@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
 
-from agents_memory.problems import Invalid, Problem
+from agents_memory.common.problems import Invalid, Problem
 
 View = Callable[[HttpRequest], HttpResponse]
 RETRY_SECONDS = 2

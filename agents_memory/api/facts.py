@@ -2,7 +2,6 @@ from typing import Literal
 
 from ninja import Query, Router, Status
 
-from agents_memory import limits
 from agents_memory.api.gate import ERASE, READ, WRITE, ApiRequest
 from agents_memory.api.schemas import (
     BucketOut,
@@ -14,10 +13,11 @@ from agents_memory.api.schemas import (
     ReceiptOut,
     SourceOut,
 )
+from agents_memory.common import limits
+from agents_memory.common.paging import page_of
 from agents_memory.facts.history import current_counts, having_status, with_sources
 from agents_memory.facts.remember import remember
 from agents_memory.models import Erasure, Fact
-from agents_memory.paging import page_of
 from agents_memory.privacy.forget import forget_fact
 from agents_memory.tenancy.agents import agent_or_new
 from agents_memory.tenancy.audit import Action, record

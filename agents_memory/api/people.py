@@ -3,9 +3,9 @@ from typing import Annotated, Any
 from django.db.models import Sum
 from ninja import Query, Router, Status
 
-from agents_memory import limits
 from agents_memory.api.gate import ERASE, READ, ApiRequest
 from agents_memory.api.schemas import RECEIPTS, Reason, RetentionOut, receipt_status
+from agents_memory.common import limits
 from agents_memory.models import Erasure
 from agents_memory.privacy.erase import erase_person
 from agents_memory.privacy.export import export_person

@@ -7,7 +7,7 @@ from uuid import UUID
 from ninja import Status
 from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 
-from agents_memory import limits
+from agents_memory.common import limits
 from agents_memory.models import AuditEntry, Erasure
 from agents_memory.retrieval.signals import Signal
 

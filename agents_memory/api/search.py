@@ -2,7 +2,7 @@ from ninja import Router
 
 from agents_memory.api.gate import READ, ApiRequest
 from agents_memory.api.schemas import RecallIn, RecallOut, SearchIn, SearchOut
-from agents_memory.json_object import Json
+from agents_memory.common.json_object import Json
 from agents_memory.recall.prompt import Memory
 from agents_memory.recall.recall import recall
 from agents_memory.retrieval.hits import Hit

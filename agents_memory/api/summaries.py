@@ -12,8 +12,8 @@ from agents_memory.api.schemas import (
     Paging,
 )
 from agents_memory.api.threads import THREAD
+from agents_memory.common.paging import page_of
 from agents_memory.models import Thread
-from agents_memory.paging import page_of
 from agents_memory.summaries.digests import sources_of
 from agents_memory.summaries.folding import current_context
 from agents_memory.tenancy.agents import agent_or_new

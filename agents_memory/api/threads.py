@@ -12,10 +12,10 @@ from agents_memory.api.schemas import (
     TurnOut,
     receipt_status,
 )
+from agents_memory.common.paging import page_of
 from agents_memory.conversations.replies import unanswered_seqs
 from agents_memory.conversations.transcript import append_turns
 from agents_memory.models import Erasure, Thread
-from agents_memory.paging import page_of
 from agents_memory.privacy.erase import erase_thread
 from agents_memory.tenancy.audit import Action, record, record_read
 

@@ -8,11 +8,11 @@ from datetime import time
 from django.db.models import QuerySet
 from django.http import HttpResponseBase, StreamingHttpResponse
 
+from agents_memory.common.limits import PAGE_MOST
+from agents_memory.common.paging import page_of
 from agents_memory.console.pages import Visit, page
 from agents_memory.hashes import user_hash
-from agents_memory.limits import PAGE_MOST
 from agents_memory.models import AuditEntry
-from agents_memory.paging import page_of
 from agents_memory.tenancy.audit import Action, record, resolve
 
 COLUMNS = ("at", "actor", "action", "what", "reason", "agent", "person", "thread", "receipt")

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from agents_memory.common.tokens import BYTES_PER_TOKEN, estimate_tokens
 from agents_memory.console.pages import Visit
 from agents_memory.console.text import SHOWN_CHARACTERS
 from agents_memory.console.transcript import Window
@@ -11,7 +12,6 @@ from agents_memory.conversations.alignment import align
 from agents_memory.conversations.summaries import looks_like_summary, narrates
 from agents_memory.messages import Decoded, Message, decode_payload
 from agents_memory.models import Thread, WorkingMemory
-from agents_memory.tokens import BYTES_PER_TOKEN, estimate_tokens
 from agents_memory.troubles.places import holds_tool_error
 
 MESSAGES_PER_PAGE = 100

@@ -7,6 +7,7 @@ from django.http import HttpResponse, JsonResponse
 from django.shortcuts import redirect
 
 from agents_memory.access import one
+from agents_memory.common.problems import Invalid
 from agents_memory.console.conversations import open_thread
 from agents_memory.console.pages import Visit, page
 from agents_memory.facts.history import later_versions
@@ -14,7 +15,6 @@ from agents_memory.models import Agent, AuditEntry, Bucket, Erasure
 from agents_memory.privacy.erase import Doomed, erase_person, erase_thread
 from agents_memory.privacy.export import export_person
 from agents_memory.privacy.forget import Forgetting, forget_fact
-from agents_memory.problems import Invalid
 from agents_memory.tenancy.audit import Action, record
 
 Reason = AuditEntry.Reason

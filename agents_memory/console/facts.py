@@ -11,6 +11,8 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
 from agents_memory.access import one
+from agents_memory.common.limits import PAGE_DEFAULT
+from agents_memory.common.paging import Page, page_of
 from agents_memory.console.core import core_view
 from agents_memory.console.pages import Visit, page
 from agents_memory.console.recall_test import recall_test_view
@@ -24,9 +26,7 @@ from agents_memory.facts.history import (
     later_versions,
     with_sources,
 )
-from agents_memory.limits import PAGE_DEFAULT
 from agents_memory.models import Bucket, Fact
-from agents_memory.paging import Page, page_of
 from agents_memory.tenancy.audit import Action, record
 
 STATUSES = {"current": "Current", "superseded": "Replaced", "ended": "Ended", "all": "All"}

@@ -8,9 +8,9 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
+from agents_memory.common.problems import Forbidden, Invalid
 from agents_memory.console.pages import Visit, nothing_new, page
 from agents_memory.models import Thread
-from agents_memory.problems import Forbidden, Invalid
 from agents_memory.tenancy.audit import record_read
 from agents_memory.tenancy.credentials import create_key, ensure_integration
 

@@ -7,11 +7,11 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 
 from agents_memory.access import one
+from agents_memory.common.paging import page_of
+from agents_memory.common.problems import Conflict, Invalid
 from agents_memory.console.home import snippets
 from agents_memory.console.pages import Visit, page
 from agents_memory.models import ApiKey, Grant
-from agents_memory.paging import page_of
-from agents_memory.problems import Conflict, Invalid
 from agents_memory.tenancy.credentials import create_key, revoke_key
 from agents_memory.tenancy.operators import add_operator, change_role, grants_in
 

@@ -11,8 +11,8 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 
+from agents_memory.common.limits import storable
 from agents_memory.console.errors import error_page
-from agents_memory.limits import storable
 
 BACKEND = "django.contrib.auth.backends.ModelBackend"
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from agents_memory import limits
+from agents_memory.common import limits
 from agents_memory.console.pages import Visit
 from agents_memory.console.search import passage_url
 from agents_memory.models import Bucket

@@ -7,7 +7,7 @@ from itertools import groupby
 from django.http import HttpResponse
 from django.urls import reverse
 
-from agents_memory import limits
+from agents_memory.common import limits
 from agents_memory.console.pages import Visit, page
 from agents_memory.console.text import SHOWN_CHARACTERS
 from agents_memory.models import Passage

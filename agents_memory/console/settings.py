@@ -10,13 +10,13 @@ from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect
 from pydantic import ValidationError
 
-from agents_memory import limits
+from agents_memory.common import limits
+from agents_memory.common.problems import Invalid, Problem
 from agents_memory.configuration import Settings, apply_settings, configure_agent
 from agents_memory.console.conversations import open_thread
 from agents_memory.console.pages import Visit, page
 from agents_memory.models import Agent, Thread
 from agents_memory.privacy.retention import expired
-from agents_memory.problems import Invalid, Problem
 from agents_memory.summaries.folding import preview_context
 from agents_memory.tenancy.agents import agent_or_new
 

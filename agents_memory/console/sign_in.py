@@ -5,9 +5,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse_lazy
 
+from agents_memory.common.problems import Conflict, Invalid, NotFound
 from agents_memory.console.errors import error_page
 from agents_memory.console.oidc import BACKEND
-from agents_memory.problems import Conflict, Invalid, NotFound
 from agents_memory.tenancy.credentials import check_setup_token, create_first_admin, has_admin
 
 sign_in = LoginView.as_view(

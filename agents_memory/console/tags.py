@@ -12,8 +12,8 @@ from django.utils.formats import date_format
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
+from agents_memory.common.limits import counted
 from agents_memory.console import text
-from agents_memory.limits import counted
 from agents_memory.models import Bucket, Thread
 from agents_memory.troubles.kinds import LABELS, troubles_of
 

@@ -9,7 +9,7 @@ from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from agents_memory.limits import storable
+from agents_memory.common.limits import storable
 
 # Longer text is cut, with a link to the whole of it.
 SHOWN_CHARACTERS = 8000

@@ -8,10 +8,10 @@ from typing import Any
 from django.db.models import QuerySet
 from django.http import HttpResponse
 
+from agents_memory.common.paging import page_of
 from agents_memory.console.pages import Visit, nothing_new, page
 from agents_memory.conversations.threads import matching
 from agents_memory.models import Thread
-from agents_memory.paging import page_of
 from agents_memory.tenancy.audit import Action, record
 from agents_memory.troubles.activity import ALL, Day, activity
 from agents_memory.troubles.kinds import ANY, LABELS, Troubles, troubles_of

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from agents_memory import limits
+from agents_memory.common import limits
+from agents_memory.common.problems import Invalid
 from agents_memory.messages import decode_message
-from agents_memory.problems import Invalid
 
 
 @dataclass

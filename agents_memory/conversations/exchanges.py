@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from agents_memory import sql
+from agents_memory.common import sql
 
 LOOKAHEAD_TURNS = 20
 _FOLLOWING = f"""

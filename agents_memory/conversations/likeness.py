@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
-from agents_memory.limits import storable
+from agents_memory.common.limits import storable
 
 # Shorter text, such as "yes", turns up inside other text by chance.
 DISTINCTIVE_LENGTH = 12

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from agents_memory import sql
+from agents_memory.common import sql
 from agents_memory.models import Thread
 
 QUEUE = "review"

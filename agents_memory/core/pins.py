@@ -7,10 +7,10 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from agents_memory.access import Access, one
+from agents_memory.common.problems import Conflict, NotFound
 from agents_memory.core.blocks import Block, lock_block
 from agents_memory.facts.history import earlier_versions, later_versions
 from agents_memory.models import Fact, Statement
-from agents_memory.problems import Conflict, NotFound
 from agents_memory.tenancy.audit import Action, record
 
 

@@ -8,10 +8,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
+from agents_memory.common.limits import storable
+from agents_memory.common.llm import Llm
+from agents_memory.common.problems import WorkFailed
 from agents_memory.distillers.claim import Claim, Exchange, Traits
-from agents_memory.limits import storable
-from agents_memory.llm import Llm
-from agents_memory.problems import WorkFailed
 from agents_memory.retrieval.words import telling_words
 
 MOST_CHARACTERS = 12_000

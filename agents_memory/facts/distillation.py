@@ -13,7 +13,7 @@ from django.db.models import Q, QuerySet
 from django.db.models.functions import Right
 from django.utils import timezone
 
-from agents_memory import sql
+from agents_memory.common import sql
 from agents_memory.distillers.claim import Claim, Distiller, Exchange
 from agents_memory.distillers.secrets import reveals_secret
 from agents_memory.facts.replay import chain_key, replay
@@ -112,8 +112,8 @@ class DistillationQueue(LanguageQueue[Distillation]):
 def _distiller() -> Distiller:
     # Imported here because only workers need them, and they are heavy.
     if settings.MEMORY_LLM_URL:
+        from agents_memory.common.llm import configured_llm
         from agents_memory.distillers.llm import LlmDistiller
-        from agents_memory.llm import configured_llm
 
         return LlmDistiller(configured_llm())
     from agents_memory.distillers.local import LocalDistiller

@@ -5,7 +5,7 @@ from django.core.management.base import BaseCommand, CommandError
 from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
 
-from agents_memory.problems import Problem
+from agents_memory.common.problems import Problem
 
 MIGRATION_LOCK = 0x6D656D6F7279
 

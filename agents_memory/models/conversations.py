@@ -2,9 +2,9 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from agents_memory.common.preconditions import etag
 from agents_memory.models.tenancy import Agent, AgentOwned
 from agents_memory.models.work import Work
-from agents_memory.preconditions import etag
 
 
 class Thread(AgentOwned):

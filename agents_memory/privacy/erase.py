@@ -14,8 +14,9 @@ from django.db.models import Exists, OuterRef, Q, QuerySet, Sum, TextField, Valu
 from django.db.models.functions import Cast, Concat
 from django.utils import timezone
 
-from agents_memory import hashes, limits
+from agents_memory import hashes
 from agents_memory.access import Access
+from agents_memory.common import limits
 from agents_memory.core.pins import keep_pins
 from agents_memory.facts.replay import replay
 from agents_memory.models import (

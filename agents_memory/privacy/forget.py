@@ -10,6 +10,7 @@ from django.db.models import Q, QuerySet
 
 from agents_memory import hashes
 from agents_memory.access import Access, one
+from agents_memory.common.problems import NotFound
 from agents_memory.conversations.exchanges import with_replies
 from agents_memory.core.pins import keep_pins
 from agents_memory.facts.history import earlier_versions
@@ -17,7 +18,6 @@ from agents_memory.facts.replay import replay
 from agents_memory.filing import file_now
 from agents_memory.models import Agent, Embedding, Erasure, Fact, Forgotten, Statement, Thread, Turn
 from agents_memory.privacy.receipts import earlier_receipt, issue_receipt
-from agents_memory.problems import NotFound
 from agents_memory.retrieval.withheld import echoes
 from agents_memory.retrieval.words import telling_stems
 from agents_memory.summaries.jobs import days_of_turns, discard_days, discard_summaries

@@ -8,9 +8,9 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents_memory.access import Access
+from agents_memory.common.problems import NotFound
 from agents_memory.models import Agent, AuditEntry, Thread
 from agents_memory.privacy.erase import erase_thread
-from agents_memory.problems import NotFound
 
 THREADS_AT_ONCE = 20
 

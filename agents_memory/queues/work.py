@@ -18,9 +18,9 @@ from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from agents_memory.common.problems import ModelUnavailable, WorkFailed
 from agents_memory.models import Heartbeat, Integration
 from agents_memory.models.work import Work
-from agents_memory.problems import ModelUnavailable, WorkFailed
 
 W = TypeVar("W", bound=Work)
 # The rows taken, each with the number of this attempt.

@@ -6,8 +6,8 @@ from typing import Any
 
 from django.conf import settings
 
-from agents_memory import limits
 from agents_memory.access import Access
+from agents_memory.common import limits
 from agents_memory.filing import file_now
 from agents_memory.recall.caller import Caller
 from agents_memory.recall.opening import is_opening, opening_hits

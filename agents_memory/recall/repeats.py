@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Container
 from functools import cached_property
 
-from agents_memory import sql
+from agents_memory.common import sql
 from agents_memory.conversations.exchanges import with_replies
 from agents_memory.facts.history import is_current
 from agents_memory.models import Fact, Turn

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from agents_memory import limits
+from agents_memory.common import limits
 from agents_memory.facts.distillation import DISTILLATION
 from agents_memory.filing import file_now
 from agents_memory.models import Fact, Passage, Statement, Turn

@@ -6,7 +6,7 @@ from functools import partial
 from django.db.models import Count, F, Q, QuerySet, TextField
 from django.db.models.functions import Coalesce, Substr
 
-from agents_memory import sql
+from agents_memory.common import sql
 from agents_memory.models import Embedding, Passage
 from agents_memory.queues.work import Batch, Queue
 from agents_memory.retrieval.background import embed_backlog

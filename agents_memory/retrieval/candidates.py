@@ -10,7 +10,7 @@ from itertools import combinations
 from math import prod
 from typing import Any
 
-from agents_memory import sql
+from agents_memory.common import sql
 from agents_memory.models import Passage
 from agents_memory.retrieval.meaning import Meaning
 from agents_memory.retrieval.query import Query, any_of

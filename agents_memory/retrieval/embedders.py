@@ -9,7 +9,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from agents_memory.problems import ModelUnavailable
+from agents_memory.common.problems import ModelUnavailable
 
 Vectors = NDArray[np.float32]
 

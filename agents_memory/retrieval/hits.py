@@ -7,9 +7,9 @@ from functools import cache
 from typing import Any
 from uuid import UUID
 
-from agents_memory import sql
+from agents_memory.common import sql
+from agents_memory.common.problems import NotFound
 from agents_memory.models import Passage
-from agents_memory.problems import NotFound
 
 # Sub-selects, where joins would do, leave the planner no choice but each table's key.
 _HITS = """

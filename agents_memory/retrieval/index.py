@@ -7,8 +7,8 @@ from datetime import datetime, time
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from agents_memory import sql
-from agents_memory.json_object import Json
+from agents_memory.common import sql
+from agents_memory.common.json_object import Json
 from agents_memory.models import Digest, Fact, Passage, Summary, Turn
 from agents_memory.models.retrieval import Source
 from agents_memory.queues.wakeup import wake_workers

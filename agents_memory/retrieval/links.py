@@ -6,7 +6,7 @@ from uuid import UUID
 
 import numpy as np
 
-from agents_memory import sql
+from agents_memory.common import sql
 from agents_memory.models import Passage
 from agents_memory.retrieval.english import FUNCTION_WORDS
 from agents_memory.retrieval.pool import Indexes, Pool

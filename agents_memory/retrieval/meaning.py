@@ -7,8 +7,8 @@ from functools import cache, cached_property
 
 import regex
 
-from agents_memory import sql
-from agents_memory.problems import ModelUnavailable
+from agents_memory.common import sql
+from agents_memory.common.problems import ModelUnavailable
 from agents_memory.retrieval.embedders import Embedder, Vectors
 from agents_memory.retrieval.provider import embedder, model_in_use
 

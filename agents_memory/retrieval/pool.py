@@ -9,7 +9,7 @@ from uuid import UUID
 import numpy as np
 from numpy.typing import NDArray
 
-from agents_memory import sql
+from agents_memory.common import sql
 from agents_memory.models import Passage
 from agents_memory.retrieval.candidates import Chooser
 from agents_memory.retrieval.meaning import Meaning, Sense

@@ -9,7 +9,7 @@ from typing import Any
 from django.core.exceptions import EmptyResultSet
 from django.db.models import QuerySet
 
-from agents_memory import sql
+from agents_memory.common import sql
 from agents_memory.models import Passage
 
 Values = dict[str, Any]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from django.db import connection, transaction
 
-from agents_memory import sql
+from agents_memory.common import sql
 from agents_memory.retrieval.english import FUNCTION_WORDS
 from agents_memory.retrieval.query import SHORTEST_PREFIX, Query, Term
 from agents_memory.retrieval.scope import Survey

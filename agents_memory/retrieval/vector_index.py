@@ -12,7 +12,7 @@ import time
 from django.db import OperationalError, connection, transaction
 from psycopg.sql import Literal
 
-from agents_memory import sql
+from agents_memory.common import sql
 from agents_memory.retrieval.meaning import Meaning
 from agents_memory.retrieval.scope import Scope, Wanted
 from agents_memory.retrieval.statistics import MOST_SCANNED

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 
+from agents_memory.common.tokens import estimate_tokens
 from agents_memory.conversations.alignment import Alignment
 from agents_memory.conversations.fates import Fate, Row
 from agents_memory.messages import Message
@@ -12,7 +13,6 @@ from agents_memory.models import Agent, SummaryJob, Thread, Turn, WorkingMemory
 from agents_memory.retrieval.withheld import withheld_turns
 from agents_memory.summaries.context import build_context, latest_summary
 from agents_memory.summarisers.salience import entities
-from agents_memory.tokens import estimate_tokens
 
 
 @dataclass

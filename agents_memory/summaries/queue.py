@@ -49,7 +49,7 @@ class SummaryQueue(LanguageQueue[SummaryJob]):
         if not settings.MEMORY_LLM_URL:
             return None
         # Imported here because only workers need it, and it is heavy.
-        from agents_memory.llm import configured_llm
+        from agents_memory.common.llm import configured_llm
         from agents_memory.summarisers.llm import LlmSummariser
 
         return LlmSummariser(configured_llm(), partial(self.renew_lease, job.pk))

@@ -4,10 +4,10 @@ import heapq
 import re
 from collections.abc import Iterable
 
+from agents_memory.common.tokens import estimate_tokens
 from agents_memory.retrieval.english import FUNCTION_WORDS
 from agents_memory.summarisers.interface import Said
 from agents_memory.summarisers.salience import entities, is_decision, sentences, worths
-from agents_memory.tokens import estimate_tokens
 
 # For each density pass, how many words are kept on either side of an entity.
 REACH = (8, 5, 3, 2, 1)

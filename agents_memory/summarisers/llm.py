@@ -4,12 +4,12 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from agents_memory.limits import storable
-from agents_memory.llm import Llm
-from agents_memory.problems import WorkFailed
+from agents_memory.common.limits import storable
+from agents_memory.common.llm import Llm
+from agents_memory.common.problems import WorkFailed
+from agents_memory.common.tokens import clip_to_tokens
 from agents_memory.summarisers.interface import Said
 from agents_memory.summarisers.salience import entities
-from agents_memory.tokens import clip_to_tokens
 
 MOST_MISSING = 12
 TOKENS_PER_WORD = 1.8

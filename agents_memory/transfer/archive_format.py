@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AwareDatetime as Time
 from pydantic import BaseModel, ConfigDict, Field
 
-from agents_memory import limits
+from agents_memory.common import limits
 from agents_memory.configuration import Settings
 from agents_memory.distillers.claim import Traits
 

@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo, available_timezones
 from django.db import DataError, IntegrityError, transaction
 
 from agents_memory.access import Access
-from agents_memory.problems import Invalid, Problem
+from agents_memory.common.problems import Invalid, Problem
 from agents_memory.tenancy.audit import Action, record
 from agents_memory.transfer.reading.archive import Archived
 from agents_memory.transfer.reading.detect import Source

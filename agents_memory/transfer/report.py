@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from agents_memory.limits import counted
+from agents_memory.common.limits import counted
 
 PROBLEMS_KEPT = 100
 # For each count, its noun and what follows it.

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from django.conf import settings
 
-from agents_memory.problems import ModelUnavailable, WorkFailed
+from agents_memory.common.problems import ModelUnavailable, WorkFailed
 from agents_memory.retrieval.embedders import DEFAULT_MODEL, Embedder
 from agents_memory.retrieval.provider import default_embedder, embedder, model_in_use
 from memory_console.doctor.finding import Finding, failed, note, ok
@@ -27,7 +27,7 @@ def distiller() -> Iterator[Finding]:
         yield _try("Distiller", "With no LLM set, the local model", default_embedder, remedy)
         return
     # Imported here because it is heavy.
-    from agents_memory.llm import configured_llm
+    from agents_memory.common.llm import configured_llm
 
     try:
         configured_llm().ask("Answer with the word OK.", PROBE)

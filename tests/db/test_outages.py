@@ -1,8 +1,8 @@
 from django.db import transaction
 
+from agents_memory.common.problems import WorkFailed
 from agents_memory.facts.distillation import DistillationQueue
 from agents_memory.models import Distillation, Turn
-from agents_memory.problems import WorkFailed
 from agents_memory.queues.work import MOST_ATTEMPTS
 
 

@@ -5,10 +5,10 @@ import time
 import pytest
 from django.utils import timezone
 
+from agents_memory.common.llm import Llm
+from agents_memory.common.problems import WorkFailed
 from agents_memory.distillers.claim import Exchange
 from agents_memory.distillers.llm import LlmDistiller
-from agents_memory.llm import Llm
-from agents_memory.problems import WorkFailed
 from tests.scripted_llm import completion, fact
 
 

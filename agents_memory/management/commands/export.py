@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management.base import CommandError
 
 from agents_memory.access import Access, one
-from agents_memory.limits import counted
+from agents_memory.common.limits import counted
 from agents_memory.management.base import MemoryCommand
 from agents_memory.models import Integration
 from agents_memory.transfer.exporting.archive import export_archive

@@ -11,6 +11,7 @@ from django.utils import timezone
 from pydantic import BaseModel
 
 from agents_memory.access import Access
+from agents_memory.common.problems import NotFound
 from agents_memory.configuration import Settings
 from agents_memory.models import (
     Agent,
@@ -24,7 +25,6 @@ from agents_memory.models import (
     Thread,
     WorkingMemory,
 )
-from agents_memory.problems import NotFound
 from agents_memory.summaries.digests import sources_of
 from agents_memory.tenancy.audit import Action, record
 from agents_memory.transfer import archive_format as layout

@@ -5,7 +5,7 @@ from tempfile import TemporaryDirectory
 
 from django.db import connection, transaction
 
-from agents_memory.problems import Invalid
+from agents_memory.common.problems import Invalid
 
 
 @contextmanager

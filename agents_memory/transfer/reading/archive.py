@@ -6,8 +6,8 @@ from functools import partial
 
 from pydantic import ValidationError
 
-from agents_memory import limits
-from agents_memory.problems import Invalid
+from agents_memory.common import limits
+from agents_memory.common.problems import Invalid
 from agents_memory.transfer import archive_format as layout
 from agents_memory.transfer.reading.files import File
 from agents_memory.transfer.reading.records import Reading, Record, Unreadable

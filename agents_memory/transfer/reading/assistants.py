@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from agents_memory.json_object import Json
+from agents_memory.common.json_object import Json
 from agents_memory.messages.content import result_text
 from agents_memory.messages.fields import Fields, as_text
 from agents_memory.transfer.reading.records import Conversation

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import IO
 
-from agents_memory import limits
+from agents_memory.common import limits
 
 # Well over what a turn may hold. It is also how far an unclosed quote is followed.
 csv.field_size_limit(4 * limits.TEXT_BYTES)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from agents_memory.problems import Invalid, Problem
+from agents_memory.common.problems import Invalid, Problem
 from agents_memory.transfer.reading.archive import archive_files, read_archive
 from agents_memory.transfer.reading.documents import read_json
 from agents_memory.transfer.reading.files import File

@@ -14,8 +14,8 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
-from agents_memory import limits
-from agents_memory.problems import Invalid, TooLarge
+from agents_memory.common import limits
+from agents_memory.common.problems import Invalid, TooLarge
 
 Opener = Callable[[], IO[bytes]]
 HEAD_CHARACTERS = 2**16

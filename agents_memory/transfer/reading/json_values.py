@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import IO, Any
 
-from agents_memory import limits
+from agents_memory.common import limits
 
 CHUNK_CHARACTERS = 2**18
 # A value larger than this is taken apart, so that its items are read one at a time.

@@ -9,10 +9,10 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import unquote
 
-from agents_memory import limits
+from agents_memory.common import limits
+from agents_memory.common.problems import Invalid, Problem
 from agents_memory.conversations.working_memory import Checkpoint
 from agents_memory.messages.fields import Fields, as_text
-from agents_memory.problems import Invalid, Problem
 from agents_memory.transfer.reading.files import File
 from agents_memory.transfer.reading.json_values import Broken, Scanner
 from agents_memory.transfer.reading.records import (

@@ -6,7 +6,7 @@ from contextlib import closing
 from itertools import groupby
 from typing import Any
 
-from agents_memory import limits
+from agents_memory.common import limits
 from agents_memory.messages import decode_message
 from agents_memory.messages.fields import Fields
 from agents_memory.transfer.reading.records import Conversation, Reading, Record, Unreadable

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from agents_memory.limits import counted
+from agents_memory.common.limits import counted
 from agents_memory.transfer.reading.cells import split_rows
 from agents_memory.transfer.reading.files import File
 from agents_memory.transfer.reading.records import Conversation, Reading, Record, Unreadable

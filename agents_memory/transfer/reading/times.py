@@ -9,9 +9,9 @@ from typing import Any
 
 from dateutil import parser
 
-from agents_memory import limits
+from agents_memory.common import limits
+from agents_memory.common.problems import Invalid
 from agents_memory.messages.fields import Fields
-from agents_memory.problems import Invalid
 from agents_memory.transfer.reading.records import Conversation, Memory, Record
 
 DATE_ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}

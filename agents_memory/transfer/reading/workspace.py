@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from datetime import date
 
-from agents_memory.problems import Problem
+from agents_memory.common.problems import Problem
 from agents_memory.transfer.reading.files import File
 from agents_memory.transfer.reading.records import DailyNote, Reading, Record, Section, Unreadable
 

@@ -5,7 +5,8 @@ from itertools import groupby
 
 from django.utils import timezone
 
-from agents_memory import limits
+from agents_memory.common import limits
+from agents_memory.common.problems import Invalid
 from agents_memory.configuration import Settings, configure_agent
 from agents_memory.conversations.drafts import draft_turns
 from agents_memory.conversations.reviews import queue_reviews
@@ -27,7 +28,6 @@ from agents_memory.models import (
     Turn,
     WorkingMemory,
 )
-from agents_memory.problems import Invalid
 from agents_memory.retrieval.index import index_digest, index_summary
 from agents_memory.summaries.digests import Source
 from agents_memory.summaries.jobs import queue_days

@@ -4,9 +4,9 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
+from agents_memory.common.problems import Invalid, Problem
 from agents_memory.conversations.drafts import Draft, draft_turns
 from agents_memory.messages.fields import Fields
-from agents_memory.problems import Invalid, Problem
 from agents_memory.transfer.reading.records import Conversation
 from agents_memory.transfer.reading.times import Ambiguous, stated_time
 from agents_memory.transfer.storing.run import Run

@@ -9,8 +9,8 @@ from typing import Generic, TypeVar
 from django.core.exceptions import ValidationError
 from django.db.models import Model, Q, QuerySet
 
-from agents_memory.limits import PAGE_DEFAULT, storable
-from agents_memory.problems import Invalid
+from agents_memory.common.limits import PAGE_DEFAULT, storable
+from agents_memory.common.problems import Invalid
 
 M = TypeVar("M", bound=Model)
 

@@ -6,7 +6,7 @@ import re
 from datetime import UTC, datetime
 from typing import Any
 
-from agents_memory.problems import Invalid, TooLarge
+from agents_memory.common.problems import Invalid, TooLarge
 
 KIB, MIB, GIB = 2**10, 2**20, 2**30
 NAME_CHARACTERS = 128

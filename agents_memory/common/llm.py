@@ -10,7 +10,7 @@ from typing import Any
 import openai
 from django.conf import settings
 
-from agents_memory.problems import WorkFailed
+from agents_memory.common.problems import WorkFailed
 
 LONGEST_PAUSE_SECONDS = 3600
 

@@ -1,6 +1,6 @@
 from dataclasses import dataclass
 
-from agents_memory.problems import Stale
+from agents_memory.common.problems import Stale
 
 
 def etag(version: int) -> str:

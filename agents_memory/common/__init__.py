@@ -1,0 +1,1 @@
+"""Small tools that every tier uses. Nothing here knows a table."""
