@@ -11,10 +11,10 @@ from django.utils import timezone
 
 from agents_memory.facts.distillation import DISTILLATION
 from agents_memory.filing import FILING, work_in_filing
+from agents_memory.jobs.wakeup import wake_workers
+from agents_memory.jobs.work import Queue
 from agents_memory.models import Heartbeat, Integration
 from agents_memory.privacy.queue import ERASURE
-from agents_memory.queues.wakeup import wake_workers
-from agents_memory.queues.work import Queue
 from agents_memory.retrieval.backfill import EMBEDDING
 from agents_memory.retrieval.provider import words_only_because
 from agents_memory.summaries.queue import SUMMARY

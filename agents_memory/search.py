@@ -6,7 +6,6 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from agents_memory.access import Access
 from agents_memory.common import limits
 from agents_memory.common.problems import Invalid
 from agents_memory.filing import file_now
@@ -15,6 +14,7 @@ from agents_memory.retrieval.backfill import EMBEDDING
 from agents_memory.retrieval.hits import Hit
 from agents_memory.retrieval.ranker import Ranking, rank
 from agents_memory.retrieval.scope import Scope, Wanted
+from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.audit import Action, record
 
 # How long a search spends indexing turns that no worker has got to.

@@ -3,9 +3,9 @@ from typing import Any
 from celery import shared_task
 from celery.signals import celeryd_after_setup
 
+from agents_memory.jobs.fallback import Fallback
+from agents_memory.jobs.wakeup import wake_workers
 from agents_memory.pipeline import QUEUES
-from agents_memory.queues.fallback import Fallback
-from agents_memory.queues.wakeup import wake_workers
 
 _fallbacks = {name: Fallback(queue) for name, queue in QUEUES.items()}
 

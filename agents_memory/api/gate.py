@@ -8,11 +8,11 @@ from django.http import HttpRequest, HttpResponse, UnreadablePostError
 from ninja.parser import Parser
 from ninja.security import HttpBearer
 
-from agents_memory.access import Access
 from agents_memory.api.errors import View
 from agents_memory.common import limits
 from agents_memory.common.preconditions import Preconditions
 from agents_memory.common.problems import Invalid, Problem, TooLarge, Unauthenticated
+from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.credentials import access_by_key
 
 PARAMETERS = {

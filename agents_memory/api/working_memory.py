@@ -4,7 +4,6 @@ from typing import Annotated
 from django.http import HttpResponse
 from ninja import Header, Router, Status
 
-from agents_memory.access import one
 from agents_memory.api.gate import READ, WRITE, ApiRequest, Key, preconditions_of
 from agents_memory.api.schemas import CheckpointOut
 from agents_memory.api.threads import THREAD
@@ -16,6 +15,7 @@ from agents_memory.conversations.working_memory import (
     save_working_memory,
 )
 from agents_memory.models import WorkingMemory
+from agents_memory.tenancy.access import one
 from agents_memory.tenancy.audit import record_read
 
 router = Router(tags=["Working memory"])

@@ -11,9 +11,9 @@ from django.http import HttpResponseBase, StreamingHttpResponse
 from agents_memory.common.limits import PAGE_MOST
 from agents_memory.common.paging import page_of
 from agents_memory.console.pages import Visit, page
-from agents_memory.hashes import user_hash
 from agents_memory.models import AuditEntry
 from agents_memory.tenancy.audit import Action, record, resolve
+from agents_memory.tenancy.hashes import user_hash
 
 COLUMNS = ("at", "actor", "action", "what", "reason", "agent", "person", "thread", "receipt")
 SHOWN_HASH = 12

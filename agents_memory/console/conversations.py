@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from django.http import HttpResponse, StreamingHttpResponse
 from django_htmx.http import HttpResponseClientRefresh
 
-from agents_memory.access import one
 from agents_memory.common import limits
 from agents_memory.common.problems import NotFound
 from agents_memory.console.carried import Carried, working_memory_view
@@ -14,6 +13,7 @@ from agents_memory.console.side_by_side import side_by_side_view
 from agents_memory.console.thread_list import record_listing, thread_list
 from agents_memory.console.transcript import TURNS_PER_PAGE, shown_turns, transcript_view
 from agents_memory.models import Thread, WorkingMemory
+from agents_memory.tenancy.access import one
 from agents_memory.tenancy.audit import Action, record, record_read
 from agents_memory.transfer.exporting.conversation import as_json, as_markdown
 from agents_memory.troubles.kinds import Troubles, troubles_of

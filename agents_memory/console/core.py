@@ -8,13 +8,13 @@ from typing import Any
 
 from django.http import QueryDict
 
-from agents_memory.access import one
 from agents_memory.common import limits
 from agents_memory.common.preconditions import Preconditions, etag
 from agents_memory.common.problems import Invalid, Problem, Stale
 from agents_memory.console.pages import Visit
 from agents_memory.core.blocks import Block, write_core
 from agents_memory.models import Bucket, CoreVersion
+from agents_memory.tenancy.access import one
 from agents_memory.tenancy.agents import agent_or_new
 
 SHOWN_VERSIONS = 20

@@ -6,7 +6,6 @@ from django.conf import settings
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import redirect
 
-from agents_memory.access import one
 from agents_memory.common.problems import Invalid
 from agents_memory.console.conversations import open_thread
 from agents_memory.console.pages import Visit, page
@@ -15,6 +14,7 @@ from agents_memory.models import Agent, AuditEntry, Bucket, Erasure
 from agents_memory.privacy.erase import Doomed, erase_person, erase_thread
 from agents_memory.privacy.export import export_person
 from agents_memory.privacy.forget import Forgetting, forget_fact
+from agents_memory.tenancy.access import one
 from agents_memory.tenancy.audit import Action, record
 
 Reason = AuditEntry.Reason

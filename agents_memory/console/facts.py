@@ -10,7 +10,6 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
-from agents_memory.access import one
 from agents_memory.common.limits import PAGE_DEFAULT
 from agents_memory.common.paging import Page, page_of
 from agents_memory.console.core import core_view
@@ -27,6 +26,7 @@ from agents_memory.facts.history import (
     with_sources,
 )
 from agents_memory.models import Bucket, Fact
+from agents_memory.tenancy.access import one
 from agents_memory.tenancy.audit import Action, record
 
 STATUSES = {"current": "Current", "superseded": "Replaced", "ended": "Ended", "all": "All"}

@@ -7,13 +7,13 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.utils import timezone
 
-from agents_memory.access import one
 from agents_memory.common.problems import Invalid, NotFound, TooLarge
 from agents_memory.console.pages import Visit, page
 from agents_memory.messages import decode_message
 from agents_memory.messages.fields import Fields, as_text
 from agents_memory.models import Upload
 from agents_memory.pipeline import Stage
+from agents_memory.tenancy.access import one
 from agents_memory.transfer.importer import Options, Shown, preview_source
 from agents_memory.transfer.reading.records import Conversation
 from agents_memory.transfer.reading.times import DATE_ORDERS

@@ -6,12 +6,12 @@ from django.conf import settings
 from django.http import HttpResponse
 from django.shortcuts import redirect
 
-from agents_memory.access import one
 from agents_memory.common.paging import page_of
 from agents_memory.common.problems import Conflict, Invalid
 from agents_memory.console.home import snippets
 from agents_memory.console.pages import Visit, page
 from agents_memory.models import ApiKey, Grant
+from agents_memory.tenancy.access import one
 from agents_memory.tenancy.credentials import create_key, revoke_key
 from agents_memory.tenancy.operators import add_operator, change_role, grants_in
 

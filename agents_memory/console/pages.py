@@ -18,11 +18,11 @@ from django.utils import timezone
 from django_htmx.http import HttpResponseClientRedirect
 from django_htmx.middleware import HtmxDetails
 
-from agents_memory.access import Access, operator_accesses
 from agents_memory.common import limits
 from agents_memory.common.problems import Forbidden, NotFound, Problem
 from agents_memory.console.errors import error_page
 from agents_memory.pipeline import Pipeline
+from agents_memory.tenancy.access import Access, operator_accesses
 from agents_memory.tenancy.operators import is_global_admin
 
 

@@ -4,13 +4,13 @@ from typing import Any
 
 from django.db.models import Q
 
-from agents_memory.access import Access
 from agents_memory.common import limits, sql
 from agents_memory.common.problems import Conflict, NotFound
-from agents_memory.hashes import thread_hash
 from agents_memory.models import Agent, Thread
+from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.agents import ensure_agent
 from agents_memory.tenancy.buckets import enrol
+from agents_memory.tenancy.hashes import thread_hash
 from agents_memory.tenancy.tombstones import refuse_if_just_erased
 
 _CREATE = f"""

@@ -9,16 +9,16 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from agents_memory import hashes
-from agents_memory.access import Access
 from agents_memory.common import limits, sql
 from agents_memory.common.problems import Conflict, Erased, TooLarge
 from agents_memory.conversations.drafts import Draft, draft_turns
 from agents_memory.conversations.likeness import fingerprint
 from agents_memory.conversations.replies import track_replies
 from agents_memory.conversations.threads import lock_thread, settled_thread
+from agents_memory.jobs.wakeup import wake_workers
 from agents_memory.models import Integration, Thread, Tombstone, Turn
-from agents_memory.queues.wakeup import wake_workers
+from agents_memory.tenancy import hashes
+from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.buckets import bucket_for
 
 OPENING_CHARACTERS = 120

@@ -7,13 +7,13 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from agents_memory.access import Access
 from agents_memory.common import limits, sql
 from agents_memory.common.preconditions import Preconditions
 from agents_memory.common.problems import Forbidden, Invalid, NotFound, TooLarge
 from agents_memory.common.tokens import estimate_tokens
 from agents_memory.facts.history import later_versions
 from agents_memory.models import Agent, Bucket, CoreVersion, Fact, Statement
+from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.audit import Action, record
 from agents_memory.tenancy.buckets import lock_buckets
 

@@ -6,11 +6,11 @@ The mark is on its statements and no text is copied, so the pin follows the fact
 from django.db import transaction
 from django.db.models import QuerySet
 
-from agents_memory.access import Access, one
 from agents_memory.common.problems import Conflict, NotFound
 from agents_memory.core.blocks import Block, lock_block
 from agents_memory.facts.history import earlier_versions, later_versions
 from agents_memory.models import Fact, Statement
+from agents_memory.tenancy.access import Access, one
 from agents_memory.tenancy.audit import Action, record
 
 

@@ -6,7 +6,6 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from agents_memory.access import Access
 from agents_memory.common.preconditions import Preconditions
 from agents_memory.configuration import Settings, configure_agent
 from agents_memory.conversations.transcript import append_turns
@@ -16,6 +15,7 @@ from agents_memory.core.pins import set_pinned
 from agents_memory.demo import platform, shop, wedding
 from agents_memory.demo.script import Conversation, Line, Memory, Setup, Tool
 from agents_memory.facts.remember import remember
+from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.buckets import named_bucket
 from agents_memory.tenancy.credentials import ensure_integration
 from agents_memory.tenancy.tombstones import last_erasure

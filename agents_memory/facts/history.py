@@ -8,8 +8,8 @@ from uuid import UUID
 from django.db.models import Count, Prefetch, Q, QuerySet
 from django.utils import timezone
 
-from agents_memory.access import Access
 from agents_memory.models import Fact
+from agents_memory.tenancy.access import Access
 
 
 def _successors(fact: Fact) -> dict[UUID, UUID]:

@@ -7,13 +7,13 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from agents_memory.access import Access
 from agents_memory.common import limits
 from agents_memory.common.problems import Invalid
 from agents_memory.conversations.threads import lock_thread
 from agents_memory.facts.history import with_sources
 from agents_memory.facts.replay import chain_key, replay
 from agents_memory.models import Fact, Statement, Thread, Turn
+from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.agents import ensure_agent
 from agents_memory.tenancy.audit import Action, record
 from agents_memory.tenancy.buckets import bucket_for, enrol, lock_buckets

@@ -1,14 +1,14 @@
 from agents_memory.models.audit import AuditEntry
 from agents_memory.models.conversations import Filing, Review, Thread, Turn, WorkingMemory
-from agents_memory.models.core import CoreVersion
+from agents_memory.models.core_memory import CoreVersion
 from agents_memory.models.credentials import ApiKey, Grant
 from agents_memory.models.facts import Bucket, Distillation, Fact, Statement
+from agents_memory.models.jobs import Heartbeat
 from agents_memory.models.privacy import Erasure, Forgotten, Purge, Tombstone
-from agents_memory.models.retrieval import Embedding, Passage
+from agents_memory.models.search import Embedding, Passage
 from agents_memory.models.summaries import Digest, Summary, SummaryJob
 from agents_memory.models.tenancy import Agent, Integration
 from agents_memory.models.uploads import Upload, UploadPiece
-from agents_memory.models.work import Heartbeat
 
 __all__ = [
     "Agent",

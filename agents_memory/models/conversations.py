@@ -3,8 +3,8 @@ from django.db.models import Q
 from django.utils import timezone
 
 from agents_memory.common.preconditions import etag
+from agents_memory.models.jobs import Work
 from agents_memory.models.tenancy import Agent, AgentOwned
-from agents_memory.models.work import Work
 
 
 class Thread(AgentOwned):

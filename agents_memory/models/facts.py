@@ -9,8 +9,8 @@ from django.db.models.functions import Upper
 from django.utils import timezone
 
 from agents_memory.models.conversations import Thread, Turn
+from agents_memory.models.jobs import Work
 from agents_memory.models.tenancy import Agent, AgentOwned, Integration
-from agents_memory.models.work import Work
 
 
 class Bucket(models.Model):

@@ -4,8 +4,8 @@ from django.db import models
 from django.utils import timezone
 
 from agents_memory.models.conversations import Thread, Turn
+from agents_memory.models.jobs import Work
 from agents_memory.models.tenancy import Integration
-from agents_memory.models.work import Work
 
 
 class Erasure(models.Model):

@@ -4,8 +4,8 @@ from django.utils import timezone
 
 from agents_memory.models.conversations import Thread
 from agents_memory.models.facts import Bucket
+from agents_memory.models.jobs import Work
 from agents_memory.models.tenancy import AgentOwned
-from agents_memory.models.work import Work
 
 
 class Summary(AgentOwned):

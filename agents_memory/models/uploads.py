@@ -1,6 +1,6 @@
 from django.db import models
 
-from agents_memory.models.work import Work
+from agents_memory.models.jobs import Work
 
 
 class Upload(Work):

@@ -14,8 +14,6 @@ from django.db.models import Exists, OuterRef, Q, QuerySet, Sum, TextField, Valu
 from django.db.models.functions import Cast, Concat
 from django.utils import timezone
 
-from agents_memory import hashes
-from agents_memory.access import Access
 from agents_memory.common import limits
 from agents_memory.core.pins import keep_pins
 from agents_memory.facts.replay import replay
@@ -40,6 +38,8 @@ from agents_memory.models import (
 from agents_memory.privacy.purge import REQUEST_SECONDS, purge_for_a_while
 from agents_memory.privacy.receipts import earlier_receipt, issue_receipt
 from agents_memory.summaries.jobs import days_of_turns, discard_days
+from agents_memory.tenancy import hashes
+from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.buckets import lock_buckets
 from agents_memory.tenancy.tombstones import bury, lock_person
 

@@ -7,12 +7,12 @@ from typing import Any
 from django.db.models import Model, Q, QuerySet
 from django.utils import timezone
 
-from agents_memory.access import Access
 from agents_memory.common.json_object import Json
 from agents_memory.common.problems import NotFound
 from agents_memory.facts.history import with_sources
 from agents_memory.models import AuditEntry, CoreVersion, Digest, Fact, Summary, Turn, WorkingMemory
 from agents_memory.privacy.erase import Doomed
+from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.audit import record
 
 _FACT_FIELDS = (

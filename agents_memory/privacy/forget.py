@@ -8,8 +8,6 @@ from functools import cached_property
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from agents_memory import hashes
-from agents_memory.access import Access, one
 from agents_memory.common.problems import NotFound
 from agents_memory.conversations.exchanges import with_replies
 from agents_memory.core.pins import keep_pins
@@ -22,6 +20,8 @@ from agents_memory.retrieval.withheld import echoes
 from agents_memory.retrieval.words import telling_stems
 from agents_memory.summaries.jobs import days_of_turns, discard_days, discard_summaries
 from agents_memory.summaries.notes import strike_from_notes
+from agents_memory.tenancy import hashes
+from agents_memory.tenancy.access import Access, one
 from agents_memory.tenancy.buckets import lock_buckets, remove_if_unused
 from agents_memory.tenancy.tombstones import bury
 

@@ -4,9 +4,9 @@ import time
 
 from django.db import transaction
 
-from agents_memory.hashes import turn_id_hash
 from agents_memory.models import Erasure, Purge, Thread, Turn
 from agents_memory.tenancy.buckets import lock_buckets, remove_if_unused
+from agents_memory.tenancy.hashes import turn_id_hash
 from agents_memory.tenancy.tombstones import bury
 
 BATCH_TURNS = 1000

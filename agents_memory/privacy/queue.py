@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from django.db.models import QuerySet
 
+from agents_memory.jobs.work import WORK_SECONDS, Batch, Queue
 from agents_memory.models import Purge
 from agents_memory.privacy.purge import purge_for_a_while
 from agents_memory.privacy.retention import erase_expired
-from agents_memory.queues.work import WORK_SECONDS, Batch, Queue
 
 
 class ErasureQueue(Queue[Purge]):

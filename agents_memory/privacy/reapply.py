@@ -6,8 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
-from agents_memory import hashes
-from agents_memory.access import Access
 from agents_memory.common.problems import NotFound
 from agents_memory.models import (
     Agent,
@@ -25,6 +23,8 @@ from agents_memory.models import (
 from agents_memory.privacy.erase import erase_person, erase_thread
 from agents_memory.privacy.forget import forget_fact, withhold
 from agents_memory.privacy.purge import purge_for_a_while
+from agents_memory.tenancy import hashes
+from agents_memory.tenancy.access import Access
 
 REASON = AuditEntry.Reason.RESTORE
 

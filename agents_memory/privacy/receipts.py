@@ -1,7 +1,7 @@
-from agents_memory.access import Access, one
-from agents_memory.hashes import keyed_hash
 from agents_memory.models import AuditEntry, Erasure
+from agents_memory.tenancy.access import Access, one
 from agents_memory.tenancy.audit import record
+from agents_memory.tenancy.hashes import keyed_hash
 
 _WHAT = {"thread": "conversation", "fact": "fact", "person": "person"}
 

@@ -7,10 +7,10 @@ from datetime import datetime, timedelta
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from agents_memory.access import Access
 from agents_memory.common.problems import NotFound
 from agents_memory.models import Agent, AuditEntry, Thread
 from agents_memory.privacy.erase import erase_thread
+from agents_memory.tenancy.access import Access
 
 THREADS_AT_ONCE = 20
 

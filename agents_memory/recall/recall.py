@@ -6,7 +6,6 @@ from typing import Any
 
 from django.conf import settings
 
-from agents_memory.access import Access
 from agents_memory.common import limits
 from agents_memory.filing import file_now
 from agents_memory.recall.caller import Caller
@@ -18,6 +17,7 @@ from agents_memory.retrieval.hits import Hit
 from agents_memory.retrieval.provider import model_in_use
 from agents_memory.retrieval.ranker import Ranking, rank
 from agents_memory.retrieval.scope import Wanted
+from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.audit import Action, record
 
 CONSIDERED = 40

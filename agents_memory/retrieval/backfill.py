@@ -7,8 +7,8 @@ from django.db.models import Count, F, Q, QuerySet, TextField
 from django.db.models.functions import Coalesce, Substr
 
 from agents_memory.common import sql
+from agents_memory.jobs.work import Batch, Queue
 from agents_memory.models import Embedding, Passage
-from agents_memory.queues.work import Batch, Queue
 from agents_memory.retrieval.background import embed_backlog
 from agents_memory.retrieval.embedders import Embedder
 from agents_memory.retrieval.provider import embedder, model_in_use

@@ -10,8 +10,8 @@ from django.db.models.expressions import RawSQL
 from django.db.models.functions import TruncHour
 from django.utils import timezone
 
+from agents_memory.jobs.wakeup import wake_workers
 from agents_memory.models import Agent, Bucket, Digest, Fact, SummaryJob, Thread, Turn
-from agents_memory.queues.wakeup import wake_workers
 
 QUEUE = "summary"
 # A bucket's day, with the agent whose clock sets it.

@@ -1,7 +1,7 @@
 """Nobody declares an agent: it exists once it has stored something."""
 
-from agents_memory.access import Access
 from agents_memory.models import Agent
+from agents_memory.tenancy.access import Access
 
 
 def ensure_agent(access: Access, name: str) -> Agent:

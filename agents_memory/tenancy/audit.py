@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
-from agents_memory.access import Access
-from agents_memory.hashes import thread_hash, user_hash
 from agents_memory.models import AuditEntry, Bucket, Thread
+from agents_memory.tenancy.access import Access
+from agents_memory.tenancy.hashes import thread_hash, user_hash
 
 Action = AuditEntry.Action
 # Paging through a transcript, or searching as one types, is one entry.

@@ -5,11 +5,11 @@ from typing import Any
 
 from django.db.models import Case, Q, When
 
-from agents_memory.access import Access, one
 from agents_memory.common import sql
 from agents_memory.common.problems import Invalid
-from agents_memory.hashes import user_hash
 from agents_memory.models import Agent, Bucket, Fact, Thread
+from agents_memory.tenancy.access import Access, one
+from agents_memory.tenancy.hashes import user_hash
 from agents_memory.tenancy.tombstones import lock_person, refuse_if_just_erased
 
 Scope = Agent.Scope

@@ -12,10 +12,10 @@ from django.core.exceptions import ValidationError
 from django.db import connection, transaction
 from django.utils import timezone
 
-from agents_memory.access import COMMAND_LINE, Access, key_access
 from agents_memory.common import limits, sql
 from agents_memory.common.problems import Conflict, Invalid, NotFound, Unauthenticated
 from agents_memory.models import Agent, ApiKey, Grant, Integration
+from agents_memory.tenancy.access import COMMAND_LINE, Access, key_access
 from agents_memory.tenancy.audit import Action, record
 
 PREFIX_LENGTH = 13

@@ -4,10 +4,10 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from agents_memory.access import Access, one
 from agents_memory.common import limits
 from agents_memory.common.problems import Conflict, Forbidden, Invalid
 from agents_memory.models import AuditEntry, Grant
+from agents_memory.tenancy.access import Access, one
 from agents_memory.tenancy.audit import record
 from agents_memory.tenancy.credentials import create_operator
 

@@ -6,10 +6,10 @@ from datetime import datetime, timedelta
 from django.conf import settings
 from django.utils import timezone
 
-from agents_memory import hashes
 from agents_memory.common import sql
 from agents_memory.common.problems import Erased
 from agents_memory.models import Erasure, Forgotten, Integration, Tombstone, Turn
+from agents_memory.tenancy import hashes
 
 
 def bury(erasure: Erasure, subjects: Iterable[str]) -> None:

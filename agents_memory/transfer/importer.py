@@ -10,8 +10,8 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from django.db import DataError, IntegrityError, transaction
 
-from agents_memory.access import Access
 from agents_memory.common.problems import Invalid, Problem
+from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.audit import Action, record
 from agents_memory.transfer.reading.archive import Archived
 from agents_memory.transfer.reading.detect import Source

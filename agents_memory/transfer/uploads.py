@@ -13,12 +13,12 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from agents_memory.access import Access
 from agents_memory.common import limits
 from agents_memory.common.problems import Invalid, Problem, TooLarge
+from agents_memory.jobs.wakeup import wake_workers
+from agents_memory.jobs.work import Batch, Queue
 from agents_memory.models import Upload, UploadPiece
-from agents_memory.queues.wakeup import wake_workers
-from agents_memory.queues.work import Batch, Queue
+from agents_memory.tenancy.access import Access
 from agents_memory.transfer.importer import Options, import_source
 from agents_memory.transfer.reading.detect import Source, detect
 from agents_memory.transfer.reading.files import files_in_stream

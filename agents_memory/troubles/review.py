@@ -7,9 +7,9 @@ from django.db.models import QuerySet
 from agents_memory.conversations.alignment import align
 from agents_memory.conversations.fates import Fate
 from agents_memory.conversations.reviews import QUEUE
+from agents_memory.jobs.work import Batch, Queue
 from agents_memory.messages import decode_payload
 from agents_memory.models import Review, Thread, WorkingMemory
-from agents_memory.queues.work import Batch, Queue
 from agents_memory.summaries.our_context import OurContext, shows_ours
 from agents_memory.troubles.places import holds_tool_error
 

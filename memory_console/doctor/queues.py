@@ -9,9 +9,9 @@ from django.db.models import Min
 from django.utils import timezone
 from django.utils.timesince import timesince
 
+from agents_memory.jobs.work import Queue
 from agents_memory.models import Heartbeat
 from agents_memory.pipeline import QUEUES, SILENCE
-from agents_memory.queues.work import Queue
 from agents_memory.transfer.uploads import IMPORT
 from memory_console.doctor.finding import Finding, failed, note, ok
 

@@ -6,8 +6,8 @@ from io import BytesIO
 import pytest
 from django.urls import URLResolver, get_resolver, reverse
 
-from agents_memory.access import Access
 from agents_memory.models import Thread
+from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.credentials import create_operator
 from agents_memory.transfer.uploads import keep_upload
 from tests.browsing import signed_in_client

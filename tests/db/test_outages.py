@@ -2,8 +2,8 @@ from django.db import transaction
 
 from agents_memory.common.problems import WorkFailed
 from agents_memory.facts.distillation import DistillationQueue
+from agents_memory.jobs.work import MOST_ATTEMPTS
 from agents_memory.models import Distillation, Turn
-from agents_memory.queues.work import MOST_ATTEMPTS
 
 
 def test_a_row_that_fails_in_an_outage_is_shown_and_gets_three_later_rounds(api, integration):

@@ -4,10 +4,10 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
-from agents_memory.access import Access, one
 from agents_memory.common.limits import counted
 from agents_memory.management.base import MemoryCommand
 from agents_memory.models import Integration
+from agents_memory.tenancy.access import Access, one
 from agents_memory.transfer.exporting.archive import export_archive
 from agents_memory.transfer.exporting.workspace import export_workspace
 

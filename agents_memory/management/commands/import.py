@@ -11,9 +11,9 @@ from django.core.management.base import CommandError
 from django.db import transaction
 from tqdm import tqdm
 
-from agents_memory.access import Access
 from agents_memory.common.limits import counted
 from agents_memory.management.base import MemoryCommand
+from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.credentials import ensure_integration
 from agents_memory.transfer.importer import Options, import_source
 from agents_memory.transfer.reading.detect import detect

@@ -10,7 +10,6 @@ from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
 from pydantic import BaseModel
 
-from agents_memory.access import Access
 from agents_memory.common.problems import NotFound
 from agents_memory.configuration import Settings
 from agents_memory.models import (
@@ -26,6 +25,7 @@ from agents_memory.models import (
     WorkingMemory,
 )
 from agents_memory.summaries.digests import sources_of
+from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.audit import Action, record
 from agents_memory.transfer import archive_format as layout
 from agents_memory.transfer.exporting.folder import exporting_to

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from pathlib import Path
 
-from agents_memory.access import Access
 from agents_memory.common.problems import Invalid, NotFound
 from agents_memory.core.blocks import Block
 from agents_memory.facts.history import having_status
 from agents_memory.models import Agent, Bucket, Digest, Fact
+from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.audit import Action, record
 from agents_memory.tenancy.buckets import find_bucket
 from agents_memory.transfer.exporting.folder import exporting_to

@@ -1,9 +1,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from agents_memory.access import Access
 from agents_memory.common import limits
 from agents_memory.common.problems import Invalid
+from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.tombstones import last_erasure
 from agents_memory.transfer.reading.records import Reading, Record
 from agents_memory.transfer.reading.times import Calendar

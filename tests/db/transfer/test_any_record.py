@@ -2,7 +2,7 @@
 
 from hypothesis import given, settings
 
-from agents_memory.access import Access
+from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.credentials import ensure_integration
 from agents_memory.transfer.importer import Options, import_source
 from tests.damaged_files import files, source

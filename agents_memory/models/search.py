@@ -8,9 +8,9 @@ from pgvector.django import HalfVectorField
 
 from agents_memory.models.conversations import Thread, Turn
 from agents_memory.models.facts import Bucket, Fact
+from agents_memory.models.jobs import Work
 from agents_memory.models.summaries import Digest, Summary
 from agents_memory.models.tenancy import AgentOwned
-from agents_memory.models.work import Work
 
 Source = Turn | Fact | Digest | Summary
 

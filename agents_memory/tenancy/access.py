@@ -10,7 +10,6 @@ from django.db.models import BooleanField, Exists, Func, Model, OuterRef, Q, Que
 
 from agents_memory.common import limits, sql
 from agents_memory.common.problems import Forbidden, NotFound
-from agents_memory.hashes import keyed_hash
 from agents_memory.models import (
     Agent,
     ApiKey,
@@ -24,6 +23,7 @@ from agents_memory.models import (
     Statement,
     Thread,
 )
+from agents_memory.tenancy.hashes import keyed_hash
 
 M = TypeVar("M", bound=Model)
 Scope = ApiKey.Scope

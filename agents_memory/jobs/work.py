@@ -20,7 +20,7 @@ from django.utils import timezone
 
 from agents_memory.common.problems import ModelUnavailable, WorkFailed
 from agents_memory.models import Heartbeat, Integration
-from agents_memory.models.work import Work
+from agents_memory.models.jobs import Work
 
 W = TypeVar("W", bound=Work)
 # The rows taken, each with the number of this attempt.
