@@ -12,11 +12,11 @@ from django.views.decorators.http import require_POST
 
 from agents_memory.common.limits import PAGE_DEFAULT
 from agents_memory.common.paging import Page, page_of
-from agents_memory.console.core import core_view
+from agents_memory.console.core_memory import core_view
 from agents_memory.console.pages import Visit, page
 from agents_memory.console.recall_test import recall_test_view
 from agents_memory.console.timeline import timeline_view
-from agents_memory.core.pins import set_pinned
+from agents_memory.core_memory.pins import set_pinned
 from agents_memory.facts.graph import Graph
 from agents_memory.facts.history import (
     current_counts,

@@ -10,8 +10,8 @@ from agents_memory.common.preconditions import Preconditions
 from agents_memory.configuration import Settings, configure_agent
 from agents_memory.conversations.transcript import append_turns
 from agents_memory.conversations.working_memory import Checkpoint, save_working_memory
-from agents_memory.core.blocks import Block, write_core
-from agents_memory.core.pins import set_pinned
+from agents_memory.core_memory.blocks import Block, write_core
+from agents_memory.core_memory.pins import set_pinned
 from agents_memory.demo import platform, shop, wedding
 from agents_memory.demo.script import Conversation, Line, Memory, Setup, Tool
 from agents_memory.facts.remember import remember

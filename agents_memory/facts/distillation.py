@@ -14,8 +14,8 @@ from django.db.models.functions import Right
 from django.utils import timezone
 
 from agents_memory.common import sql
-from agents_memory.distillers.claim import Claim, Distiller, Exchange
-from agents_memory.distillers.secrets import reveals_secret
+from agents_memory.facts.distillers.claim import Claim, Distiller, Exchange
+from agents_memory.facts.distillers.secrets import reveals_secret
 from agents_memory.facts.replay import chain_key, replay
 from agents_memory.jobs.wakeup import wake_workers
 from agents_memory.jobs.work import Batch, LanguageQueue
@@ -113,10 +113,10 @@ def _distiller() -> Distiller:
     # Imported here because only workers need them, and they are heavy.
     if settings.MEMORY_LLM_URL:
         from agents_memory.common.llm import configured_llm
-        from agents_memory.distillers.llm import LlmDistiller
+        from agents_memory.facts.distillers.llm import LlmDistiller
 
         return LlmDistiller(configured_llm())
-    from agents_memory.distillers.local import LocalDistiller
+    from agents_memory.facts.distillers.local import LocalDistiller
 
     return LocalDistiller(default_embedder())
 

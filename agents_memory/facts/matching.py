@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from agents_memory.distillers.meaning import Meaning, replacement_features
-from agents_memory.distillers.regression import probability
+from agents_memory.facts.distillers.meaning import Meaning, replacement_features
+from agents_memory.facts.distillers.regression import probability
 
 # The classifier is asked only about the few facts that are nearest.
 CANDIDATES = 5

@@ -12,8 +12,8 @@ from uuid import UUID
 
 from django.db.models import Q
 
-from agents_memory.distillers.claim import Traits
-from agents_memory.distillers.meaning import Meaning
+from agents_memory.facts.distillers.claim import Traits
+from agents_memory.facts.distillers.meaning import Meaning
 from agents_memory.facts.matching import outdated, repeated
 from agents_memory.models import Fact, Statement
 from agents_memory.retrieval.index import index_facts

@@ -15,7 +15,7 @@ from django.db.models.functions import Cast, Concat
 from django.utils import timezone
 
 from agents_memory.common import limits
-from agents_memory.core.pins import keep_pins
+from agents_memory.core_memory.pins import keep_pins
 from agents_memory.facts.replay import replay
 from agents_memory.models import (
     Agent,

@@ -10,7 +10,7 @@ from django.db.models import Q, QuerySet
 
 from agents_memory.common.problems import NotFound
 from agents_memory.conversations.exchanges import with_replies
-from agents_memory.core.pins import keep_pins
+from agents_memory.core_memory.pins import keep_pins
 from agents_memory.facts.history import earlier_versions
 from agents_memory.facts.replay import replay
 from agents_memory.filing import file_now

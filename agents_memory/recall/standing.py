@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from django.utils import timezone
 
 from agents_memory.common import sql
-from agents_memory.core.blocks import Block, read_blocks
+from agents_memory.core_memory.blocks import Block, read_blocks
 from agents_memory.facts.history import having_status
 from agents_memory.models import CoreVersion, Fact, Thread
 from agents_memory.recall.caller import Caller

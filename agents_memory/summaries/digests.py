@@ -10,8 +10,8 @@ from django.db.models.functions import Left
 
 from agents_memory.models import Agent, Bucket, Digest, Fact, Thread, Turn
 from agents_memory.retrieval.withheld import withheld_turns
-from agents_memory.summarisers.interface import Said, Summariser
-from agents_memory.summarisers.salience import LONGEST_SENTENCE, sentences, worths
+from agents_memory.summaries.summarisers.interface import Said, Summariser
+from agents_memory.summaries.summarisers.salience import LONGEST_SENTENCE, sentences, worths
 
 MOST_LINES = 10
 MOST_FACTS = 30

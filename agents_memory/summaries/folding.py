@@ -11,9 +11,9 @@ from agents_memory.retrieval.withheld import withheld_turns
 from agents_memory.summaries.context import Context, build_context, latest_summary, summary_tokens
 from agents_memory.summaries.interactions import newest_first
 from agents_memory.summaries.jobs import queue_folds
-from agents_memory.summarisers.density import write_passes
-from agents_memory.summarisers.extractive import ExtractiveSummariser
-from agents_memory.summarisers.interface import Said, Summariser
+from agents_memory.summaries.summarisers.density import write_passes
+from agents_memory.summaries.summarisers.extractive import ExtractiveSummariser
+from agents_memory.summaries.summarisers.interface import Said, Summariser
 
 PAGE_TURNS = 200
 TURN_CHARACTERS = 20_000

@@ -17,8 +17,8 @@ from agents_memory.summaries.context import latest_summary
 from agents_memory.summaries.digests import digest_facts, digest_turns
 from agents_memory.summaries.folding import fold, fold_point
 from agents_memory.summaries.jobs import QUEUE, digest_delay
-from agents_memory.summarisers.extractive import ExtractiveSummariser
-from agents_memory.summarisers.interface import Summariser
+from agents_memory.summaries.summarisers.extractive import ExtractiveSummariser
+from agents_memory.summaries.summarisers.interface import Summariser
 
 
 class SummaryQueue(LanguageQueue[SummaryJob]):
@@ -50,7 +50,7 @@ class SummaryQueue(LanguageQueue[SummaryJob]):
             return None
         # Imported here because only workers need it, and it is heavy.
         from agents_memory.common.llm import configured_llm
-        from agents_memory.summarisers.llm import LlmSummariser
+        from agents_memory.summaries.summarisers.llm import LlmSummariser
 
         return LlmSummariser(configured_llm(), partial(self.renew_lease, job.pk))
 

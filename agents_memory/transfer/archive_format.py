@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from agents_memory.common import limits
 from agents_memory.configuration import Settings
-from agents_memory.distillers.claim import Traits
+from agents_memory.facts.distillers.claim import Traits
 
 FORMAT, VERSION = "memory-console archive", 1
 MANIFEST = "manifest.json"

@@ -2,10 +2,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agents_memory.common.tokens import estimate_tokens
-from agents_memory.summarisers.density import write_passes
-from agents_memory.summarisers.extractive import ExtractiveSummariser
-from agents_memory.summarisers.interface import Said
-from agents_memory.summarisers.salience import entities
+from agents_memory.summaries.summarisers.density import write_passes
+from agents_memory.summaries.summarisers.extractive import ExtractiveSummariser
+from agents_memory.summaries.summarisers.interface import Said
+from agents_memory.summaries.summarisers.salience import entities
 from tests.support import chat
 
 WORDS = st.sampled_from(

@@ -7,8 +7,8 @@ from django.utils import timezone
 
 from agents_memory.common.llm import Llm
 from agents_memory.common.problems import WorkFailed
-from agents_memory.distillers.claim import Exchange
-from agents_memory.distillers.llm import LlmDistiller
+from agents_memory.facts.distillers.claim import Exchange
+from agents_memory.facts.distillers.llm import LlmDistiller
 from tests.scripted_llm import completion, fact
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from agents_memory.common.problems import Invalid, NotFound
-from agents_memory.core.blocks import Block
+from agents_memory.core_memory.blocks import Block
 from agents_memory.facts.history import having_status
 from agents_memory.models import Agent, Bucket, Digest, Fact
 from agents_memory.tenancy.access import Access

@@ -12,7 +12,7 @@ from agents_memory.conversations.drafts import draft_turns
 from agents_memory.conversations.reviews import queue_reviews
 from agents_memory.conversations.threads import lock_thread
 from agents_memory.conversations.transcript import store_turns
-from agents_memory.core.blocks import Block, clean_sections, lock_block
+from agents_memory.core_memory.blocks import Block, clean_sections, lock_block
 from agents_memory.facts.replay import replay
 from agents_memory.filing import file_thread
 from agents_memory.models import (

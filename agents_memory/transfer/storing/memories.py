@@ -4,7 +4,7 @@ from agents_memory.common import limits
 from agents_memory.common.preconditions import Preconditions
 from agents_memory.common.problems import Invalid
 from agents_memory.configuration import Settings, configure_agent
-from agents_memory.core.blocks import Block, write_core
+from agents_memory.core_memory.blocks import Block, write_core
 from agents_memory.facts.remember import store_statement
 from agents_memory.models import Agent, Bucket
 from agents_memory.summaries.notes import write_note

@@ -12,7 +12,7 @@ from agents_memory.common import limits
 from agents_memory.common.preconditions import Preconditions, etag
 from agents_memory.common.problems import Invalid, Problem, Stale
 from agents_memory.console.pages import Visit
-from agents_memory.core.blocks import Block, write_core
+from agents_memory.core_memory.blocks import Block, write_core
 from agents_memory.models import Bucket, CoreVersion
 from agents_memory.tenancy.access import one
 from agents_memory.tenancy.agents import agent_or_new

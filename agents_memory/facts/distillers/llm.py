@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 from agents_memory.common.limits import storable
 from agents_memory.common.llm import Llm
 from agents_memory.common.problems import WorkFailed
-from agents_memory.distillers.claim import Claim, Exchange, Traits
+from agents_memory.facts.distillers.claim import Claim, Exchange, Traits
 from agents_memory.retrieval.words import telling_words
 
 MOST_CHARACTERS = 12_000

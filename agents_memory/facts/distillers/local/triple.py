@@ -2,11 +2,11 @@
 
 import re
 
-from agents_memory.distillers.claim import Traits
-from agents_memory.distillers.local import lexicon as lx
-from agents_memory.distillers.local.grammar import Clause
-from agents_memory.distillers.local.measures import split_measures
-from agents_memory.distillers.local.traits import stems
+from agents_memory.facts.distillers.claim import Traits
+from agents_memory.facts.distillers.local import lexicon as lx
+from agents_memory.facts.distillers.local.grammar import Clause
+from agents_memory.facts.distillers.local.measures import split_measures
+from agents_memory.facts.distillers.local.traits import stems
 
 _TRAILING_TIME = re.compile(
     r" (now|these days|nowadays|instead|from now on|any ?more|too|as well|yesterday|today"

@@ -4,9 +4,9 @@ import re
 from functools import cache
 from importlib.resources import files
 
-from agents_memory.distillers.local import lexicon as lx
-from agents_memory.distillers.local.grammar import Clause
-from agents_memory.distillers.local.measures import split_measures
+from agents_memory.facts.distillers.local import lexicon as lx
+from agents_memory.facts.distillers.local.grammar import Clause
+from agents_memory.facts.distillers.local.measures import split_measures
 
 _NOW = r"(?:(?:now|currently|actually|still|back|officially) )?"
 _OCCUPATION = (

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 from agents_memory.common.tokens import estimate_tokens
 from agents_memory.retrieval.english import FUNCTION_WORDS
-from agents_memory.summarisers.interface import Said
-from agents_memory.summarisers.salience import entities, is_decision, sentences, worths
+from agents_memory.summaries.summarisers.interface import Said
+from agents_memory.summaries.summarisers.salience import entities, is_decision, sentences, worths
 
 # For each density pass, how many words are kept on either side of an entity.
 REACH = (8, 5, 3, 2, 1)

@@ -3,13 +3,13 @@
 import re
 from datetime import datetime
 
-from agents_memory.distillers.claim import Claim
-from agents_memory.distillers.local import cues
-from agents_memory.distillers.local.dates import pin_dates
-from agents_memory.distillers.local.grammar import Clause, parse
-from agents_memory.distillers.local.traits import read_traits, stems
-from agents_memory.distillers.local.triple import read_entities, read_triple
-from agents_memory.distillers.local.wording import as_note
+from agents_memory.facts.distillers.claim import Claim
+from agents_memory.facts.distillers.local import cues
+from agents_memory.facts.distillers.local.dates import pin_dates
+from agents_memory.facts.distillers.local.grammar import Clause, parse
+from agents_memory.facts.distillers.local.traits import read_traits, stems
+from agents_memory.facts.distillers.local.triple import read_entities, read_triple
+from agents_memory.facts.distillers.local.wording import as_note
 
 _LEADING_PHRASE = re.compile(
     r"(?:from now on|going forward|these days|nowadays|now|in future|(?:last|this|next) \w+"

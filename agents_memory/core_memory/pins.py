@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from agents_memory.common.problems import Conflict, NotFound
-from agents_memory.core.blocks import Block, lock_block
+from agents_memory.core_memory.blocks import Block, lock_block
 from agents_memory.facts.history import earlier_versions, later_versions
 from agents_memory.models import Fact, Statement
 from agents_memory.tenancy.access import Access, one

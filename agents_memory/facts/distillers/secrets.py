@@ -2,7 +2,7 @@
 
 import re
 
-from agents_memory.distillers.claim import Claim, Exchange
+from agents_memory.facts.distillers.claim import Claim, Exchange
 
 _NAMES_A_SECRET = re.compile(
     r"\b(p[a@4][s$5]+ ?(w[o0]?r?d|code|phrase)s?(?! (manager|polic|reset))|pwd?|"

@@ -6,8 +6,8 @@ from agents_memory.api.gate import READ, WRITE, ApiRequest, Key, preconditions_o
 from agents_memory.api.schemas import CoreIn, CoreOut, PinnedOut
 from agents_memory.common.preconditions import etag
 from agents_memory.common.problems import NotFound
-from agents_memory.core.blocks import Block, write_core
-from agents_memory.core.pins import set_pinned
+from agents_memory.core_memory.blocks import Block, write_core
+from agents_memory.core_memory.pins import set_pinned
 from agents_memory.models import Agent
 from agents_memory.tenancy.agents import agent_or_new, ensure_agent
 from agents_memory.tenancy.audit import Action, record

@@ -6,10 +6,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from agents_memory.distillers.claim import Claim
-from agents_memory.distillers.local import lexicon as lx
-from agents_memory.distillers.local.grammar import Clause
-from agents_memory.distillers.regression import Features, probability
+from agents_memory.facts.distillers.claim import Claim
+from agents_memory.facts.distillers.local import lexicon as lx
+from agents_memory.facts.distillers.local.grammar import Clause
+from agents_memory.facts.distillers.regression import Features, probability
 
 TRAIT_SCALE = 0.3
 # The embedding knows the topic, but hardly "I want to" from "I used to". Hashed words do.

@@ -2,8 +2,8 @@
 
 import re
 
-from agents_memory.distillers.local import lexicon as lx
-from agents_memory.distillers.local.grammar import expand, parse
+from agents_memory.facts.distillers.local import lexicon as lx
+from agents_memory.facts.distillers.local.grammar import expand, parse
 
 LONGEST_ANSWER = 9
 

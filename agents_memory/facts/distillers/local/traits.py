@@ -3,12 +3,12 @@
 import re
 from itertools import pairwise
 
-from agents_memory.distillers.claim import Traits
-from agents_memory.distillers.local import cues
-from agents_memory.distillers.local import lexicon as lx
-from agents_memory.distillers.local.grammar import Clause, tokenise
-from agents_memory.distillers.local.measures import split_measures
-from agents_memory.distillers.local.slots import is_country, slot_by_noun, slot_by_verb
+from agents_memory.facts.distillers.claim import Traits
+from agents_memory.facts.distillers.local import cues
+from agents_memory.facts.distillers.local import lexicon as lx
+from agents_memory.facts.distillers.local.grammar import Clause, tokenise
+from agents_memory.facts.distillers.local.measures import split_measures
+from agents_memory.facts.distillers.local.slots import is_country, slot_by_noun, slot_by_verb
 
 _ROLE = re.compile(r"\b(?:my|our|the \w+'s) (?:new )?([\w ]+?)(?: now| these days|$)")
 _DESCRIBED = ("car", "handset", "home", "manager")

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from agents_memory.distillers.local import lexicon as lx
-from agents_memory.distillers.local.answers import as_statement, last_question
-from agents_memory.distillers.local.grammar import parse
-from agents_memory.distillers.local.splitting import (
+from agents_memory.facts.distillers.local import lexicon as lx
+from agents_memory.facts.distillers.local.answers import as_statement, last_question
+from agents_memory.facts.distillers.local.grammar import parse
+from agents_memory.facts.distillers.local.splitting import (
     clause_spans,
     lacks_subject,
     opens_a_question,

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from agents_memory.distillers.claim import Traits
-from agents_memory.distillers.regression import Features
+from agents_memory.facts.distillers.claim import Traits
+from agents_memory.facts.distillers.regression import Features
 
 # Scales set how strongly training may lean on each group, since all share one penalty.
 TRAIT_SCALE = 0.6

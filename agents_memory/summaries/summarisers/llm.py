@@ -8,8 +8,8 @@ from agents_memory.common.limits import storable
 from agents_memory.common.llm import Llm
 from agents_memory.common.problems import WorkFailed
 from agents_memory.common.tokens import clip_to_tokens
-from agents_memory.summarisers.interface import Said
-from agents_memory.summarisers.salience import entities
+from agents_memory.summaries.summarisers.interface import Said
+from agents_memory.summaries.summarisers.salience import entities
 
 MOST_MISSING = 12
 TOKENS_PER_WORD = 1.8

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agents_memory.distillers.claim import Claim, Exchange
-from agents_memory.distillers.local import lexicon as lx
-from agents_memory.distillers.local.analysis import analyse, subject_first
-from agents_memory.distillers.local.clauses import Assertion, assertions
-from agents_memory.distillers.local.cues import signals_change
-from agents_memory.distillers.local.grammar import Clause, parse
-from agents_memory.distillers.local.support import HIGHEST_BAR, gist, lasting, lasting_bar
-from agents_memory.distillers.local.traits import stems, without_values
-from agents_memory.distillers.local.worth import HIGH_BAR, bar_for, worth
+from agents_memory.facts.distillers.claim import Claim, Exchange
+from agents_memory.facts.distillers.local import lexicon as lx
+from agents_memory.facts.distillers.local.analysis import analyse, subject_first
+from agents_memory.facts.distillers.local.clauses import Assertion, assertions
+from agents_memory.facts.distillers.local.cues import signals_change
+from agents_memory.facts.distillers.local.grammar import Clause, parse
+from agents_memory.facts.distillers.local.support import HIGHEST_BAR, gist, lasting, lasting_bar
+from agents_memory.facts.distillers.local.traits import stems, without_values
+from agents_memory.facts.distillers.local.worth import HIGH_BAR, bar_for, worth
 from agents_memory.retrieval.embedders import Embedder, Vectors
 
 LEAST_WORTH_AS_UPDATE = 0.08

@@ -3,10 +3,10 @@
 import re
 from itertools import pairwise
 
-from agents_memory.distillers.secrets import has_secret
+from agents_memory.facts.distillers.secrets import has_secret
 from agents_memory.retrieval.english import FUNCTION_WORDS
 from agents_memory.retrieval.words import codes, words
-from agents_memory.summarisers.interface import Said
+from agents_memory.summaries.summarisers.interface import Said
 
 LONGEST_SENTENCE = 280
 # Of one turn. The rest of a pasted log would crowd everything else out.

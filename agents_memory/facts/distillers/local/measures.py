@@ -2,7 +2,7 @@
 
 import re
 
-from agents_memory.distillers.local import lexicon as lx
+from agents_memory.facts.distillers.local import lexicon as lx
 
 _SPELT = """two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
     sixteen seventeen eighteen nineteen twenty"""

@@ -2,8 +2,8 @@
 
 import re
 
-from agents_memory.distillers.local import lexicon as lx
-from agents_memory.distillers.local.grammar import Clause, parse
+from agents_memory.facts.distillers.local import lexicon as lx
+from agents_memory.facts.distillers.local.grammar import Clause, parse
 
 _INSTEAD_OF = re.compile(
     r"(?:,? (?:instead of|rather than)|, (?:and )?not| but not|,? (?:up|down) from|,? replacing)"

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from agents_memory.distillers.local import lexicon as lx
-from agents_memory.distillers.local.grammar import Clause, parse
+from agents_memory.facts.distillers.local import lexicon as lx
+from agents_memory.facts.distillers.local.grammar import Clause, parse
 
 _SENTENCE_END = re.compile(
     r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b(?:Dr|Mr|Ms|St|dr|mr|vs|"

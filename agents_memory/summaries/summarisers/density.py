@@ -1,8 +1,8 @@
 """Chain of Density: each pass adds missing entities, and the summary never grows."""
 
 from agents_memory.common.tokens import estimate_tokens
-from agents_memory.summarisers.interface import Said, Summariser
-from agents_memory.summarisers.salience import entities
+from agents_memory.summaries.summarisers.interface import Said, Summariser
+from agents_memory.summaries.summarisers.salience import entities
 
 
 def write_passes(

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from agents_memory.distillers.local import lexicon as lx
+from agents_memory.facts.distillers.local import lexicon as lx
 
 LONGEST_SUBJECT = 10
 

@@ -9,11 +9,11 @@ import re
 
 import numpy as np
 
-from agents_memory.distillers.claim import Claim
-from agents_memory.distillers.local import lexicon as lx
-from agents_memory.distillers.local.grammar import Clause
-from agents_memory.distillers.local.worth import hashed_words, worth_features
-from agents_memory.distillers.regression import Features, probability
+from agents_memory.facts.distillers.claim import Claim
+from agents_memory.facts.distillers.local import lexicon as lx
+from agents_memory.facts.distillers.local.grammar import Clause
+from agents_memory.facts.distillers.local.worth import hashed_words, worth_features
+from agents_memory.facts.distillers.regression import Features, probability
 
 # The bar for lasting when it is certainly support. It falls quickly with doubt.
 HIGHEST_BAR = 0.8

@@ -2,8 +2,8 @@
 
 import re
 
-from agents_memory.distillers.local import lexicon as lx
-from agents_memory.distillers.local.grammar import Clause
+from agents_memory.facts.distillers.local import lexicon as lx
+from agents_memory.facts.distillers.local.grammar import Clause
 
 _THEIRS = {
     "i am": "they are", "i was": "they were", "i": "they", "we": "they", "me": "them", "us": "them",
