@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from agents_memory.facts.distillation import DISTILLATION
 from agents_memory.filing import FILING, work_in_filing
+from agents_memory.inspection.review import REVIEW
 from agents_memory.jobs.wakeup import wake_workers
 from agents_memory.jobs.work import Queue
 from agents_memory.models import Heartbeat, Integration
@@ -19,7 +20,6 @@ from agents_memory.retrieval.backfill import EMBEDDING
 from agents_memory.retrieval.provider import words_only_because
 from agents_memory.summaries.queue import SUMMARY
 from agents_memory.transfer.uploads import IMPORT
-from agents_memory.troubles.review import REVIEW
 
 QUEUES: dict[str, Queue[Any]] = {
     queue.name: queue

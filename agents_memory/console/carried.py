@@ -8,11 +8,11 @@ from agents_memory.common.tokens import BYTES_PER_TOKEN, estimate_tokens
 from agents_memory.console.pages import Visit
 from agents_memory.console.text import SHOWN_CHARACTERS
 from agents_memory.console.transcript import Window
-from agents_memory.conversations.alignment import align
-from agents_memory.conversations.summaries import looks_like_summary, narrates
+from agents_memory.inspection.alignment import align
+from agents_memory.inspection.summary_detection import looks_like_summary, narrates
+from agents_memory.inspection.trouble_locations import holds_tool_error
 from agents_memory.messages import Decoded, Message, decode_payload
 from agents_memory.models import Thread, WorkingMemory
-from agents_memory.troubles.places import holds_tool_error
 
 MESSAGES_PER_PAGE = 100
 RAW_CHARACTERS = 50_000

@@ -12,11 +12,11 @@ from agents_memory.console.pages import Visit, nothing_new, page
 from agents_memory.console.side_by_side import side_by_side_view
 from agents_memory.console.thread_list import record_listing, thread_list
 from agents_memory.console.transcript import TURNS_PER_PAGE, shown_turns, transcript_view
+from agents_memory.inspection.troubles import Troubles, troubles_of
 from agents_memory.models import Thread, WorkingMemory
 from agents_memory.tenancy.access import one
 from agents_memory.tenancy.audit import Action, record, record_read
 from agents_memory.transfer.exporting.conversation import as_json, as_markdown
-from agents_memory.troubles.kinds import Troubles, troubles_of
 
 VIEWS = {
     "transcript": ("Transcript", transcript_view),

@@ -8,11 +8,11 @@ from typing import Any
 from agents_memory.console.carried import Carried, ShownMessage
 from agents_memory.console.pages import Visit
 from agents_memory.console.transcript import ShownTurn, Window, shown_turns
-from agents_memory.conversations.alignment import Alignment, align
-from agents_memory.conversations.fates import Fate, Row
+from agents_memory.inspection.alignment import Alignment, align
+from agents_memory.inspection.fates import Fate, Row
+from agents_memory.inspection.strategy_context import OurContext, shows_ours
 from agents_memory.messages import Message
 from agents_memory.models import Agent, Thread
-from agents_memory.summaries.our_context import OurContext, shows_ours
 
 ROWS_PER_PAGE = 120
 # A long run of lost turns shows its ends, and opens this many at a time.

@@ -14,8 +14,8 @@ from django.utils.safestring import SafeString
 
 from agents_memory.common.limits import counted
 from agents_memory.console import text
+from agents_memory.inspection.troubles import LABELS, troubles_of
 from agents_memory.models import Bucket, Thread
-from agents_memory.troubles.kinds import LABELS, troubles_of
 
 register = template.Library()
 register.filter(text.clip)

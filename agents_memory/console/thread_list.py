@@ -11,10 +11,10 @@ from django.http import HttpResponse
 from agents_memory.common.paging import page_of
 from agents_memory.console.pages import Visit, nothing_new, page
 from agents_memory.conversations.threads import matching
+from agents_memory.inspection.activity import ALL, Day, activity
+from agents_memory.inspection.troubles import ANY, LABELS, Troubles, troubles_of
 from agents_memory.models import Thread
 from agents_memory.tenancy.audit import Action, record
-from agents_memory.troubles.activity import ALL, Day, activity
-from agents_memory.troubles.kinds import ANY, LABELS, Troubles, troubles_of
 
 FILTERS = ("q", "person", "since", "until", "day", "trouble")
 CHOICES = {ANY: "Any trouble", **LABELS}

@@ -11,8 +11,8 @@ from django.db.models.functions import Substr
 from agents_memory.console.pages import Visit
 from agents_memory.console.text import SHOWN_CHARACTERS
 from agents_memory.conversations.replies import unanswered_seqs
+from agents_memory.inspection.trouble_locations import first_unanswered_seq, first_undistilled_seq
 from agents_memory.models import Fact, Statement, Thread, Turn
-from agents_memory.troubles.places import first_unanswered_seq, first_undistilled_seq
 
 TURNS_PER_PAGE = 100
 FINDERS = {"no-reply": first_unanswered_seq, "distillation-failed": first_undistilled_seq}

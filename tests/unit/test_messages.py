@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agents_memory.conversations.summaries import looks_like_summary
+from agents_memory.inspection.summary_detection import looks_like_summary
 from agents_memory.messages import decode_message, decode_payload
 
 ASK, ARGUMENTS, RESULT, ANSWER = "Is it raining?", {"city": "Leeds"}, "heavy rain", "Yes, heavily."

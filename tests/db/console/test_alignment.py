@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agents_memory.console.carried import Carried
-from agents_memory.conversations.alignment import align
+from agents_memory.inspection.alignment import align
 from agents_memory.models import Thread
 from tests.conversations import DINNER, GIST, LONG, PROMPT, assistant, user
 from tests.support import chat, ok

@@ -5,8 +5,8 @@ from functools import cached_property
 from itertools import groupby
 
 from agents_memory.common.tokens import estimate_tokens
-from agents_memory.conversations.alignment import Alignment
-from agents_memory.conversations.fates import Fate, Row
+from agents_memory.inspection.alignment import Alignment
+from agents_memory.inspection.fates import Fate, Row
 from agents_memory.messages import Message
 from agents_memory.messages.message import Text
 from agents_memory.models import Agent, SummaryJob, Thread, Turn, WorkingMemory

@@ -12,10 +12,14 @@ from itertools import chain, filterfalse, groupby, pairwise
 
 from django.db.models.functions import Left
 
-from agents_memory.conversations.fates import Fate, Row
-from agents_memory.conversations.pairing import equal_rows, similar_rows
-from agents_memory.conversations.quotes import find_quoted
-from agents_memory.conversations.summaries import looks_like_summary, narrates, unheaded_summary
+from agents_memory.inspection.fates import Fate, Row
+from agents_memory.inspection.pairing import equal_rows, similar_rows
+from agents_memory.inspection.quotes import find_quoted
+from agents_memory.inspection.summary_detection import (
+    looks_like_summary,
+    narrates,
+    unheaded_summary,
+)
 from agents_memory.messages import Message
 from agents_memory.models import Thread, WorkingMemory
 

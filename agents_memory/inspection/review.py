@@ -4,14 +4,14 @@ from collections.abc import Callable
 
 from django.db.models import QuerySet
 
-from agents_memory.conversations.alignment import align
-from agents_memory.conversations.fates import Fate
 from agents_memory.conversations.reviews import QUEUE
+from agents_memory.inspection.alignment import align
+from agents_memory.inspection.fates import Fate
+from agents_memory.inspection.strategy_context import OurContext, shows_ours
+from agents_memory.inspection.trouble_locations import holds_tool_error
 from agents_memory.jobs.work import Batch, Queue
 from agents_memory.messages import decode_payload
 from agents_memory.models import Review, Thread, WorkingMemory
-from agents_memory.summaries.our_context import OurContext, shows_ours
-from agents_memory.troubles.places import holds_tool_error
 
 
 def review(thread: Thread) -> None:

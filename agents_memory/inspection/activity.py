@@ -7,8 +7,8 @@ from django.db.models import Count, QuerySet
 from django.db.models.functions import TruncDate
 from django.utils import timezone
 
+from agents_memory.inspection.troubles import ANY, LABELS, Troubles
 from agents_memory.models import Thread
-from agents_memory.troubles.kinds import ANY, LABELS, Troubles
 
 ALL = "all"
 
