@@ -19,7 +19,7 @@ from agents_memory.facts.distillers.local.support import support_features
 from agents_memory.facts.distillers.local.worth import worth_features
 from agents_memory.facts.distillers.meaning import Meaning, replacement_features
 from agents_memory.facts.distillers.regression import Features, weights_file
-from agents_memory.retrieval.embedders import DEFAULT_MODEL, Embedder, load_embedder
+from agents_memory.search.embedders import DEFAULT_MODEL, Embedder, load_embedder
 
 DATA = Path(__file__).with_name("data")
 PENALTY = {"worth": 0.15, "lasting": 0.1, "support": 0.1, "replacement": 0.5}

@@ -11,7 +11,7 @@ from django.conf import settings  # noqa: E402 - heavy imports
 from django.core.wsgi import get_wsgi_application  # noqa: E402
 from django.urls import is_valid_path  # noqa: E402
 
-from agents_memory.retrieval.provider import load_in_background  # noqa: E402
+from agents_memory.search.provider import load_in_background  # noqa: E402
 
 load_in_background()
 _django = get_wsgi_application()

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 
 from agents_memory.common import limits
 from agents_memory.models import AuditEntry, Erasure
-from agents_memory.retrieval.signals import Signal
+from agents_memory.search.signals import Signal
 
 T = TypeVar("T")
 _IDENTIFIER = {

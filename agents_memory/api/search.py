@@ -5,8 +5,8 @@ from agents_memory.api.schemas import RecallIn, RecallOut, SearchIn, SearchOut
 from agents_memory.common.json_object import Json
 from agents_memory.recall.prompt import Memory
 from agents_memory.recall.recall import recall
-from agents_memory.retrieval.hits import Hit
-from agents_memory.search import search
+from agents_memory.search.hits import Hit
+from agents_memory.search.search import search
 
 router = Router(tags=["Search and recall"])
 

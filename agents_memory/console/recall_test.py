@@ -11,7 +11,7 @@ from agents_memory.recall.prompt import Memory
 from agents_memory.recall.recall import recall
 from agents_memory.recall.sayings import may_deny
 from agents_memory.recall.verdicts import judge
-from agents_memory.retrieval.hits import Hit
+from agents_memory.search.hits import Hit
 
 SIGNALS = {
     "exact": "Has the quoted phrase, code or address exactly",

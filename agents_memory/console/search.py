@@ -11,10 +11,10 @@ from agents_memory.common import limits
 from agents_memory.console.pages import Visit, page
 from agents_memory.console.text import SHOWN_CHARACTERS
 from agents_memory.models import Passage
-from agents_memory.retrieval.hits import Hit
-from agents_memory.retrieval.query import Term
-from agents_memory.retrieval.words import words
-from agents_memory.search import search
+from agents_memory.search.hits import Hit
+from agents_memory.search.query import Term
+from agents_memory.search.search import search
+from agents_memory.search.words import words
 
 HITS_AT_FIRST = 25
 SNIPPET_CHARACTERS = 280

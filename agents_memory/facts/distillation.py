@@ -20,7 +20,7 @@ from agents_memory.facts.replay import chain_key, replay
 from agents_memory.jobs.wakeup import wake_workers
 from agents_memory.jobs.work import Batch, LanguageQueue
 from agents_memory.models import Agent, Distillation, Forgotten, Statement, Thread, Turn
-from agents_memory.retrieval.provider import default_embedder
+from agents_memory.search.provider import default_embedder
 from agents_memory.summaries.jobs import all_days, queue_days
 from agents_memory.tenancy.buckets import lock_buckets
 

@@ -16,7 +16,7 @@ from agents_memory.facts.distillers.claim import Traits
 from agents_memory.facts.distillers.meaning import Meaning
 from agents_memory.facts.matching import outdated, repeated
 from agents_memory.models import Fact, Statement
-from agents_memory.retrieval.index import index_facts
+from agents_memory.search.index import index_facts
 from agents_memory.summaries.jobs import days_of_facts, discard_days, queue_days
 
 Effect = Statement.Effect

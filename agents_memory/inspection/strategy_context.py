@@ -10,7 +10,7 @@ from agents_memory.inspection.fates import Fate, Row
 from agents_memory.messages import Message
 from agents_memory.messages.message import Text
 from agents_memory.models import Agent, SummaryJob, Thread, Turn, WorkingMemory
-from agents_memory.retrieval.withheld import withheld_turns
+from agents_memory.search.withheld import withheld_turns
 from agents_memory.summaries.context import build_context, latest_summary
 from agents_memory.summaries.summarisers.salience import entities
 

@@ -13,11 +13,11 @@ from agents_memory.conversations.exchanges import with_replies
 from agents_memory.core_memory.pins import keep_pins
 from agents_memory.facts.history import earlier_versions
 from agents_memory.facts.replay import replay
-from agents_memory.filing import file_now
 from agents_memory.models import Agent, Embedding, Erasure, Fact, Forgotten, Statement, Thread, Turn
 from agents_memory.privacy.receipts import earlier_receipt, issue_receipt
-from agents_memory.retrieval.withheld import echoes
-from agents_memory.retrieval.words import telling_stems
+from agents_memory.search.indexing import file_now
+from agents_memory.search.withheld import echoes
+from agents_memory.search.words import telling_stems
 from agents_memory.summaries.jobs import days_of_turns, discard_days, discard_summaries
 from agents_memory.summaries.notes import strike_from_notes
 from agents_memory.tenancy import hashes

@@ -10,8 +10,8 @@ from django.db.models.expressions import RawSQL
 from agents_memory.common import sql
 from agents_memory.common.problems import Conflict
 from agents_memory.models import Agent, Bucket, Fact, Passage, Thread
-from agents_memory.retrieval.scope import Scope
-from agents_memory.retrieval.withheld import withheld_from
+from agents_memory.search.scope import Scope
+from agents_memory.search.withheld import withheld_from
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.agents import agent_or_new
 from agents_memory.tenancy.buckets import find_bucket

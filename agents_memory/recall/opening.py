@@ -8,8 +8,8 @@ from django.utils import timezone
 from agents_memory.facts.history import having_status
 from agents_memory.models import Fact, Passage
 from agents_memory.recall.caller import Caller
-from agents_memory.retrieval.hits import Hit, load_hits
-from agents_memory.retrieval.words import words
+from agents_memory.search.hits import Hit, load_hits
+from agents_memory.search.words import words
 
 FACTS_WEIGHED = 1000
 LAST_TURNS = 4

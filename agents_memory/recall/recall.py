@@ -7,16 +7,16 @@ from typing import Any
 from django.conf import settings
 
 from agents_memory.common import limits
-from agents_memory.filing import file_now
 from agents_memory.recall.caller import Caller
 from agents_memory.recall.opening import is_opening, opening_hits
 from agents_memory.recall.prompt import Line, Memory, cost, fit_budget, standing_lines, write_block
 from agents_memory.recall.repeats import Sieve
 from agents_memory.recall.standing import Standing, standing_for
-from agents_memory.retrieval.hits import Hit
-from agents_memory.retrieval.provider import model_in_use
-from agents_memory.retrieval.ranker import Ranking, rank
-from agents_memory.retrieval.scope import Wanted
+from agents_memory.search.hits import Hit
+from agents_memory.search.indexing import file_now
+from agents_memory.search.provider import model_in_use
+from agents_memory.search.ranker import Ranking, rank
+from agents_memory.search.scope import Wanted
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.audit import Action, record
 

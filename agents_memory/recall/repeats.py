@@ -11,8 +11,8 @@ from agents_memory.facts.history import is_current
 from agents_memory.models import Fact, Turn
 from agents_memory.recall.caller import Caller
 from agents_memory.recall.prompt import Memory
-from agents_memory.retrieval.hits import Hit
-from agents_memory.retrieval.words import telling_stems
+from agents_memory.search.hits import Hit
+from agents_memory.search.words import telling_stems
 from agents_memory.summaries.digests import Source
 
 # A turn with no more words than this beyond what is already given says nothing new.

@@ -8,11 +8,11 @@ from django.db.models import QuerySet
 from agents_memory.models import Passage, Statement
 from agents_memory.recall.caller import Caller
 from agents_memory.recall.prompt import Line
-from agents_memory.retrieval.hits import Hit
-from agents_memory.retrieval.ranker import rank
-from agents_memory.retrieval.scope import EVERYTHING
-from agents_memory.retrieval.signals import Signal
-from agents_memory.retrieval.words import telling_words, words
+from agents_memory.search.hits import Hit
+from agents_memory.search.ranker import rank
+from agents_memory.search.scope import EVERYTHING
+from agents_memory.search.signals import Signal
+from agents_memory.search.words import telling_words, words
 
 MOST_SAYINGS = 12
 MOST_WORDS = 0.75

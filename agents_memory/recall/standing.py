@@ -9,7 +9,7 @@ from agents_memory.core_memory.blocks import Block, read_blocks
 from agents_memory.facts.history import having_status
 from agents_memory.models import CoreVersion, Fact, Thread
 from agents_memory.recall.caller import Caller
-from agents_memory.retrieval.words import words
+from agents_memory.search.words import words
 
 # An agent that keeps one thread for each person has met them once it is longer than this.
 FIRST_MEETING_TURNS = 6

@@ -8,17 +8,17 @@ import numpy as np
 
 from agents_memory.common import limits
 from agents_memory.facts.distillation import DISTILLATION
-from agents_memory.filing import file_now
 from agents_memory.models import Fact, Passage, Statement, Turn
 from agents_memory.recall.caller import Caller
 from agents_memory.recall.prompt import Line
 from agents_memory.recall.recall import Recalled
 from agents_memory.recall.sayings import find_line, find_sayings
-from agents_memory.retrieval.backfill import EMBEDDING
-from agents_memory.retrieval.hits import Hit
-from agents_memory.retrieval.ranker import rank
-from agents_memory.retrieval.scope import EVERYTHING
-from agents_memory.search import FILING_SECONDS
+from agents_memory.search.backfill import EMBEDDING
+from agents_memory.search.hits import Hit
+from agents_memory.search.indexing import file_now
+from agents_memory.search.ranker import rank
+from agents_memory.search.scope import EVERYTHING
+from agents_memory.search.search import FILING_SECONDS
 from agents_memory.summaries.digests import sources_of
 
 NEAREST = 3

@@ -9,7 +9,7 @@ from django.db.models import Q
 from django.db.models.functions import Left
 
 from agents_memory.models import Agent, Bucket, Digest, Fact, Thread, Turn
-from agents_memory.retrieval.withheld import withheld_turns
+from agents_memory.search.withheld import withheld_turns
 from agents_memory.summaries.summarisers.interface import Said, Summariser
 from agents_memory.summaries.summarisers.salience import LONGEST_SENTENCE, sentences, worths
 

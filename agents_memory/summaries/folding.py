@@ -7,7 +7,7 @@ from django.db.models import Exists
 from django.db.models.functions import Left
 
 from agents_memory.models import Agent, Summary, SummaryJob, Thread
-from agents_memory.retrieval.withheld import withheld_turns
+from agents_memory.search.withheld import withheld_turns
 from agents_memory.summaries.context import Context, build_context, latest_summary, summary_tokens
 from agents_memory.summaries.interactions import newest_first
 from agents_memory.summaries.jobs import queue_folds

@@ -9,7 +9,7 @@ from django.db.models import Case, Q, When
 
 from agents_memory.common.tokens import estimate_tokens
 from agents_memory.models import Thread, Turn
-from agents_memory.retrieval.withheld import withheld_turns
+from agents_memory.search.withheld import withheld_turns
 
 PAGE_TURNS = 64
 # What a provider adds around each message.

@@ -12,7 +12,7 @@ from django.utils import timezone
 from agents_memory.conversations.reviews import queue_reviews
 from agents_memory.jobs.work import Batch, LanguageQueue
 from agents_memory.models import Agent, Bucket, Digest, SummaryJob, Thread
-from agents_memory.retrieval.index import index_digest, index_summary
+from agents_memory.search.index import index_digest, index_summary
 from agents_memory.summaries.context import latest_summary
 from agents_memory.summaries.digests import digest_facts, digest_turns
 from agents_memory.summaries.folding import fold, fold_point

@@ -20,7 +20,7 @@ from agents_memory.common.json_object import Json
 from agents_memory.common.problems import Invalid
 from agents_memory.models import AuditEntry, Integration
 from agents_memory.privacy.reapply import known_erasures, reapply
-from agents_memory.retrieval.vector_index import drop_indexes
+from agents_memory.search.vector_index import drop_indexes
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.audit import record
 

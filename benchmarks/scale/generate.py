@@ -14,9 +14,9 @@ from pathlib import Path
 import numpy as np
 from pgvector import HalfVector
 
-from agents_memory.retrieval.background import embed_backlog
-from agents_memory.retrieval.embedders import DEFAULT_MODEL, Vectors, load_embedder
-from agents_memory.retrieval.words import index_terms
+from agents_memory.search.background import embed_backlog
+from agents_memory.search.embedders import DEFAULT_MODEL, Vectors, load_embedder
+from agents_memory.search.words import index_terms
 from benchmarks.corpora import read_people
 from benchmarks.throwaway import Throwaway
 
@@ -97,6 +97,6 @@ def generate(install: Throwaway, shape: Shape) -> None:
         values = {"sentences": len(texts), "noises": NOISES, "every": TURNS_PER_FACT}
         for statement in script.format(**values, model=DEFAULT_MODEL).split(";\n"):
             cursor.execute(statement.encode())
-    build = f"from agents_memory.retrieval.vector_index import *; build_indexes({DEFAULT_MODEL!r})"
+    build = f"from agents_memory.search.vector_index import *; build_indexes({DEFAULT_MODEL!r})"
     command = [sys.executable, "-m", "memory_console", "shell", "--verbosity=0", "-c", build]
     subprocess.run(command, env=install.environment, check=True)

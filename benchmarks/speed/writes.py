@@ -7,8 +7,8 @@ from typing import Any
 
 import httpx
 
-from agents_memory.retrieval.background import embed_backlog
-from agents_memory.retrieval.embedders import DEFAULT_MODEL, load_embedder
+from agents_memory.search.background import embed_backlog
+from agents_memory.search.embedders import DEFAULT_MODEL, load_embedder
 from benchmarks.corpora import Person
 from benchmarks.run import Run
 from benchmarks.speed.flood import Request, requests_per_second

@@ -3,7 +3,7 @@
 import pytest
 from django.db import connection
 
-from agents_memory.retrieval.provider import embedder
+from agents_memory.search.provider import embedder
 from tests.db.site import InProcess
 from tests.postgres import connected_to, delete_every_row, start_postgres
 from tests.support import run_folder

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from agents_memory.facts.distillers.claim import Exchange
 from agents_memory.facts.distillers.local import LocalDistiller
 from agents_memory.facts.distillers.secrets import reveals_secret
-from agents_memory.retrieval.embedders import DEFAULT_MODEL, load_embedder
+from agents_memory.search.embedders import DEFAULT_MODEL, load_embedder
 
 WEDNESDAY = datetime(2026, 3, 4, 12, tzinfo=UTC)
 

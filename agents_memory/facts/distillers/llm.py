@@ -12,7 +12,7 @@ from agents_memory.common.limits import storable
 from agents_memory.common.llm import Llm
 from agents_memory.common.problems import WorkFailed
 from agents_memory.facts.distillers.claim import Claim, Exchange, Traits
-from agents_memory.retrieval.words import telling_words
+from agents_memory.search.words import telling_words
 
 MOST_CHARACTERS = 12_000
 MOST_FACTS, LONGEST_FACT = 20, 500

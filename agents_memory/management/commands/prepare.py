@@ -7,8 +7,8 @@ from django.urls import reverse
 
 from agents_memory.common.problems import ModelUnavailable
 from agents_memory.management.base import MemoryCommand
-from agents_memory.retrieval.embedders import DEFAULT_MODEL, fetch_model
-from agents_memory.retrieval.provider import model_in_use
+from agents_memory.search.embedders import DEFAULT_MODEL, fetch_model
+from agents_memory.search.provider import model_in_use
 from agents_memory.tenancy.credentials import has_admin, setup_token
 
 DOWNLOAD_SECONDS = 120

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from agents_memory.common.tokens import estimate_tokens
-from agents_memory.retrieval.english import FUNCTION_WORDS
+from agents_memory.search.english import FUNCTION_WORDS
 from agents_memory.summaries.summarisers.interface import Said
 from agents_memory.summaries.summarisers.salience import entities, is_decision, sentences, worths
 

@@ -4,8 +4,8 @@ import re
 from itertools import pairwise
 
 from agents_memory.facts.distillers.secrets import has_secret
-from agents_memory.retrieval.english import FUNCTION_WORDS
-from agents_memory.retrieval.words import codes, words
+from agents_memory.search.english import FUNCTION_WORDS
+from agents_memory.search.words import codes, words
 from agents_memory.summaries.summarisers.interface import Said
 
 LONGEST_SENTENCE = 280

@@ -14,7 +14,6 @@ from agents_memory.conversations.threads import lock_thread
 from agents_memory.conversations.transcript import store_turns
 from agents_memory.core_memory.blocks import Block, clean_sections, lock_block
 from agents_memory.facts.replay import replay
-from agents_memory.filing import file_thread
 from agents_memory.models import (
     Agent,
     Bucket,
@@ -28,7 +27,8 @@ from agents_memory.models import (
     Turn,
     WorkingMemory,
 )
-from agents_memory.retrieval.index import index_digest, index_summary
+from agents_memory.search.index import index_digest, index_summary
+from agents_memory.search.indexing import file_thread
 from agents_memory.summaries.digests import Source
 from agents_memory.summaries.jobs import queue_days
 from agents_memory.summaries.notes import write_note

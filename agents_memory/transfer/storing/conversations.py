@@ -8,9 +8,9 @@ from agents_memory.common.problems import Invalid
 from agents_memory.conversations.threads import lock_thread
 from agents_memory.conversations.transcript import store_turns
 from agents_memory.conversations.working_memory import Checkpoint, store_checkpoint
-from agents_memory.filing import file_thread
 from agents_memory.messages.fields import Fields
 from agents_memory.models import Thread, WorkingMemory
+from agents_memory.search.indexing import file_thread
 from agents_memory.transfer.reading.records import Conversation
 from agents_memory.transfer.reading.rows import CONVERSATION_FIELDS, USER_FIELDS
 from agents_memory.transfer.storing.drafting import draft_conversation, start_of

@@ -14,7 +14,7 @@ from agents_memory.facts.distillers.local.grammar import Clause, parse
 from agents_memory.facts.distillers.local.support import HIGHEST_BAR, gist, lasting, lasting_bar
 from agents_memory.facts.distillers.local.traits import stems, without_values
 from agents_memory.facts.distillers.local.worth import HIGH_BAR, bar_for, worth
-from agents_memory.retrieval.embedders import Embedder, Vectors
+from agents_memory.search.embedders import Embedder, Vectors
 
 LEAST_WORTH_AS_UPDATE = 0.08
 LEAST_SETTING = 8

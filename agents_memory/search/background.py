@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from agents_memory.retrieval.embedders import Embedder, OnnxEmbedder, Vectors
+from agents_memory.search.embedders import Embedder, OnnxEmbedder, Vectors
 
 THREADS = min(os.cpu_count() or 1, 4)
 NICENESS = 6

@@ -9,11 +9,11 @@ from django.db.models.functions import Coalesce, Substr
 from agents_memory.common import sql
 from agents_memory.jobs.work import Batch, Queue
 from agents_memory.models import Embedding, Passage
-from agents_memory.retrieval.background import embed_backlog
-from agents_memory.retrieval.embedders import Embedder
-from agents_memory.retrieval.provider import embedder, model_in_use
-from agents_memory.retrieval.scope import Scope, Wanted
-from agents_memory.retrieval.vector_index import Builder
+from agents_memory.search.background import embed_backlog
+from agents_memory.search.embedders import Embedder
+from agents_memory.search.provider import embedder, model_in_use
+from agents_memory.search.scope import Scope, Wanted
+from agents_memory.search.vector_index import Builder
 
 MOST_COUNTED_AS_TEXTS = 5000
 

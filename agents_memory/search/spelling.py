@@ -6,10 +6,10 @@ from dataclasses import replace
 from django.db import connection, transaction
 
 from agents_memory.common import sql
-from agents_memory.retrieval.english import FUNCTION_WORDS
-from agents_memory.retrieval.query import SHORTEST_PREFIX, Query, Term
-from agents_memory.retrieval.scope import Survey
-from agents_memory.retrieval.words import lexeme
+from agents_memory.search.english import FUNCTION_WORDS
+from agents_memory.search.query import SHORTEST_PREFIX, Query, Term
+from agents_memory.search.scope import Survey
+from agents_memory.search.words import lexeme
 
 SHORTEST_NAME, LONGEST_WORD = 4, 24
 MOST_LOOSENED = 3

@@ -9,9 +9,9 @@ from enum import StrEnum
 import numpy as np
 
 from agents_memory.models import Passage, Turn
-from agents_memory.retrieval.pool import K1, Pool
-from agents_memory.retrieval.query import Query
-from agents_memory.retrieval.statistics import Numbers, rarity
+from agents_memory.search.pool import K1, Pool
+from agents_memory.search.query import Query
+from agents_memory.search.statistics import Numbers, rarity
 
 
 class Signal(StrEnum):

@@ -9,8 +9,8 @@ import regex
 
 from agents_memory.common import sql
 from agents_memory.common.problems import ModelUnavailable
-from agents_memory.retrieval.embedders import Embedder, Vectors
-from agents_memory.retrieval.provider import embedder, model_in_use
+from agents_memory.search.embedders import Embedder, Vectors
+from agents_memory.search.provider import embedder, model_in_use
 
 # A tokenizer cuts gibberish and codes into crumbs.
 LEAST_BYTES_PER_TOKEN = 2.9

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from agents_memory.common import sql
 from agents_memory.models import Passage
-from agents_memory.retrieval.candidates import Chooser
-from agents_memory.retrieval.meaning import Meaning, Sense
-from agents_memory.retrieval.provider import model_in_use
-from agents_memory.retrieval.query import Query, any_of
-from agents_memory.retrieval.scope import Scope, Survey, Wanted
-from agents_memory.retrieval.statistics import Numbers, Statistics, count_scope
-from agents_memory.retrieval.words import lexeme
+from agents_memory.search.candidates import Chooser
+from agents_memory.search.meaning import Meaning, Sense
+from agents_memory.search.provider import model_in_use
+from agents_memory.search.query import Query, any_of
+from agents_memory.search.scope import Scope, Survey, Wanted
+from agents_memory.search.statistics import Numbers, Statistics, count_scope
+from agents_memory.search.words import lexeme
 
 Indexes = NDArray[np.intp]
 Flags = NDArray[np.bool_]

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pgvector import HalfVector
 
-from agents_memory.retrieval.embedders import Vectors
-from agents_memory.retrieval.meaning import Meaning
-from agents_memory.retrieval.query import Query, Term, any_of
-from agents_memory.retrieval.scope import Scope
+from agents_memory.search.embedders import Vectors
+from agents_memory.search.meaning import Meaning
+from agents_memory.search.query import Query, Term, any_of
+from agents_memory.search.scope import Scope
 
 Numbers = NDArray[np.float64]
 

@@ -12,7 +12,7 @@ from agents_memory.common.json_object import Json
 from agents_memory.jobs.wakeup import wake_workers
 from agents_memory.models import Digest, Fact, Passage, Summary, Turn
 from agents_memory.models.search import Source
-from agents_memory.retrieval.words import index_terms
+from agents_memory.search.words import index_terms
 
 # MiniLM reads 256 tokens. Bytes track tokens across scripts much better than characters do.
 PASSAGE_BYTES = 780

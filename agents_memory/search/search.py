@@ -8,12 +8,12 @@ from django.db.models import Q, QuerySet
 
 from agents_memory.common import limits
 from agents_memory.common.problems import Invalid
-from agents_memory.filing import file_now
 from agents_memory.models import Passage, Statement, Thread
-from agents_memory.retrieval.backfill import EMBEDDING
-from agents_memory.retrieval.hits import Hit
-from agents_memory.retrieval.ranker import Ranking, rank
-from agents_memory.retrieval.scope import Scope, Wanted
+from agents_memory.search.backfill import EMBEDDING
+from agents_memory.search.hits import Hit
+from agents_memory.search.indexing import file_now
+from agents_memory.search.ranker import Ranking, rank
+from agents_memory.search.scope import Scope, Wanted
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.audit import Action, record
 

@@ -10,17 +10,17 @@ import numpy as np
 from django.utils import timezone
 
 from agents_memory.models import Passage
-from agents_memory.retrieval import signals
-from agents_memory.retrieval.hits import Hit, load_hits
-from agents_memory.retrieval.links import Links
-from agents_memory.retrieval.meaning import Meaning, Sense
-from agents_memory.retrieval.pool import Flags, Indexes, Pool, gather
-from agents_memory.retrieval.provider import WAIT_SECONDS
-from agents_memory.retrieval.query import Query, parse_query
-from agents_memory.retrieval.scope import Scope, Wanted
-from agents_memory.retrieval.signals import WEIGHTS, Signal
-from agents_memory.retrieval.spelling import loosen
-from agents_memory.retrieval.statistics import Numbers
+from agents_memory.search import signals
+from agents_memory.search.hits import Hit, load_hits
+from agents_memory.search.links import Links
+from agents_memory.search.meaning import Meaning, Sense
+from agents_memory.search.pool import Flags, Indexes, Pool, gather
+from agents_memory.search.provider import WAIT_SECONDS
+from agents_memory.search.query import Query, parse_query
+from agents_memory.search.scope import Scope, Wanted
+from agents_memory.search.signals import WEIGHTS, Signal
+from agents_memory.search.spelling import loosen
+from agents_memory.search.statistics import Numbers
 
 # The similarity that makes a hit of a text with none of the query's words: when the query's words
 # are in use here; when they are not; and when the model does not know them either.

@@ -8,11 +8,11 @@ import numpy as np
 
 from agents_memory.common import sql
 from agents_memory.models import Passage
-from agents_memory.retrieval.english import FUNCTION_WORDS
-from agents_memory.retrieval.pool import Indexes, Pool
-from agents_memory.retrieval.query import Query, any_of
-from agents_memory.retrieval.statistics import Numbers
-from agents_memory.retrieval.words import lexeme, words
+from agents_memory.search.english import FUNCTION_WORDS
+from agents_memory.search.pool import Indexes, Pool
+from agents_memory.search.query import Query, any_of
+from agents_memory.search.statistics import Numbers
+from agents_memory.search.words import lexeme, words
 
 FOLLOWED_FACTS = 30
 STARTING_FACTS = 4

@@ -7,7 +7,7 @@ from django.db.models import BooleanField, F, Func, Q, QuerySet, Value
 from agents_memory.common import sql
 from agents_memory.conversations.exchanges import with_replies
 from agents_memory.models import Agent, Fact, Forgotten, Passage, Thread, Turn
-from agents_memory.retrieval.words import lexeme, telling_words
+from agents_memory.search.words import lexeme, telling_words
 
 MOST_WORDS = 12
 SHORTEST_HEAD = 5

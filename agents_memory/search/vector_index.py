@@ -13,9 +13,9 @@ from django.db import OperationalError, connection, transaction
 from psycopg.sql import Literal
 
 from agents_memory.common import sql
-from agents_memory.retrieval.meaning import Meaning
-from agents_memory.retrieval.scope import Scope, Wanted
-from agents_memory.retrieval.statistics import MOST_SCANNED
+from agents_memory.search.meaning import Meaning
+from agents_memory.search.scope import Scope, Wanted
+from agents_memory.search.statistics import MOST_SCANNED
 
 PREFIX = "vectors_of_"
 CHECK_SECONDS = 60

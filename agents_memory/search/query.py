@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 
-from agents_memory.retrieval.english import FUNCTION_WORDS
-from agents_memory.retrieval.periods import Period, named_periods
-from agents_memory.retrieval.words import Word, codes, lexeme, phrase, telling_words, words
+from agents_memory.search.english import FUNCTION_WORDS
+from agents_memory.search.periods import Period, named_periods
+from agents_memory.search.words import Word, codes, lexeme, phrase, telling_words, words
 
 MOST_TERMS = 48
 MOST_LITERALS = 12

@@ -16,7 +16,7 @@ from itertools import pairwise
 import regex
 import Stemmer
 
-from agents_memory.retrieval.english import FUNCTION_WORDS, IRREGULAR
+from agents_memory.search.english import FUNCTION_WORDS, IRREGULAR
 
 LONGEST_TERM = 64
 

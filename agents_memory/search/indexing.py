@@ -16,7 +16,7 @@ from agents_memory.conversations.reviews import queue_reviews
 from agents_memory.facts.distillation import queue_turns
 from agents_memory.jobs.work import Batch, Queue
 from agents_memory.models import Agent, Bucket, Filing, Integration, SummaryJob, Thread, Turn
-from agents_memory.retrieval.index import passages_of_turn, store_passages
+from agents_memory.search.index import passages_of_turn, store_passages
 from agents_memory.summaries.jobs import queue_days, queue_folds
 
 # In one transaction, during which appends to their threads wait.

@@ -8,7 +8,7 @@ from functools import cache
 from django.conf import settings
 
 from agents_memory.common.problems import ModelUnavailable
-from agents_memory.retrieval.embedders import DEFAULT_MODEL, Embedder, load_embedder
+from agents_memory.search.embedders import DEFAULT_MODEL, Embedder, load_embedder
 
 RETRY_SECONDS = 30
 WAIT_SECONDS = 4
