@@ -5,7 +5,7 @@ from celery.signals import celeryd_after_setup
 
 from agents_memory.jobs.fallback import Fallback
 from agents_memory.jobs.wakeup import wake_workers
-from agents_memory.pipeline import QUEUES
+from agents_memory.pipeline.status import QUEUES
 
 _fallbacks = {name: Fallback(queue) for name, queue in QUEUES.items()}
 

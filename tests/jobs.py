@@ -6,7 +6,7 @@ from datetime import timedelta
 from django.db import DatabaseError
 from django.utils import timezone
 
-from agents_memory.pipeline import QUEUES
+from agents_memory.pipeline.status import QUEUES
 
 QUEUE_NAMES = list(QUEUES)
 # Work that is due within this time is run at once. Any later, a test would not wait for it.

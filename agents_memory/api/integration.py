@@ -4,12 +4,12 @@ from ninja import Query, Router
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from agents_memory.api.gate import READ, ApiRequest, Key
+from agents_memory.api.metrics import exposition
 from agents_memory.api.schemas import AgentOut, Listing, Paging, PendingOut, ReceiptOut, StatusOut
 from agents_memory.common.paging import page_of
 from agents_memory.common.problems import Forbidden
-from agents_memory.metrics import exposition
 from agents_memory.models import Erasure
-from agents_memory.pipeline import Pipeline
+from agents_memory.pipeline.status import Pipeline
 from agents_memory.tenancy.access import one
 
 router = Router(tags=["Integration"])

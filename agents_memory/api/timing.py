@@ -7,7 +7,7 @@ from http import HTTPMethod
 from django.http import HttpRequest, HttpResponse
 
 from agents_memory.api.errors import View
-from agents_memory.metrics import record_request
+from agents_memory.api.metrics import record_request
 
 logger = logging.getLogger("memory_console.requests")
 # A client may send any word as its method.

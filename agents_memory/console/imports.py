@@ -12,7 +12,7 @@ from agents_memory.console.pages import Visit, page
 from agents_memory.messages import decode_message
 from agents_memory.messages.fields import Fields, as_text
 from agents_memory.models import Upload
-from agents_memory.pipeline import Stage
+from agents_memory.pipeline.status import Stage
 from agents_memory.tenancy.access import one
 from agents_memory.transfer.importer import Options, Shown, preview_source
 from agents_memory.transfer.reading.records import Conversation

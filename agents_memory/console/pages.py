@@ -21,7 +21,7 @@ from django_htmx.middleware import HtmxDetails
 from agents_memory.common import limits
 from agents_memory.common.problems import Forbidden, NotFound, Problem
 from agents_memory.console.errors import error_page
-from agents_memory.pipeline import Pipeline
+from agents_memory.pipeline.status import Pipeline
 from agents_memory.tenancy.access import Access, operator_accesses
 from agents_memory.tenancy.operators import is_global_admin
 

@@ -10,7 +10,7 @@ from agents_memory.console.pages import Visit, page
 from agents_memory.console.search import passage_url
 from agents_memory.facts.distillation import queue_history
 from agents_memory.models import Embedding, Filing, Purge, Review, SummaryJob
-from agents_memory.pipeline import Stage
+from agents_memory.pipeline.status import Stage
 from agents_memory.tenancy.access import one
 from agents_memory.tenancy.audit import Action, record
 

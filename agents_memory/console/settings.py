@@ -10,9 +10,9 @@ from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect
 from pydantic import ValidationError
 
+from agents_memory.agent_settings.configure import Settings, apply_settings, configure_agent
 from agents_memory.common import limits
 from agents_memory.common.problems import Invalid, Problem
-from agents_memory.configuration import Settings, apply_settings, configure_agent
 from agents_memory.console.conversations import open_thread
 from agents_memory.console.pages import Visit, page
 from agents_memory.models import Agent, Thread

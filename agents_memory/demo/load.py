@@ -6,8 +6,8 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
+from agents_memory.agent_settings.configure import Settings, configure_agent
 from agents_memory.common.preconditions import Preconditions
-from agents_memory.configuration import Settings, configure_agent
 from agents_memory.conversations.transcript import append_turns
 from agents_memory.conversations.working_memory import Checkpoint, save_working_memory
 from agents_memory.core_memory.blocks import Block, write_core

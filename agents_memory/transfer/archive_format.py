@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 from pydantic import AwareDatetime as Time
 from pydantic import BaseModel, ConfigDict, Field
 
+from agents_memory.agent_settings.configure import Settings
 from agents_memory.common import limits
-from agents_memory.configuration import Settings
 from agents_memory.facts.distillers.claim import Traits
 
 FORMAT, VERSION = "memory-console archive", 1

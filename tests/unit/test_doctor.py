@@ -1,6 +1,6 @@
 import pytest
 
-from memory_console.doctor.database import judge_pgvector
+from agents_memory.doctor.database import judge_pgvector
 
 
 @pytest.mark.parametrize(

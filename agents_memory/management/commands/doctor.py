@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
+from agents_memory.doctor import examine
 from agents_memory.management.base import MemoryCommand
-from memory_console.doctor import examine
 
 
 # Not a MemoryCommand, which would need the database and migrate it.

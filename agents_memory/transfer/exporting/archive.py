@@ -10,8 +10,8 @@ from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
 from pydantic import BaseModel
 
+from agents_memory.agent_settings.configure import Settings
 from agents_memory.common.problems import NotFound
-from agents_memory.configuration import Settings
 from agents_memory.models import (
     Agent,
     Bucket,

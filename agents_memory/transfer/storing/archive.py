@@ -5,9 +5,9 @@ from itertools import groupby
 
 from django.utils import timezone
 
+from agents_memory.agent_settings.configure import Settings, configure_agent
 from agents_memory.common import limits
 from agents_memory.common.problems import Invalid
-from agents_memory.configuration import Settings, configure_agent
 from agents_memory.conversations.drafts import draft_turns
 from agents_memory.conversations.reviews import queue_reviews
 from agents_memory.conversations.threads import lock_thread

@@ -1,9 +1,9 @@
 """Stores what other tools have remembered: facts, core memory and daily notes."""
 
+from agents_memory.agent_settings.configure import Settings, configure_agent
 from agents_memory.common import limits
 from agents_memory.common.preconditions import Preconditions
 from agents_memory.common.problems import Invalid
-from agents_memory.configuration import Settings, configure_agent
 from agents_memory.core_memory.blocks import Block, write_core
 from agents_memory.facts.remember import store_statement
 from agents_memory.models import Agent, Bucket

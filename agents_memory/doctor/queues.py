@@ -9,11 +9,11 @@ from django.db.models import Min
 from django.utils import timezone
 from django.utils.timesince import timesince
 
+from agents_memory.doctor.finding import Finding, failed, note, ok
 from agents_memory.jobs.work import Queue
 from agents_memory.models import Heartbeat
-from agents_memory.pipeline import QUEUES, SILENCE
+from agents_memory.pipeline.status import QUEUES, SILENCE
 from agents_memory.transfer.uploads import IMPORT
-from memory_console.doctor.finding import Finding, failed, note, ok
 
 # A worker that has only just started has not been heard from yet.
 GRACE_SECONDS = 15

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import redis
 from django.conf import settings
 
-from memory_console.doctor.finding import Finding, failed, note, ok
+from agents_memory.doctor.finding import Finding, failed, note, ok
 from memory_console.embedded.process import Child
 from memory_console.embedded.watching import up_is_running
 from memory_console.home import Home

@@ -7,9 +7,9 @@ import psycopg
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
+from agents_memory.doctor.finding import Finding, failed, note, ok
+from agents_memory.doctor.parts import not_started, restart
 from agents_memory.tenancy.credentials import has_admin
-from memory_console.doctor.finding import Finding, failed, note, ok
-from memory_console.doctor.parts import not_started, restart
 
 OLDEST_POSTGRES = 15
 OLDEST_PGVECTOR = (0, 8)

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from memory_console.doctor import database, models, parts, queues
-from memory_console.doctor.finding import Finding, failed, note
+from agents_memory.doctor import database, models, parts, queues
+from agents_memory.doctor.finding import Finding, failed, note
 
 
 def examine() -> Iterator[Finding]:

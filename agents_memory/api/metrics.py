@@ -8,7 +8,7 @@ from prometheus_client import Histogram, Metric, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 
 from agents_memory.models import Integration
-from agents_memory.pipeline import QUEUES, Stage
+from agents_memory.pipeline.status import QUEUES, Stage
 
 # One for each integration, so that no filter stands between a key and another's figures.
 _latencies: dict[int, Histogram] = {}

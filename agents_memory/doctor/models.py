@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from django.conf import settings
 
 from agents_memory.common.problems import ModelUnavailable, WorkFailed
+from agents_memory.doctor.finding import Finding, failed, note, ok
 from agents_memory.search.embedders import DEFAULT_MODEL, Embedder
 from agents_memory.search.provider import default_embedder, embedder, model_in_use
-from memory_console.doctor.finding import Finding, failed, note, ok
 
 LOAD_SECONDS = 120
 PROBE = "This is a health check."

@@ -1,0 +1,1 @@
+"""An agent's settings: what each may be, and what a change sets in motion."""

@@ -1,0 +1,1 @@
+"""Every queue, and what each has left to do."""
