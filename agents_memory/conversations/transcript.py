@@ -12,9 +12,9 @@ from django.utils import timezone
 from agents_memory.common import limits, sql
 from agents_memory.common.problems import Conflict, Erased, TooLarge
 from agents_memory.conversations.drafts import Draft, draft_turns
+from agents_memory.conversations.fingerprints import fingerprint
 from agents_memory.conversations.replies import track_replies
 from agents_memory.conversations.threads import lock_thread, settled_thread
-from agents_memory.inspection.likeness import fingerprint
 from agents_memory.jobs.wakeup import wake_workers
 from agents_memory.models import Integration, Thread, Tombstone, Turn
 from agents_memory.tenancy import hashes

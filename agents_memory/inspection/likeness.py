@@ -1,13 +1,12 @@
 """How a message in working memory relates to a turn, by their text alone."""
 
-import hashlib
 import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
-from agents_memory.common.limits import storable
+from agents_memory.conversations.fingerprints import squeeze
 
 # Shorter text, such as "yes", turns up inside other text by chance.
 DISTINCTIVE_LENGTH = 12
@@ -25,16 +24,6 @@ _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # Thai, Lao, Japanese, Ch
 _TOKEN = re.compile(rf"\d+(?:[.,]\d+)+|[^\W_{_UNSPACED}]+|-(?=\d)|[^\s*_`~#>|-]")
 _JSON_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"?')
 _JSON_VALUE = re.compile(r'": *"([^"\n]+)"')
-
-
-def squeeze(text: str) -> str:
-    """Frameworks join a message's parts in different ways, so white space counts for nothing."""
-    return "".join(storable(text).split())
-
-
-def fingerprint(role: str, text: str) -> int:
-    digest = hashlib.blake2b(f"{role} {squeeze(text)}".encode(), digest_size=8).digest()
-    return int.from_bytes(digest, signed=True)
 
 
 def _plain(text: str) -> str:
