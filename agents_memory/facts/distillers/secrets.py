@@ -1,32 +1,10 @@
-"""Keeps passwords, keys and card numbers out of facts, whichever distiller proposed them."""
+"""Keeps secrets out of facts, whichever distiller proposed them."""
 
 import re
 
+from agents_memory.common.secrets import has_secret, has_secret_value, names_a_secret
 from agents_memory.facts.distillers.claim import Claim, Exchange
 
-_NAMES_A_SECRET = re.compile(
-    r"\b(p[a@4][s$5]+ ?(w[o0]?r?d|code|phrase)s?(?! (manager|polic|reset))|pwd?|"
-    r"pass(?= is\b|:)|pin|otp|2fa|mfa|totp|cvv|cvc|ssn|iban|"
-    r"logins?(?= is\b| are\b| uses?\b|:)|to (log|sign) ?(in|on)|"
-    r"(log|sign) ?(in|on) (with|using)(?! (google|sso|okta|microsoft|apple|github))|"
-    r"(api|access|secret|private|ssh|licen[cs]e|recovery|encryption|signing|wifi|product)[ _-]?key|"
-    r"(api|access|auth|bearer|refresh|session|bot|github|slack)[ _-]?token|(token|secret|"
-    r"key)( is\b|:| =)|"
-    r"(security|verification|backup|recovery|door|alarm|gate|safe|access|login|2fa|one-time|sort)"
-    r" (code|answer|question)s?|(seed|recovery) (phrase|words)|combination (is|to|for)|credentials|"
-    r"(card|routing|social security|national insurance|passport|bank account) (number|no)|"
-    r"maiden name|"
-    r"contraseña|mot de passe|passwort|kennwort|senha|wachtwoord|пароль)\b|"
-    r"密码|密碼|パスワード|비밀번호",
-    re.IGNORECASE,
-)
-_LOOKS_SECRET = re.compile(
-    r"(?<![\d+])\d{4}(?:[ .-]?\d){9,15}|\b\d{3}-\d{2}-\d{4}\b|://[^\s/:]+:[^\s/@]+@|-----BEGIN|"
-    r"\b(?:sk|pk|rk|gh[pousr]|xox[abp]|glpat|hf|mc)[-_][\w-]{12,}|\bAKIA[0-9A-Z]{12,}"
-)
-# Letters and digits, with a symbol that no name, address or code has, or after "user:".
-_PASSWORD_LIKE = re.compile(r"(?<!\S)(?=\S*\d)(?=\S*[a-z])(?=\S*[A-Z])\S*\w[!$%^&*#~:]\w{1,40}")
-_LONG_TOKEN = re.compile(r"[A-Za-z0-9+=_]{20,}")
 _SENTENCE_END = re.compile(r"[.!?]\s|[\n。！？]")
 
 
@@ -37,15 +15,5 @@ def reveals_secret(claim: Claim, exchange: Exchange) -> bool:
     if len(claim.quote.split()) <= 3:
         lead_in = before[-120:] or exchange.asked[-200:]
     return has_secret(f"{claim.text}\n{claim.value}\n{claim.quote}") or (
-        bool(_NAMES_A_SECRET.search(lead_in)) and not _has_value(lead_in)
+        names_a_secret(lead_in) and not has_secret_value(lead_in)
     )
-
-
-def has_secret(text: str) -> bool:
-    return bool(_NAMES_A_SECRET.search(text)) or _has_value(text)
-
-
-def _has_value(text: str) -> bool:
-    # Random keys mix digits among their letters; names and ordinary ids do not.
-    is_random = (len(re.findall(r"\d+", token)) >= 3 for token in _LONG_TOKEN.findall(text))
-    return bool(_LOOKS_SECRET.search(text) or _PASSWORD_LIKE.search(text)) or any(is_random)

@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from agents_memory.facts.distillers.secrets import has_secret
+from agents_memory.common.secrets import has_secret
 from agents_memory.search.english import FUNCTION_WORDS
 from agents_memory.search.words import codes, words
 from agents_memory.summaries.summarisers.interface import Said

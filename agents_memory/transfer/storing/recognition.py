@@ -8,7 +8,7 @@ from typing import Any
 
 from agents_memory.common.problems import Conflict
 from agents_memory.conversations.drafts import Draft
-from agents_memory.inspection.likeness import fingerprint
+from agents_memory.conversations.fingerprints import fingerprint
 from agents_memory.models import Thread, Tombstone
 from agents_memory.tenancy.hashes import thread_hash
 from agents_memory.transfer.storing.run import Run
