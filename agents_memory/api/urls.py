@@ -7,7 +7,7 @@ from django.urls.converters import PathConverter
 from ninja import NinjaAPI, Swagger
 
 from agents_memory.api import (
-    core,
+    core_memory,
     facts,
     integration,
     people,
@@ -59,7 +59,7 @@ for module in (
     summaries,
     threads,
     facts,
-    core,
+    core_memory,
     search,
     settings,
     people,
