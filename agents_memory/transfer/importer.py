@@ -13,8 +13,8 @@ from django.db import DataError, IntegrityError, transaction
 from agents_memory.common.problems import Invalid, Problem
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.audit import Action, record
-from agents_memory.transfer.reading.archive import Archived
 from agents_memory.transfer.reading.detect import Source
+from agents_memory.transfer.reading.formats.archive import Archived
 from agents_memory.transfer.reading.records import (
     Conversation,
     DailyNote,

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from agents_memory.common.problems import Invalid, Problem
-from agents_memory.transfer.reading.archive import archive_files, read_archive
-from agents_memory.transfer.reading.documents import read_json
 from agents_memory.transfer.reading.files import File
-from agents_memory.transfer.reading.octo import octo_files, read_octo
+from agents_memory.transfer.reading.formats.archive import archive_files, read_archive
+from agents_memory.transfer.reading.formats.documents import read_json
+from agents_memory.transfer.reading.formats.octo import octo_files, read_octo
+from agents_memory.transfer.reading.formats.tables import find_header, read_table
+from agents_memory.transfer.reading.formats.workspace import read_workspace, workspace_files
 from agents_memory.transfer.reading.records import Reading, Record, Unreadable
-from agents_memory.transfer.reading.tables import find_header, read_table
-from agents_memory.transfer.reading.workspace import read_workspace, workspace_files
 
 Reader = Callable[[list[File], Reading], Iterator[Record]]
 _LOG = re.compile(r"|.*\.(json|jsonl|ndjson|csv|tsv)(\.gz)?", re.IGNORECASE)

@@ -36,7 +36,7 @@ from agents_memory.tenancy.agents import ensure_agent
 from agents_memory.tenancy.buckets import bucket_for, enrol, lock_buckets
 from agents_memory.tenancy.tombstones import was_forgotten
 from agents_memory.transfer import archive_format as layout
-from agents_memory.transfer.reading.archive import Archived
+from agents_memory.transfer.reading.formats.archive import Archived
 from agents_memory.transfer.storing.recognition import unseen
 from agents_memory.transfer.storing.run import Counts, Run
 

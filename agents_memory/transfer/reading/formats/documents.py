@@ -7,8 +7,8 @@ from typing import Any
 from agents_memory.messages import decode_document, decode_message, message_list
 from agents_memory.messages.decode import LIST_KEYS, unwrapped
 from agents_memory.messages.fields import Fields
-from agents_memory.transfer.reading.assistants import chatgpt_conversation, claude_conversation
 from agents_memory.transfer.reading.files import File
+from agents_memory.transfer.reading.formats.chatgpt import chatgpt_conversation, claude_conversation
 from agents_memory.transfer.reading.json_values import Broken, Scanner, Spread
 from agents_memory.transfer.reading.records import (
     Conversation,
