@@ -14,11 +14,17 @@ from agents_memory.messages.fields import Fields, as_text
 from agents_memory.models import Upload
 from agents_memory.pipeline.status import Stage
 from agents_memory.tenancy.access import one
-from agents_memory.transfer.importer import Options, Shown, preview_source
+from agents_memory.transfer.importer import Options, PreviewRecord, preview_files
 from agents_memory.transfer.reading.records import Conversation
 from agents_memory.transfer.reading.times import DATE_ORDERS
 from agents_memory.transfer.report import Report
-from agents_memory.transfer.uploads import IMPORT, end_import, keep_upload, source_of, start_import
+from agents_memory.transfer.uploads import (
+    IMPORT,
+    end_import,
+    keep_upload,
+    open_upload,
+    start_import,
+)
 
 LINES_SHOWN = 4
 # A message names the command's flag. Here the form has a field for it.
@@ -35,7 +41,7 @@ _FIELDS = {
 class Sample:
     heading: str
     lines: list[tuple[str, str]]
-    shown: Shown
+    shown: PreviewRecord
 
 
 @page
@@ -96,15 +102,15 @@ def _options(visit: Visit) -> Options:
 def _preview(visit: Visit, upload: Upload, options: Options) -> dict[str, Any]:
     context = {"options": options, "date_orders": DATE_ORDERS}
     try:
-        with source_of(upload) as source:
-            report, shown = preview_source(visit.access, source, options)
+        with open_upload(upload) as source:
+            report, shown = preview_files(visit.access, source, options)
     except (Invalid, TooLarge) as problem:
         return context | {"error": _with_fields(str(problem))}
     samples = filter(None, map(_sample, shown))
     return context | {"report": _in_page_words(report), "samples": list(samples)}
 
 
-def _sample(shown: Shown) -> Sample | None:
+def _sample(shown: PreviewRecord) -> Sample | None:
     record = shown.record
     if not isinstance(record, Conversation):
         text = getattr(record, "text", None)

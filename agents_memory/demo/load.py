@@ -13,7 +13,13 @@ from agents_memory.conversations.working_memory import Checkpoint, save_working_
 from agents_memory.core_memory.blocks import Block, write_core
 from agents_memory.core_memory.pins import set_pinned
 from agents_memory.demo import platform, shop, wedding
-from agents_memory.demo.script import Conversation, Line, Memory, Setup, Tool
+from agents_memory.demo.script import (
+    AgentSetup,
+    CheckpointPlan,
+    ScriptedConversation,
+    ScriptedTurn,
+    Tool,
+)
 from agents_memory.facts.remember import remember
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.buckets import named_bucket
@@ -37,7 +43,7 @@ def load_demo() -> None:
             _set_up(access, setup)
 
 
-def _set_up(access: Access, setup: Setup) -> None:
+def _set_up(access: Access, setup: AgentSetup) -> None:
     agent = configure_agent(access, agent=setup.agent, settings=Settings(**setup.settings))
     for user, sections in setup.core:
         bucket = named_bucket(access, agent, bucket=None, user=user, project=None)
@@ -47,9 +53,9 @@ def _set_up(access: Access, setup: Setup) -> None:
 
 
 @transaction.atomic
-def _play(access: Access, conversation: Conversation, prompt: str) -> None:
+def _play(access: Access, conversation: ScriptedConversation, prompt: str) -> None:
     agent, key, memory = conversation.agent, conversation.key, conversation.memory
-    lines = [step for step in conversation.steps if isinstance(step, Line)]
+    lines = [step for step in conversation.steps if isinstance(step, ScriptedTurn)]
     began = timezone.now() - timedelta(hours=conversation.hours_ago)
     turns = [
         {
@@ -60,7 +66,7 @@ def _play(access: Access, conversation: Conversation, prompt: str) -> None:
         }
         for index, line in enumerate(lines)
     ]
-    saved_after = (memory.saved_after if isinstance(memory, Memory) else None) or len(turns)
+    saved_after = (memory.saved_after if isinstance(memory, CheckpointPlan) else None) or len(turns)
     append_turns(
         access,
         agent=agent,
@@ -91,7 +97,9 @@ def _play(access: Access, conversation: Conversation, prompt: str) -> None:
             )
 
 
-def _payload(conversation: Conversation, memory: Memory, saved_after: int, prompt: str) -> bytes:
+def _payload(
+    conversation: ScriptedConversation, memory: CheckpointPlan, saved_after: int, prompt: str
+) -> bytes:
     messages: list[dict[str, Any]] = []
     if memory.summary:
         messages.append(
@@ -99,10 +107,10 @@ def _payload(conversation: Conversation, memory: Memory, saved_after: int, promp
         )
     seq = 0
     for number, step in enumerate(conversation.steps):
-        if isinstance(step, Line):
+        if isinstance(step, ScriptedTurn):
             seq += 1
             if memory.keeps_from <= seq <= saved_after:
-                messages.append({"role": step.role, "content": step.carried_as or step.text})
+                messages.append({"role": step.role, "content": step.shortened_to or step.text})
         elif memory.keeps_from <= seq < saved_after:
             messages += _tool_messages(step, f"call_{number}", memory.format)
     if memory.format == "anthropic":

@@ -1,6 +1,13 @@
 """A software team's release and on-call assistants."""
 
-from agents_memory.demo.script import Conversation, Memory, Remember, Tool, agent, person
+from agents_memory.demo.script import (
+    CheckpointPlan,
+    Remember,
+    ScriptedConversation,
+    Tool,
+    agent,
+    person,
+)
 
 INTEGRATION = "demo-platform"
 SYSTEM_PROMPT = (
@@ -8,10 +15,10 @@ SYSTEM_PROMPT = (
 )
 
 CONVERSATIONS = [
-    Conversation(
+    ScriptedConversation(
         "deploy-helper", "slack/C04RELEASE/1718", "alex@example.com", "Moving the Friday deploy", 2,
         speaker="Alex",
-        memory=Memory(
+        memory=CheckpointPlan(
             keeps_from=21,
             summarised=range(5, 21),
             summary="Alex is moving the billing 4.12 deploy to Friday. It includes migration 0187, "
@@ -49,17 +56,17 @@ CONVERSATIONS = [
             agent("I'm sorry, I have no record of that rule. What is the latest time that works?"),
         ],
     ),
-    Conversation(
+    ScriptedConversation(
         "deploy-helper", "slack/C04RELEASE/1702", "priya@example.com", "Why is the search build red?", 7,
         speaker="Priya",
-        memory=Memory("anthropic", saved_after=6),
+        memory=CheckpointPlan("anthropic", saved_after=6),
         steps=[
             person(
                 "The search pipeline has been red since last night. Here is the end of the log:\n"
                 "collected 412 items\ntests/test_ranking.py ........ passed\n"
                 "tests/test_synonyms.py ....F... failed\n"
                 "E   FileNotFoundError: fixtures/synonyms_de.txt\n1 failed, 411 passed in 94.2s",
-                carried_as="The search pipeline has been red since last night. [log truncated]",
+                shortened_to="The search pipeline has been red since last night. [log truncated]",
             ),
             Tool("get_build", {"pipeline": "search", "run": 5531}, "Timed out after 10 s", failed=True),
             Tool("get_build", {"pipeline": "search", "run": 5531}, {"commit": "9f2c1ab", "failed": ["test_synonyms"]}),
@@ -73,7 +80,7 @@ CONVERSATIONS = [
             agent("Yes, and the pipeline is green again."),
         ],
     ),
-    Conversation(
+    ScriptedConversation(
         "deploy-helper", "slack/D07TOMAS/0931", "tomas@example.com", None, 26,
         speaker="Tomás",
         steps=[
@@ -83,7 +90,7 @@ CONVERSATIONS = [
             person("Can you roll staging back to 2.30.4? Sign-in is looping."),
         ],
     ),
-    Conversation(
+    ScriptedConversation(
         "deploy-helper", "slack/D07ALEX/0410", "alex@example.com", "Staging budget", 24 * 19,
         speaker="Alex",
         memory=None,
@@ -93,7 +100,7 @@ CONVERSATIONS = [
             person("Thanks, that's all."),
         ],
     ),
-    Conversation(
+    ScriptedConversation(
         "deploy-helper", "slack/D07ALEX/0522", "alex@example.com", "Load-test cluster", 24 * 3,
         speaker="Alex",
         memory=b"state: awaiting_quota\nplan:\n  - request 40 vCPUs in eu-west\n  - create cluster loadtest-1\n  - tear down after 14 days\n",
@@ -104,7 +111,7 @@ CONVERSATIONS = [
             agent("It will be removed 14 days after it starts."),
         ],
     ),
-    Conversation(
+    ScriptedConversation(
         "deploy-helper", "slack/D07ALEX/0301", "alex@example.com", "Getting set up", 24 * 40,
         speaker="Alex",
         memory=None,
@@ -117,7 +124,7 @@ CONVERSATIONS = [
             agent("I will."),
         ],
     ),
-    Conversation(
+    ScriptedConversation(
         "deploy-helper", "slack/D07ALEX/0466", "alex@example.com", "A change to the rota", 24 * 9,
         speaker="Alex",
         memory=None,
@@ -126,10 +133,10 @@ CONVERSATIONS = [
             agent("I'll send pages to the rota instead. Porto is in the same time zone, so nothing else changes."),
         ],
     ),
-    Conversation(
+    ScriptedConversation(
         "on-call", "incident-4471", "priya@example.com", "Checkout latency alert", 50,
         speaker="Priya",
-        memory=Memory(
+        memory=CheckpointPlan(
             "anthropic",
             keeps_from=9,
             summary="Checkout p95 rose to 2.8 s at 03:10. A reporting query is holding connections on "

@@ -12,12 +12,12 @@ class Remember:
 
 
 @dataclass
-class Line:
+class ScriptedTurn:
     role: Literal["user", "assistant"]
     text: str
     fact: Remember | None = None
     # What working memory holds in its place, if the agent cut it down.
-    carried_as: str | None = None
+    shortened_to: str | None = None
 
 
 @dataclass
@@ -29,7 +29,7 @@ class Tool:
 
 
 @dataclass
-class Memory:
+class CheckpointPlan:
     """The agent's checkpoint: turns `keeps_from` to `saved_after`, and what stands before them."""
 
     format: Literal["openai", "anthropic"] = "openai"
@@ -40,19 +40,19 @@ class Memory:
 
 
 @dataclass
-class Conversation:
+class ScriptedConversation:
     agent: str
     key: str
     user: str | None
     title: str | None
     hours_ago: float
-    steps: list[Line | Tool]
-    memory: Memory | bytes | None = field(default_factory=Memory)
+    steps: list[ScriptedTurn | Tool]
+    memory: CheckpointPlan | bytes | None = field(default_factory=CheckpointPlan)
     speaker: str | None = None
 
 
 @dataclass
-class Setup:
+class AgentSetup:
     """An agent's settings, each version of core memory by person, and the facts to pin by name."""
 
     agent: str
@@ -61,9 +61,11 @@ class Setup:
     pinned: list[str] = field(default_factory=list)
 
 
-def person(text: str, fact: Remember | None = None, carried_as: str | None = None) -> Line:
-    return Line("user", text, fact, carried_as)
+def person(
+    text: str, fact: Remember | None = None, shortened_to: str | None = None
+) -> ScriptedTurn:
+    return ScriptedTurn("user", text, fact, shortened_to)
 
 
-def agent(text: str) -> Line:
-    return Line("assistant", text)
+def agent(text: str) -> ScriptedTurn:
+    return ScriptedTurn("assistant", text)

@@ -1,12 +1,19 @@
 """An outdoor shop's support and gear assistants."""
 
-from agents_memory.demo.script import Conversation, Memory, Remember, Tool, agent, person
+from agents_memory.demo.script import (
+    CheckpointPlan,
+    Remember,
+    ScriptedConversation,
+    Tool,
+    agent,
+    person,
+)
 
 INTEGRATION = "demo-shop"
 SYSTEM_PROMPT = "You work for an outdoor shop. Be brief, and answer in the customer's language."
 
 CONVERSATIONS = [
-    Conversation(
+    ScriptedConversation(
         "customer-support", "chat-20931", "mei@example.com", "Refund for order 1182", 1,
         speaker="Mei",
         steps=[
@@ -19,7 +26,7 @@ CONVERSATIONS = [
             person("How long does the refund take once you have them?"),
         ],
     ),
-    Conversation(
+    ScriptedConversation(
         "customer-support", "chat-18007", "mei@example.com", "Delivery to Bristol", 24 * 64,
         speaker="Mei",
         memory=None,
@@ -29,7 +36,7 @@ CONVERSATIONS = [
             person("Perfect, thank you!"),
         ],
     ),
-    Conversation(
+    ScriptedConversation(
         "customer-support", "chat-20877", "lucia@example.com", "Cambio de talla", 9,
         speaker="Lucía",
         steps=[
@@ -40,7 +47,7 @@ CONVERSATIONS = [
             person("Muchas gracias, hasta luego."),
         ],
     ),
-    Conversation(
+    ScriptedConversation(
         "customer-support", "chat-20790", "wang.fang@example.com", "帐篷的配送时间", 30,
         speaker="王芳",
         steps=[
@@ -51,7 +58,7 @@ CONVERSATIONS = [
             agent("没问题，派送当天我会发短信通知您。"),
         ],
     ),
-    Conversation(
+    ScriptedConversation(
         "customer-support", "chat-20702", "omar@example.com", "ضمان حقيبة الظهر", 55,
         speaker="عمر",
         memory=None,
@@ -61,7 +68,7 @@ CONVERSATIONS = [
             person("شكرًا جزيلًا"),
         ],
     ),
-    Conversation(
+    ScriptedConversation(
         "customer-support", "chat-20655", None, None, 80,
         memory=None,
         steps=[
@@ -69,10 +76,10 @@ CONVERSATIONS = [
             agent("The Keswick shop opens from 10:00 to 16:00. Online orders ship the next working day."),
         ],
     ),
-    Conversation(
+    ScriptedConversation(
         "gear-adviser", "trip-5512", "sam@example.com", "Packing for the West Highland Way", 20,
         speaker="Sam",
-        memory=Memory(keeps_from=13),
+        memory=CheckpointPlan(keeps_from=13),
         steps=[
             person("I'm walking the West Highland Way in May, camping. I'm allergic to wool."),
             agent("Then we'll keep to synthetics. How many nights?"),

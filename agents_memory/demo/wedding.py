@@ -1,13 +1,13 @@
 """A planner that leaves all of its memory to us: core memory, summaries and digests."""
 
-from agents_memory.demo.script import Conversation, Remember, Setup, agent, person
+from agents_memory.demo.script import AgentSetup, Remember, ScriptedConversation, agent, person
 
 INTEGRATION = "demo-wedding"
 SYSTEM_PROMPT = ""
 NOOR = "noor@example.com"
 
 SETUPS = [
-    Setup(
+    AgentSetup(
         "event-planner",
         settings={"strategy": "cod-summarizer", "max_tokens": 480, "threshold_interactions": 8, "keep_interactions": 2, "collection": "weddings"},
         core=[
@@ -18,11 +18,11 @@ SETUPS = [
         ],
         pinned=["date"],
     ),
-    Setup("rsvp-desk", settings={"strategy": "short-term", "max_interactions": 2}),
+    AgentSetup("rsvp-desk", settings={"strategy": "short-term", "max_interactions": 2}),
 ]  # fmt: skip
 
 CONVERSATIONS = [
-    Conversation(
+    ScriptedConversation(
         "event-planner", "plan-noor-1", NOOR, "First thoughts", 24 * 12, memory=None, speaker="Noor",
         steps=[
             person("Jonas and I are getting married next summer. We live in Ghent."),
@@ -31,7 +31,7 @@ CONVERSATIONS = [
             agent("For 80 guests that allows a good venue near Ghent and a seated dinner."),
         ],
     ),
-    Conversation(
+    ScriptedConversation(
         "event-planner", "plan-noor-2", NOOR, "Venue, food and the running order", 5, memory=None, speaker="Noor",
         steps=[
             person("Good news first: my aunt Samira is helping. The budget is now 22,000 euros."),
@@ -58,7 +58,7 @@ CONVERSATIONS = [
             agent("92, counting the children."),
         ],
     ),
-    Conversation(
+    ScriptedConversation(
         "rsvp-desk", "rsvp-118", "lotte@example.com", "Lotte's reply", 3, memory=None, speaker="Lotte",
         steps=[
             person("I'm coming, and I'm bringing my partner."),

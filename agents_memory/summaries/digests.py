@@ -10,8 +10,8 @@ from django.db.models.functions import Left
 
 from agents_memory.models import Agent, Bucket, Digest, Fact, Thread, Turn
 from agents_memory.search.withheld import withheld_turns
-from agents_memory.summaries.summarisers.interface import Said, Summariser
-from agents_memory.summaries.summarisers.salience import LONGEST_SENTENCE, sentences, worths
+from agents_memory.summaries.summarisers.interface import Summariser, TurnText
+from agents_memory.summaries.summarisers.salience import LONGEST_SENTENCE, sentences, term_weights
 
 MOST_LINES = 10
 MOST_FACTS = 30
@@ -72,14 +72,14 @@ def digest_turns(digest: Digest, bucket: Bucket, llm: Summariser | None) -> bool
     page = turns.annotate(start=Left("text", TURN_CHARACTERS)).defer("text", "metadata")
     found = list(page.order_by("thread", "seq")[: TURNS_PER_STEP + 1])
     withheld = withheld_turns(Thread.objects.filter(pk__in={turn.thread_id for turn in found}))
-    read: dict[Turn, Said] = {}
+    read: dict[Turn, TurnText] = {}
     size = count = 0
     for turn in found[:TURNS_PER_STEP]:
         if llm and read and size + len(turn.start) > llm.most_characters:
             break
         digest.read_to[str(turn.thread_id)], count = turn.seq, count + 1
         if turn.pk not in withheld:
-            read[turn] = Said(turn.role, turn.start)
+            read[turn] = TurnText(turn.role, turn.start)
             size += len(turn.start)
     if llm and read:
         digest.text = llm.summarise(digest.text, list(read.values()), DIGEST_TOKENS)
@@ -87,7 +87,7 @@ def digest_turns(digest: Digest, bucket: Bucket, llm: Summariser | None) -> bool
         digest.sources = [asdict(source) | {"line": ""} for source in cited]
     elif read:
         new = [
-            _source(turn, line=line, sentence=n, worth=round(sum(worths(line).values()), 3))
+            _source(turn, line=line, sentence=n, worth=round(sum(term_weights(line).values()), 3))
             for turn, said in read.items()
             for n, line in enumerate(sentences(said))
         ]

@@ -13,7 +13,7 @@ from agents_memory.summaries.interactions import newest_first
 from agents_memory.summaries.jobs import queue_folds
 from agents_memory.summaries.summarisers.density import write_passes
 from agents_memory.summaries.summarisers.extractive import ExtractiveSummariser
-from agents_memory.summaries.summarisers.interface import Said, Summariser
+from agents_memory.summaries.summarisers.interface import Summariser, TurnText
 
 PAGE_TURNS = 200
 TURN_CHARACTERS = 20_000
@@ -41,7 +41,7 @@ def fold(
     agent: Agent, thread: Thread, earlier: Summary | None, point: int, summariser: Summariser
 ) -> Summary:
     """One step towards `point`, of as many turns as the summariser takes. It is not saved."""
-    last_seq, turns, size = earlier.last_seq if earlier else 0, list[Said](), 0
+    last_seq, turns, size = earlier.last_seq if earlier else 0, list[TurnText](), 0
     for seq, said, begins_interaction in _turns(thread, last_seq, point):
         is_full = size + len(said.text if said else "") > summariser.most_characters
         if turns and is_full and (begins_interaction or size > 2 * summariser.most_characters):
@@ -88,7 +88,7 @@ def preview_context(agent: Agent, thread: Thread) -> Context:
     return build_context(agent, thread, summary)
 
 
-def _turns(thread: Thread, after: int, point: int) -> Iterator[tuple[int, Said | None, bool]]:
+def _turns(thread: Thread, after: int, point: int) -> Iterator[tuple[int, TurnText | None, bool]]:
     """Each turn's seq, its words unless they are withheld, and whether it begins an interaction."""
     withheld, before = withheld_turns(Thread.objects.filter(pk=thread.pk)), ""
     rows = thread.turns.order_by("seq").values_list(
@@ -98,5 +98,5 @@ def _turns(thread: Thread, after: int, point: int) -> Iterator[tuple[int, Said |
         for pk, seq, role, text in rows.filter(
             seq__gt=start, seq__lte=min(start + PAGE_TURNS, point)
         ):
-            yield seq, None if pk in withheld else Said(role, text), role == "user" != before
+            yield seq, None if pk in withheld else TurnText(role, text), role == "user" != before
             before = role

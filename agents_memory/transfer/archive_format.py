@@ -16,11 +16,11 @@ Count = Annotated[int, Field(ge=0, le=limits.LARGEST_COUNT)]
 Scope = Literal["person", "person-all-agents", "project", "agent", "integration", "thread"]
 
 
-class Part(BaseModel):
+class ArchiveModel(BaseModel):
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
 
-class Manifest(Part):
+class Manifest(ArchiveModel):
     format: str = FORMAT
     version: int = VERSION
     exported_at: Time
@@ -29,15 +29,15 @@ class Manifest(Part):
     lines: dict[str, int]
 
 
-class Line(Part):
+class ArchiveLine(ArchiveModel):
     agent: str
 
 
-class AgentLine(Line):
+class AgentLine(ArchiveLine):
     settings: Settings
 
 
-class TurnPart(Part):
+class TurnPart(ArchiveModel):
     role: Literal["user", "assistant"]
     text: str
     at: Time
@@ -53,7 +53,7 @@ class TurnPart(Part):
     withheld: bool = False
 
 
-class WorkingMemoryPart(Part):
+class WorkingMemoryPart(ArchiveModel):
     payload: bytes
     content_type: str
     origin: Literal["agent", "import"]
@@ -66,7 +66,7 @@ class WorkingMemoryPart(Part):
     updated_at: Time
 
 
-class SummaryPart(Part):
+class SummaryPart(ArchiveModel):
     last_seq: Count
     text: str
     passes: list[str]
@@ -75,7 +75,7 @@ class SummaryPart(Part):
     created_at: Time
 
 
-class ThreadLine(Line):
+class ThreadLine(ArchiveLine):
     thread: str
     user: str | None = None
     project: str | None = None
@@ -87,7 +87,7 @@ class ThreadLine(Line):
     summaries: list[SummaryPart] = []
 
 
-class BucketLine(Line):
+class BucketLine(ArchiveLine):
     """Of a thing in the bucket that a write with these fields would go to."""
 
     scope: Scope | None = None
@@ -125,7 +125,7 @@ class CoreLine(BucketLine):
     at: Time
 
 
-class SourcePart(Part):
+class SourcePart(ArchiveModel):
     line: str = ""
     thread: str
     seq: Count
@@ -144,7 +144,7 @@ class DigestLine(BucketLine):
 
 
 # In the order in which they are imported.
-FILES: dict[str, type[Line]] = {
+FILES: dict[str, type[ArchiveLine]] = {
     "agents.jsonl": AgentLine,
     "threads.jsonl": ThreadLine,
     "statements.jsonl": StatementLine,

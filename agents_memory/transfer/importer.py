@@ -13,35 +13,35 @@ from django.db import DataError, IntegrityError, transaction
 from agents_memory.common.problems import Invalid, Problem
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.audit import Action, record
-from agents_memory.transfer.reading.detect import Source
-from agents_memory.transfer.reading.formats.archive import Archived
+from agents_memory.transfer.reading.detect import DetectedFiles
+from agents_memory.transfer.reading.formats.archive import ArchiveRecord
 from agents_memory.transfer.reading.records import (
     Conversation,
+    CoreSection,
     DailyNote,
-    Memory,
-    Reading,
+    ReadingState,
     Record,
-    Section,
     Unreadable,
+    WrittenFact,
 )
-from agents_memory.transfer.reading.times import DATE_ORDERS, Ambiguous, Calendar, stated_time
+from agents_memory.transfer.reading.times import DATE_ORDERS, AmbiguousDate, TimeParser, stated_time
 from agents_memory.transfer.report import Report
 from agents_memory.transfer.storing.archive import store_archived
 from agents_memory.transfer.storing.conversations import person_of, store_conversation
-from agents_memory.transfer.storing.memories import store_memory, store_note, store_section
-from agents_memory.transfer.storing.run import Counts, NeedsAgent, Run
+from agents_memory.transfer.storing.memories import store_fact, store_note, store_section
+from agents_memory.transfer.storing.run import Counts, ImportRun, NeedsAgent
 
 # Told the share of the work that is done, and what has come of it so far.
 Progress = Callable[[float, Report], None]
 PREVIEW_RECORDS, PREVIEW_ROWS, PREVIEW_SAMPLES = 100, 5000, 3
 # Of the time that a record takes. The rest is reading.
 STORING_SHARE = 0.9
-_STORES: dict[type[Record], Callable[[Run, Any], Counts]] = {
+_STORES: dict[type[Record], Callable[[ImportRun, Any], Counts]] = {
     Conversation: store_conversation,
-    Memory: store_memory,
-    Section: store_section,
+    WrittenFact: store_fact,
+    CoreSection: store_section,
     DailyNote: store_note,
-    Archived: store_archived,
+    ArchiveRecord: store_archived,
 }
 
 
@@ -57,7 +57,7 @@ class Options:
 
 
 @dataclass
-class Shown:
+class PreviewRecord:
     """A record in a preview, with what the options make of it."""
 
     record: Record
@@ -65,15 +65,15 @@ class Shown:
     at: datetime | None = None
 
 
-def import_source(
+def import_files(
     access: Access,
-    source: Source,
+    source: DetectedFiles,
     options: Options,
     *,
-    is_dry: bool = False,
+    is_dry_run: bool = False,
     progress: Progress = lambda share, report: None,
 ) -> Report:
-    with _run(access, source, options, is_dry=is_dry) as run:
+    with _run(access, source, options, is_dry_run=is_dry_run) as run:
         total, read = max(sum(file.size for file in source.files), 1), 0
 
         def advance(size: int) -> None:
@@ -88,16 +88,18 @@ def import_source(
             if not _store(run, each):
                 break
             advance(0)
-    if not is_dry:
+    if not is_dry_run:
         record(access, Action.CHANGE, "imported a file", agent=options.agent, user=options.user)
     return run.report
 
 
-def preview_source(access: Access, source: Source, options: Options) -> tuple[Report, list[Shown]]:
+def preview_files(
+    access: Access, source: DetectedFiles, options: Options
+) -> tuple[Report, list[PreviewRecord]]:
     """A dry run of the first records, which takes a moment however large the source is."""
-    with _run(access, source, options, is_dry=True, most_rows=PREVIEW_ROWS) as run:
+    with _run(access, source, options, is_dry_run=True, most_rows=PREVIEW_ROWS) as run:
         records = source.records(run.reading)
-        shown: list[Shown] = []
+        shown: list[PreviewRecord] = []
         for each in islice(records, PREVIEW_RECORDS):
             if not _store(run, each):
                 break
@@ -108,36 +110,41 @@ def preview_source(access: Access, source: Source, options: Options) -> tuple[Re
     return run.report, shown
 
 
-def _shown(run: Run, each: Record) -> Shown:
+def _shown(run: ImportRun, each: Record) -> PreviewRecord:
     with suppress(Problem):  # the report has it
-        if isinstance(each, Memory):
-            return Shown(each, run.person(each.user), run.calendar.read(each.at, ""))
+        if isinstance(each, WrittenFact):
+            return PreviewRecord(each, run.person(each.user), run.time_parser.parse(each.at, ""))
         if isinstance(each, Conversation):
             times = (stated_time(item)[1] for item in (*each.messages, each.envelope))
-            at = run.calendar.read(next(filter(None, times), None), "")
-            return Shown(each, person_of(run, each), at)
-    return Shown(each)
+            at = run.time_parser.parse(next(filter(None, times), None), "")
+            return PreviewRecord(each, person_of(run, each), at)
+    return PreviewRecord(each)
 
 
 @contextmanager
 def _run(
-    access: Access, source: Source, options: Options, *, is_dry: bool, most_rows: int | None = None
-) -> Iterator[Run]:
+    access: Access,
+    source: DetectedFiles,
+    options: Options,
+    *,
+    is_dry_run: bool,
+    most_rows: int | None = None,
+) -> Iterator[ImportRun]:
     if options.time_zone not in available_timezones():
         raise Invalid("must be a time zone's name, such as Europe/Lisbon.", field="time zone")
     if options.date_order not in (None, *DATE_ORDERS):
         raise Invalid(f"must be one of {', '.join(DATE_ORDERS)}.", field="date order")
     assistants = frozenset(name.strip().casefold() for name in options.assistants)
-    reading = Reading(assistants, most_rows)
-    calendar = Calendar(
+    reading = ReadingState(assistants, most_rows)
+    time_parser = TimeParser(
         ZoneInfo(options.time_zone),
         options.date_order,
-        lambda: islice(source.records(Reading(assistants, most_rows)), most_rows),
+        lambda: islice(source.records(ReadingState(assistants, most_rows)), most_rows),
         reading.remark,
     )
     agent = access.agent_name(options.agent) if options.agent else None
-    run = Run(access, agent, access.user(options.user), is_dry, calendar, reading)
-    with closing(run.met):
+    run = ImportRun(access, agent, access.user(options.user), is_dry_run, time_parser, reading)
+    with closing(run.seen_threads):
         yield run
     run.report.formats, run.report.remarks = list(reading.formats), list(reading.remarks)
     run.report.is_partial = reading.is_partial
@@ -145,7 +152,7 @@ def _run(
         run.report.refuse("", "It holds no conversations or facts.")
 
 
-def _store(run: Run, each: Record) -> bool:
+def _store(run: ImportRun, each: Record) -> bool:
     """Returns whether to go on."""
     if isinstance(each, Unreadable):
         run.report.refuse(each.place, each.problem)
@@ -155,9 +162,9 @@ def _store(run: Run, each: Record) -> bool:
         with transaction.atomic():
             counts = _STORES[type(each)](run, each)
             # Record by record, so that a dry run holds no lock for long.
-            transaction.set_rollback(run.is_dry)
+            transaction.set_rollback(run.is_dry_run)
         run.report.count(**counts)
-    except Ambiguous as problem:
+    except AmbiguousDate as problem:
         is_placed = isinstance(each, Conversation) and each.rows
         run.report.refuse("" if is_placed else each.place, f"{problem} The import stopped here.")
         run.report.is_stopped = True

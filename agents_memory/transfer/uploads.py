@@ -19,8 +19,8 @@ from agents_memory.jobs.wakeup import wake_workers
 from agents_memory.jobs.work import Batch, Queue
 from agents_memory.models import Upload, UploadPiece
 from agents_memory.tenancy.access import Access
-from agents_memory.transfer.importer import Options, import_source
-from agents_memory.transfer.reading.detect import Source, detect
+from agents_memory.transfer.importer import Options, import_files
+from agents_memory.transfer.reading.detect import DetectedFiles, detect
 from agents_memory.transfer.reading.files import files_in_stream
 from agents_memory.transfer.report import Report
 
@@ -44,12 +44,12 @@ def keep_upload(access: Access, file: IO[bytes], *, name: str, size: int) -> Upl
     )
     for number, data in enumerate(iter(partial(file.read, PIECE_BYTES), b"")):
         upload.pieces.create(number=number, data=data)
-    with source_of(upload):  # a file that cannot be opened is not kept
+    with open_upload(upload):  # a file that cannot be opened is not kept
         return upload
 
 
 @contextmanager
-def source_of(upload: Upload) -> Iterator[Source]:
+def open_upload(upload: Upload) -> Iterator[DetectedFiles]:
     def opener() -> IO[bytes]:
         return io.BufferedReader(_Pieces(upload), PIECE_BYTES)
 
@@ -149,8 +149,8 @@ class ImportQueue(Queue[Upload]):
                 self.renew_lease(upload.pk)
 
         access = Access(upload.integration, actor=upload.actor)
-        with source_of(upload) as source:
-            return import_source(access, source, Options(**upload.options), progress=progress)
+        with open_upload(upload) as files:
+            return import_files(access, files, Options(**upload.options), progress=progress)
 
 
 @transaction.atomic

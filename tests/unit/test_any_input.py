@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from agents_memory import messages
 from agents_memory.messages.fields import Fields
 from agents_memory.messages.formats import FORMATS
-from agents_memory.transfer.reading.records import Reading
+from agents_memory.transfer.reading.records import ReadingState
 from tests.damaged_files import WORDS, damaged, files, nodes, source
 
 
@@ -25,7 +25,7 @@ def test_every_decoder_gives_text_or_nothing_for_any_part_of_any_format(chance):
 
 
 def records(data):
-    return list(source(data).records(Reading()))
+    return list(source(data).records(ReadingState()))
 
 
 @settings(max_examples=200)

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from agents_memory.common.tokens import estimate_tokens
 from agents_memory.summaries.summarisers.density import write_passes
 from agents_memory.summaries.summarisers.extractive import ExtractiveSummariser
-from agents_memory.summaries.summarisers.interface import Said
+from agents_memory.summaries.summarisers.interface import TurnText
 from agents_memory.summaries.summarisers.salience import entities
 from tests.support import chat
 
@@ -41,7 +41,7 @@ WORDS = st.sampled_from(
     tokens=st.integers(20, 150),
 )
 def test_an_extract_invents_nothing_and_each_pass_is_richer_and_no_longer(texts, tokens):
-    turns = [Said(turn["role"], turn["text"]) for turn in chat(*texts)]
+    turns = [TurnText(turn["role"], turn["text"]) for turn in chat(*texts)]
     earlier = ""
     for _ in range(2):
         passes = write_passes(ExtractiveSummariser(), earlier, turns, tokens=tokens, most_passes=5)

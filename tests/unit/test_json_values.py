@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from agents_memory.transfer.reading import json_values
-from agents_memory.transfer.reading.json_values import Broken, Scanner, Spread
+from agents_memory.transfer.reading.json_values import BadJson, JsonScanner, StreamedList
 
 RECORDS = [{"id": n, "messages": [{"text": 'a "b" \\ 😀 [{', "n": -1.5}]} for n in range(4)]
 # What opens the file, parts its records and closes it, and their indent.
@@ -19,9 +19,9 @@ LAYOUTS = {
 
 def scan(text):
     found = []
-    for _, value in Scanner(io.StringIO(text), ["messages"]).values():
-        listed = value.items if isinstance(value, Spread) else value
-        found += listed if isinstance(value, Spread | list) else [value]
+    for _, value in JsonScanner(io.StringIO(text), ["messages"]).values():
+        listed = value.items if isinstance(value, StreamedList) else value
+        found += listed if isinstance(value, StreamedList | list) else [value]
     return found
 
 
@@ -38,6 +38,6 @@ def test_damage_never_costs_another_record_in_silence(layout, monkeypatch):
         texts[hit] = texts[hit][:at] + rest
         found = scan(opening + between.join(texts) + closing)
         lost = [each["id"] for each in RECORDS if each not in found and each["id"] != hit]
-        problems = " ".join(each.problem for each in found if isinstance(each, Broken))
+        problems = " ".join(each.problem for each in found if isinstance(each, BadJson))
         assert not lost or (layout == "one-line" and min(lost) > hit)
         assert not lost or "went on at" in problems or "Nothing after it" in problems

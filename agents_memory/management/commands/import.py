@@ -15,7 +15,7 @@ from agents_memory.common.limits import counted
 from agents_memory.management.base import MemoryCommand
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.credentials import ensure_integration
-from agents_memory.transfer.importer import Options, import_source
+from agents_memory.transfer.importer import Options, import_files
 from agents_memory.transfer.reading.detect import detect
 from agents_memory.transfer.reading.files import File, files_in_folder, files_in_stream, opener_of
 from agents_memory.transfer.reading.times import DATE_ORDERS
@@ -46,10 +46,10 @@ class Command(MemoryCommand):
 
     def handle(self, **given: Any) -> None:
         options = Options(**{name: given[name] for name in Options.__annotations__})
-        is_dry = given["dry_run"]
+        is_dry_run = given["dry_run"]
         with (
             _files(given["path"]) as files,
-            transaction.atomic() if is_dry else nullcontext(),
+            transaction.atomic() if is_dry_run else nullcontext(),
             tqdm(
                 total=1,
                 bar_format="Importing {l_bar}{bar}| {elapsed}{postfix}",
@@ -63,13 +63,13 @@ class Command(MemoryCommand):
                 bar.update(share - bar.n)
 
             source, integration = detect(files), ensure_integration(given["integration"])
-            report = import_source(
-                Access(integration), source, options, is_dry=is_dry, progress=progress
+            report = import_files(
+                Access(integration), source, options, is_dry_run=is_dry_run, progress=progress
             )
             bar.update(1 - bar.n)
-            if is_dry:
+            if is_dry_run:
                 transaction.set_rollback(True)
-        self.stdout.write(_summary(report, is_dry))
+        self.stdout.write(_summary(report, is_dry_run))
         if report.refused:
             more = report.refused - PROBLEMS_SHOWN
             lines = [*report.problems[:PROBLEMS_SHOWN], *[f"and {more:,} more"] * (more > 0)]
@@ -95,11 +95,11 @@ def _files(path: Path) -> Iterator[list[File]]:
         raise CommandError(f"Cannot read {path}: {error.strerror}.") from error
 
 
-def _summary(report: Report, is_dry: bool) -> str:
+def _summary(report: Report, is_dry_run: bool) -> str:
     lines = [
         f"Read {', '.join(report.read) or 'nothing'}"
         + f" ({', '.join(report.formats)})" * bool(report.formats),
-        f"{'Would store' if is_dry else 'Stored'} {', '.join(report.stored) or 'nothing'}",
+        f"{'Would store' if is_dry_run else 'Stored'} {', '.join(report.stored) or 'nothing'}",
         f"Skipped {'; '.join(report.skipped) or 'nothing'}",
     ]
     return "\n".join([*(f"{line}." for line in lines), *report.remarks])

@@ -1,12 +1,12 @@
 """Chain of Density: each pass adds missing entities, and the summary never grows."""
 
 from agents_memory.common.tokens import estimate_tokens
-from agents_memory.summaries.summarisers.interface import Said, Summariser
+from agents_memory.summaries.summarisers.interface import Summariser, TurnText
 from agents_memory.summaries.summarisers.salience import entities
 
 
 def write_passes(
-    summariser: Summariser, earlier: str, turns: list[Said], *, tokens: int, most_passes: int
+    summariser: Summariser, earlier: str, turns: list[TurnText], *, tokens: int, most_passes: int
 ) -> list[str]:
     """The first draft, and each denser one. A draft that is longer or no richer is thrown away."""
     passes = [summariser.summarise(earlier, turns, tokens)]

@@ -6,8 +6,13 @@ from collections.abc import Iterable
 
 from agents_memory.common.tokens import estimate_tokens
 from agents_memory.search.english import FUNCTION_WORDS
-from agents_memory.summaries.summarisers.interface import Said
-from agents_memory.summaries.summarisers.salience import entities, is_decision, sentences, worths
+from agents_memory.summaries.summarisers.interface import TurnText
+from agents_memory.summaries.summarisers.salience import (
+    entities,
+    is_decision,
+    sentences,
+    term_weights,
+)
 
 # For each density pass, how many words are kept on either side of an entity.
 REACH = (8, 5, 3, 2, 1)
@@ -22,11 +27,11 @@ _FILLERS = frozenset({"a", "an", "the", "just", "really", "very", "also", "pleas
 class ExtractiveSummariser:
     most_characters = 400_000
 
-    def summarise(self, earlier: str, turns: list[Said], tokens: int) -> str:
+    def summarise(self, earlier: str, turns: list[TurnText], tokens: int) -> str:
         lines = _lines(earlier, turns)
         return _written(lines, _choose(lines, [], tokens))
 
-    def densify(self, summary: str, earlier: str, turns: list[Said], attempt: int) -> str:
+    def densify(self, summary: str, earlier: str, turns: list[TurnText], attempt: int) -> str:
         """Trims every line around its entities, and spends the room on those that are missing."""
         reach = REACH[min(attempt, len(REACH)) - 1]
         whole, held = _lines(earlier, turns), summary.splitlines()
@@ -48,7 +53,7 @@ def _is_no_longer(new: str, old: str) -> bool:
     return len(new) <= len(old) and estimate_tokens(new) <= estimate_tokens(old)
 
 
-def _lines(earlier: str, turns: list[Said]) -> list[str]:
+def _lines(earlier: str, turns: list[TurnText]) -> list[str]:
     new = (sentences(turn, before) for turn, before in zip(turns, [None, *turns], strict=False))
     return list(dict.fromkeys([*earlier.splitlines(), *(line for lines in new for line in lines)]))
 
@@ -76,7 +81,7 @@ def _choose(
     lines: list[str], kept: list[int], tokens: int, *, only_entities: bool = False
 ) -> list[int]:
     """Greedily, the lines that add most for their length, in the order of choosing."""
-    values, costs = list(map(worths, lines)), [estimate_lines([line]) for line in lines]
+    values, costs = list(map(term_weights, lines)), [estimate_lines([line]) for line in lines]
     chosen, left = list(kept), tokens - sum(costs[place] for place in kept)
     covered = {key for place in kept for key in values[place]}
 

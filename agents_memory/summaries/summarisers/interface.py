@@ -3,7 +3,7 @@ from typing import Protocol
 
 
 @dataclass
-class Said:
+class TurnText:
     role: str
     text: str
 
@@ -16,8 +16,8 @@ class Summariser(Protocol):
     # How many characters of turns it takes at once.
     most_characters: int
 
-    def summarise(self, earlier: str, turns: list[Said], tokens: int) -> str:
+    def summarise(self, earlier: str, turns: list[TurnText], tokens: int) -> str:
         """One summary, of at most `tokens`, of an earlier one and the turns after it."""
 
-    def densify(self, summary: str, earlier: str, turns: list[Said], attempt: int) -> str:
+    def densify(self, summary: str, earlier: str, turns: list[TurnText], attempt: int) -> str:
         """The summary with more of what it lacks, in no more room. `attempt` counts from 1."""

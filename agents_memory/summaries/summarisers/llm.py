@@ -8,7 +8,7 @@ from agents_memory.common.limits import storable
 from agents_memory.common.llm import Llm
 from agents_memory.common.problems import WorkFailed
 from agents_memory.common.tokens import clip_to_tokens
-from agents_memory.summaries.summarisers.interface import Said
+from agents_memory.summaries.summarisers.interface import TurnText
 from agents_memory.summaries.summarisers.salience import entities
 
 MOST_MISSING = 12
@@ -33,11 +33,11 @@ class LlmSummariser:
     before_asking: Callable[[], None]
     most_characters: int = 12_000
 
-    def summarise(self, earlier: str, turns: list[Said], tokens: int) -> str:
+    def summarise(self, earlier: str, turns: list[TurnText], tokens: int) -> str:
         words = int(tokens / TOKENS_PER_WORD)
         return clip_to_tokens(self._ask(SUMMARISE, earlier, turns, most_words=words), tokens)
 
-    def densify(self, summary: str, earlier: str, turns: list[Said], attempt: int) -> str:
+    def densify(self, summary: str, earlier: str, turns: list[TurnText], attempt: int) -> str:
         known = entities("\n".join([earlier, *(turn.text for turn in turns)]))
         missing = [name for key, name in known.items() if key not in summary.casefold()]
         if not missing:
@@ -45,7 +45,7 @@ class LlmSummariser:
         more = {"summary": summary, "missing": missing[:MOST_MISSING]}
         return self._ask(DENSIFY, earlier, turns, most_words=len(summary.split()), **more)
 
-    def _ask(self, instructions: str, earlier: str, turns: list[Said], **more: object) -> str:
+    def _ask(self, instructions: str, earlier: str, turns: list[TurnText], **more: object) -> str:
         said = [{"role": turn.role, "text": turn.text[: self.most_characters]} for turn in turns]
         data = {"earlier_summary": earlier, "new_turns": said, **more}
         self.before_asking()

@@ -6,7 +6,7 @@ from itertools import pairwise
 from agents_memory.common.secrets import has_secret
 from agents_memory.search.english import FUNCTION_WORDS
 from agents_memory.search.words import codes, words
-from agents_memory.summaries.summarisers.interface import Said
+from agents_memory.summaries.summarisers.interface import TurnText
 
 LONGEST_SENTENCE = 280
 # Of one turn. The rest of a pasted log would crowd everything else out.
@@ -34,7 +34,7 @@ _DECISION = re.compile(
 _BEFORE_A_CAPITAL = re.compile(r"(?:^|[.!?:\n…\"“(\[>-])\s*$")
 
 
-def sentences(turn: Said, before: Said | None = None) -> list[str]:
+def sentences(turn: TurnText, before: TurnText | None = None) -> list[str]:
     """Each as a line that says who spoke. A short answer takes its question with it."""
     text = turn.text[: MOST_SENTENCES * LONGEST_SENTENCE]
     ends = [0, *(found.end() for found in _SENTENCE_END.finditer(text)), len(text)]
@@ -42,7 +42,7 @@ def sentences(turn: Said, before: Said | None = None) -> list[str]:
     found = [_shortened(piece) for piece in pieces if any(map(str.isalnum, piece))][:MOST_SENTENCES]
     is_answer = turn.role == "user" and before and before.role != turn.role
     if found and before and is_answer and len(found[0]) <= SHORT_ANSWER:
-        asked = sentences(Said(before.role, before.text[-LONGEST_SENTENCE:]))[-1:]
+        asked = sentences(TurnText(before.role, before.text[-LONGEST_SENTENCE:]))[-1:]
         if asked and asked[0].endswith(("?", "？")):
             found[0] = f"(asked “{asked[0].partition(': ')[2]}”) {found[0]}"
         elif before.text.rstrip().endswith("?") and not asked:
@@ -74,7 +74,7 @@ def is_decision(text: str) -> bool:
     return bool(_DECISION.search(text))
 
 
-def worths(line: str) -> dict[str, float]:
+def term_weights(line: str) -> dict[str, float]:
     """What a line would add to a summary, by key. A key counts only the first time."""
     speaker, _, text = line.partition(": ")
     # What the person says cannot be worked out again. What the assistant says mostly can.

@@ -91,11 +91,11 @@ class _Chosen:
             buckets = buckets.filter(Q(user=self.user) | Q(thread__user=self.user))
         return Q(bucket__in=buckets)
 
-    def settings(self) -> Iterator[layout.Line]:
+    def settings(self) -> Iterator[layout.ArchiveLine]:
         for agent in self.agents:
             yield layout.AgentLine(agent=agent.name, settings=Settings.model_validate(agent))
 
-    def threads(self) -> Iterator[layout.Line]:
+    def threads(self) -> Iterator[layout.ArchiveLine]:
         threads = Thread.objects.filter(self.owned, erasure=None).select_related("agent")
         for thread in threads.order_by("pk").iterator():
             turns = thread.turns.order_by("seq").annotate(
@@ -128,7 +128,7 @@ class _Chosen:
                 ],
             )
 
-    def statements(self) -> Iterator[layout.Line]:
+    def statements(self) -> Iterator[layout.ArchiveLine]:
         statements = Statement.objects.filter(self.owned).annotate(
             scope=F("bucket__scope"), seq=F("turn__seq"), key=F("thread__key")
         )
@@ -154,13 +154,13 @@ class _Chosen:
             line["superseded_by"] = fact.superseded_by_id
             yield json.dumps(line, ensure_ascii=False, default=str)
 
-    def core(self) -> Iterator[layout.Line]:
+    def core(self) -> Iterator[layout.ArchiveLine]:
         wanted = self.buckets | (Q() if self.user else Q(agent__in=self.agents))
         versions = CoreVersion.objects.filter(wanted).order_by("agent", "bucket", "version")
         for each in versions.select_related("agent", "bucket__agent", "bucket__thread").iterator():
             yield _part(layout.CoreLine, each, **self._place(each.bucket, each.agent))
 
-    def digests(self) -> Iterator[layout.Line]:
+    def digests(self) -> Iterator[layout.ArchiveLine]:
         digests = Digest.objects.filter(self.buckets).order_by("bucket", "day", "is_note")
         for digest in digests.select_related("bucket__agent", "bucket__thread").iterator():
             keys = dict(Thread.objects.filter(pk__in=digest.read_to).values_list("pk", "key"))

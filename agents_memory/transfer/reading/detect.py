@@ -11,9 +11,9 @@ from agents_memory.transfer.reading.formats.documents import read_json
 from agents_memory.transfer.reading.formats.octo import octo_files, read_octo
 from agents_memory.transfer.reading.formats.tables import find_header, read_table
 from agents_memory.transfer.reading.formats.workspace import read_workspace, workspace_files
-from agents_memory.transfer.reading.records import Reading, Record, Unreadable
+from agents_memory.transfer.reading.records import ReadingState, Record, Unreadable
 
-Reader = Callable[[list[File], Reading], Iterator[Record]]
+Reader = Callable[[list[File], ReadingState], Iterator[Record]]
 _LOG = re.compile(r"|.*\.(json|jsonl|ndjson|csv|tsv)(\.gz)?", re.IGNORECASE)
 # Large exports are split into numbered files.
 _EXPORTED = re.compile(r"(.*/)?conversations(-\d+)?\.json")
@@ -21,18 +21,18 @@ _JSON = re.compile(r'[\s\ufeff]*(\{\s*["}]|\[\s*[\[\]{"])')
 
 
 @dataclass
-class Source:
+class DetectedFiles:
     files: list[File]
     reader: Reader
     left_out: int
 
-    def records(self, reading: Reading) -> Iterator[Record]:
+    def records(self, reading: ReadingState) -> Iterator[Record]:
         if self.left_out:
             reading.remark(f"Files that hold no memory were left out: {self.left_out:,}.")
         return self.reader(self.files, reading)
 
 
-def detect(files: list[File]) -> Source:
+def detect(files: list[File]) -> DetectedFiles:
     names = {file.name for file in files}
     if "[Content_Types].xml" in names or "META-INF/manifest.xml" in names:
         raise Invalid("This is a spreadsheet or a document. Save it as CSV, and import that.")
@@ -40,7 +40,7 @@ def detect(files: list[File]) -> Source:
         raise Invalid("This is a backup. The `restore` command reads it.")
     for choose, reader in _LAYOUTS:
         if chosen := choose(files):
-            return Source(chosen, reader, len(files) - len(chosen))
+            return DetectedFiles(chosen, reader, len(files) - len(chosen))
     raise Invalid(
         "Nothing here can be imported. Expected JSON, JSON Lines, CSV or TSV files, "
         "an Octo folder, a CowAgent workspace or an archive."
@@ -57,7 +57,7 @@ def _log_files(files: list[File]) -> list[File]:
     return [file for file in files if _LOG.fullmatch(file.name)]
 
 
-def _read_logs(files: list[File], reading: Reading) -> Iterator[Record]:
+def _read_logs(files: list[File], reading: ReadingState) -> Iterator[Record]:
     for file in files:
         try:
             yield from _read_log(file, reading)
@@ -65,7 +65,7 @@ def _read_logs(files: list[File], reading: Reading) -> Iterator[Record]:
             yield Unreadable(file.place(), str(problem))
 
 
-def _read_log(file: File, reading: Reading) -> Iterator[Record]:
+def _read_log(file: File, reading: ReadingState) -> Iterator[Record]:
     head = file.head()
     if not head.strip():
         raise Invalid("it is empty.")

@@ -21,21 +21,21 @@ _DECODER = json.JSONDecoder()
 
 
 @dataclass
-class Broken(Exception):
+class BadJson(Exception):
     problem: str
     is_large: bool = False
 
 
 @dataclass
-class Spread:
-    """A list, or an object around one, whose items are yet to be read. An item may be Broken."""
+class StreamedList:
+    """A list, or an object around one, whose items are yet to be read. An item may be BadJson."""
 
     # The object's other members. It is complete once the items have been read.
     envelope: dict[str, Any]
     items: Iterator[Any]
 
 
-class Scanner:
+class JsonScanner:
     def __init__(self, text: IO[str], list_keys: Collection[str]) -> None:
         """`list_keys` are the members of an object that may hold its records."""
         self._text, self._list_keys = text, list_keys
@@ -43,7 +43,7 @@ class Scanner:
         self._line, self._column = 1, 0
 
     def values(self) -> Iterator[tuple[int, Any]]:
-        """Each with its line. It may be Broken, or a Spread that must be read before the next."""
+        """Each with its line. A StreamedList must be read to its end before the next value."""
         has_read = False
         while first := self._peek():
             if first == ",":  # lines that were copied out of a list
@@ -52,7 +52,7 @@ class Scanner:
             line = self._line
             try:
                 yield line, self._value(WHOLE_CHARACTERS)
-            except Broken as broken:
+            except BadJson as broken:
                 # The last of several lines is no document either, and is not stored in part.
                 is_document = not (has_read or self._is_one_of_several_lines())
                 if first in "[{" and (broken.is_large or is_document):
@@ -73,12 +73,12 @@ class Scanner:
         envelope: dict[str, Any] = {}
         try:
             if self._peek() == "[":
-                yield line, Spread(envelope, self._items())
+                yield line, StreamedList(envelope, self._items())
                 return
             self._take("{")
             has_list = self._members(envelope, up_to_list=True)
-            yield line, Spread(envelope, self._items(envelope)) if has_list else envelope
-        except Broken as broken:
+            yield line, StreamedList(envelope, self._items(envelope)) if has_list else envelope
+        except BadJson as broken:
             if not self._is_at_next_record():
                 self._skip_to_line_opening(0)
             yield line, self._with_gap(broken)
@@ -91,13 +91,13 @@ class Scanner:
             if self._takes(","):
                 continue
             if self._peek() != '"':
-                raise Broken(self._describe(self._at, "Expecting a name in double quotes"))
+                raise BadJson(self._describe(self._at, "Expecting a name in double quotes"))
             key = self._value(WHOLE_CHARACTERS)
             self._take(":")
             if up_to_list and key.lower() in self._list_keys and self._peek() == "[":
                 return True
             if self._is_at_next_record():
-                raise Broken(self._describe(self._at, "Expecting value"))
+                raise BadJson(self._describe(self._at, "Expecting value"))
             envelope[key] = self._value(limits.IMPORT_RECORD_BYTES)
         return False
 
@@ -109,22 +109,22 @@ class Scanner:
                     continue
                 try:
                     yield self._value(limits.IMPORT_RECORD_BYTES)
-                except Broken as broken:
+                except BadJson as broken:
                     if not (self._skip_within_line() or self._skip_to_line_opening(self._column)):
                         raise
                     yield self._with_gap(broken)
             if envelope is not None:
                 self._members(envelope, up_to_list=False)
-        except Broken as broken:
+        except BadJson as broken:
             self._skip_to_line_opening(0)
             yield self._with_gap(broken)
 
-    def _with_gap(self, broken: Broken) -> Broken:
+    def _with_gap(self, broken: BadJson) -> BadJson:
         """Damage can hide where a record ends, so the report says how much was passed over."""
         if not self._peek():
-            return Broken(f"{broken.problem} Nothing after it was read.")
+            return BadJson(f"{broken.problem} Nothing after it was read.")
         place = f"line {self._line}, column {self._column + 1}"
-        return Broken(f"{broken.problem} Reading went on at {place}.")
+        return BadJson(f"{broken.problem} Reading went on at {place}.")
 
     def _value(self, most: int) -> Any:
         self._peek()
@@ -139,14 +139,14 @@ class Scanner:
                 problem = self._describe(error.pos, error.msg)
                 if is_cut and len(self._buffer) - self._at > most:
                     limit = limits.describe_size(most)
-                    raise Broken(f"a record may be {limit} at most.", is_large=True) from None
+                    raise BadJson(f"a record may be {limit} at most.", is_large=True) from None
                 if not is_cut:
-                    raise Broken(problem) from None
+                    raise BadJson(problem) from None
                 if not self._fill():
                     is_closed = self._buffer.rstrip().endswith(("]", "}"))
-                    raise Broken(problem + " The file may be cut off." * (not is_closed)) from None
+                    raise BadJson(problem + " The file may be cut off." * (not is_closed)) from None
             except (ValueError, RecursionError):
-                raise Broken("JSON that is nested too deeply or has an endless number.") from None
+                raise BadJson("JSON that is nested too deeply or has an endless number.") from None
 
     def _describe(self, position: int, cause: str) -> str:
         line, column = self._place_of(position)
@@ -180,7 +180,7 @@ class Scanner:
 
     def _take(self, mark: str) -> None:
         if not self._takes(mark):
-            raise Broken(self._describe(self._at, f"Expecting '{mark}'"))
+            raise BadJson(self._describe(self._at, f"Expecting '{mark}'"))
 
     def _skip_within_line(self) -> bool:
         """Passes a bad record by its brackets, for a list that is all on one line."""

@@ -34,14 +34,14 @@ class Conversation(Record):
     # Whether the messages' ids can be trusted. Most files reuse or invent them.
     has_ids: bool = False
     # Whether the messages are what a model was given, and so stand for its working memory.
-    is_context: bool = True
+    is_working_memory: bool = True
     checkpoint: Checkpoint | None = None
     checkpoint_version: int = 0
     is_sorted: bool = True
 
 
 @dataclass
-class Memory(Record):
+class WrittenFact(Record):
     """A fact that an agent wrote."""
 
     text: Any
@@ -55,12 +55,12 @@ class Memory(Record):
 
 
 @dataclass
-class Section(Record):
+class CoreSection(Record):
     """Of core memory."""
 
     name: str
     text: str
-    is_agents: bool
+    is_agents_own: bool
 
 
 @dataclass
@@ -70,7 +70,7 @@ class DailyNote(Record):
 
 
 @dataclass
-class Reading:
+class ReadingState:
     """What the readers are told, and what they notice."""
 
     # Names in a role column that are the assistant's. Any other name is then the person's.

@@ -9,7 +9,7 @@ from typing import Any
 from agents_memory.common import limits
 from agents_memory.messages import decode_message
 from agents_memory.messages.fields import Fields
-from agents_memory.transfer.reading.records import Conversation, Reading, Record, Unreadable
+from agents_memory.transfer.reading.records import Conversation, ReadingState, Record, Unreadable
 from agents_memory.transfer.scratch import scratch_database
 
 CONVERSATION_FIELDS = ("thread", "thread_id", "conversation_id", "session_id", "chat_id")
@@ -24,10 +24,10 @@ _SCHEMA = """
 _NOBODY = "null"
 
 
-class Rows:
+class RowGrouper:
     """By conversation, or else by person. A message that names neither stays with the last."""
 
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: ReadingState) -> None:
         self._reading, self._database = reading, scratch_database(_SCHEMA)
         self._current, self._count = 0, 0
 

@@ -12,7 +12,7 @@ from dateutil import parser
 from agents_memory.common import limits
 from agents_memory.common.problems import Invalid
 from agents_memory.messages.fields import Fields
-from agents_memory.transfer.reading.records import Conversation, Memory, Record
+from agents_memory.transfer.reading.records import Conversation, Record, WrittenFact
 
 DATE_ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 SHORT_YEARS = (
@@ -32,7 +32,7 @@ _ZONES = {"UTC": 0, "GMT": 0, "Z": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, 
 _ZONES |= {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 
 
-class Ambiguous(Invalid):
+class AmbiguousDate(Invalid):
     """It would hold for the rest of the file too, so the import stops."""
 
 
@@ -47,14 +47,14 @@ def stated_time(item: Any) -> tuple[str, Any]:
 
 
 @dataclass
-class Calendar:
+class TimeParser:
     zone: tzinfo
     order: str | None
     # Reads the source once more, should a date need the others to settle it.
     records: Callable[[], Iterable[Record]]
     remark: Callable[[str], None]
 
-    def read(self, value: Any, field: str) -> datetime | None:
+    def parse(self, value: Any, field: str) -> datetime | None:
         if isinstance(value, str):
             value = value.strip() or None
         if value is None:
@@ -100,7 +100,7 @@ class Calendar:
         order = self.order if self.order != "ymd" else None
         order = order or _order_shown(date) or ("dmy" if first == second else self._file_order)
         if order is None:
-            raise Ambiguous(
+            raise AmbiguousDate(
                 f"{date[0]} could have the day or the month first. "
                 "Say which with --date-order dmy or --date-order mdy.",
                 field=field,
@@ -133,7 +133,7 @@ def _time_values(records: Iterable[Record]) -> Iterator[Any]:
     for record in records:
         if isinstance(record, Conversation):
             yield from (stated_time(item)[1] for item in (record.envelope, *record.messages))
-        elif isinstance(record, Memory):
+        elif isinstance(record, WrittenFact):
             yield record.at
 
 

@@ -36,15 +36,15 @@ from agents_memory.tenancy.agents import ensure_agent
 from agents_memory.tenancy.buckets import bucket_for, enrol, lock_buckets
 from agents_memory.tenancy.tombstones import was_forgotten
 from agents_memory.transfer import archive_format as layout
-from agents_memory.transfer.reading.formats.archive import Archived
-from agents_memory.transfer.storing.recognition import unseen
-from agents_memory.transfer.storing.run import Counts, Run
+from agents_memory.transfer.reading.formats.archive import ArchiveRecord
+from agents_memory.transfer.storing.recognition import new_drafts
+from agents_memory.transfer.storing.run import Counts, ImportRun
 
 _SAID = {"chain", "origin", "text", "name", "subject", "relation", "value", "entities"}
 _SAID |= {"expires_at", "quote", "at", "retracts", "is_pinned", "vector"}
 
 
-def store_archived(run: Run, record: Archived) -> Counts:
+def store_archived(run: ImportRun, record: ArchiveRecord) -> Counts:
     agent = run.agent_of(record, record.line.agent)
     match record.line:
         case layout.AgentLine() as line:
@@ -60,7 +60,7 @@ def store_archived(run: Run, record: Archived) -> Counts:
     raise TypeError(record.line)
 
 
-def _store_settings(run: Run, agent: str, settings: Settings) -> Counts:
+def _store_settings(run: ImportRun, agent: str, settings: Settings) -> Counts:
     existing = run.access.agent(agent)
     if existing is None:
         configure_agent(run.access, agent=agent, settings=settings)
@@ -69,7 +69,7 @@ def _store_settings(run: Run, agent: str, settings: Settings) -> Counts:
     return {}
 
 
-def _store_thread(run: Run, agent: str, line: layout.ThreadLine) -> Counts:
+def _store_thread(run: ImportRun, agent: str, line: layout.ThreadLine) -> Counts:
     counts = {"conversations": 1, "messages": len(line.turns)}
     if run.was_erased(agent, key=line.thread, user=line.user):
         return counts | {"erased": 1}
@@ -81,14 +81,14 @@ def _store_thread(run: Run, agent: str, line: layout.ThreadLine) -> Counts:
     if len(drafts) < len(line.turns):
         raise Invalid("one has no text.", field="turns")
     parts = {id(draft): part for draft, part in zip(drafts, line.turns, strict=True)}
-    new = unseen(thread, drafts)
+    new = new_drafts(thread, drafts)
     counts |= {"threads": is_new, "turns": len(new), "known_turns": len(drafts) - len(new)}
     saved = line.working_memory
     if saved and saved.version > thread.checkpoint_count and (is_new or new):
         counts["checkpoints"] = 1
     if is_new:
-        run.met.add(agent, thread.key)
-    if run.is_dry or not (is_new or new):
+        run.seen_threads.add(agent, thread.key)
+    if run.is_dry_run or not (is_new or new):
         return counts
 
     before = thread.turn_count
@@ -120,10 +120,12 @@ def _store_thread(run: Run, agent: str, line: layout.ThreadLine) -> Counts:
     return counts
 
 
-def _place(run: Run, name: str, line: layout.BucketLine) -> tuple[Agent, Bucket, Thread | None]:
+def _place(
+    run: ImportRun, name: str, line: layout.BucketLine
+) -> tuple[Agent, Bucket, Thread | None]:
     agent, thread, user = ensure_agent(run.access, name), None, run.access.user(line.user)
     if line.thread:
-        if not (run.met.has(name, line.thread) or _threads(run, name, [line.thread])):
+        if not (run.seen_threads.has(name, line.thread) or _threads(run, name, [line.thread])):
             raise Invalid("is not among the conversations.", field="thread")
         thread = lock_thread(run.access, agent=name, key=line.thread, user=user)
     elif user:
@@ -136,23 +138,23 @@ def _place(run: Run, name: str, line: layout.BucketLine) -> tuple[Agent, Bucket,
     return agent, bucket, thread
 
 
-def _threads(run: Run, agent: str, keys: list[str]) -> dict[str, Thread]:
+def _threads(run: ImportRun, agent: str, keys: list[str]) -> dict[str, Thread]:
     return {thread.key: thread for thread in run.access.threads(agent).filter(key__in=keys)}
 
 
-def _store_statement(run: Run, name: str, line: layout.StatementLine) -> Counts:
+def _store_statement(run: ImportRun, name: str, line: layout.StatementLine) -> Counts:
     if run.was_erased(name, key=line.thread, user=line.user) or was_forgotten(
         run.access.integration, agent=name, user=line.user, text=line.text, at=line.at
     ):
         return {"erased_facts": 1}
     agent, bucket, thread = _place(run, name, line)
     turn = thread.turns.filter(seq=line.seq).first() if thread and line.seq else None
-    if line.seq and turn is None and not run.is_dry:
+    if line.seq and turn is None and not run.is_dry_run:
         raise Invalid("is not one of the thread's turns.", field="seq")
     same = {"bucket": bucket, "turn": turn, "at": line.at, "text": line.text, "name": line.name}
     if Statement.objects.filter(**same, chain=line.chain, thread=thread).exists():
         return {"known_facts": 1}
-    if not run.is_dry:
+    if not run.is_dry_run:
         statement = Statement.objects.create(
             integration=run.access.integration,
             agent=agent,
@@ -168,7 +170,7 @@ def _store_statement(run: Run, name: str, line: layout.StatementLine) -> Counts:
     return {"facts": 1}
 
 
-def _store_core(run: Run, name: str, line: layout.CoreLine) -> Counts:
+def _store_core(run: ImportRun, name: str, line: layout.CoreLine) -> Counts:
     if run.was_erased(name, key=line.thread, user=line.user):
         return {"erased_documents": 1}
     bucket = _place(run, name, line)[1] if line.scope else None
@@ -187,18 +189,18 @@ def _store_core(run: Run, name: str, line: layout.CoreLine) -> Counts:
     return {"core": 1}
 
 
-def _store_digest(run: Run, name: str, line: layout.DigestLine) -> Counts:
+def _store_digest(run: ImportRun, name: str, line: layout.DigestLine) -> Counts:
     if run.was_erased(name, key=line.thread, user=line.user):
         return {"erased_documents": 1}
     # Any other is the workers' to write, from the turns and facts that are here now.
-    is_whole = bool(line.read_to) and all(run.met.has(name, key) for key in line.read_to)
+    is_whole = bool(line.read_to) and all(run.seen_threads.has(name, key) for key in line.read_to)
     if not (line.is_note or is_whole):
         return {}
     agent, bucket, _ = _place(run, name, line)
     if line.is_note:
         is_new = write_note(agent, bucket, line.date, line.text)
         return {"digests" if is_new else "known_documents": 1}
-    if not run.is_dry:
+    if not run.is_dry_run:
         threads = _threads(run, name, list(line.read_to))
         written = {
             "integration": run.access.integration,

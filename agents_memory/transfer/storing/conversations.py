@@ -14,11 +14,11 @@ from agents_memory.search.indexing import file_thread
 from agents_memory.transfer.reading.records import Conversation
 from agents_memory.transfer.reading.rows import CONVERSATION_FIELDS, USER_FIELDS
 from agents_memory.transfer.storing.drafting import draft_conversation, start_of
-from agents_memory.transfer.storing.recognition import key_for, unseen
-from agents_memory.transfer.storing.run import Counts, Run
+from agents_memory.transfer.storing.recognition import derive_key, new_drafts
+from agents_memory.transfer.storing.run import Counts, ImportRun
 
 
-def store_conversation(run: Run, conversation: Conversation) -> Counts:
+def store_conversation(run: ImportRun, conversation: Conversation) -> Counts:
     agent, envelope = run.agent_of(conversation), Fields(conversation.envelope)
     drafts, refused = draft_conversation(run, conversation)
     user = person_of(run, conversation)
@@ -27,7 +27,7 @@ def store_conversation(run: Run, conversation: Conversation) -> Counts:
         return counts
     key = envelope.get("id", *CONVERSATION_FIELDS)
     if key in (None, ""):
-        key = key_for(run, agent, user, drafts, conversation.messages)
+        key = derive_key(run, agent, user, drafts, conversation.messages)
     key = limits.clean_thread_key(key)
     if run.was_erased(agent, key=key, user=user):
         return counts | {"erased": 1}
@@ -35,7 +35,7 @@ def store_conversation(run: Run, conversation: Conversation) -> Counts:
     project = envelope.get("project") or None
     thread = lock_thread(run.access, agent=agent, key=key, user=user, project=project)
     is_new = not (thread.turn_count or thread.checkpoint_count)
-    new = unseen(thread, drafts, are_rows=conversation.rows is not None)
+    new = new_drafts(thread, drafts, are_rows=conversation.rows is not None)
     title = None if thread.title else limits.clean_label(envelope.get("title"), "title")
     if thread.user is None:
         run.reading.remark(
@@ -45,7 +45,7 @@ def store_conversation(run: Run, conversation: Conversation) -> Counts:
     if is_new and not drafts and (started := start_of(run, conversation)):
         thread.created_at = thread.last_activity_at = started
         thread.save()
-    if not run.is_dry:
+    if not run.is_dry_run:
         store_turns(run.access, thread, new, title=title)
         file_thread(thread)
     return counts | {
@@ -57,7 +57,7 @@ def store_conversation(run: Run, conversation: Conversation) -> Counts:
     }
 
 
-def person_of(run: Run, conversation: Conversation) -> str | None:
+def person_of(run: ImportRun, conversation: Conversation) -> str | None:
     if conversation.account and run.user:
         run.account = run.account or conversation.account
         if conversation.account != run.account:
@@ -70,10 +70,10 @@ def person_of(run: Run, conversation: Conversation) -> str | None:
 
 
 def _store_checkpoint(
-    run: Run, thread: Thread, conversation: Conversation, *, has_grown: bool
+    run: ImportRun, thread: Thread, conversation: Conversation, *, has_grown: bool
 ) -> Counts:
     checkpoint = conversation.checkpoint
-    if conversation.is_context:
+    if conversation.is_working_memory:
         listed = json.dumps(conversation.messages, ensure_ascii=False)
         checkpoint = Checkpoint(listed.encode(errors="backslashreplace"))
     if checkpoint is None:
@@ -86,7 +86,7 @@ def _store_checkpoint(
         return {"large_checkpoints": 1}
     if current and not _is_later(checkpoint, current, has_grown=has_grown):
         return {}
-    if not run.is_dry:
+    if not run.is_dry_run:
         thread.checkpoint_count = max(thread.checkpoint_count, conversation.checkpoint_version - 1)
         dated = replace(checkpoint, at=checkpoint.at or thread.last_activity_at)
         store_checkpoint(thread, dated, origin=WorkingMemory.Origin.IMPORT)

@@ -8,19 +8,19 @@ from agents_memory.common.problems import Invalid, Problem
 from agents_memory.conversations.drafts import Draft, draft_turns
 from agents_memory.messages.fields import Fields
 from agents_memory.transfer.reading.records import Conversation
-from agents_memory.transfer.reading.times import Ambiguous, stated_time
-from agents_memory.transfer.storing.run import Run
+from agents_memory.transfer.reading.times import AmbiguousDate, stated_time
+from agents_memory.transfer.storing.run import ImportRun
 
 # Octo puts its compaction summary in the person's mouth.
 SUMMARY_HEADING = "Summary of earlier conversation:"
 
 
-def start_of(run: Run, conversation: Conversation) -> datetime | None:
+def start_of(run: ImportRun, conversation: Conversation) -> datetime | None:
     name, value = stated_time(conversation.envelope)
-    return run.calendar.read(value, name)
+    return run.time_parser.parse(value, name)
 
 
-def draft_conversation(run: Run, conversation: Conversation) -> tuple[list[Draft], int]:
+def draft_conversation(run: ImportRun, conversation: Conversation) -> tuple[list[Draft], int]:
     """With the number of rows that were refused. Any other conversation goes in whole or not."""
     found, refused = [], 0
     for index, item in enumerate(conversation.messages):
@@ -29,12 +29,12 @@ def draft_conversation(run: Run, conversation: Conversation) -> tuple[list[Draft
             if draft := _draft(run, item, row or f"messages[{index}]", conversation.has_ids):
                 found.append((Fields(item).text("seq"), draft))
         except Problem as problem:
-            if row is None or isinstance(problem, Ambiguous):
+            if row is None or isinstance(problem, AmbiguousDate):
                 raise
             run.report.refuse("", problem)
             refused += 1
     drafts = [draft for _, draft in found] if conversation.is_sorted else _in_order(found)
-    if conversation.is_context and drafts and drafts[0].text.startswith(SUMMARY_HEADING):
+    if conversation.is_working_memory and drafts and drafts[0].text.startswith(SUMMARY_HEADING):
         del drafts[0]
 
     ids = {draft.client_id for draft in drafts}
@@ -48,7 +48,7 @@ def draft_conversation(run: Run, conversation: Conversation) -> tuple[list[Draft
     return drafts, refused
 
 
-def _draft(run: Run, item: Any, place: str, has_id: bool) -> Draft | None:
+def _draft(run: ImportRun, item: Any, place: str, has_id: bool) -> Draft | None:
     """Any refusal names the message's place and field as the file has them."""
     prefix = place + ("." if place.endswith("]") else ": ")
     name, time = stated_time(item)
@@ -62,7 +62,7 @@ def _draft(run: Run, item: Any, place: str, has_id: bool) -> Draft | None:
         raise Invalid(detail, field=(prefix + name.lstrip(".")).rstrip(".: ")) from None
     if not drafts:
         return None
-    return replace(drafts[0], place=place, at=run.calendar.read(time, prefix + name))
+    return replace(drafts[0], place=place, at=run.time_parser.parse(time, prefix + name))
 
 
 def _in_order(numbered: list[tuple[str, Draft]]) -> list[Draft]:

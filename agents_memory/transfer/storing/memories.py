@@ -11,18 +11,18 @@ from agents_memory.summaries.notes import write_note
 from agents_memory.tenancy.agents import ensure_agent
 from agents_memory.tenancy.buckets import bucket_for, enrol
 from agents_memory.tenancy.tombstones import was_forgotten
-from agents_memory.transfer.reading.records import DailyNote, Memory, Section
-from agents_memory.transfer.storing.run import Counts, Run
+from agents_memory.transfer.reading.records import CoreSection, DailyNote, WrittenFact
+from agents_memory.transfer.storing.run import Counts, ImportRun
 
 EDITOR = "import"
 _NO_PERSON = "it names no person. Say whose it is with --user."
 
 
-def store_memory(run: Run, memory: Memory) -> Counts:
+def store_fact(run: ImportRun, memory: WrittenFact) -> Counts:
     agent, user = run.agent_of(memory), run.person(memory.user)
     text, at = (
         limits.clean_text(memory.text, "text").strip(),
-        run.calendar.read(memory.at, "its time"),
+        run.time_parser.parse(memory.at, "its time"),
     )
     thread = None if user or memory.thread is None else limits.clean_thread_key(memory.thread)
     if run.was_erased(agent, key=thread, user=user) or was_forgotten(
@@ -44,12 +44,12 @@ def store_memory(run: Run, memory: Memory) -> Counts:
     return {"memories": 1, "facts" if is_new else "known_facts": 1}
 
 
-def store_section(run: Run, section: Section) -> Counts:
+def store_section(run: ImportRun, section: CoreSection) -> Counts:
     name = run.agent_of(section)
-    if not section.is_agents and run.was_erased(name, user=run.user):
+    if not section.is_agents_own and run.was_erased(name, user=run.user):
         return {"documents": 1, "erased_documents": 1}
     agent = ensure_agent(run.access, name)
-    block = Block(agent, None if section.is_agents else _bucket(run, agent))
+    block = Block(agent, None if section.is_agents_own else _bucket(run, agent))
     text = limits.clean_text(section.text, "text")
     # An earlier version counts too, so that an operator's edit is not undone.
     if any(version.sections.get(section.name) == text for version in block.versions):
@@ -63,7 +63,7 @@ def store_section(run: Run, section: Section) -> Counts:
     return {"documents": 1, "core": 1}
 
 
-def store_note(run: Run, note: DailyNote) -> Counts:
+def store_note(run: ImportRun, note: DailyNote) -> Counts:
     name = run.agent_of(note)
     if run.was_erased(name, user=run.user):
         return {"documents": 1, "erased_documents": 1}
@@ -72,7 +72,7 @@ def store_note(run: Run, note: DailyNote) -> Counts:
     return {"documents": 1, "digests" if is_new else "known_documents": 1}
 
 
-def _bucket(run: Run, agent: Agent) -> Bucket:
+def _bucket(run: ImportRun, agent: Agent) -> Bucket:
     """A person's files are theirs alone, whatever the agent's scope."""
     if run.user:
         enrol(run.access, agent, run.user)

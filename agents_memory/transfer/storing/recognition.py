@@ -11,14 +11,16 @@ from agents_memory.conversations.drafts import Draft
 from agents_memory.conversations.fingerprints import fingerprint
 from agents_memory.models import Thread, Tombstone
 from agents_memory.tenancy.hashes import thread_hash
-from agents_memory.transfer.storing.run import Run
+from agents_memory.transfer.storing.run import ImportRun
 
 TURNS_IN_KEY = 1000
 # Longer than any mistake of time zone.
 LATER_PERIOD = timedelta(days=1)
 
 
-def key_for(run: Run, agent: str, user: str | None, drafts: list[Draft], whole: Any) -> str:
+def derive_key(
+    run: ImportRun, agent: str, user: str | None, drafts: list[Draft], whole: Any
+) -> str:
     """For a conversation with no id: a hash of its turns as they were when first imported.
 
     One that has grown since is found by the hash of each of its beginnings.
@@ -31,17 +33,21 @@ def key_for(run: Run, agent: str, user: str | None, drafts: list[Draft], whole: 
     # Two conversations in one file may begin alike, or differ in their tool calls alone.
     # Each has a thread of its own.
     digest.update(json.dumps(whole, sort_keys=True).encode())
-    if run.met.has(agent, keys[-1]) and not run.met.has(agent, keys[-1], digest.hexdigest()):
+    if run.seen_threads.has(agent, keys[-1]) and not run.seen_threads.has(
+        agent, keys[-1], digest.hexdigest()
+    ):
         keys[-1] = f"import-{digest.hexdigest()[:16]}"
     key = _stored_key(run, agent, keys, drafts) or f"import-{digest.hexdigest()[:16]}"
-    run.met.add(agent, key)
-    run.met.add(agent, key, digest.hexdigest())
+    run.seen_threads.add(agent, key)
+    run.seen_threads.add(agent, key, digest.hexdigest())
     return key
 
 
-def _stored_key(run: Run, agent: str, keys: list[str], drafts: list[Draft]) -> str | None:
+def _stored_key(run: ImportRun, agent: str, keys: list[str], drafts: list[Draft]) -> str | None:
     """None if the last key's thread has since grown another way."""
-    free = [key for key in reversed(keys) if key == keys[-1] or not run.met.has(agent, key)]
+    free = [
+        key for key in reversed(keys) if key == keys[-1] or not run.seen_threads.has(agent, key)
+    ]
     threads = {thread.key: thread for thread in run.access.threads(agent).filter(key__in=free)}
     for key in free:
         if key in threads and _first_difference(threads[key], drafts) is None:
@@ -53,7 +59,7 @@ def _stored_key(run: Run, agent: str, keys: list[str], drafts: list[Draft]) -> s
     return None if keys[-1] in threads else keys[-1]
 
 
-def unseen(thread: Thread, drafts: list[Draft], *, are_rows: bool = False) -> list[Draft]:
+def new_drafts(thread: Thread, drafts: list[Draft], *, are_rows: bool = False) -> list[Draft]:
     """Refuses what does not continue the thread: mixing two conversations is never undone."""
     if not (thread.turn_count and drafts):
         return drafts

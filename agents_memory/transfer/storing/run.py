@@ -5,8 +5,8 @@ from agents_memory.common import limits
 from agents_memory.common.problems import Invalid
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.tombstones import last_erasure
-from agents_memory.transfer.reading.records import Reading, Record
-from agents_memory.transfer.reading.times import Calendar
+from agents_memory.transfer.reading.records import ReadingState, Record
+from agents_memory.transfer.reading.times import TimeParser
 from agents_memory.transfer.report import Report
 from agents_memory.transfer.scratch import DiskSet
 
@@ -18,17 +18,17 @@ class NeedsAgent(Invalid):
 
 
 @dataclass
-class Run:
+class ImportRun:
     """One import: what it was told, and what it has met so far."""
 
     access: Access
     agent: str | None
     user: str | None
-    is_dry: bool
-    calendar: Calendar
-    reading: Reading
+    is_dry_run: bool
+    time_parser: TimeParser
+    reading: ReadingState
     report: Report = field(default_factory=Report)
-    met: DiskSet = field(default_factory=DiskSet)
+    seen_threads: DiskSet = field(default_factory=DiskSet)
     # The account whose conversations `user` stands for.
     account: str | None = None
 

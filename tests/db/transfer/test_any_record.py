@@ -4,7 +4,7 @@ from hypothesis import given, settings
 
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.credentials import ensure_integration
-from agents_memory.transfer.importer import Options, import_source
+from agents_memory.transfer.importer import Options, import_files
 from tests.damaged_files import files, source
 
 
@@ -14,7 +14,7 @@ def test_any_record_is_imported_or_refused_with_its_place(integration):
     @settings(max_examples=60)
     @given(data=files())
     def check(data):
-        report = import_source(access, source(data), Options("helper"), is_dry=True)
+        report = import_files(access, source(data), Options("helper"), is_dry_run=True)
         assert report.counts or report.problems or report.remarks
         assert not [each for each in report.problems if "the database refused" in each]
 

@@ -10,12 +10,12 @@ from agents_memory.common import limits
 from agents_memory.common.problems import Invalid
 from agents_memory.transfer import archive_format as layout
 from agents_memory.transfer.reading.files import File
-from agents_memory.transfer.reading.records import Reading, Record, Unreadable
+from agents_memory.transfer.reading.records import ReadingState, Record, Unreadable
 
 
 @dataclass
-class Archived(Record):
-    line: layout.Line
+class ArchiveRecord(Record):
+    line: layout.ArchiveLine
 
 
 def archive_files(files: list[File]) -> list[File]:
@@ -28,7 +28,7 @@ def archive_files(files: list[File]) -> list[File]:
     return []
 
 
-def read_archive(files: list[File], reading: Reading) -> Iterator[Record]:
+def read_archive(files: list[File], reading: ReadingState) -> Iterator[Record]:
     reading.found("Memory Console archive")
     try:
         manifest = layout.Manifest.model_validate_json(files[0].whole())
@@ -43,7 +43,9 @@ def read_archive(files: list[File], reading: Reading) -> Iterator[Record]:
             count += 1
             try:
                 line = kind.model_validate_json(text)
-                yield Archived(place, line, agent=line.agent if len(manifest.agents) > 1 else None)
+                yield ArchiveRecord(
+                    place, line, agent=line.agent if len(manifest.agents) > 1 else None
+                )
             except ValidationError as error:
                 yield Unreadable(place, _describe(error))
         if count < (listed := manifest.lines.get(name, 0)):

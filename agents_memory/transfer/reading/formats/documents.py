@@ -9,16 +9,16 @@ from agents_memory.messages.decode import LIST_KEYS, unwrapped
 from agents_memory.messages.fields import Fields
 from agents_memory.transfer.reading.files import File
 from agents_memory.transfer.reading.formats.chatgpt import chatgpt_conversation, claude_conversation
-from agents_memory.transfer.reading.json_values import Broken, Scanner, Spread
+from agents_memory.transfer.reading.json_values import BadJson, JsonScanner, StreamedList
 from agents_memory.transfer.reading.records import (
     Conversation,
-    Memory,
-    Reading,
+    ReadingState,
     Record,
     Unreadable,
+    WrittenFact,
 )
 from agents_memory.transfer.reading.roles import with_known_role
-from agents_memory.transfer.reading.rows import CONVERSATION_FIELDS, USER_FIELDS, Rows
+from agents_memory.transfer.reading.rows import CONVERSATION_FIELDS, USER_FIELDS, RowGrouper
 
 COLLECTION_KEYS = ("data", "results", "memories", "threads", "chats", "sessions")
 ITEMS_TO_TELL_BY = 20
@@ -29,10 +29,10 @@ NO_MESSAGES = (
 )
 
 
-def read_json(file: File, reading: Reading) -> Iterator[Record]:
-    loose = Rows(reading)
+def read_json(file: File, reading: ReadingState) -> Iterator[Record]:
+    loose = RowGrouper(reading)
     with file.text() as text:
-        for line, value in Scanner(text, (*LIST_KEYS, *COLLECTION_KEYS)).values():
+        for line, value in JsonScanner(text, (*LIST_KEYS, *COLLECTION_KEYS)).values():
             if _is_message(value):
                 _note_format(reading, [value])
                 loose.add(file.place(f"line {line}"), with_known_role(value, reading.assistants))
@@ -44,10 +44,10 @@ def read_json(file: File, reading: Reading) -> Iterator[Record]:
 
 
 def _records(
-    file: File, within: str, value: Any, reading: Reading, depth: int = 0
+    file: File, within: str, value: Any, reading: ReadingState, depth: int = 0
 ) -> Iterator[Record]:
     place, fields = file.place(within), Fields(value)
-    if isinstance(value, Broken):
+    if isinstance(value, BadJson):
         yield Unreadable(place, value.problem)
     elif isinstance(fields.get("mapping"), dict):
         reading.found("ChatGPT export")
@@ -58,19 +58,19 @@ def _records(
     elif _is_memory(value):
         reading.found("Mem0 export")
         yield _mem0_memory(place, fields)
-    elif isinstance(value, Spread):
+    elif isinstance(value, StreamedList):
         yield from _listed(file, within, value, reading, depth)
     elif (items := _items(value)) is not None and depth < DEEPEST:
         around = {**value, **unwrapped(value)} if isinstance(value, dict) else {}
         envelope = {key: each for key, each in around.items() if each is not items}
-        spread = Spread(envelope, iter(items) if depth else reading.passing_on(items))
+        spread = StreamedList(envelope, iter(items) if depth else reading.passing_on(items))
         yield from _listed(file, within, spread, reading, depth)
     else:
         yield Unreadable(place, NO_MESSAGES)
 
 
 def _listed(
-    file: File, within: str, spread: Spread, reading: Reading, depth: int
+    file: File, within: str, spread: StreamedList, reading: ReadingState, depth: int
 ) -> Iterator[Record]:
     place, head = file.place(within), list(islice(spread.items, ITEMS_TO_TELL_BY))
     items = chain(head, spread.items)
@@ -78,7 +78,7 @@ def _listed(
         yield Conversation(place, [], spread.envelope)
         return
     if any(map(_stands_alone, head)) or not any(map(_is_message, head)):
-        if not any(isinstance(item, Broken) or _stands_alone(item) for item in head):
+        if not any(isinstance(item, BadJson) or _stands_alone(item) for item in head):
             yield Unreadable(place, NO_MESSAGES)
             for _ in items:  # the scanner has to get past them
                 pass
@@ -93,10 +93,10 @@ def _listed(
     if is_named or not any(Fields(item).get(*names) is not None for item in head):
         yield _one_conversation(place, spread, messages)
         return
-    rows = Rows(reading)
+    rows = RowGrouper(reading)
     for index, item in enumerate(messages):
         row = f"{place}: messages[{index}]"
-        if isinstance(item, Broken):
+        if isinstance(item, BadJson):
             yield Unreadable(row, item.problem)
         else:
             rows.add(row, item)
@@ -105,11 +105,11 @@ def _listed(
     yield from rows.conversations(place, spread.envelope)
 
 
-def _one_conversation(place: str, spread: Spread, messages: Iterator[Any]) -> Record:
+def _one_conversation(place: str, spread: StreamedList, messages: Iterator[Any]) -> Record:
     listed = list(islice(messages, MOST_MESSAGES))
     if sum(1 for _ in messages):
         return Unreadable(place, f"a conversation may have {MOST_MESSAGES:,} messages at most.")
-    if broken := next((item for item in listed if isinstance(item, Broken)), None):
+    if broken := next((item for item in listed if isinstance(item, BadJson)), None):
         return Unreadable(place, broken.problem)
     return Conversation(place, listed, spread.envelope)
 
@@ -139,7 +139,7 @@ def _stands_alone(item: Any) -> bool:
     return not _is_message(item) and (has_own_shape or _items(item) is not None)
 
 
-def _note_format(reading: Reading, messages: list[Any]) -> None:
+def _note_format(reading: ReadingState, messages: list[Any]) -> None:
     readable = [item for item in messages if decode_message(item)]
     if readable and (decoded := decode_document(readable)):
         # Octo's are the only messages with `text`, but so are the turns of our own API.
@@ -147,9 +147,9 @@ def _note_format(reading: Reading, messages: list[Any]) -> None:
         reading.found("chat messages" if is_plain else f"{decoded.format} messages")
 
 
-def _mem0_memory(place: str, item: Fields) -> Memory:
+def _mem0_memory(place: str, item: Fields) -> WrittenFact:
     source_id = item.get("id")
-    return Memory(
+    return WrittenFact(
         place,
         text=item.get("memory"),
         user=item.get("user_id") or None,

@@ -14,13 +14,13 @@ from agents_memory.common.problems import Invalid, Problem
 from agents_memory.conversations.working_memory import Checkpoint
 from agents_memory.messages.fields import Fields, as_text
 from agents_memory.transfer.reading.files import File
-from agents_memory.transfer.reading.json_values import Broken, Scanner
+from agents_memory.transfer.reading.json_values import BadJson, JsonScanner
 from agents_memory.transfer.reading.records import (
     Conversation,
-    Memory,
-    Reading,
+    ReadingState,
     Record,
     Unreadable,
+    WrittenFact,
 )
 
 _PATH = re.compile(
@@ -36,7 +36,7 @@ def octo_files(files: list[File]) -> list[File]:
     return found if has_threads or (found and '"items"' in found[0].head()) else []
 
 
-def read_octo(files: list[File], reading: Reading) -> Iterator[Record]:
+def read_octo(files: list[File], reading: ReadingState) -> Iterator[Record]:
     reading.found("Octo folder")
     paths = [(found, file) for file in files if (found := _PATH.fullmatch(file.name))]
     has_several_agents = len({path["agent"] for path, _ in paths}) > 1
@@ -63,7 +63,9 @@ def _object(file: File) -> Fields:
 
 def _thread(key: str, parts: dict[str, File]) -> Iterator[Record]:
     file = next(iter(parts.values()))
-    conversation = Conversation(file.name.rpartition("/")[0], [], {}, rows=[], is_context=False)
+    conversation = Conversation(
+        file.name.rpartition("/")[0], [], {}, rows=[], is_working_memory=False
+    )
     try:
         about = _object(file := parts["thread.json"]) if "thread.json" in parts else Fields({})
         if "turns.jsonl" in parts:
@@ -85,14 +87,14 @@ def _thread(key: str, parts: dict[str, File]) -> Iterator[Record]:
 
 def _read_turns(file: File, conversation: Conversation) -> Iterator[Unreadable]:
     with file.text() as text:
-        for line, value in Scanner(text, ()).values():
+        for line, value in JsonScanner(text, ()).values():
             place, turn = file.place(f"line {line}"), Fields(value)
             if not isinstance(value, dict):
                 # A list that is yet to be read leaves the scanner where it is.
                 for _ in getattr(value, "items", ()):
                     pass
                 yield Unreadable(
-                    place, value.problem if isinstance(value, Broken) else "not a turn."
+                    place, value.problem if isinstance(value, BadJson) else "not a turn."
                 )
                 continue
             attributes = dict(turn.get("attrs")) if isinstance(turn.get("attrs"), dict) else {}
@@ -134,4 +136,4 @@ def _facts(user: str, file: File) -> Iterator[Record]:
     for name, value in items.items():
         item = Fields(value)
         at = item.get("updated_at", "created_at")
-        yield Memory(file.place(repr(name[:80])), as_text(item.get("value")), user, at, name)
+        yield WrittenFact(file.place(repr(name[:80])), as_text(item.get("value")), user, at, name)

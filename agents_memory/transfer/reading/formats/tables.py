@@ -10,9 +10,9 @@ from typing import Any
 from agents_memory.common.limits import counted
 from agents_memory.transfer.reading.cells import split_rows
 from agents_memory.transfer.reading.files import File
-from agents_memory.transfer.reading.records import Conversation, Reading, Record, Unreadable
+from agents_memory.transfer.reading.records import Conversation, ReadingState, Record, Unreadable
 from agents_memory.transfer.reading.roles import role_named, with_known_role
-from agents_memory.transfer.reading.rows import Rows
+from agents_memory.transfer.reading.rows import RowGrouper
 
 DELIMITERS = ",;\t|"
 ROWS_ABOVE_HEADER = 30
@@ -75,9 +75,9 @@ def _assign(names: list[str], wanted: dict[str, str]) -> dict[str, int]:
     return columns
 
 
-def read_table(file: File, header: Header, reading: Reading) -> Iterator[Record]:
+def read_table(file: File, header: Header, reading: ReadingState) -> Iterator[Record]:
     reading.found("TSV" if header.delimiter == "\t" else "CSV")
-    rows = Rows(reading)
+    rows = RowGrouper(reading)
     with file.text() as text:
         for line, cells in split_rows(text, header.delimiter):
             place = file.place(f"line {line}")
@@ -104,11 +104,11 @@ def read_table(file: File, header: Header, reading: Reading) -> Iterator[Record]
     for record in rows.conversations(file.place(), {}):
         if isinstance(record, Conversation):
             # A log is no evidence of what the model was given.
-            record.is_context = record.is_sorted = False
+            record.is_working_memory = record.is_sorted = False
         yield record
 
 
-def _remark_on_unread(titles: list[str], header: Header, reading: Reading) -> None:
+def _remark_on_unread(titles: list[str], header: Header, reading: ReadingState) -> None:
     """One of them may hold the conversation, the person or the time under a name of its own."""
     unread = [title.strip() for n, title in enumerate(titles) if n not in header.columns.values()]
     if listed := ", ".join(repr(title[:40]) for title in unread[:20] if title):

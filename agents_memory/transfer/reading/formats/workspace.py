@@ -6,7 +6,13 @@ from datetime import date
 
 from agents_memory.common.problems import Problem
 from agents_memory.transfer.reading.files import File
-from agents_memory.transfer.reading.records import DailyNote, Reading, Record, Section, Unreadable
+from agents_memory.transfer.reading.records import (
+    CoreSection,
+    DailyNote,
+    ReadingState,
+    Record,
+    Unreadable,
+)
 
 # Each file's section of core memory, and whether it is the agent's own.
 SECTIONS = {
@@ -31,7 +37,7 @@ def workspace_files(files: list[File]) -> list[File]:
     return [file for each, file in found if each == root]
 
 
-def read_workspace(files: list[File], reading: Reading) -> Iterator[Record]:
+def read_workspace(files: list[File], reading: ReadingState) -> Iterator[Record]:
     reading.found("CowAgent workspace")
     # Where both layouts are present, neither may replace the other.
     texts: dict[tuple[str, bool] | date, tuple[str, list[str]]] = {}
@@ -52,5 +58,5 @@ def read_workspace(files: list[File], reading: Reading) -> Iterator[Record]:
         yield (
             DailyNote(place, key, text)
             if isinstance(key, date)
-            else Section(place, key[0], text, key[1])
+            else CoreSection(place, key[0], text, key[1])
         )
