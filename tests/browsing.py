@@ -1,4 +1,4 @@
-"""The console over plain HTTP."""
+"""Signing in to the console, and reading its pages."""
 
 import re
 
@@ -22,3 +22,10 @@ def ruling(browser, integration, query, expected, **more):
     page = browser.get(theirs, params=asked).text
     section = re.search(r'<section class="ruling.*?</section>', page, re.DOTALL)[0]
     return " ".join(re.sub(r"<[^>]*>", " ", section).split())
+
+
+def sign_in(page, name, password=PASSWORD):
+    """In a browser."""
+    page.get_by_label("Name").fill(name)
+    page.get_by_label("Password").fill(password)
+    page.keyboard.press("Enter")

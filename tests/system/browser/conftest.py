@@ -15,10 +15,13 @@ FAULTS = re.compile("Security Policy|htmx:sendAbort")
 
 
 @pytest.fixture(scope="package")
-def window():
+def window(pytestconfig):
     """One for all, as opening it takes seconds. Its event loop must not outlive these tests."""
     with sync_playwright() as playwright:
-        context = launch_chromium(playwright).new_context(
+        # Uncaptured, so that whoever runs the tests sees if it has to be installed.
+        with pytestconfig.pluginmanager.getplugin("capturemanager").global_and_fixture_disabled():
+            browser = launch_chromium(playwright)
+        context = browser.new_context(
             viewport={"width": 1440, "height": 900}, timezone_id="Asia/Tokyo"
         )
         context.new_page()

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
 
+from benchmarks.throwaway import Throwaway
+from tests.browsing import sign_in
 from tests.support import PASSWORD, ROOT
-from tests.system.browser.chromium import launch_chromium, sign_in
-from tests.system.install import Install
+from tests.system.browser.chromium import launch_chromium
 
 IMAGES = ROOT / "docs/images"
 
@@ -15,7 +16,7 @@ IMAGES = ROOT / "docs/images"
 def main():
     with (
         tempfile.TemporaryDirectory() as folder,
-        Install(Path(folder) / "home") as install,
+        Throwaway(Path(folder) / "home") as install,
         sync_playwright() as playwright,
     ):
         install.up("--demo")

@@ -8,8 +8,8 @@ from playwright.sync_api import expect
 
 from agents_memory.demo import load_demo
 from agents_memory.models import SummaryJob, Thread, Turn
+from tests.browsing import sign_in
 from tests.support import chat, eventually, ok
-from tests.system.browser.chromium import sign_in
 
 HTML = "<img src=x onerror=alert(1)><script>alert(2)</script>"
 MARKDOWN = (

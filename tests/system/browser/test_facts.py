@@ -4,8 +4,8 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.browsing import sign_in
 from tests.support import chat, ok
-from tests.system.browser.chromium import sign_in
 
 
 def test_from_a_fact_to_its_words_its_history_and_an_earlier_date(api, page, url):

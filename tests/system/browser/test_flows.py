@@ -5,8 +5,8 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.browsing import sign_in
 from tests.support import chat, ok
-from tests.system.browser.chromium import sign_in
 
 
 def test_import_compare_find_by_meaning_forget_and_erase(install, integration, api, page, tmp_path):

@@ -11,8 +11,8 @@ from playwright.sync_api import expect
 
 from agents_memory.facts.distillation import DISTILLATION
 from agents_memory.models import Distillation, Review, Thread, Turn
+from tests.browsing import sign_in
 from tests.support import PASSWORD, chat, eventually, ok, tables_holding
-from tests.system.browser.chromium import sign_in
 
 
 def reviewed(integration):
