@@ -13,7 +13,7 @@ from agents_memory.models import Thread
 from agents_memory.tenancy.credentials import create_key, create_operator
 from tests.postgres import stop_postgres
 from tests.scripted_llm import FakeLlm
-from tests.support import PASSWORD, ROOT
+from tests.support import EVERY_SCOPE, PASSWORD, ROOT
 
 settings.register_profile(
     "seeded",
@@ -58,7 +58,7 @@ def integration():
 
 @pytest.fixture
 def client_for(site, integration):
-    def make(scopes=("read", "write", "erase", "configure"), integration=integration, **pins):
+    def make(scopes=EVERY_SCOPE, integration=integration, **pins):
         return site.client(create_key(integration=integration, scopes=scopes, **pins))
 
     return make

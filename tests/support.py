@@ -12,6 +12,7 @@ from benchmarks.throwaway import free_port as free_port
 from benchmarks.throwaway import wait_for
 
 ROOT = Path(__file__).resolve().parent.parent
+EVERY_SCOPE = ("read", "write", "erase", "configure")
 PASSWORD = "a long enough password"
 
 

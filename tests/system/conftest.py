@@ -10,13 +10,20 @@ from tests.postgres import connected_to
 from tests.system.install import Install
 
 
+@pytest.fixture(scope="package", autouse=True)
+def database_access(django_db_blocker):
+    """These tests use their installs' databases, and none that pytest-django has made."""
+    with django_db_blocker.unblock():
+        yield
+
+
 @pytest.fixture(scope="package")
-def install(django_db_blocker):
+def install():
     """The tests' own Django shares its home, and so its secret key, and uses its database."""
     with Install(Path(os.environ["MEMORY_HOME"])) as shared:
         if not (shared.home / "postgres").exists():
             shared.migrated()
-        with connected_to(shared.up().database_url), django_db_blocker.unblock():
+        with connected_to(shared.up().database_url):
             yield shared
 
 

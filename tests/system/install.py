@@ -4,10 +4,12 @@ import subprocess
 
 import httpx
 
+from agents_memory.tenancy.credentials import create_key, create_operator
 from benchmarks.throwaway import Throwaway
 from memory_console.embedded.process import is_alive
 from memory_console.home import Home
-from tests.support import Site, eventually, run_folder
+from tests.postgres import connected_to
+from tests.support import EVERY_SCOPE, PASSWORD, Site, eventually, run_folder
 
 # Each client would load the certificates anew, which takes longer than many a test.
 TLS = httpx.create_ssl_context()
@@ -33,6 +35,15 @@ class Install(Throwaway, Site):
 
     def client(self, key=None):
         return super().client(key or self.new_key("own"))
+
+    # These two write to its database from this process, since a command takes seconds to start.
+    def new_key(self, integration):
+        with connected_to(self.database_url):
+            return create_key(integration=integration, scopes=EVERY_SCOPE)
+
+    def new_admin(self, name, integration=None):
+        with connected_to(self.database_url):
+            create_operator(name=name, password=PASSWORD, role="admin", integration=integration)
 
 
 def _migrated_home():

@@ -2,12 +2,11 @@ import re
 import signal
 
 import httpx
-import psycopg
 
 from benchmarks.fake_llm import fake_llm
 from memory_console.embedded.servers import Postgres
 from memory_console.home import Home
-from tests.support import PASSWORD, assert_problem, chat, eventually, free_port
+from tests.support import assert_problem, chat, eventually, free_port
 
 GIVE_UP_ON_A_TURN = """
     INSERT INTO distillations (turn_id, integration_id, at, queued_at, attempts, failed_with)
@@ -37,7 +36,7 @@ def test_an_install_in_health_and_then_without_its_broker_and_its_database(new_i
     """One story, because each install takes long to start."""
 
     api = new_install.migrated().up(MEMORY_REQUEST_LOG="1").client()
-    new_install.run("createoperator", "ann", "--role=admin", MEMORY_OPERATOR_PASSWORD=PASSWORD)
+    new_install.new_admin("ann")
     api.append("zanzibar", chat("I live in Leeds.", "Noted."), user="quentin")
     with fake_llm() as llm:
         healthy = new_install.run("doctor", MEMORY_LLM_URL=llm.url, MEMORY_LLM_MODEL="m").stdout
@@ -59,7 +58,7 @@ def test_an_install_in_health_and_then_without_its_broker_and_its_database(new_i
         api.append("t", chat("written with no broker", "Noted."))
         assert api.found("broker")[0] == "written with no broker"
         api.wait_for_facts()
-        with psycopg.connect(Postgres(Home(new_install.home)).url) as database:
+        with new_install.database() as database:
             database.execute("DELETE FROM grants")
             database.execute(GIVE_UP_ON_A_TURN)
             database.execute("ALTER ROLE memory SET synchronous_commit = off")

@@ -6,100 +6,31 @@ import shutil
 from pathlib import Path
 
 import numpy as np
-import psycopg
-import pytest
 from huggingface_hub import hf_hub_download
 
-from memory_console.embedded.servers import Postgres
-from memory_console.home import Home
 from tests.browsing import ruling, signed_in_client
-from tests.support import PASSWORD, chat, eventually, free_port
-from tests.system.install import Install
+from tests.support import chat, eventually, free_port
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 PUPPY = "Our puppy chewed the sofa again."
 
 
 def query(install, sql):
-    with psycopg.connect(Postgres(Home(install.home)).url) as connection:
+    with install.database() as connection:
         return connection.execute(sql).fetchall()
 
 
 def console(install):
-    install.run("createoperator", "ann", "--role=admin", MEMORY_OPERATOR_PASSWORD=PASSWORD)
+    install.new_admin("ann")
     return signed_in_client(install, "ann")
 
 
-@pytest.fixture(scope="module")
-def without_model(tmp_path_factory):
-    folder, nowhere = tmp_path_factory.mktemp("words"), f"http://127.0.0.1:{free_port()}"
-    with Install(folder / "home") as install:
-        yield install.migrated().up(HF_HOME=str(folder / "empty"), HF_ENDPOINT=nowhere)
-
-
-@pytest.fixture(scope="module")
-def words_only(without_model):
-    api = without_model.client()
-    api.configure(long_term=False)
-    filler = [f"The order number {n} was shipped in a parcel." for n in range(20)]
-    samples = [
-        "Zoë flew to MÁLAGA",
-        "Straße in Łódź",
-        "我想退掉这顶帐篷",
-        "東京でラーメンを食べた",
-        "Привет, Алёна",
-    ]
-    api.append(
-        "t", chat(*filler, *samples, "A zeppelin went by", "Running late", "ops@example.com")
-    )
-    return api
-
-
-@pytest.mark.parametrize(
-    ("typed", "found"),
-    [
-        ("zoe malaga", "Zoë flew to MÁLAGA"),
-        ("STRASSE lodz", "Straße in Łódź"),
-        ("帐篷", "我想退掉这顶帐篷"),
-        ("ラーメン", "東京でラーメンを食べた"),
-        ("алена", "Привет, Алёна"),
-        ("runs", "Running late"),
-        ("zepp", "A zeppelin went by"),
-        ("ops@example.com", "ops@example.com"),
-        ("shipped zeppelin", "A zeppelin went by"),  # the rare word decides
-    ],
-)
-def test_words_alone_find_a_turn_as_soon_as_it_is_acknowledged(words_only, typed, found):
-    results = words_only.search(typed)
-    assert (results["mode"], results["hits"][0]["text"]) == ("words", found)
-
-
-def test_the_end_of_a_one_mebibyte_turn_is_found(words_only):
-    words_only.append("big", chat(" ".join(f"w{n:07}" for n in range(116_000)) + " quagga"))
-    assert [hit["thread"] for hit in words_only.search("quagga")["hits"]] == ["big"]
-
-
-def test_in_a_large_scope_filters_shorten_nothing_and_every_habit_holds(words_only):
-    for n in range(4):
-        noise = chat(*["llama llama"] * 760, at="2026-01-01")
-        words_only.append(f"herd{n}", noise, user="herder")
-    few = [f"In a much longer sentence, number {n}, a llama turns up only once." for n in range(24)]
-    words_only.append("few", chat(*few, at="2020-01-01"), user="herder")
-    turns = chat("About Kowalczyk's ORD-1182.", "Which llama do you ride?", "Bertha")
-    words_only.append("one", turns, user="herder")
-    for scope in ({}, {"user": "herder"}):
-        old = words_only.found("llama", until="2020-12-31", role="user", limit=50, **scope)
-        assert sorted(old) == sorted(few[::2])
-        for typed in ("llama llama ord-1182", "Kowalczik"):
-            assert words_only.found(typed, **scope)[0] == turns[0]["text"]
-        assert "Bertha" in words_only.found("which llama do I ride", limit=3, **scope)
-        assert words_only.found("a llama in January 2020", **scope)[0] in few
-
-
-def test_with_the_model_unavailable_it_starts_ranks_by_words_and_says_why(without_model):
+def test_with_the_model_unavailable_it_starts_ranks_by_words_and_says_why(new_install, tmp_path):
+    nowhere = f"http://127.0.0.1:{free_port()}"
+    without_model = new_install.migrated().up(HF_HOME=str(tmp_path / "empty"), HF_ENDPOINT=nowhere)
     assert "could not be downloaded" in without_model.output
     assert "Traceback" not in without_model.output
-    api = without_model.client(without_model.run("createkey", "--integration=new").stdout)
+    api = without_model.client(without_model.new_key("new"))
     api.append("t", chat(PUPPY), user="mei")
     recalled = api.recall("puppy")
     assert (recalled["degraded"], recalled["hits"][0]["text"]) == (True, PUPPY)

@@ -7,7 +7,7 @@ import pytest
 
 from tests.browsing import ruling, signed_in_client
 from tests.scripted_llm import completion, fact
-from tests.support import PASSWORD, chat, eventually, ok
+from tests.support import chat, eventually, ok
 from tests.system.install import Install
 
 
@@ -21,8 +21,7 @@ def with_llm(llm, tmp_path_factory):
 
 @pytest.fixture
 def api(with_llm, integration):
-    scopes = "--scopes=read,write,erase,configure"
-    return with_llm.client(with_llm.run("createkey", "--integration", integration, scopes).stdout)
+    return with_llm.client(with_llm.new_key(integration))
 
 
 def test_facts_must_quote_the_person_and_then_repeat_replace_and_end(llm, api):
@@ -93,7 +92,7 @@ def test_a_turn_that_keeps_failing_is_shown_blocks_nothing_and_can_be_retried(
         ["Vive en Ávila."],
     )
 
-    with_llm.run("createoperator", "ann", "--role=admin", MEMORY_OPERATOR_PASSWORD=PASSWORD)
+    with_llm.new_admin("ann")
     browser = signed_in_client(with_llm, "ann")
     assert "was cut off" in browser.get(f"/pipeline/{integration}/").text
     found = ruling(browser, integration, "any pets?", "Soria")

@@ -56,7 +56,8 @@ def test_pip_installs_it_from_git_and_it_runs_without_the_checkout_or_torch(tmp_
         browser = signed_in_client(install, "ann")
         assert "Moving the Friday deploy" in browser.get("/").text
         assert browser.get("/static/css/base.css").status_code == 200
-        assert install.client().status()["search_mode"] == "hybrid"
+        key = install.run("createkey", "--integration=own").stdout
+        assert install.client(key).status()["search_mode"] == "hybrid"
 
 
 def test_the_compose_file_is_valid_and_its_commands_run_the_product(install, api, tmp_path):

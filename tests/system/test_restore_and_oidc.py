@@ -1,12 +1,9 @@
 """These need an install of their own, so they share one."""
 
 import httpx
-import psycopg
 import pytest
 from oidc_provider_mock import User, run_server_in_thread
 
-from memory_console.embedded.servers import Postgres
-from memory_console.home import Home
 from tests.browsing import signed_in_client
 from tests.support import PASSWORD, assert_problem, chat, eventually, ok
 from tests.system.install import Install
@@ -33,7 +30,7 @@ def own(tmp_path_factory):
 
 def every_row(install):
     changing = ("audit_log", "worker_heartbeats")
-    with psycopg.connect(Postgres(Home(install.home)).url) as database:
+    with install.database() as database:
         tables = database.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
         return {
             table: sorted(database.execute(f'SELECT t::text FROM "{table}" t'))

@@ -46,10 +46,14 @@ def test_the_budget_is_never_exceeded(api, sizes, budget):
     api.append(key, chat(*("word " * size for size in sizes)))
     for strategy in ("short-term", "neuralyzer"):
         api.configure(strategy=strategy, max_tokens=budget, threshold_interactions=1)
-        context = api.context(key)
-        assert (
-            sum(len(m["content"]) for m in context["messages"]) / 4 <= context["tokens"] <= budget
-        )
+        unsummarised = api.context(key)
+        api.wait_until_idle()
+        for context in (unsummarised, api.context(key)):
+            assert (
+                sum(len(m["content"]) for m in context["messages"]) / 4
+                <= context["tokens"]
+                <= budget
+            )
 
 
 def test_a_rolling_summary_waits_for_its_threshold_and_never_holds_context_up(api):

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.jobs import run_pending_jobs
 from tests.support import assert_problem, chat, ok
 
 
@@ -146,6 +147,7 @@ def test_a_shared_fact_says_whose_it_is_and_brings_no_turn(api):
 def test_no_text_breaks_out_of_the_block_or_the_budget(api, pieces, budget):
     text = "note " + "".join(pieces)
     api.append("t", chat(text, speaker=text[:100]), user="mei")
+    run_pending_jobs()
     recalled = api.recall("a note", max_tokens=budget)
     assert len(recalled["prompt"].encode()) / 4 <= recalled["tokens"] <= budget
     lines = recalled["prompt"].splitlines()

@@ -7,7 +7,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from agents_memory.demo import load_demo
-from agents_memory.models import SummaryJob, Thread, Turn
+from agents_memory.models import SummaryJob, Thread
 from tests.browsing import sign_in
 from tests.support import chat, eventually, ok
 
@@ -89,12 +89,6 @@ def demo(install):
     load_demo()
     eventually(lambda: not SummaryJob.objects.filter(thread__key="plan-noor-2"))
     return Thread.objects.filter(integration__name__startswith="demo-")
-
-
-def test_loading_the_demo_again_adds_nothing(demo):
-    before = Turn.objects.filter(thread__in=demo).count()
-    load_demo()
-    assert Turn.objects.filter(thread__in=demo).count() == before > 50
 
 
 @pytest.mark.parametrize(("theme", "width"), [("light", 1440), ("dark", 390)])

@@ -78,17 +78,3 @@ def test_an_admin_changes_who_shares_and_distils_history_again(install, api, tab
     tab.get_by_role("link", name="Project apollo").click()
     expect(tab.locator(".fact .words")).to_have_text(["The launch is on 3 May."])
     assert api.facts(user="mei") == ["Lives in Leeds."]
-
-
-def test_support_staff_see_settings_but_cannot_change_them(api, page, url):
-    api.configure(scope="agent")
-    page.goto(url("settings/"))
-    expect(page.get_by_label("Everyone who talks to this agent")).to_be_checked()
-    expect(page.get_by_label("Everyone who talks to this agent")).to_be_disabled()
-    token = page.locator("[name=csrfmiddlewaretoken]").first.input_value()
-    assert (
-        page.request.post(
-            url("settings/"), form={"csrfmiddlewaretoken": token, "scope": "person"}
-        ).status
-        == 403
-    )

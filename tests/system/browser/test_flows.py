@@ -6,6 +6,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.browsing import sign_in
+from tests.conversations import LONG, user
 from tests.support import chat, ok
 
 
@@ -191,3 +192,15 @@ def test_a_failed_request_shows_an_error_and_an_expired_sign_in_leaves_the_page(
 def test_the_api_reference_works_from_local_files(install, tab):
     tab.goto(f"{install.url}/api/v1/docs")
     expect(tab.get_by_text("Working memory", exact=True)).to_be_visible()
+
+
+def test_one_shortened_turn_on_a_phone(api, page, url):
+    api.append("t", chat(LONG))
+    ok(api.put_memory("t", json=[user(LONG[:40] + "…")]))
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(url("?view=side-by-side", thread="t"))
+    expect(page.locator(".verdict h3")).to_have_text(
+        "The model still has the only turn. It is shortened."
+    )
+    transcript, memory = (page.locator(f".column-heads .{side}") for side in ("left", "right"))
+    assert transcript.bounding_box()["y"] > memory.bounding_box()["y"]
