@@ -7,11 +7,11 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from agents_memory.common import limits
 from agents_memory.common.problems import NotFound
-from agents_memory.console.carried import Carried, working_memory_view
 from agents_memory.console.pages import Visit, nothing_new, page
 from agents_memory.console.side_by_side import side_by_side_view
 from agents_memory.console.thread_list import record_listing, thread_list
 from agents_memory.console.transcript import TURNS_PER_PAGE, shown_turns, transcript_view
+from agents_memory.console.working_memory import Carried, working_memory_view
 from agents_memory.inspection.troubles import Troubles, troubles_of
 from agents_memory.models import Thread, WorkingMemory
 from agents_memory.tenancy.access import one

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
-from agents_memory.console.carried import Carried, ShownMessage
 from agents_memory.console.pages import Visit
 from agents_memory.console.transcript import ShownTurn, Window, shown_turns
+from agents_memory.console.working_memory import Carried, ShownMessage
 from agents_memory.inspection.alignment import Alignment, align
-from agents_memory.inspection.fates import Fate, Row
+from agents_memory.inspection.rows import Fate, Row
 from agents_memory.inspection.strategy_context import OurContext, shows_ours
 from agents_memory.messages import Message
 from agents_memory.models import Agent, Thread

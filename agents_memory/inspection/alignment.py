@@ -12,9 +12,9 @@ from itertools import chain, filterfalse, groupby, pairwise
 
 from django.db.models.functions import Left
 
-from agents_memory.inspection.fates import Fate, Row
 from agents_memory.inspection.pairing import equal_rows, similar_rows
 from agents_memory.inspection.quotes import find_quoted
+from agents_memory.inspection.rows import Fate, Row
 from agents_memory.inspection.summary_detection import (
     looks_like_summary,
     narrates,

@@ -9,8 +9,8 @@ from difflib import SequenceMatcher
 from itertools import pairwise
 
 from agents_memory.conversations.fingerprints import fingerprint
-from agents_memory.inspection.fates import Fate, Row
-from agents_memory.inspection.likeness import Wording
+from agents_memory.inspection.rows import Fate, Row
+from agents_memory.inspection.similarity import Wording
 from agents_memory.inspection.summary_detection import looks_like_summary
 from agents_memory.messages import Message
 from agents_memory.messages.message import ToolCall

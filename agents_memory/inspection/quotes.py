@@ -5,8 +5,8 @@ from itertools import accumulate, pairwise
 
 from django.db.models.functions import Left
 
-from agents_memory.inspection.fates import Fate, Row
-from agents_memory.inspection.likeness import Wording
+from agents_memory.inspection.rows import Fate, Row
+from agents_memory.inspection.similarity import Wording
 from agents_memory.messages import Message
 from agents_memory.messages.message import Attachment, Text
 from agents_memory.models import Thread

@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 
 from agents_memory.conversations.reviews import QUEUE
 from agents_memory.inspection.alignment import align
-from agents_memory.inspection.fates import Fate
+from agents_memory.inspection.rows import Fate
 from agents_memory.inspection.strategy_context import OurContext, shows_ours
 from agents_memory.inspection.trouble_locations import holds_tool_error
 from agents_memory.jobs.work import Batch, Queue

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from agents_memory.common.tokens import estimate_tokens
 from agents_memory.inspection.alignment import Alignment
-from agents_memory.inspection.fates import Fate, Row
+from agents_memory.inspection.rows import Fate, Row
 from agents_memory.messages import Message
 from agents_memory.messages.message import Text
 from agents_memory.models import Agent, SummaryJob, Thread, Turn, WorkingMemory

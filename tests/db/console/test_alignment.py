@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agents_memory.console.carried import Carried
+from agents_memory.console.working_memory import Carried
 from agents_memory.inspection.alignment import align
 from agents_memory.models import Thread
 from tests.conversations import DINNER, GIST, LONG, PROMPT, assistant, user
