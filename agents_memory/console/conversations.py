@@ -11,7 +11,7 @@ from agents_memory.console.pages import Visit, nothing_new, page
 from agents_memory.console.side_by_side import side_by_side_view
 from agents_memory.console.thread_list import record_listing, thread_list
 from agents_memory.console.transcript import TURNS_PER_PAGE, shown_turns, transcript_view
-from agents_memory.console.working_memory import Carried, working_memory_view
+from agents_memory.console.working_memory import ShownWorkingMemory, working_memory_view
 from agents_memory.inspection.troubles import Troubles, troubles_of
 from agents_memory.models import Thread, WorkingMemory
 from agents_memory.tenancy.access import one
@@ -85,7 +85,7 @@ def whole_turn(visit: Visit, thread_id: int, seq: int) -> HttpResponse:
 
 @page
 def whole_message(visit: Visit, thread_id: int, index: int) -> HttpResponse:
-    carried = Carried.of(open_thread(visit, thread_id))
+    carried = ShownWorkingMemory.of(open_thread(visit, thread_id))
     if not (carried and carried.decoded and index < len(carried.decoded.messages)):
         raise NotFound("Working memory has no such message now.")
     parts = carried.decoded.messages[index].parts

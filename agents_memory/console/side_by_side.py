@@ -7,10 +7,10 @@ from typing import Any
 
 from agents_memory.console.pages import Visit
 from agents_memory.console.transcript import ShownTurn, Window, shown_turns
-from agents_memory.console.working_memory import Carried, ShownMessage
+from agents_memory.console.working_memory import ShownMessage, ShownWorkingMemory
 from agents_memory.inspection.alignment import Alignment, align
-from agents_memory.inspection.rows import Fate, Row
-from agents_memory.inspection.strategy_context import OurContext, shows_ours
+from agents_memory.inspection.rows import Row, TurnStatus
+from agents_memory.inspection.strategy_context import StrategyContext, uses_strategy_context
 from agents_memory.messages import Message
 from agents_memory.models import Agent, Thread
 
@@ -32,7 +32,7 @@ class Fold:
 
 @dataclass
 class ShownRow:
-    fate: Fate | None
+    fate: TurnStatus | None
     entries: list[ShownTurn | Fold]
     messages: list[ShownMessage]
     size: int
@@ -49,14 +49,14 @@ class ShownRow:
 
 
 def side_by_side_view(visit: Visit, thread: Thread) -> dict[str, Any]:
-    carried = Carried.of(thread)
+    carried = ShownWorkingMemory.of(thread)
     has_ours = thread.agent.strategy != Agent.Strategy.NONE
     # An imported message list is not anything that a model was given.
-    is_ours = shows_ours(thread.agent, carried.memory if carried else None)
+    is_ours = uses_strategy_context(thread.agent, carried.memory if carried else None)
     whose = visit.text("whose") or ("ours" if is_ours else "agent")
     choice = {"carried": carried, "has_both": has_ours and carried}
     if has_ours and (whose == "ours" or not carried):
-        ours = OurContext(thread)
+        ours = StrategyContext(thread)
         return choice | {"ours": ours} | _compare(visit, thread, ours.alignment, ours.messages)
     if not (carried and carried.decoded):
         return choice
@@ -72,7 +72,7 @@ def _compare(
     window = Window.around(focused_row or visit.number("start"), len(alignment.rows), ROWS_PER_PAGE)
     rows = alignment.rows[window.first - 1 : window.last]
     turns = shown_turns(visit, thread, (seq for row in rows for seq in _unfolded(row, focus)))
-    quotes = {r.within: r.seqs.start for r in reversed(alignment.rows) if r.fate is Fate.KEPT}
+    quotes = {r.within: r.seqs.start for r in reversed(alignment.rows) if r.fate is TurnStatus.KEPT}
 
     def show(index: int) -> ShownMessage:
         return ShownMessage(index, messages[index], index in alignment.summaries)
@@ -129,8 +129,8 @@ def _overview(alignment: Alignment, thread: Thread) -> dict[str, Any]:
     }
 
 
-def _verdict(counts: Counter[Fate], total: int) -> tuple[str, str]:
-    present = counts[Fate.KEPT] + counts[Fate.SHORTENED]
+def _verdict(counts: Counter[TurnStatus], total: int) -> tuple[str, str]:
+    present = counts[TurnStatus.KEPT] + counts[TurnStatus.SHORTENED]
     if total == 0:
         headline = "No turns have been recorded."
     elif present == total:
@@ -140,12 +140,14 @@ def _verdict(counts: Counter[Fate], total: int) -> tuple[str, str]:
     else:
         headline = f"The model still has {present:,} of {total:,} turn{'s' * (total > 1)}."
 
-    def clause(fate: Fate, among: str = "") -> str:
+    def clause(fate: TurnStatus, among: str = "") -> str:
         return f"{counts[fate]:,}{among} {'is' if counts[fate] == 1 else 'are'} {fate}"
 
     absent = [
-        clause(fate) for fate in Fate if counts[fate] and fate not in (Fate.KEPT, Fate.SHORTENED)
+        clause(fate)
+        for fate in TurnStatus
+        if counts[fate] and fate not in (TurnStatus.KEPT, TurnStatus.SHORTENED)
     ]
-    shortened = "It is shortened" if present == 1 else clause(Fate.SHORTENED, " of those")
-    sentences = [shortened if counts[Fate.SHORTENED] else "", ", ".join(absent)]
+    shortened = "It is shortened" if present == 1 else clause(TurnStatus.SHORTENED, " of those")
+    sentences = [shortened if counts[TurnStatus.SHORTENED] else "", ", ".join(absent)]
     return headline, " ".join(f"{sentence}." for sentence in sentences if sentence)

@@ -44,11 +44,11 @@ class ShownMessage:
 
 
 @dataclass
-class Carried:
+class ShownWorkingMemory:
     memory: WorkingMemory
 
     @classmethod
-    def of(cls, thread: Thread) -> "Carried | None":
+    def of(cls, thread: Thread) -> "ShownWorkingMemory | None":
         memory = WorkingMemory.objects.filter(thread=thread).first()
         return cls(memory) if memory else None
 
@@ -95,7 +95,7 @@ def _hex_dump(data: bytes) -> str:
 
 
 def working_memory_view(visit: Visit, thread: Thread) -> dict[str, Any]:
-    carried = Carried.of(thread)
+    carried = ShownWorkingMemory.of(thread)
     if not (carried and carried.decoded) or visit.text("raw"):
         return {"carried": carried}
     messages = carried.decoded.messages

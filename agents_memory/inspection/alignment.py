@@ -14,7 +14,7 @@ from django.db.models.functions import Left
 
 from agents_memory.inspection.pairing import equal_rows, similar_rows
 from agents_memory.inspection.quotes import find_quoted
-from agents_memory.inspection.rows import Fate, Row
+from agents_memory.inspection.rows import Row, TurnStatus
 from agents_memory.inspection.summary_detection import (
     looks_like_summary,
     narrates,
@@ -33,13 +33,13 @@ class Alignment:
     rows: list[Row]
     summaries: set[int]
 
-    def counts(self) -> Counter[Fate]:
-        counts = Counter[Fate]()
+    def counts(self) -> Counter[TurnStatus]:
+        counts = Counter[TurnStatus]()
         for fate, seqs in self.runs():
             counts[fate] += len(seqs)
         return counts
 
-    def runs(self) -> Iterator[tuple[Fate, range]]:
+    def runs(self) -> Iterator[tuple[TurnStatus, range]]:
         fated = [(row.fate, row.seqs) for row in self.rows if row.fate]
         for fate, group in groupby(fated, key=lambda pair: pair[0]):
             ranges = [seqs for _, seqs in group]
@@ -80,16 +80,16 @@ def align(thread: Thread, memory: WorkingMemory, messages: list[Message]) -> Ali
         summaries = _unheaded_summaries(thread, messages, unexplained, lost, covered)
     summary_of = _summary_of_each_gap(gaps, summaries, set(lost))
 
-    def fate_of(seq: int, summary: int | None) -> tuple[Fate, int | None]:
+    def fate_of(seq: int, summary: int | None) -> tuple[TurnStatus, int | None]:
         if seq > seen:
-            return Fate.NEWER, None
+            return TurnStatus.NEWER, None
         if seq in quoted:
-            return Fate.KEPT, quoted[seq]
+            return TurnStatus.KEPT, quoted[seq]
         if seq in covered:
-            return Fate.SUMMARISED, summary
+            return TurnStatus.SUMMARISED, summary
         if summary is not None and not covered:
-            return Fate.PROBABLY_SUMMARISED, summary
-        return Fate.GONE, None
+            return TurnStatus.PROBABLY_SUMMARISED, summary
+        return TurnStatus.GONE, None
 
     rows: list[Row] = []
     # Only at these can one turn's fate differ from that of the turn before it.
@@ -109,7 +109,7 @@ def _headed_summaries(
     # One message may hold both a summary and a turn, but the turn's own words are no heading.
     for row in similar:
         message = messages[row.messages[0]]
-        if row.fate is Fate.KEPT and len(row.messages) == 1 and looks_like_summary(message):
+        if row.fate is TurnStatus.KEPT and len(row.messages) == 1 and looks_like_summary(message):
             said = thread.turns.filter(seq__in=row.seqs).values_list("text", flat=True)
             if looks_like_summary(message, ignoring=said):
                 summaries.add(row.messages[0])
@@ -146,7 +146,7 @@ def _summary_of_each_gap(gaps: list[Gap], summaries: set[int], lost: set[int]) -
 
 
 def _runs(
-    seqs: range, edges: set[int], fate_of: Callable[[int], tuple[Fate, int | None]]
+    seqs: range, edges: set[int], fate_of: Callable[[int], tuple[TurnStatus, int | None]]
 ) -> list[Row]:
     starts = sorted(edges.intersection(seqs) | set(seqs[:1]))
     firsts = [(next(group), fate) for fate, group in groupby(starts, key=fate_of)]
@@ -159,7 +159,9 @@ def _runs(
 
 def _interleave(runs: list[Row], extra: range, summaries: set[int], at_start: bool) -> list[Row]:
     """Orders one gap's rows, with its summary beside the turns that it stands for."""
-    folded = next((r for r in runs if r.fate in (Fate.SUMMARISED, Fate.PROBABLY_SUMMARISED)), None)
+    folded = next(
+        (r for r in runs if r.fate in (TurnStatus.SUMMARISED, TurnStatus.PROBABLY_SUMMARISED)), None
+    )
     quoted = next((r for r in runs if r.within is not None and r.within in extra), None)
     places = [index for index in extra if index in summaries]
     beside = []
@@ -171,7 +173,7 @@ def _interleave(runs: list[Row], extra: range, summaries: set[int], at_start: bo
         above, below = range(extra.start, beside[0]), range(beside[-1] + 1, extra.stop)
     else:
         above, below = (extra, range(0)) if at_start else (range(0), extra)
-    older = [row for row in runs if row.fate is not Fate.NEWER]
+    older = [row for row in runs if row.fate is not TurnStatus.NEWER]
     return [
         *(Row(None, range(0), [index]) for index in above),
         *older,

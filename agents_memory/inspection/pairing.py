@@ -9,8 +9,8 @@ from difflib import SequenceMatcher
 from itertools import pairwise
 
 from agents_memory.conversations.fingerprints import fingerprint
-from agents_memory.inspection.rows import Fate, Row
-from agents_memory.inspection.similarity import Wording
+from agents_memory.inspection.rows import Row, TurnStatus
+from agents_memory.inspection.similarity import ComparableText
 from agents_memory.inspection.summary_detection import looks_like_summary
 from agents_memory.messages import Message
 from agents_memory.messages.message import ToolCall
@@ -48,9 +48,13 @@ def equal_rows(thread: Thread, recorded: int, messages: list[Message]) -> list[R
         more = len(far) - len(pairs)
         ends_in_a_run = len(far) > 1 and far[-1][0] == far[-2][0] + 1
         needed = 1 if ends_in_a_run or len(carried) == 1 else 2
-        if more >= needed and any(Wording(messages[spoken[i]].text).is_distinctive for i in gained):
+        if more >= needed and any(
+            ComparableText(messages[spoken[i]].text).is_distinctive for i in gained
+        ):
             pairs = far
-    return [Row(Fate.KEPT, range(turn + 1, turn + 2), [spoken[index]]) for turn, index in pairs]
+    return [
+        Row(TurnStatus.KEPT, range(turn + 1, turn + 2), [spoken[index]]) for turn, index in pairs
+    ]
 
 
 def _match(said: list[int | None], carried: list[int]) -> list[tuple[int, int]]:
@@ -89,7 +93,8 @@ def similar_rows(
             gaps.append((sorted({*seqs[:reach], *seqs[-reach:]}), loose, last))
     wanted = thread.turns.filter(seq__in=[seq for seqs, _, _ in gaps for seq in seqs])
     turns = {
-        seq: (role, Wording(text)) for seq, role, text in wanted.values_list("seq", "role", "text")
+        seq: (role, ComparableText(text))
+        for seq, role, text in wanted.values_list("seq", "role", "text")
     }
     return [
         row
@@ -104,7 +109,10 @@ def _arguments(message: Message) -> list[str]:
 
 
 def _link_gap(
-    turns: dict[int, tuple[str, Wording]], last: int, loose: list[int], messages: list[Message]
+    turns: dict[int, tuple[str, ComparableText]],
+    last: int,
+    loose: list[int],
+    messages: list[Message],
 ) -> list[Row]:
     """From the last message back, each takes the latest turn that is still free and fits it."""
     rows: list[Row] = []
@@ -112,10 +120,10 @@ def _link_gap(
     pieces = 0  # how much of the latest row's turn its messages hold
     for index in reversed(loose):
         message = messages[index]
-        carried = Wording(message.text or "\n".join(_arguments(message)))
+        carried = ComparableText(message.text or "\n".join(_arguments(message)))
 
         # One turn may be several messages, when the reply went on after a tool call.
-        if message.is_turn and rows and rows[-1].fate is Fate.SHORTENED:
+        if message.is_turn and rows and rows[-1].fate is TurnStatus.SHORTENED:
             role, whole = turns[rows[-1].seqs.start]
             pieces += len(carried.squeezed)
             if (
@@ -124,7 +132,9 @@ def _link_gap(
                 and carried.squeezed in whole.squeezed
             ):
                 rows[-1].messages.insert(0, index)
-                rows[-1].fate = Fate.KEPT if pieces == len(whole.squeezed) else Fate.SHORTENED
+                rows[-1].fate = (
+                    TurnStatus.KEPT if pieces == len(whole.squeezed) else TurnStatus.SHORTENED
+                )
                 continue
 
         nearby = free[: -LOOSE_CANDIDATES - 1 : -1] + free[:-LOOSE_CANDIDATES][:LOOSE_CANDIDATES]
@@ -135,7 +145,7 @@ def _link_gap(
             continue
         seq, fate = found
         first, stop = seq, seq + 1
-        if fate is Fate.KEPT:  # neighbours may be merged into one message
+        if fate is TurnStatus.KEPT:  # neighbours may be merged into one message
             while first - 1 in turns and _merges(carried, turns[first - 1][1], turns[seq][1]):
                 first -= 1
             while not rows and stop in turns and _merges(carried, turns[stop][1], turns[seq][1]):
@@ -146,32 +156,35 @@ def _link_gap(
     return rows
 
 
-def _merges(carried: Wording, neighbour: Wording, turn: Wording) -> bool:
+def _merges(carried: ComparableText, neighbour: ComparableText, turn: ComparableText) -> bool:
     """A neighbour that only echoes part of the turn needs a copy of its own."""
     echoes = turn.plain.count(neighbour.plain)
     return carried.holds(neighbour) and (not echoes or carried.copies_of(neighbour) > echoes)
 
 
 def _best_fit(
-    message: Message, carried: Wording, candidates: dict[int, Wording], in_line: list[int]
-) -> tuple[int, Fate] | None:
+    message: Message,
+    carried: ComparableText,
+    candidates: dict[int, ComparableText],
+    in_line: list[int],
+) -> tuple[int, TurnStatus] | None:
     """A weak likeness counts only for a turn that is next in line, beside one already placed."""
     adjacent = {seq: candidates[seq] for seq in in_line if seq in candidates}
     if not message.is_turn:
-        tests = [(carried.holds, adjacent, Fate.KEPT)]
+        tests = [(carried.holds, adjacent, TurnStatus.KEPT)]
     elif looks_like_summary(message):
         # A summary shares words with many turns without standing in the place of any.
         tests = [
-            (carried.holds, adjacent, Fate.KEPT),
-            (carried.is_cut_from, candidates, Fate.SHORTENED),
+            (carried.holds, adjacent, TurnStatus.KEPT),
+            (carried.is_cut_from, candidates, TurnStatus.SHORTENED),
         ]
     else:
         tests = [
-            (carried.holds, candidates, Fate.KEPT),
-            (carried.decorates, adjacent, Fate.KEPT),
-            (carried.is_cut_from, candidates, Fate.SHORTENED),
-            (carried.condenses, candidates, Fate.SHORTENED),
-            (carried.resembles, adjacent, Fate.SHORTENED),
+            (carried.holds, candidates, TurnStatus.KEPT),
+            (carried.decorates, adjacent, TurnStatus.KEPT),
+            (carried.is_cut_from, candidates, TurnStatus.SHORTENED),
+            (carried.condenses, candidates, TurnStatus.SHORTENED),
+            (carried.resembles, adjacent, TurnStatus.SHORTENED),
         ]
     return next(
         ((seq, fate) for fits, among, fate in tests for seq, turn in among.items() if fits(turn)),

@@ -5,8 +5,8 @@ from itertools import accumulate, pairwise
 
 from django.db.models.functions import Left
 
-from agents_memory.inspection.rows import Fate, Row
-from agents_memory.inspection.similarity import Wording
+from agents_memory.inspection.rows import Row, TurnStatus
+from agents_memory.inspection.similarity import ComparableText
 from agents_memory.messages import Message
 from agents_memory.messages.message import Attachment, Text
 from agents_memory.models import Thread
@@ -39,22 +39,22 @@ class Haystack:
     def message_at(self, span: range) -> int:
         return self._indexes[bisect_right(self._starts, span.start) - 1]
 
-    def claim(self, turn: Wording) -> range | None:
+    def claim(self, turn: ComparableText) -> range | None:
         """Looks back from the last find first, which makes a history in order one pass."""
         span = self._claim(turn, 0, self._cursor) or self._claim(turn, 0, len(self._text))
         if span:
             self._cursor = span.start + 1
         return span
 
-    def claim_before(self, turn: Wording, span: range) -> range | None:
+    def claim_before(self, turn: ComparableText, span: range) -> range | None:
         return self._claim(turn, span.start - LABEL_CHARACTERS - len(turn.plain), span.start + 1)
 
-    def claim_after(self, turn: Wording, span: range) -> range | None:
+    def claim_after(self, turn: ComparableText, span: range) -> range | None:
         reach = span.stop + LABEL_CHARACTERS + len(turn.plain)
         start = self._text.find(turn.plain, span.stop - 1, reach)
         return self._claim(turn, start, start + len(turn.plain)) if start >= 0 else None
 
-    def _claim(self, turn: Wording, low: int, high: int) -> range | None:
+    def _claim(self, turn: ComparableText, low: int, high: int) -> range | None:
         low = max(low, 0)
         while self._budget > 0 and turn.plain.strip():
             start = self._text.rfind(turn.plain, low, high)
@@ -78,7 +78,7 @@ def find_quoted(
     if not texts:
         return {}
     haystack = Haystack(texts)
-    wrapped = {seq for row in similar if row.fate is Fate.KEPT for seq in row.seqs}
+    wrapped = {seq for row in similar if row.fate is TurnStatus.KEPT for seq in row.seqs}
     # The more text there is, the further back it may reach.
     room = sum(map(len, texts.values())) // CHARACTERS_PER_TURN
     sought = {*seqs[:SOUGHT_FIRST], *seqs[-min(SOUGHT_LAST + room, SOUGHT_MOST) :]}
@@ -91,7 +91,7 @@ def find_quoted(
     if not likely:
         return {}
     whole = thread.turns.filter(seq__in=[*likely, *wrapped]).order_by("-seq")
-    turns = {seq: Wording(text) for seq, text in whole.values_list("seq", "text")}
+    turns = {seq: ComparableText(text) for seq, text in whole.values_list("seq", "text")}
 
     # Turns that are already paired go first, so that their text is not counted again.
     spans: dict[int, range] = {}
@@ -111,7 +111,7 @@ def find_quoted(
 
 
 def _whole_tokens(opening: str) -> list[str]:
-    tokens = Wording(opening).plain.split()
+    tokens = ComparableText(opening).plain.split()
     # The cut may have fallen inside a word, or inside "1.5".
     return tokens if len(opening) < OPENING_CHARACTERS else tokens[:-2]
 
@@ -120,7 +120,7 @@ def _unexplained_texts(
     messages: list[Message], equal: list[Row], similar: list[Row]
 ) -> dict[int, str]:
     """Everything but the words of messages that are one turn and nothing more."""
-    shortened = [row for row in similar if row.fate is Fate.SHORTENED]
+    shortened = [row for row in similar if row.fate is TurnStatus.SHORTENED]
     explained = {index for row in equal + shortened for index in row.messages}
     texts = {}
     room = SEARCHED_CHARACTERS
@@ -128,6 +128,6 @@ def _unexplained_texts(
         parts = [part.text for part in message.parts if not isinstance(part, Text | Attachment)]
         text = "\n".join(parts if index in explained else [message.text, *parts])[:room]
         if text:
-            texts[index] = Wording(text).searchable
+            texts[index] = ComparableText(text).searchable
             room -= len(text)
     return texts

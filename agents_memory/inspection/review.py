@@ -6,8 +6,8 @@ from django.db.models import QuerySet
 
 from agents_memory.conversations.reviews import QUEUE
 from agents_memory.inspection.alignment import align
-from agents_memory.inspection.rows import Fate
-from agents_memory.inspection.strategy_context import OurContext, shows_ours
+from agents_memory.inspection.rows import TurnStatus
+from agents_memory.inspection.strategy_context import StrategyContext, uses_strategy_context
 from agents_memory.inspection.trouble_locations import holds_tool_error
 from agents_memory.jobs.work import Batch, Queue
 from agents_memory.messages import decode_payload
@@ -17,14 +17,16 @@ from agents_memory.models import Review, Thread, WorkingMemory
 def review(thread: Thread) -> None:
     memory = WorkingMemory.objects.filter(thread=thread).first()
     decoded = decode_payload(bytes(memory.payload)) if memory else None
-    if shows_ours(thread.agent, memory):
-        runs = list(OurContext(thread).alignment.runs())
+    if uses_strategy_context(thread.agent, memory):
+        runs = list(StrategyContext(thread).alignment.runs())
     else:
         runs = list(align(thread, memory, decoded.messages).runs()) if memory and decoded else []
     # A tool's error stays on record when a later checkpoint has pruned it.
     has_error = any(map(holds_tool_error, decoded.messages if decoded else ()))
     Thread.objects.filter(pk=thread.pk).update(
-        first_lost_seq=next((seqs.start for fate, seqs in runs if fate is Fate.GONE), None),
+        first_lost_seq=next(
+            (seqs.start for status, seqs in runs if status is TurnStatus.GONE), None
+        ),
         has_tool_error=has_error or thread.has_tool_error,
     )
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 
-class Fate(StrEnum):
+class TurnStatus(StrEnum):
     KEPT = "kept"
     SHORTENED = "shortened"
     SUMMARISED = "summarised"
@@ -17,7 +17,7 @@ class Fate(StrEnum):
 class Row:
     """Turns with one fate, beside the messages that stand for them. Either side may be empty."""
 
-    fate: Fate | None
+    fate: TurnStatus | None
     seqs: range
     messages: list[int] = field(default_factory=list)
     # The message that quotes or summarises these turns. It may stand in another row.

@@ -32,7 +32,7 @@ def _plain(text: str) -> str:
 
 
 @dataclass
-class Wording:
+class ComparableText:
     text: str
 
     @cached_property
@@ -75,25 +75,25 @@ class Wording:
         pieces = (_plain(piece).replace(" ", "") for piece in _CUT_MARK.split(self.text))
         return [piece for piece in pieces if piece]
 
-    def copies_of(self, turn: "Wording") -> int:
+    def copies_of(self, turn: "ComparableText") -> int:
         # Two copies in a row share the space between them.
         return self.searchable.replace(" ", "  ").count(turn.plain.replace(" ", "  ")[1:-1])
 
-    def holds(self, turn: "Wording") -> bool:
+    def holds(self, turn: "ComparableText") -> bool:
         """The whole turn is in here: wrapped in a template, or merged with its neighbours."""
         if turn.is_distinctive:
             return turn.plain in self.searchable
         return bool(turn._unspaced) and turn.plain in self._lines
 
-    def decorates(self, turn: "Wording") -> bool:
+    def decorates(self, turn: "ComparableText") -> bool:
         """The whole turn, however short, with a little before or after it."""
         added = len(self.squeezed) - len(turn.squeezed)
         return bool(turn._unspaced) and added <= DECORATION_LENGTH and turn.plain in self.searchable
 
-    def is_cut_from(self, turn: "Wording") -> bool:
+    def is_cut_from(self, turn: "ComparableText") -> bool:
         return sum(map(len, self._pieces)) >= DISTINCTIVE_LENGTH and self._is_made_from(turn)
 
-    def condenses(self, turn: "Wording") -> bool:
+    def condenses(self, turn: "ComparableText") -> bool:
         """Clearly shorter, made of the turn's own words, and with no number that it lacks."""
         return (
             len(self.words) >= 4
@@ -102,16 +102,16 @@ class Wording:
             and _numbers(self) <= turn.words
         )
 
-    def resembles(self, turn: "Wording") -> bool:
+    def resembles(self, turn: "ComparableText") -> bool:
         """A stub of the turn, or mostly the same words with no number that it lacks."""
         if self.words and _CUT_MARK.search(self.text) and self._is_made_from(turn):
             return True
         most = 0.7 * max(len(self.words), len(turn.words), 1)
         return len(self.words & turn.words) >= most and _numbers(self) <= turn.words
 
-    def _is_made_from(self, turn: "Wording") -> bool:
+    def _is_made_from(self, turn: "ComparableText") -> bool:
         return all(piece in turn._unspaced for piece in self._pieces)
 
 
-def _numbers(wording: Wording) -> set[str]:
+def _numbers(wording: ComparableText) -> set[str]:
     return {word for word in wording.words if word.isdigit()}

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from agents_memory.common.tokens import estimate_tokens
 from agents_memory.inspection.alignment import Alignment
-from agents_memory.inspection.rows import Fate, Row
+from agents_memory.inspection.rows import Row, TurnStatus
 from agents_memory.messages import Message
 from agents_memory.messages.message import Text
 from agents_memory.models import Agent, SummaryJob, Thread, Turn, WorkingMemory
@@ -23,13 +23,13 @@ class Pass:
     added: list[str]
 
 
-def shows_ours(agent: Agent, memory: WorkingMemory | None) -> bool:
+def uses_strategy_context(agent: Agent, memory: WorkingMemory | None) -> bool:
     """Whether the model's context is best taken to be the one that our strategy gives."""
     is_agents_own = memory is not None and memory.origin == WorkingMemory.Origin.AGENT
     return agent.strategy != Agent.Strategy.NONE and not is_agents_own
 
 
-class OurContext:
+class StrategyContext:
     def __init__(self, thread: Thread) -> None:
         self.thread = thread
         self.context = build_context(thread.agent, thread, latest_summary(thread))
@@ -54,18 +54,20 @@ class OurContext:
         withheld = withheld_turns(Thread.objects.filter(pk=self.thread.pk))
         left_out = set(Turn.objects.filter(pk__in=withheld).values_list("seq", flat=True))
 
-        def fate(seq: int) -> Fate:
+        def fate(seq: int) -> TurnStatus:
             if summary and seq <= summary.last_seq and seq not in left_out:
-                return Fate.SUMMARISED
-            return Fate.KEPT if seq in kept else Fate.GONE
+                return TurnStatus.SUMMARISED
+            return TurnStatus.KEPT if seq in kept else TurnStatus.GONE
 
         rows: list[Row] = []
         for each, group in groupby(range(1, self.thread.turn_count + 1), key=fate):
             seqs = list(group)
-            if each is Fate.KEPT:
+            if each is TurnStatus.KEPT:
                 rows += [Row(each, range(seq, seq + 1), [kept[seq]]) for seq in seqs]
             else:
-                is_first = each is Fate.SUMMARISED and all(row.fate is not each for row in rows)
+                is_first = each is TurnStatus.SUMMARISED and all(
+                    row.fate is not each for row in rows
+                )
                 rows.append(Row(each, range(seqs[0], seqs[-1] + 1), [0] * is_first))
         return Alignment(rows, {0} if summary else set())
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agents_memory.console.working_memory import Carried
+from agents_memory.console.working_memory import ShownWorkingMemory
 from agents_memory.inspection.alignment import align
 from agents_memory.models import Thread
 from tests.conversations import DINNER, GIST, LONG, PROMPT, assistant, user
@@ -47,7 +47,7 @@ def fates(api):
         ok(api.put_memory(key, json=carried, headers=headers))
         api.append(key, list(after))
         thread = Thread.objects.get(key=key)
-        memory = Carried.of(thread)
+        memory = ShownWorkingMemory.of(thread)
         rows = align(thread, memory.memory, memory.decoded.messages).rows
         # Every turn and every message is shown once, in order.
         assert [seq for row in rows for seq in row.seqs] == list(range(1, thread.turn_count + 1))
@@ -300,7 +300,7 @@ def test_a_long_history_in_a_prompt_is_found(api, integration):
     api.append("long", chat(*texts))
     ok(api.put_memory("long", json=[system(flattened(texts[400:]))]))
     thread = Thread.objects.get(integration__name=integration, key="long")
-    carried = Carried.of(thread)
+    carried = ShownWorkingMemory.of(thread)
     counts = align(thread, carried.memory, carried.decoded.messages).counts()
     assert counts == {"gone": 400, "kept": 600}
 
