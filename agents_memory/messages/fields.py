@@ -37,6 +37,10 @@ class Fields:
         """The first of these that is present and not null."""
         return next((self._values[_plain(key)] for key in keys if key in self), None)
 
+    def spelling(self, key: str) -> str:
+        """A key that is present, as the object has it."""
+        return next(str(own) for own in self.raw if _plain(own[:64]) == _plain(key))
+
     def text(self, *keys: str) -> str:
         value = self.get(*keys)
         return value if isinstance(value, str) else ""

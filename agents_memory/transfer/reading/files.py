@@ -19,10 +19,18 @@ from agents_memory.common.problems import Invalid, TooLarge
 
 Opener = Callable[[], IO[bytes]]
 HEAD_CHARACTERS = 2**16
+_GZIP_START = b"\x1f\x8b"
+_ZIP_STARTS = (b"PK\x03", b"PK\x05")  # the second is an empty zip's
+_ENCRYPTED_FLAG = 1
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, gzip.BadGzipFile)
 
 
 def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    """Bytes that are not UTF-8 nearly always come from a Windows editor.
+
+    chardet and charset-normalizer choose one encoding, from a sample. They misread a file whose
+    first accent comes after the sample, and a UTF-8 log to which such an editor has added a row.
+    """
     assert isinstance(error, UnicodeDecodeError)
     return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
 
@@ -30,9 +38,12 @@ def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
 codecs.register_error("windows-1252", _as_windows_1252)
 
 
-class _Counted(io.RawIOBase):
+class _CountingReader(io.RawIOBase):
+    """Tells `count` the size of each read."""
+
     def __init__(self, file: IO[bytes] | gzip.GzipFile, count: Callable[[int], None]) -> None:
-        self._file, self._count = file, count
+        self._file = file
+        self._count = count
 
     def readable(self) -> bool:
         return True
@@ -54,18 +65,21 @@ class File:
     progress: Callable[[int], None] = field(default=lambda _: None)
 
     def place(self, within: str = "") -> str:
-        return ", ".join(filter(None, [self.name, within])) or "the file"
+        if self.name and within:
+            return f"{self.name}, {within}"
+        return self.name or within or "the file"
 
     @contextmanager
     def text(self, *, is_counted: bool = True) -> Iterator[io.TextIOWrapper]:
         try:
             with self.opener() as raw:
-                stream = io.BufferedReader(_Counted(raw, self.progress if is_counted else _ignore))
-                if stream.peek(2)[:2] == b"\x1f\x8b":
-                    unpacked = _Counted(gzip.GzipFile(fileobj=stream), _allowance(self.size))
-                    stream = io.BufferedReader(unpacked)
+                count = self.progress if is_counted else _ignore
+                stream = io.BufferedReader(_CountingReader(raw, count))
+                if stream.peek(2)[:2] == _GZIP_START:
+                    unpacked = gzip.GzipFile(fileobj=stream)
+                    limit = _UnpackingLimit(self.size)
+                    stream = io.BufferedReader(_CountingReader(unpacked, limit.count))
                 encoding = json.detect_encoding(stream.peek(4)[:4])
-                # Bytes that are not UTF-8 nearly always come from a Windows editor.
                 errors = "windows-1252" if encoding.startswith("utf-8") else "replace"
                 yield io.TextIOWrapper(stream, encoding=encoding, errors=errors)
         except _DAMAGE:
@@ -89,22 +103,21 @@ def _ignore(_: int) -> None:
     pass
 
 
-def _allowance(packed: int) -> Callable[[int], None]:
+class _UnpackingLimit:
     """Counts unpacked bytes, and refuses more than an honest archive of this size holds."""
-    most = min(
-        max(packed * limits.UNPACKED_RATIO, limits.UNPACKED_FREE_BYTES), limits.UNPACKED_BYTES
-    )
-    used = 0
 
-    def use(size: int) -> None:
-        nonlocal used
-        if (used := used + size) > most:
+    def __init__(self, packed_size: int) -> None:
+        allowed = max(packed_size * limits.UNPACKED_RATIO, limits.UNPACKED_FREE_BYTES)
+        self._most = min(allowed, limits.UNPACKED_BYTES)
+        self._unpacked = 0
+
+    def count(self, size: int) -> None:
+        self._unpacked += size
+        if self._unpacked > self._most:
             raise TooLarge(
-                f"This archive unpacks to more than {limits.describe_size(most)}, the limit for "
-                "one of its size. If you trust it, unpack it and import the folder."
+                f"This archive unpacks to more than {limits.describe_size(self._most)}, the limit "
+                "for one of its size. If you trust it, unpack it and import the folder."
             )
-
-    return use
 
 
 def opener_of(path: Path) -> Opener:
@@ -127,7 +140,7 @@ def files_in_folder(folder: Path) -> list[File]:
 def files_in_stream(opener: Opener, size: int) -> Iterator[list[File]]:
     """The members of a zip, or else the file itself."""
     with opener() as stream:
-        if stream.read(2) != b"PK" or stream.read(1) not in (b"\x03", b"\x05"):
+        if stream.read(3) not in _ZIP_STARTS:
             yield [File("", size, opener)]
             return
         try:
@@ -142,13 +155,13 @@ def _members(archive: zipfile.ZipFile, size: int) -> list[File]:
     if len(entries) > limits.ARCHIVE_FILES:
         raise TooLarge(f"This zip holds more than {limits.ARCHIVE_FILES:,} files.")
     # zipfile reads no more of a member than it declares.
-    _allowance(size)(sum(entry.file_size for entry in entries))
+    _UnpackingLimit(size).count(sum(entry.file_size for entry in entries))
     found = []
     for entry in entries:
         path = PurePosixPath(entry.filename.replace("\\", "/"))
         if path.is_absolute() or ".." in path.parts:
             raise Invalid(f"This zip has a path that leads out of it: {entry.filename[:200]!r}.")
-        if entry.flag_bits & 1:
+        if entry.flag_bits & _ENCRYPTED_FLAG:
             raise Invalid("This zip has a password. Unpack it, and import the folder.")
         if not entry.is_dir() and all(map(_is_visible, path.parts)):
             found.append(File(str(path), entry.file_size, partial(_open_member, archive, entry)))

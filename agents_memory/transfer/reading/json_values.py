@@ -1,7 +1,7 @@
 """Streams JSON: one value, several in a row, or one on each line.
 
-Streaming parsers stop at the first error and cannot say where it is. This hands each record to
-the standard decoder, and after a bad one carries on where the next begins.
+The standard decoder parses each record. This only finds where records begin, so that reading goes
+on after a bad one. ijson and json-stream cannot: they lose all that follows the first error.
 """
 
 import json
@@ -15,6 +15,8 @@ from agents_memory.common import limits
 CHUNK_CHARACTERS = 2**18
 # A value larger than this is taken apart, so that its items are read one at a time.
 WHOLE_CHARACTERS = 2**21
+# An error this near the end of the buffer may be only a token that was read in part.
+LONGEST_TOKEN = 16
 _SPACE = re.compile(r"[\s\ufeff\x1a]*")
 _TOKEN = re.compile(r'"(?:[^"\\\n]++|\\.)*+"|[\[\]{}"\n]')
 _DECODER = json.JSONDecoder()
@@ -23,7 +25,7 @@ _DECODER = json.JSONDecoder()
 @dataclass
 class BadJson(Exception):
     problem: str
-    is_large: bool = False
+    is_too_large: bool = False
 
 
 @dataclass
@@ -34,34 +36,47 @@ class StreamedList:
     envelope: dict[str, Any]
     items: Iterator[Any]
 
+    def skip(self) -> None:
+        """Takes the scanner past the remaining items."""
+        for _ in self.items:
+            pass
+
 
 class JsonScanner:
     def __init__(self, text: IO[str], list_keys: Collection[str]) -> None:
         """`list_keys` are the members of an object that may hold its records."""
-        self._text, self._list_keys = text, list_keys
-        self._buffer, self._at = "", 0
-        self._line, self._column = 1, 0
+        self._text = text
+        self._list_keys = list_keys
+        self._buffer = ""
+        # The next character's index in the buffer, and its line and column in the file.
+        self._at = 0
+        self._line = 1
+        self._column = 0
 
     def values(self) -> Iterator[tuple[int, Any]]:
         """Each with its line. A StreamedList must be read to its end before the next value."""
-        has_read = False
-        while first := self._peek():
-            if first == ",":  # lines that were copied out of a list
-                self._move(self._at + 1)
+        is_first_value = True
+        while opening := self._peek():
+            if self._accept(","):  # lines that were copied out of a list
                 continue
             line = self._line
             try:
                 yield line, self._value(WHOLE_CHARACTERS)
-            except BadJson as broken:
+            except BadJson as error:
                 # The last of several lines is no document either, and is not stored in part.
-                is_document = not (has_read or self._is_one_of_several_lines())
-                if first in "[{" and (broken.is_large or is_document):
-                    yield from self._taken_apart(line)
+                is_document = is_first_value and not self._is_one_of_several_lines()
+                if opening in "[{" and (error.is_too_large or is_document):
+                    yield line, self._streamed()
                 else:
-                    self._skip_to_line_opening(0)
-                    is_one_line = self._line <= line + (self._at == len(self._buffer))
-                    yield line, broken if is_one_line else self._with_gap(broken)
-            has_read = True
+                    yield line, self._skip_bad_line(error)
+            is_first_value = False
+
+    def _skip_bad_line(self, error: BadJson) -> BadJson:
+        last_line = self._line
+        self._skip_to_line_opening(0)
+        if self._at == len(self._buffer):
+            last_line += 1  # the file's final line break
+        return error if self._line <= last_line else self._with_gap(error)
 
     def _is_one_of_several_lines(self) -> bool:
         """The lines within a document are indented, or end in a comma."""
@@ -69,32 +84,34 @@ class JsonScanner:
         following = rest.lstrip("\n").partition("\n")[0].rstrip()
         return len(line.strip()) > 1 and following.startswith(("[", "{")) and following[-1] != ","
 
-    def _taken_apart(self, line: int) -> Iterator[tuple[int, Any]]:
+    def _streamed(self) -> StreamedList | dict[str, Any] | BadJson:
+        """A list or an object that could not be decoded whole."""
         envelope: dict[str, Any] = {}
         try:
             if self._peek() == "[":
-                yield line, StreamedList(envelope, self._items())
-                return
-            self._take("{")
-            has_list = self._members(envelope, up_to_list=True)
-            yield line, StreamedList(envelope, self._items(envelope)) if has_list else envelope
-        except BadJson as broken:
+                return StreamedList(envelope, self._items())
+            self._expect("{")
+            if self._read_members(envelope, stop_at_list=True):
+                return StreamedList(envelope, self._items(envelope))
+            return envelope
+        except BadJson as error:
             if not self._is_at_next_record():
                 self._skip_to_line_opening(0)
-            yield line, self._with_gap(broken)
+            return self._with_gap(error)
 
     def _is_at_next_record(self) -> bool:
         return self._peek() == "{" and self._column == 0
 
-    def _members(self, envelope: dict[str, Any], *, up_to_list: bool) -> bool:
-        while not self._takes("}"):
-            if self._takes(","):
+    def _read_members(self, envelope: dict[str, Any], *, stop_at_list: bool) -> bool:
+        """Adds an object's members to `envelope`. Returns whether it stopped at a list."""
+        while not self._accept("}"):
+            if self._accept(","):
                 continue
             if self._peek() != '"':
                 raise BadJson(self._describe(self._at, "Expecting a name in double quotes"))
             key = self._value(WHOLE_CHARACTERS)
-            self._take(":")
-            if up_to_list and key.lower() in self._list_keys and self._peek() == "[":
+            self._expect(":")
+            if stop_at_list and key.lower() in self._list_keys and self._peek() == "[":
                 return True
             if self._is_at_next_record():
                 raise BadJson(self._describe(self._at, "Expecting value"))
@@ -102,51 +119,59 @@ class JsonScanner:
         return False
 
     def _items(self, envelope: dict[str, Any] | None = None) -> Iterator[Any]:
-        self._take("[")
+        """With `envelope`, it goes on to read the members that follow the list."""
+        self._expect("[")
         try:
-            while not self._takes("]"):
-                if self._takes(","):
+            while not self._accept("]"):
+                if self._accept(","):
                     continue
                 try:
                     yield self._value(limits.IMPORT_RECORD_BYTES)
-                except BadJson as broken:
+                except BadJson as error:
                     if not (self._skip_within_line() or self._skip_to_line_opening(self._column)):
                         raise
-                    yield self._with_gap(broken)
+                    yield self._with_gap(error)
             if envelope is not None:
-                self._members(envelope, up_to_list=False)
-        except BadJson as broken:
+                self._read_members(envelope, stop_at_list=False)
+        except BadJson as error:
             self._skip_to_line_opening(0)
-            yield self._with_gap(broken)
+            yield self._with_gap(error)
 
-    def _with_gap(self, broken: BadJson) -> BadJson:
+    def _with_gap(self, error: BadJson) -> BadJson:
         """Damage can hide where a record ends, so the report says how much was passed over."""
         if not self._peek():
-            return BadJson(f"{broken.problem} Nothing after it was read.")
+            return BadJson(f"{error.problem} Nothing after it was read.")
         place = f"line {self._line}, column {self._column + 1}"
-        return BadJson(f"{broken.problem} Reading went on at {place}.")
+        return BadJson(f"{error.problem} Reading went on at {place}.")
 
-    def _value(self, most: int) -> Any:
+    def _value(self, most_characters: int) -> Any:
         self._peek()
         while True:
             try:
                 value, end = _DECODER.raw_decode(self._buffer, self._at)
-                if end < len(self._buffer) or not self._fill():  # a number may go on
-                    self._move(end)
-                    return value
             except json.JSONDecodeError as error:
-                is_cut = len(self._buffer) - error.pos < 16 or error.msg.startswith("Unterminated")
-                problem = self._describe(error.pos, error.msg)
-                if is_cut and len(self._buffer) - self._at > most:
-                    limit = limits.describe_size(most)
-                    raise BadJson(f"a record may be {limit} at most.", is_large=True) from None
-                if not is_cut:
-                    raise BadJson(problem) from None
-                if not self._fill():
-                    is_closed = self._buffer.rstrip().endswith(("]", "}"))
-                    raise BadJson(problem + " The file may be cut off." * (not is_closed)) from None
+                self._read_more_or_raise(error, most_characters)
+                continue
             except (ValueError, RecursionError):
                 raise BadJson("JSON that is nested too deeply or has an endless number.") from None
+            if end < len(self._buffer) or not self._read_more():  # a number may go on
+                self._move(end)
+                return value
+
+    def _read_more_or_raise(self, error: json.JSONDecodeError, most_characters: int) -> None:
+        """The decoder also fails where the buffer ends before a sound value does."""
+        problem = self._describe(error.pos, error.msg)
+        is_near_end = len(self._buffer) - error.pos < LONGEST_TOKEN
+        if not (is_near_end or error.msg.startswith("Unterminated")):
+            raise BadJson(problem) from None
+        if len(self._buffer) - self._at > most_characters:
+            limit = limits.describe_size(most_characters)
+            raise BadJson(f"a record may be {limit} at most.", is_too_large=True) from None
+        if self._read_more():
+            return
+        if not self._buffer.rstrip().endswith(("]", "}")):
+            problem += " The file may be cut off."
+        raise BadJson(problem) from None
 
     def _describe(self, position: int, cause: str) -> str:
         line, column = self._place_of(position)
@@ -161,25 +186,31 @@ class JsonScanner:
         self._line, self._column = self._place_of(position)
         self._at = position
 
-    def _fill(self) -> bool:
+    def _read_more(self) -> bool:
         """Doubles what is held, so that a long value is decoded only a few times."""
-        if more := self._text.read(max(CHUNK_CHARACTERS, len(self._buffer) - self._at)):
-            self._buffer, self._at = self._buffer[self._at :] + more, 0
-        return bool(more)
+        more = self._text.read(max(CHUNK_CHARACTERS, len(self._buffer) - self._at))
+        if not more:
+            return False
+        self._buffer = self._buffer[self._at :] + more
+        self._at = 0
+        return True
 
     def _peek(self) -> str:
+        """Moves past any space, and gives the next character. At the end there is none."""
         while True:
             self._move(_SPACE.match(self._buffer, self._at).end())  # type: ignore[union-attr]
-            if self._at < len(self._buffer) or not self._fill():
+            if self._at < len(self._buffer) or not self._read_more():
                 return self._buffer[self._at : self._at + 1]
 
-    def _takes(self, mark: str) -> bool:
-        if found := self._peek() == mark:
-            self._move(self._at + 1)
-        return found
+    def _accept(self, mark: str) -> bool:
+        """Moves past this character, if it comes next."""
+        if self._peek() != mark:
+            return False
+        self._move(self._at + 1)
+        return True
 
-    def _take(self, mark: str) -> None:
-        if not self._takes(mark):
+    def _expect(self, mark: str) -> None:
+        if not self._accept(mark):
             raise BadJson(self._describe(self._at, f"Expecting '{mark}'"))
 
     def _skip_within_line(self) -> bool:
@@ -189,21 +220,28 @@ class JsonScanner:
             for token in _TOKEN.finditer(self._buffer, self._at):
                 if token[0] in ('"', "\n"):
                     break
-                depth += (token[0] in ("[", "{")) - (token[0] in ("]", "}"))
-                if not depth:
+                if token[0] in ("[", "{"):
+                    depth += 1
+                elif token[0] in ("]", "}"):
+                    depth -= 1
+                if depth == 0:
                     self._move(token.end())
                     return True
-            is_large = len(self._buffer) - self._at > limits.IMPORT_RECORD_BYTES
-            if is_large or self._buffer.find("\n", self._at) >= 0 or not self._fill():
+            is_too_large = len(self._buffer) - self._at > limits.IMPORT_RECORD_BYTES
+            has_line_ended = self._buffer.find("\n", self._at) >= 0
+            if is_too_large or has_line_ended or not self._read_more():
                 break
         return False
 
     def _skip_to_line_opening(self, indent: int) -> bool:
-        """Returns whether the line is of the same list. One indented less is outside it."""
+        """Moves to the next line that opens a list or an object, indented no more than this.
+
+        Returns whether that line is of the same list. One indented less is outside it.
+        """
         opening = re.compile(rf"\n([ \t]{{0,{min(indent, 100)}}})[\[{{]")
         while not (found := opening.search(self._buffer, self._at)):
-            self._move(max(self._at, len(self._buffer) - 128))
-            if not self._fill():
+            self._move(max(self._at, len(self._buffer) - 128))  # an opening may span two reads
+            if not self._read_more():
                 self._move(len(self._buffer))
                 return False
         self._move(found.start())

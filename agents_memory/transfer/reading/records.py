@@ -56,10 +56,9 @@ class WrittenFact(Record):
 
 @dataclass
 class CoreSection(Record):
-    """Of core memory."""
-
     name: str
     text: str
+    # Whether it is the agent's own, as against the person's.
     is_agents_own: bool
 
 
@@ -78,13 +77,14 @@ class ReadingState:
     # For a preview: no more rows than this are read from a file.
     most_rows: int | None = None
     is_partial: bool = False
+    # Dicts serve as sets that keep their order.
     formats: dict[str, None] = field(default_factory=dict)
     remarks: dict[str, None] = field(default_factory=dict)
-    # A table, or a short JSON document, is read whole before any of it is stored.
+    # For progress: a table, or a short JSON document, is read whole before any of it is stored.
     items_read: int = 0
     items_passed_on: int = 0
 
-    def passing_on(self, items: list[Any]) -> Iterator[Any]:
+    def tracking_progress(self, items: list[Any]) -> Iterator[Any]:
         self.items_read += len(items)
         for item in items:
             self.items_passed_on += 1

@@ -30,12 +30,10 @@ def with_known_role(item: Any, assistants: Collection[str]) -> Any:
     if not name or fields.role():
         return item
     others = {key: value for key, value in item.items() if key.strip().lower() != "role"}
-    if name.casefold() not in assistants and (role := role_named(name)):
+    if name.casefold() in assistants:
+        return {"speaker": name, **others, "role": "assistant"}
+    if role := role_named(name):
         return {**others, "role": role}
-    if not assistants:
-        return item
-    return {
-        "speaker": name,
-        **others,
-        "role": "assistant" if name.casefold() in assistants else "user",
-    }
+    if assistants:
+        return {"speaker": name, **others, "role": "user"}
+    return item

@@ -21,40 +21,46 @@ _SCHEMA = """
     CREATE INDEX rows_of_group ON rows (grp);
     CREATE TABLE speakers (person PRIMARY KEY, grp) WITHOUT ROWID;
 """
-_NOBODY = "null"
+_UNNAMED = "null"
+# Of the rows that come before any conversation or person is named.
+_NO_GROUP = 0
 
 
 class RowGrouper:
     """By conversation, or else by person. A message that names neither stays with the last."""
 
     def __init__(self, reading: ReadingState) -> None:
-        self._reading, self._database = reading, scratch_database(_SCHEMA)
-        self._current, self._count = 0, 0
+        self._reading = reading
+        self._database = scratch_database(_SCHEMA)
+        self._current_group = _NO_GROUP
+        self._row_count = 0
 
-    @property
-    def is_full(self) -> bool:
-        if full := self._count == self._reading.most_rows:
-            self._reading.is_partial = True
-        return full
+    def stop_if_full(self) -> bool:
+        """Whether a preview has all the rows that it wants. The reading is then marked partial."""
+        if self._row_count != self._reading.most_rows:
+            return False
+        self._reading.is_partial = True
+        return True
 
     def add(self, place: str, item: Any) -> None:
-        run, fields, message = self._database.execute, Fields(item), decode_message(item)
-        key, person = _name(fields, CONVERSATION_FIELDS), _name(fields, USER_FIELDS)
-        is_speaker = person != _NOBODY and message is not None and message.role == "user"
+        execute = self._database.execute
+        fields = Fields(item)
+        key = _name_as_json(fields, CONVERSATION_FIELDS)
+        person = _name_as_json(fields, USER_FIELDS)
         # On a reply, the field may hold the person who is answered or the bot's own account.
-        known = run("SELECT grp FROM speakers WHERE person = ?", [person]).fetchone()
-        previous = self._current
-        if key != _NOBODY:
-            self._current = self._group(key, _NOBODY)
-        elif known or is_speaker:
-            self._current = known[0] if known else self._group(_NOBODY, person)
-        if self._current and not previous:  # a system prompt comes before anyone is named
-            run("UPDATE rows SET grp = ?", [self._current])
+        message = decode_message(item)
+        is_speaker = person != _UNNAMED and message is not None and message.role == "user"
+
+        group = self._choose_group(key, person, is_speaker=is_speaker)
+        if self._current_group == _NO_GROUP and group != _NO_GROUP:
+            # A system prompt comes before anyone is named.
+            execute("UPDATE rows SET grp = ?", [group])
+        self._current_group = group
         if is_speaker:
-            run("INSERT OR REPLACE INTO speakers VALUES (?, ?)", [person, self._current])
-        row = [self._current, json.dumps(place), person, json.dumps(item)]
-        run("INSERT INTO rows VALUES (?, ?, ?, ?)", row)
-        self._count += 1
+            execute("INSERT OR REPLACE INTO speakers VALUES (?, ?)", [person, group])
+        row = [group, json.dumps(place), person, json.dumps(item)]
+        execute("INSERT INTO rows VALUES (?, ?, ?, ?)", row)
+        self._row_count += 1
         self._reading.items_read += 1
 
     def conversations(self, place: str, envelope: dict[str, Any]) -> Iterator[Record]:
@@ -68,40 +74,71 @@ class RowGrouper:
                 """
             )
             for (_, key), rows in groupby(found, key=lambda row: row[:2]):
-                yield _conversation(place, envelope, json.loads(key), map(self._pass_on, rows))
+                yield _conversation(place, envelope, json.loads(key), self._passing_on(rows))
 
-    def _pass_on(self, row: Any) -> Any:
-        self._reading.items_passed_on += 1
-        return row[2:]
+    def _passing_on(self, rows: Iterator[Any]) -> Iterator[tuple[str, str, str]]:
+        for _group, _key, place, message, person in rows:
+            self._reading.items_passed_on += 1
+            yield place, message, person
 
-    def _group(self, key: str, person: str) -> int:
-        run = self._database.execute
-        found = run("SELECT id FROM groups WHERE key = ? AND person = ?", [key, person]).fetchone()
-        added = found or [run("INSERT INTO groups VALUES (NULL, ?, ?)", [key, person]).lastrowid]
-        return int(added[0] or 0)
+    def _choose_group(self, key: str, person: str, *, is_speaker: bool) -> int:
+        if key != _UNNAMED:
+            return self._ensure_group(key, _UNNAMED)
+        found = self._database.execute("SELECT grp FROM speakers WHERE person = ?", [person])
+        if last_spoke_in := found.fetchone():
+            return int(last_spoke_in[0])
+        if is_speaker:
+            return self._ensure_group(_UNNAMED, person)
+        return self._current_group
+
+    def _ensure_group(self, key: str, person: str) -> int:
+        execute = self._database.execute
+        execute("INSERT OR IGNORE INTO groups VALUES (NULL, ?, ?)", [key, person])
+        found = execute("SELECT id FROM groups WHERE key = ? AND person = ?", [key, person])
+        return int(found.fetchone()[0])
 
 
 def _conversation(
     place: str, envelope: dict[str, Any], key: str | None, rows: Iterator[tuple[str, str, str]]
 ) -> Record:
-    places, messages, people, size = [], [], set(), 0
+    places = []
+    messages = []
+    people = set()
+    size = 0
     for row_place, message, person in rows:
         places.append(json.loads(row_place))
-        if (size := size + len(message)) > limits.IMPORT_RECORD_BYTES:
+        size += len(message)
+        if size > limits.IMPORT_RECORD_BYTES:
             limit = limits.describe_size(limits.IMPORT_RECORD_BYTES)
             return Unreadable(places[0], f"its conversation is over {limit}. Split it by id.")
         messages.append(json.loads(message))
-        people.add(json.loads(person))
-    named = f"{place}, conversation {key[:80]!r}" if key else place
-    if len(people := people - {None}) > 1:
-        return Unreadable(named, "its messages name several people, and a thread has one.")
-    own = {"id": key, "user": next(iter(people), None)}
-    for field in ("title", "project"):
-        own[field] = next(filter(None, (Fields(each).text(field) for each in messages)), None)
-    stated = {name: value for name, value in own.items() if value}
-    return Conversation(named, messages, {**envelope, **stated}, rows=places)
+        if person != _UNNAMED:
+            people.add(json.loads(person))
+
+    if key:
+        place = f"{place}, conversation {key[:80]!r}"
+    if len(people) > 1:
+        return Unreadable(place, "its messages name several people, and a thread has one.")
+    from_rows = {
+        "id": key,
+        "user": next(iter(people), None),
+        "title": _first_text(messages, "title"),
+        "project": _first_text(messages, "project"),
+    }
+    stated = {name: value for name, value in from_rows.items() if value}
+    return Conversation(place, messages, envelope | stated, rows=places)
 
 
-def _name(fields: Fields, names: tuple[str, ...]) -> str:
-    values = (value for value in map(fields.get, names) if type(value) in (str, int))
-    return json.dumps(next((str(value) for value in values if value != ""), None))
+def _first_text(messages: list[Any], field: str) -> str | None:
+    for message in messages:
+        if text := Fields(message).text(field):
+            return text
+    return None
+
+
+def _name_as_json(fields: Fields, keys: tuple[str, ...]) -> str:
+    for key in keys:
+        value = fields.get(key)
+        if type(value) in (str, int) and value != "":
+            return json.dumps(str(value))
+    return _UNNAMED

@@ -1,4 +1,8 @@
-"""Times as people and spreadsheets write them. Day against month is never guessed."""
+"""Times as people and spreadsheets write them.
+
+dateutil does the parsing. This adds numbers, and stops it from guessing day against month, or a
+missing part of a date.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -23,10 +27,13 @@ TIME_FIELDS = (
     *("at", "timestamp", "created_at", "create_time", "created", "sent_at"),
     *("datetime", "ts", "date"),
 )
-_NUMBERED = re.compile(r"(?<![\d:./-])(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:/])")
+# Its groups are the first number, the separator, the second number and the year.
+_NUMERIC_DATE = re.compile(r"(?<![\d:./-])(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:/])")
 _NUMBER = re.compile(r"\d+([.,]\d+)?([eE]\+?\d+)?")
 _COMPACT = re.compile(r"(19|20)\d\d[01]\d[0-3]\d([0-2]\d[0-5]\d[0-5]\d)?")
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
+_DEFAULT_DATE = datetime(2000, 1, 1)  # noqa: DTZ001
+_OTHER_DEFAULT_DATE = datetime(2004, 3, 3)  # noqa: DTZ001
 # Abbreviations that name one offset only, in hours.
 _ZONES = {"UTC": 0, "GMT": 0, "Z": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9}
 _ZONES |= {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
@@ -41,8 +48,10 @@ def stated_time(item: Any) -> tuple[str, Any]:
     fields = Fields(item)
     # Pydantic AI dates a request's parts, and LangChain keeps extras in a field of their own.
     for holder in (fields, *fields.children("parts"), fields.child("additional_kwargs")):
-        if name := next((name for name in TIME_FIELDS if holder.get(name) not in (None, "")), None):
-            return next(key for key in holder.raw if name in Fields({key: 0})), holder.get(name)
+        for name in TIME_FIELDS:
+            value = holder.get(name)
+            if value not in (None, ""):
+                return holder.spelling(name), value
     return "", None
 
 
@@ -62,7 +71,7 @@ class TimeParser:
         try:
             time = self._parse(value, field)
             if isinstance(time, datetime):
-                time = (time if time.tzinfo else time.replace(tzinfo=self.zone)).isoformat()
+                time = time.replace(tzinfo=time.tzinfo or self.zone).isoformat()
         except (ValueError, OverflowError, TypeError):
             raise Invalid(
                 f"must be a date and time such as 2026-03-01 09:30, not {str(value)[:40]!r}.",
@@ -75,58 +84,75 @@ class TimeParser:
         if type(value) not in (str, int, float):
             raise TypeError
         if _NUMBER.fullmatch(text) and not _COMPACT.fullmatch(text):
-            return _counted_time(text)
+            return _time_from_number(text)
         try:
             return datetime.fromisoformat(text)
         except ValueError:
-            text = _NUMBERED.sub(lambda date: self._as_iso(date, field), text, count=1)
+            text = _NUMERIC_DATE.sub(lambda date: self._as_iso(date, field), text, count=1)
         # dateutil reads GMT+1 as POSIX does, with the sign turned round.
         text = re.sub(r"(?:GMT|UTC) ?(?=[+-]\d)|\(.*\)|\[.*\]|\bat\b", " ", text)
-        first, second = (
-            parser.parse(text, default=datetime(year, month, month), tzinfos=_offset)  # noqa: DTZ001
-            for year, month in ((2000, 1), (2004, 3))
-        )
-        if first != second:  # part of the date came from the default
-            raise ValueError
-        return first
+        time = parser.parse(text, default=_DEFAULT_DATE, tzinfos=_offset)
+        if time != parser.parse(text, default=_OTHER_DEFAULT_DATE, tzinfos=_offset):
+            raise ValueError  # part of the date came from the default
+        return time
 
     def _as_iso(self, date: re.Match[str], field: str) -> str:
         first, second, year = int(date[1]), int(date[3]), int(date[4])
         has_short_year = len(date[4]) == 2
         if self.order == "ymd" and has_short_year:
-            return _iso_date(first, second, year)
-        if not self.order and has_short_year and len(date[1]) == 2 and second <= 12 and year <= 31:
+            return _iso_date(year=first, month=second, day=year)
+        could_be_year_first = has_short_year and len(date[1]) == 2 and second <= 12 and year <= 31
+        if could_be_year_first and not self.order:
             self.remark(SHORT_YEARS)
-        order = self.order if self.order != "ymd" else None
-        order = order or _order_shown(date) or ("dmy" if first == second else self._file_order)
+        order = self._order_of(date)
         if order is None:
             raise AmbiguousDate(
                 f"{date[0]} could have the day or the month first. "
                 "Say which with --date-order dmy or --date-order mdy.",
                 field=field,
             )
-        day, month = (first, second) if order == "dmy" else (second, first)
-        return _iso_date(year, month, day)
+        if order == "dmy":
+            return _iso_date(year, month=second, day=first)
+        return _iso_date(year, month=first, day=second)
+
+    def _order_of(self, date: re.Match[str]) -> str | None:
+        if self.order in ("dmy", "mdy"):
+            return self.order
+        if shown := _order_shown(date):
+            return shown
+        if int(date[1]) == int(date[3]):  # either order gives the same day
+            return "dmy"
+        return self._file_order
 
     @cached_property
     def _file_order(self) -> str | None:
-        dates = (_NUMBERED.search(str(value)) for value in _time_values(self.records()))
-        shown, dotted = set(), set()
-        for date in filter(None, dates):
-            shown.add(_order_shown(date))
-            dotted.add(date[2] == ".")
-        # Whoever writes dates with dots puts the day first.
-        orders = shown - {None} or ({"dmy"} if dotted == {True} else set())
+        """The order that the file's dates show, if they agree."""
+        orders = set()
+        separators = set()
+        for value in _time_values(self.records()):
+            if date := _NUMERIC_DATE.search(str(value)):
+                separators.add(date[2])
+                if order := _order_shown(date):
+                    orders.add(order)
+        if not orders and separators == {"."}:
+            return "dmy"  # whoever writes dates with dots puts the day first
         return orders.pop() if len(orders) == 1 else None
 
 
 def _iso_date(year: int, month: int, day: int) -> str:
-    year += 0 if year > 99 else 2000 if year < 70 else 1900
+    if year < 70:
+        year += 2000
+    elif year < 100:
+        year += 1900
     return f"{datetime(year, month, day, tzinfo=UTC):%Y-%m-%d}"
 
 
 def _order_shown(date: re.Match[str]) -> str | None:
-    return "dmy" if int(date[1]) > 12 else "mdy" if int(date[3]) > 12 else None
+    if int(date[1]) > 12:
+        return "dmy"
+    if int(date[3]) > 12:
+        return "mdy"
+    return None
 
 
 def _time_values(records: Iterable[Record]) -> Iterator[Any]:
@@ -137,7 +163,7 @@ def _time_values(records: Iterable[Record]) -> Iterator[Any]:
             yield record.at
 
 
-def _counted_time(text: str) -> datetime | float:
+def _time_from_number(text: str) -> datetime | float:
     number = float(text.replace(",", "."))
     if 20_000 < number < 80_000:  # a spreadsheet's count of days
         elapsed = timedelta(seconds=round(number * 86400))
@@ -151,6 +177,9 @@ def _counted_time(text: str) -> datetime | float:
 
 
 def _offset(name: str | None, seconds: int | None) -> int | None:
-    if seconds is None and name and name not in _ZONES:
+    """Seconds east of UTC, for the zone's name or the offset that dateutil found."""
+    if seconds is not None or not name:
+        return seconds
+    if name not in _ZONES:
         raise ValueError
-    return seconds if seconds is not None or not name else _ZONES[name] * 3600
+    return _ZONES[name] * 3600

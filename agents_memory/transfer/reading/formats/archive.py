@@ -10,6 +10,7 @@ from agents_memory.common import limits
 from agents_memory.common.problems import Invalid
 from agents_memory.transfer import archive_format as layout
 from agents_memory.transfer.reading.files import File
+from agents_memory.transfer.reading.formats import FileFormat
 from agents_memory.transfer.reading.records import ReadingState, Record, Unreadable
 
 
@@ -18,7 +19,7 @@ class ArchiveRecord(Record):
     line: layout.ArchiveLine
 
 
-def archive_files(files: list[File]) -> list[File]:
+def _select(files: list[File]) -> list[File]:
     """Its manifest comes first."""
     for manifest in files:
         root, _, name = manifest.name.rpartition("/")
@@ -28,31 +29,40 @@ def archive_files(files: list[File]) -> list[File]:
     return []
 
 
-def read_archive(files: list[File], reading: ReadingState) -> Iterator[Record]:
+def _read(files: list[File], reading: ReadingState) -> Iterator[Record]:
     reading.found("Memory Console archive")
-    try:
-        manifest = layout.Manifest.model_validate_json(files[0].whole())
-    except ValidationError as error:
-        raise Invalid(_describe(error), field=files[0].name) from None
-    if manifest.version > layout.VERSION:
-        raise Invalid("This archive is from a later version of Memory Console. Upgrade first.")
+    manifest = _read_manifest(files[0])
+    has_several_agents = len(manifest.agents) > 1
     by_name = {file.name.rpartition("/")[2]: file for file in files}
-    for name, kind in layout.FILES.items():
+    for name, line_type in layout.FILES.items():
         count = 0
-        for place, text in _lines(by_name[name]) if name in by_name else ():
+        for place, text in _lines(by_name.get(name)):
             count += 1
             try:
-                line = kind.model_validate_json(text)
-                yield ArchiveRecord(
-                    place, line, agent=line.agent if len(manifest.agents) > 1 else None
-                )
+                line = line_type.model_validate_json(text)
             except ValidationError as error:
                 yield Unreadable(place, _describe(error))
-        if count < (listed := manifest.lines.get(name, 0)):
-            yield Unreadable(name, f"has {count:,} lines, and the manifest lists {listed:,}.")
+            else:
+                yield ArchiveRecord(place, line, agent=line.agent if has_several_agents else None)
+        expected = manifest.lines.get(name, 0)
+        if count < expected:
+            yield Unreadable(name, f"has {count:,} lines, and the manifest lists {expected:,}.")
 
 
-def _lines(file: File) -> Iterator[tuple[str, str]]:
+def _read_manifest(file: File) -> layout.Manifest:
+    try:
+        manifest = layout.Manifest.model_validate_json(file.whole())
+    except ValidationError as error:
+        raise Invalid(_describe(error), field=file.name) from None
+    if manifest.version > layout.VERSION:
+        raise Invalid("This archive is from a later version of Memory Console. Upgrade first.")
+    return manifest
+
+
+def _lines(file: File | None) -> Iterator[tuple[str, str]]:
+    """Each with its place. A missing file has none."""
+    if file is None:
+        return
     with file.text() as text:
         # A line is a whole thread, which the API lets grow past the limit of other files.
         for number, line in enumerate(iter(partial(text.readline, limits.GIB), ""), start=1):
@@ -62,4 +72,8 @@ def _lines(file: File) -> Iterator[tuple[str, str]]:
 
 def _describe(error: ValidationError) -> str:
     first = error.errors()[0]
-    return ": ".join(filter(None, [".".join(map(str, first["loc"])), f"{first['msg']}."]))
+    field = ".".join(str(step) for step in first["loc"])
+    return f"{field}: {first['msg']}." if field else f"{first['msg']}."
+
+
+FORMAT = FileFormat(_select, _read)

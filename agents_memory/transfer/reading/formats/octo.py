@@ -14,7 +14,8 @@ from agents_memory.common.problems import Invalid, Problem
 from agents_memory.conversations.working_memory import Checkpoint
 from agents_memory.messages.fields import Fields, as_text
 from agents_memory.transfer.reading.files import File
-from agents_memory.transfer.reading.json_values import BadJson, JsonScanner
+from agents_memory.transfer.reading.formats import FileFormat
+from agents_memory.transfer.reading.json_values import BadJson, JsonScanner, StreamedList
 from agents_memory.transfer.reading.records import (
     Conversation,
     ReadingState,
@@ -30,25 +31,38 @@ _PATH = re.compile(
 )
 
 
-def octo_files(files: list[File]) -> list[File]:
+def _select(files: list[File]) -> list[File]:
     found = [file for file in files if _PATH.fullmatch(file.name)]
-    has_threads = any("threads/" in file.name for file in found)
-    return found if has_threads or (found and '"items"' in found[0].head()) else []
+    if any("threads/" in file.name for file in found):
+        return found
+    # Many other tools have a folder named `users`.
+    if found and '"items"' in found[0].head():
+        return found
+    return []
 
 
-def read_octo(files: list[File], reading: ReadingState) -> Iterator[Record]:
+def _read(files: list[File], reading: ReadingState) -> Iterator[Record]:
     reading.found("Octo folder")
-    paths = [(found, file) for file in files if (found := _PATH.fullmatch(file.name))]
-    has_several_agents = len({path["agent"] for path, _ in paths}) > 1
+    agents = set()
     threads: dict[tuple[str, str], dict[str, File]] = defaultdict(dict)
-    for path, file in paths:
+    people = []
+    for file in files:
+        path = _PATH.fullmatch(file.name)
+        assert path
+        agents.add(path["agent"])
         if path["thread"]:
             threads[path["agent"], path["thread"]][path["part"]] = file
-    readers = [(agent, _thread(unquote(key), parts)) for (agent, key), parts in threads.items()]
-    readers += [(p["agent"], _facts(unquote(p["user"]), file)) for p, file in paths if p["user"]]
-    for agent, records in readers:
-        named = unquote(agent) if has_several_agents and agent else None
-        yield from (replace(record, agent=named) for record in records)
+        else:
+            people.append((path["agent"], path["user"], file))
+
+    def of_agent(agent: str | None, records: Iterator[Record]) -> Iterator[Record]:
+        name = unquote(agent) if agent and len(agents) > 1 else None
+        return (replace(record, agent=name) for record in records)
+
+    for (agent, key), parts in threads.items():
+        yield from of_agent(agent, _read_thread(unquote(key), parts))
+    for agent, user, file in people:
+        yield from of_agent(agent, _read_facts(unquote(user), file))
 
 
 def _object(file: File) -> Fields:
@@ -61,48 +75,62 @@ def _object(file: File) -> Fields:
     return Fields(value)
 
 
-def _thread(key: str, parts: dict[str, File]) -> Iterator[Record]:
-    file = next(iter(parts.values()))
-    conversation = Conversation(
-        file.name.rpartition("/")[0], [], {}, rows=[], is_working_memory=False
-    )
-    try:
-        about = _object(file := parts["thread.json"]) if "thread.json" in parts else Fields({})
-        if "turns.jsonl" in parts:
-            yield from _read_turns(file := parts["turns.jsonl"], conversation)
-    except Problem as problem:  # without its person, it would be filed under the wrong one
-        yield Unreadable(file.place(), str(problem))
-        return
-    conversation.envelope = {
+def _read_thread(key: str, parts: dict[str, File]) -> Iterator[Record]:
+    about = Fields({})
+    if file := parts.get("thread.json"):
+        try:
+            about = _object(file)
+        except Problem as problem:  # without its person, it would be stored under the wrong one
+            yield Unreadable(file.place(), str(problem))
+            return
+    envelope = {
         "id": about.get("thread_key") or key,
         **{name: about.get(name) or None for name in ("user_id", "title", "created_at")},
     }
-    try:
-        if "working.json" in parts:
-            _read_checkpoint(_object(file := parts["working.json"]), conversation)
-    except Problem as problem:
-        yield Unreadable(file.place(), str(problem))
+    folder = next(iter(parts.values())).name.rpartition("/")[0]
+    conversation = Conversation(folder, [], envelope, rows=[], is_working_memory=False)
+    if file := parts.get("turns.jsonl"):
+        try:
+            yield from _read_turns(file, conversation)
+        except Problem as problem:
+            yield Unreadable(file.place(), str(problem))
+            return
+    if file := parts.get("working.json"):
+        try:
+            _read_checkpoint(_object(file), conversation)
+        except Problem as problem:
+            yield Unreadable(file.place(), str(problem))
     yield conversation
 
 
 def _read_turns(file: File, conversation: Conversation) -> Iterator[Unreadable]:
+    """Adds the turns to the conversation, and yields the lines that are not turns."""
+    assert conversation.rows is not None
     with file.text() as text:
         for line, value in JsonScanner(text, ()).values():
-            place, turn = file.place(f"line {line}"), Fields(value)
-            if not isinstance(value, dict):
-                # A list that is yet to be read leaves the scanner where it is.
-                for _ in getattr(value, "items", ()):
-                    pass
-                yield Unreadable(
-                    place, value.problem if isinstance(value, BadJson) else "not a turn."
-                )
-                continue
-            attributes = dict(turn.get("attrs")) if isinstance(turn.get("attrs"), dict) else {}
-            unanswered = attributes.pop("unanswered", None) in (True, "true")
-            said = {name: turn.get(name) for name in ("role", "text")}
-            extras = {"createdAt": turn.get("created_at"), "metadata": attributes}
-            conversation.messages.append({**said, **extras, "unanswered": unanswered})
-            conversation.rows.append(place)  # type: ignore[union-attr]
+            place = file.place(f"line {line}")
+            if isinstance(value, dict):
+                conversation.messages.append(_message(Fields(value)))
+                conversation.rows.append(place)
+            elif isinstance(value, BadJson):
+                yield Unreadable(place, value.problem)
+            else:
+                if isinstance(value, StreamedList):
+                    value.skip()
+                yield Unreadable(place, "not a turn.")
+
+
+def _message(turn: Fields) -> dict[str, Any]:
+    attributes = turn.get("attrs")
+    metadata = dict(attributes) if isinstance(attributes, dict) else {}
+    is_unanswered = metadata.pop("unanswered", None) in (True, "true")
+    return {
+        "role": turn.get("role"),
+        "text": turn.get("text"),
+        "createdAt": turn.get("created_at"),
+        "metadata": metadata,
+        "unanswered": is_unanswered,
+    }
 
 
 def _read_checkpoint(saved: Fields, conversation: Conversation) -> None:
@@ -125,7 +153,7 @@ def _count(value: Any) -> int | None:
     return value if type(value) is int and 0 <= value < limits.LARGEST_COUNT else None
 
 
-def _facts(user: str, file: File) -> Iterator[Record]:
+def _read_facts(user: str, file: File) -> Iterator[Record]:
     try:
         items = _object(file).get("items") or {}
         if not isinstance(items, dict):
@@ -137,3 +165,6 @@ def _facts(user: str, file: File) -> Iterator[Record]:
         item = Fields(value)
         at = item.get("updated_at", "created_at")
         yield WrittenFact(file.place(repr(name[:80])), as_text(item.get("value")), user, at, name)
+
+
+FORMAT = FileFormat(_select, _read)

@@ -17,10 +17,12 @@ from agents_memory.transfer.reading.rows import RowGrouper
 DELIMITERS = ",;\t|"
 ROWS_ABOVE_HEADER = 30
 # Each column's names, the likeliest first, without case, spaces or punctuation.
-COLUMNS = {
+MESSAGE_COLUMNS = {
     "text": "text content message messagetext messagecontent messagebody body utterance msg",
     "role": "role senderrole authorrole sendertype authortype speaker sender author from who "
     "direction type",
+}
+OPTIONAL_COLUMNS = {
     "speaker": "speaker speakername sendername authorname sender author from name",
     "thread": "thread threadid threadkey conversationid conversation convid sessionid session "
     "chatid chat dialogueid dialogid ticketid ticket",
@@ -34,9 +36,9 @@ COLUMNS = {
     "project": "project projectid",
 }
 # The person's column and the assistant's, in a log with an exchange on each row.
-PAIRS = {
-    "said": "usermessage userinput prompt question query input request human user",
-    "answered": "assistantmessage assistantresponse botresponse botmessage response answer reply "
+EXCHANGE_COLUMNS = {
+    "question": "usermessage userinput prompt question query input request human user",
+    "answer": "assistantmessage assistantresponse botresponse botmessage response answer reply "
     "completion output assistant bot ai",
 }
 _CLOCK = re.compile(r"\d\d?(?:[:.]\d\d(?![./\d]\d{4})| ?[ap]\.?m)", re.IGNORECASE)
@@ -51,27 +53,29 @@ class Header:
 
 
 def find_header(head: str) -> Header | None:
+    """Known names show the delimiter too. A sniffer is misled by a title above the header."""
     for delimiter in DELIMITERS:
-        for line, row in islice(split_rows(io.StringIO(head), delimiter), ROWS_ABOVE_HEADER):
-            names = list(map(_plain, row or []))
-            for needed in ({"text": COLUMNS["text"], "role": COLUMNS["role"]}, PAIRS):
-                others = {c: n for c, n in COLUMNS.items() if c not in ("text", "role")}
-                columns = _assign(names, {**needed, **others})
-                if needed.keys() <= columns.keys():
+        for line, cells in islice(split_rows(io.StringIO(head), delimiter), ROWS_ABOVE_HEADER):
+            names = _plain_names(cells or [])
+            for required in (MESSAGE_COLUMNS, EXCHANGE_COLUMNS):
+                columns = _find_columns(names, required | OPTIONAL_COLUMNS)
+                if all(column in columns for column in required):
                     return Header(delimiter, line, names, columns)
     return None
 
 
-def _plain(name: str) -> str:
-    return re.sub(r"\(.*\)|[\W_]", "", name[:100]).lower()
+def _plain_names(cells: list[str]) -> list[str]:
+    return [re.sub(r"\(.*\)|[\W_]", "", cell[:100]).lower() for cell in cells]
 
 
-def _assign(names: list[str], wanted: dict[str, str]) -> dict[str, int]:
+def _find_columns(names: list[str], wanted: dict[str, str]) -> dict[str, int]:
+    """Each column's index: that of its likeliest name which no earlier column has taken."""
     columns: dict[str, int] = {}
-    for column, known in wanted.items():
-        free = (names.index(name) for name in known.split() if name in names)
-        if (index := next((n for n in free if n not in columns.values()), None)) is not None:
-            columns[column] = index
+    for column, usual_names in wanted.items():
+        for name in usual_names.split():
+            if name in names and names.index(name) not in columns.values():
+                columns[column] = names.index(name)
+                break
     return columns
 
 
@@ -81,7 +85,7 @@ def read_table(file: File, header: Header, reading: ReadingState) -> Iterator[Re
     with file.text() as text:
         for line, cells in split_rows(text, header.delimiter):
             place = file.place(f"line {line}")
-            if rows.is_full:
+            if rows.stop_if_full():
                 break
             if cells and line == header.line:
                 _remark_on_unread(cells, header, reading)
@@ -90,9 +94,10 @@ def read_table(file: File, header: Header, reading: ReadingState) -> Iterator[Re
             if cells is None:
                 yield Unreadable(place, "a quote is opened and never closed.")
                 continue
-            if not "".join(cells).strip(" \t\x1a") or list(map(_plain, cells)) == header.names:
+            is_blank = not "".join(cells).strip(" \t\x1a")
+            if is_blank or _plain_names(cells) == header.names:
                 continue
-            if problem := _misfit(cells, header):
+            if problem := _wrong_cell_count(cells, header):
                 yield Unreadable(place, problem)
                 continue
             for message in _messages(cells, header):
@@ -104,7 +109,8 @@ def read_table(file: File, header: Header, reading: ReadingState) -> Iterator[Re
     for record in rows.conversations(file.place(), {}):
         if isinstance(record, Conversation):
             # A log is no evidence of what the model was given.
-            record.is_working_memory = record.is_sorted = False
+            record.is_working_memory = False
+            record.is_sorted = False
         yield record
 
 
@@ -115,9 +121,13 @@ def _remark_on_unread(titles: list[str], header: Header, reading: ReadingState) 
         reading.remark(f"Columns that were not read: {listed}.")
 
 
-def _misfit(cells: list[str], header: Header) -> str | None:
-    needed = max(header.columns.get(name, 0) for name in ("text", "role", "said", "thread"))
-    if len(cells) > needed and not "".join(cells[len(header.names) :]).strip():
+def _wrong_cell_count(cells: list[str], header: Header) -> str | None:
+    """A row may lack optional cells at its end, or have empty ones to spare."""
+    last_needed = max(
+        header.columns.get(name, 0) for name in ("text", "role", "question", "thread")
+    )
+    spare = "".join(cells[len(header.names) :])
+    if len(cells) > last_needed and not spare.strip():
         return None
     hint = "" if len(cells) < len(header.names) else " Check its quotes."
     return f"the row has {counted(len(cells), 'cell')}, and the header {len(header.names)}.{hint}"
@@ -133,14 +143,26 @@ def _unknown_role(name: str) -> str:
 
 
 def _messages(cells: list[str], header: Header) -> list[dict[str, Any]]:
-    cell = {name: cells[index] for name, index in header.columns.items() if index < len(cells)}
-    shared = {name: value.strip() for name, value in cell.items() if value.strip()}
-    day, clock = shared.pop("day", ""), shared.get("timestamp", "")
-    if day and (not clock or _CLOCK.match(clock)):
-        clock = clock if ":" in clock else re.sub(r"(?<=\d)\.(?=\d)", ":", clock)
-        shared["timestamp"] = f"{day} {clock}".strip()
+    row = {name: cells[index] for name, index in header.columns.items() if index < len(cells)}
+    fields = {name: value.strip() for name, value in row.items() if value.strip()}
+    if day := fields.pop("day", ""):
+        fields["timestamp"] = _with_day(fields.get("timestamp", ""), day)
     if "text" in header.columns:
-        return [{"role": "", **shared, "text": cell["text"]}]
-    sides = {"user": "said", "assistant": "answered"}
-    rest = {name: value for name, value in shared.items() if name not in (*PAIRS, "speaker")}
-    return [{**rest, "role": role, "text": cell.get(side, "")} for role, side in sides.items()]
+        return [{"role": "", **fields, "text": row["text"]}]
+    for name in (*EXCHANGE_COLUMNS, "speaker"):
+        fields.pop(name, None)
+    return [
+        {**fields, "role": "user", "text": row["question"]},
+        {**fields, "role": "assistant", "text": row.get("answer", "")},
+    ]
+
+
+def _with_day(time: str, day: str) -> str:
+    """For a table with the date and the time of day in columns of their own."""
+    if not time:
+        return day
+    if not _CLOCK.match(time):  # it has a date already
+        return time
+    if ":" not in time:
+        time = re.sub(r"(?<=\d)\.(?=\d)", ":", time)
+    return f"{day} {time}"
