@@ -1,1 +1,1 @@
-"""Conversations in from files."""
+"""Import, export, backup and restore."""

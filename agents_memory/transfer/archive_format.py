@@ -10,7 +10,8 @@ from agents_memory.agent_settings.configure import Settings
 from agents_memory.common import limits
 from agents_memory.facts.distillers.claim import Traits
 
-FORMAT, VERSION = "memory-console archive", 1
+FORMAT = "memory-console archive"
+VERSION = 1
 MANIFEST = "manifest.json"
 Count = Annotated[int, Field(ge=0, le=limits.LARGEST_COUNT)]
 Scope = Literal["person", "person-all-agents", "project", "agent", "integration", "thread"]
@@ -88,7 +89,7 @@ class ThreadLine(ArchiveLine):
 
 
 class BucketLine(ArchiveLine):
-    """Of a thing in the bucket that a write with these fields would go to."""
+    """Belongs in the bucket that a write with these fields would go to."""
 
     scope: Scope | None = None
     user: str | None = None
@@ -117,7 +118,7 @@ class StatementLine(BucketLine):
 
 
 class CoreLine(BucketLine):
-    """With no scope, of the agent's own block."""
+    """With no scope, it is the agent's own core memory."""
 
     version: Count
     sections: dict[str, str]

@@ -9,7 +9,6 @@ import zipfile
 import zlib
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
@@ -33,7 +32,7 @@ def write_backup(path: Path) -> int:
     """One moment's data, while writes go on. Returns the number of rows."""
     draft = path.with_name(f"{path.name}.{os.getpid()}.tmp")
     try:
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with open(draft, "xb", opener=_open_private) as file:
             with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
                 rows = _dump(archive)
             file.flush()
@@ -47,15 +46,21 @@ def write_backup(path: Path) -> int:
     return rows
 
 
+def _open_private(name: str, flags: int) -> int:
+    return os.open(name, flags, 0o600)
+
+
 @transaction.atomic
 def _dump(archive: zipfile.ZipFile) -> int:
     with connection.cursor() as cursor:
         cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-        tables, rows, at = _columns(), 0, timezone.now()
+        tables = _columns()
+        at = timezone.now()
+        rows = 0
         for table, columns in tables.items():
             with (
                 archive.open(f"{table}.copy", "w", force_zip64=True) as member,
-                cursor.copy(f"COPY {_named(table, columns)} TO STDOUT") as copy,
+                cursor.copy(f"COPY {_quoted(table, columns)} TO STDOUT") as copy,
             ):
                 for row in copy:
                     member.write(row)
@@ -73,10 +78,13 @@ def restore_backup(path: Path) -> int:
             manifest = json.loads(archive.read(MANIFEST))
             if manifest["format"] != FORMAT:
                 raise Invalid(f"{path} is in a format that this version does not read.")
-            _run(f"LOCK TABLE {', '.join(map(_named, _columns()))}")
+            _run(f"LOCK TABLE {', '.join(map(_quoted, _columns()))}")
             known = known_erasures(since=datetime.fromisoformat(manifest["at"]))
             _load(archive, manifest)
-            applied = sum(map(reapply, known))
+            applied = 0
+            for erasure in known:
+                if reapply(erasure):
+                    applied += 1
             _record_everywhere(AuditEntry.Action.CHANGE, "everything, from a backup")
     except OSError as error:
         raise Invalid(f"Cannot read {path}: {error.strerror}.") from None
@@ -87,38 +95,41 @@ def restore_backup(path: Path) -> int:
 
 def _load(archive: zipfile.ZipFile, manifest: Json) -> None:
     graph = MigrationExecutor(connection).loader.graph
-    theirs = {(app, name) for app, name in manifest["migrations"]}
-    if theirs - graph.nodes.keys():
+    backed_up = {(app, name) for app, name in manifest["migrations"]}
+    if backed_up - graph.nodes.keys():
         raise Invalid("This backup is from a later version of Memory Console. Upgrade first.")
     drop_indexes()  # a worker builds them again far faster than they would take the rows
-    _run(f"TRUNCATE {', '.join(map(_named, _columns()))}")
+    _run(f"TRUNCATE {', '.join(map(_quoted, _columns()))}")
     # The tables go back to the backup's day, and its data then comes forward with them.
-    _migrate(
-        (app, max((name for each, name in theirs if each == app), default=None))
-        for app in {app for app, _ in graph.nodes.keys() - theirs}
-    )
+    for app in {app for app, _ in graph.nodes.keys() - backed_up}:
+        names = [name for owner, name in backed_up if owner == app]
+        _migrate_to(app, max(names, default=None))
+    _copy_in(archive, manifest["tables"])
+    _run("SET CONSTRAINTS ALL IMMEDIATE", "SET CONSTRAINTS ALL DEFERRED")
+    for app, name in graph.leaf_nodes():
+        _migrate_to(app, name)
+    _run("ANALYZE")
+
+
+def _copy_in(archive: zipfile.ZipFile, tables: dict[str, list[str]]) -> None:
     present = _columns()
     with connection.cursor() as cursor:
-        for table, columns in manifest["tables"].items():
+        for table, columns in tables.items():
             if set(columns) != set(present[table]):
                 raise Invalid(f"This backup's table {table} does not fit its version.")
             with (
                 archive.open(f"{table}.copy") as member,
-                cursor.copy(f"COPY {_named(table, columns)} FROM STDIN") as copy,
+                cursor.copy(f"COPY {_quoted(table, columns)} FROM STDIN") as copy,
             ):
                 while chunk := member.read(CHUNK_BYTES):
                     copy.write(chunk)
             for sequence in connection.introspection.get_sequences(cursor, table):
-                last = f"SELECT max({_named(sequence['column'])}) FROM {_named(table)}"
-                cursor.execute(f"SELECT setval(%s, ({last}))", [_named(sequence["name"])])
-    _run("SET CONSTRAINTS ALL IMMEDIATE", "SET CONSTRAINTS ALL DEFERRED")
-    _migrate(graph.leaf_nodes())
-    _run("ANALYZE")
+                last = f"SELECT max({_quoted(sequence['column'])}) FROM {_quoted(table)}"
+                cursor.execute(f"SELECT setval(%s, ({last}))", [_quoted(sequence["name"])])
 
 
-def _migrate(targets: Any) -> None:
-    for target in list(targets):
-        MigrationExecutor(connection).migrate([target])
+def _migrate_to(app: str, migration: str | None) -> None:
+    MigrationExecutor(connection).migrate([(app, migration)])
 
 
 def _columns() -> dict[str, list[str]]:
@@ -131,9 +142,11 @@ def _columns() -> dict[str, list[str]]:
         }
 
 
-def _named(name: str, columns: list[str] | None = None) -> str:
+def _quoted(name: str, columns: list[str] | None = None) -> str:
     quote = connection.ops.quote_name
-    return quote(name) + (f" ({', '.join(map(quote, columns))})" if columns else "")
+    if not columns:
+        return quote(name)
+    return f"{quote(name)} ({', '.join(map(quote, columns))})"
 
 
 def _run(*statements: str) -> None:

@@ -1,4 +1,4 @@
-"""Imports a source record by record. A bad one is reported, and the rest go in."""
+"""Imports files record by record. A bad one is reported, and the rest go in."""
 
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -11,8 +11,8 @@ from zoneinfo import ZoneInfo, available_timezones
 from django.db import DataError, IntegrityError, transaction
 
 from agents_memory.common.problems import Invalid, Problem
+from agents_memory.tenancy import audit
 from agents_memory.tenancy.access import Access
-from agents_memory.tenancy.audit import Action, record
 from agents_memory.transfer.reading.detect import DetectedFiles
 from agents_memory.transfer.reading.formats.archive import ArchiveRecord
 from agents_memory.transfer.reading.records import (
@@ -33,8 +33,10 @@ from agents_memory.transfer.storing.run import Counts, ImportRun, NeedsAgent
 
 # Told the share of the work that is done, and what has come of it so far.
 Progress = Callable[[float, Report], None]
-PREVIEW_RECORDS, PREVIEW_ROWS, PREVIEW_SAMPLES = 100, 5000, 3
-# Of the time that a record takes. The rest is reading.
+PREVIEW_RECORDS = 100
+PREVIEW_ROWS = 5000
+PREVIEW_SAMPLES = 3
+# Storing takes this share of a record's time, and reading the rest.
 STORING_SHARE = 0.9
 _STORES: dict[type[Record], Callable[[ImportRun, Any], Counts]] = {
     Conversation: store_conversation,
@@ -67,64 +69,72 @@ class PreviewRecord:
 
 def import_files(
     access: Access,
-    source: DetectedFiles,
+    detected: DetectedFiles,
     options: Options,
     *,
     is_dry_run: bool = False,
     progress: Progress = lambda share, report: None,
 ) -> Report:
-    with _run(access, source, options, is_dry_run=is_dry_run) as run:
-        total, read = max(sum(file.size for file in source.files), 1), 0
+    with _import_run(access, detected, options, is_dry_run=is_dry_run) as run:
+        total_bytes = max(sum(file.size for file in detected.files), 1)
+        bytes_read = 0
 
         def advance(size: int) -> None:
-            nonlocal read
-            read += size
-            held = 1 - (run.reading.items_passed_on + 1) / (run.reading.items_read + 1)
+            nonlocal bytes_read
             # Bytes that were just read are not parsed yet, so they count from the next call.
-            progress(min((read - size) / total, 1) * (1 - STORING_SHARE * held), run.report)
+            share_read = min(bytes_read / total_bytes, 1)
+            bytes_read += size
+            share_waiting = 1 - (run.reading.items_passed_on + 1) / (run.reading.items_read + 1)
+            progress(share_read * (1 - STORING_SHARE * share_waiting), run.report)
 
-        counted = [replace(file, progress=advance) for file in source.files]
-        for each in replace(source, files=counted).records(run.reading):
-            if not _store(run, each):
+        tracked = [replace(file, progress=advance) for file in detected.files]
+        for record in replace(detected, files=tracked).records(run.reading):
+            _store(run, record)
+            if run.report.is_stopped:
                 break
             advance(0)
     if not is_dry_run:
-        record(access, Action.CHANGE, "imported a file", agent=options.agent, user=options.user)
+        audit.record(
+            access, audit.Action.CHANGE, "imported a file", agent=options.agent, user=options.user
+        )
     return run.report
 
 
 def preview_files(
-    access: Access, source: DetectedFiles, options: Options
+    access: Access, detected: DetectedFiles, options: Options
 ) -> tuple[Report, list[PreviewRecord]]:
-    """A dry run of the first records, which takes a moment however large the source is."""
-    with _run(access, source, options, is_dry_run=True, most_rows=PREVIEW_ROWS) as run:
-        records = source.records(run.reading)
-        shown: list[PreviewRecord] = []
-        for each in islice(records, PREVIEW_RECORDS):
-            if not _store(run, each):
+    """A dry run of the first records, which takes a moment however large the files are."""
+    with _import_run(access, detected, options, is_dry_run=True, most_rows=PREVIEW_ROWS) as run:
+        records = detected.records(run.reading)
+        samples: list[PreviewRecord] = []
+        for record in islice(records, PREVIEW_RECORDS):
+            _store(run, record)
+            if run.report.is_stopped:
                 break
-            if len(shown) < PREVIEW_SAMPLES and not isinstance(each, Unreadable):
-                shown.append(_shown(run, each))
-        else:
-            run.reading.is_partial |= next(records, None) is not None
-    return run.report, shown
+            if len(samples) < PREVIEW_SAMPLES and not isinstance(record, Unreadable):
+                samples.append(_preview(run, record))
+        if not run.report.is_stopped and next(records, None) is not None:
+            run.reading.is_partial = True
+    return run.report, samples
 
 
-def _shown(run: ImportRun, each: Record) -> PreviewRecord:
+def _preview(run: ImportRun, record: Record) -> PreviewRecord:
     with suppress(Problem):  # the report has it
-        if isinstance(each, WrittenFact):
-            return PreviewRecord(each, run.person(each.user), run.time_parser.parse(each.at, ""))
-        if isinstance(each, Conversation):
-            times = (stated_time(item)[1] for item in (*each.messages, each.envelope))
+        if isinstance(record, WrittenFact):
+            return PreviewRecord(
+                record, run.person(record.user), run.time_parser.parse(record.at, "")
+            )
+        if isinstance(record, Conversation):
+            times = (stated_time(item)[1] for item in (*record.messages, record.envelope))
             at = run.time_parser.parse(next(filter(None, times), None), "")
-            return PreviewRecord(each, person_of(run, each), at)
-    return PreviewRecord(each)
+            return PreviewRecord(record, person_of(run, record), at)
+    return PreviewRecord(record)
 
 
 @contextmanager
-def _run(
+def _import_run(
     access: Access,
-    source: DetectedFiles,
+    detected: DetectedFiles,
     options: Options,
     *,
     is_dry_run: bool,
@@ -139,42 +149,41 @@ def _run(
     time_parser = TimeParser(
         ZoneInfo(options.time_zone),
         options.date_order,
-        lambda: islice(source.records(ReadingState(assistants, most_rows)), most_rows),
+        lambda: islice(detected.records(ReadingState(assistants, most_rows)), most_rows),
         reading.remark,
     )
     agent = access.agent_name(options.agent) if options.agent else None
     run = ImportRun(access, agent, access.user(options.user), is_dry_run, time_parser, reading)
     with closing(run.seen_threads):
         yield run
-    run.report.formats, run.report.remarks = list(reading.formats), list(reading.remarks)
+    run.report.formats = list(reading.formats)
+    run.report.remarks = list(reading.remarks)
     run.report.is_partial = reading.is_partial
     if not (run.report.counts or run.report.refused or run.report.remarks):
         run.report.refuse("", "It holds no conversations or facts.")
 
 
-def _store(run: ImportRun, each: Record) -> bool:
-    """Returns whether to go on."""
-    if isinstance(each, Unreadable):
-        run.report.refuse(each.place, each.problem)
-        return True
+def _store(run: ImportRun, record: Record) -> None:
+    if isinstance(record, Unreadable):
+        run.report.refuse(record.place, record.problem)
+        return
     run.access.known_agents.clear()  # the last record's may have been rolled back
     try:
         with transaction.atomic():
-            counts = _STORES[type(each)](run, each)
+            counts = _STORES[type(record)](run, record)
             # Record by record, so that a dry run holds no lock for long.
             transaction.set_rollback(run.is_dry_run)
         run.report.count(**counts)
     except AmbiguousDate as problem:
-        is_placed = isinstance(each, Conversation) and each.rows
-        run.report.refuse("" if is_placed else each.place, f"{problem} The import stopped here.")
+        names_its_row = isinstance(record, Conversation) and bool(record.rows)
+        place = "" if names_its_row else record.place
+        run.report.refuse(place, f"{problem} The import stopped here.")
         run.report.is_stopped = True
-        return False
     except NeedsAgent:
         raise
     except Problem as problem:
-        run.report.refuse(each.place, problem)
+        run.report.refuse(record.place, problem)
     except (DataError, IntegrityError) as error:
         run.report.refuse(
-            each.place, f"the database refused it ({type(error.__cause__).__name__})."
+            record.place, f"the database refused it ({type(error.__cause__).__name__})."
         )
-    return True

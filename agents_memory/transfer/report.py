@@ -41,7 +41,7 @@ class Report:
     # The first few of `refused`, each with its place.
     problems: list[str] = field(default_factory=list)
     refused: int = 0
-    # Only the start of the source was read.
+    # Only the start of the files was read.
     is_partial: bool = False
     # It met a question that only an option can answer.
     is_stopped: bool = False

@@ -16,7 +16,8 @@ class Command(BaseCommand):
         failures = 0
         for finding in examine():
             self.stdout.write(str(finding))
-            failures += finding.is_failure
+            if finding.is_failure:
+                failures += 1
         if failures:
             raise CommandError(f"{failures} of the checks failed. Mend the first one first.")
         return "All is well."

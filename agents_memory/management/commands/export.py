@@ -25,14 +25,16 @@ class Command(MemoryCommand):
 
     def handle(self, **options: Any) -> None:
         access = Access(one(Integration.objects.all(), "integration", name=options["integration"]))
-        folder, chosen = options["folder"], {name: options[name] for name in ("agent", "user")}
+        folder, agent, user = options["folder"], options["agent"], options["user"]
         if options["format"] == "workspace":
-            files = export_workspace(access, folder, **chosen, project=options["project"])
+            files = export_workspace(
+                access, folder, agent=agent, user=user, project=options["project"]
+            )
             written = counted(len(files), "Markdown file")
         elif options["project"]:
             raise CommandError("--project goes with --format workspace.")
         else:
-            lines = export_archive(access, folder, **chosen)
+            lines = export_archive(access, folder, agent=agent, user=user)
             nouns = {"agents": "agent", "threads": "conversation", "facts": "fact"}
             written = ", ".join(counted(lines[f"{name}.jsonl"], nouns[name]) for name in nouns)
         self.stdout.write(f"Wrote {written} to {folder}.")

@@ -62,20 +62,17 @@ class Command(MemoryCommand):
                 bar.miniters = 0
                 bar.update(share - bar.n)
 
-            source, integration = detect(files), ensure_integration(given["integration"])
+            detected = detect(files)
+            access = Access(ensure_integration(given["integration"]))
             report = import_files(
-                Access(integration), source, options, is_dry_run=is_dry_run, progress=progress
+                access, detected, options, is_dry_run=is_dry_run, progress=progress
             )
             bar.update(1 - bar.n)
             if is_dry_run:
                 transaction.set_rollback(True)
         self.stdout.write(_summary(report, is_dry_run))
         if report.refused:
-            more = report.refused - PROBLEMS_SHOWN
-            lines = [*report.problems[:PROBLEMS_SHOWN], *[f"and {more:,} more"] * (more > 0)]
-            raise CommandError(
-                "\n  ".join([f"{counted(report.refused, 'record')} refused:", *lines])
-            )
+            raise CommandError(_refusals(report))
 
 
 @contextmanager
@@ -96,10 +93,17 @@ def _files(path: Path) -> Iterator[list[File]]:
 
 
 def _summary(report: Report, is_dry_run: bool) -> str:
-    lines = [
-        f"Read {', '.join(report.read) or 'nothing'}"
-        + f" ({', '.join(report.formats)})" * bool(report.formats),
-        f"{'Would store' if is_dry_run else 'Stored'} {', '.join(report.stored) or 'nothing'}",
-        f"Skipped {'; '.join(report.skipped) or 'nothing'}",
-    ]
-    return "\n".join([*(f"{line}." for line in lines), *report.remarks])
+    read = ", ".join(report.read) or "nothing"
+    if report.formats:
+        read += f" ({', '.join(report.formats)})"
+    stored = ", ".join(report.stored) or "nothing"
+    skipped = "; ".join(report.skipped) or "nothing"
+    verb = "Would store" if is_dry_run else "Stored"
+    return "\n".join([f"Read {read}.", f"{verb} {stored}.", f"Skipped {skipped}.", *report.remarks])
+
+
+def _refusals(report: Report) -> str:
+    lines = [f"{counted(report.refused, 'record')} refused:", *report.problems[:PROBLEMS_SHOWN]]
+    if report.refused > PROBLEMS_SHOWN:
+        lines.append(f"and {report.refused - PROBLEMS_SHOWN:,} more")
+    return "\n  ".join(lines)

@@ -17,13 +17,15 @@ class Command(MemoryCommand):
             keys = keys.filter(integration__name=options["integration"])
         for key in keys:
             pins = {"agent": key.agent, "user": key.user, "project": key.project}
+            if key.revoked_at:
+                state = f"revoked {key.revoked_at:%F}"
+            else:
+                state = f"created {key.created_at:%F}"
             columns = [
                 key.prefix,
                 key.integration.name,
                 ",".join(key.scopes),
                 " ".join(f"{kind}={pin}" for kind, pin in pins.items() if pin) or "-",
-                f"revoked {key.revoked_at:%F}"
-                if key.revoked_at
-                else f"created {key.created_at:%F}",
+                state,
             ]
             self.stdout.write("\t".join(columns))

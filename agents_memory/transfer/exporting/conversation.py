@@ -28,18 +28,19 @@ def as_json(thread: Thread) -> Iterator[str]:
             "unanswered": turn.marked_unanswered,
         }
         stated = {name: value for name, value in extras.items() if value}
-        yield f"{',' * (turn.seq > 1)}\n  {_json(message | stated)}"
+        separator = "," if turn.seq > 1 else ""
+        yield f"{separator}\n  {_json(message | stated)}"
     yield "\n]}\n"
 
 
 def as_markdown(thread: Thread) -> Iterator[str]:
     """Each turn is a quotation, so that no text can pass for another turn's heading."""
-    yield f"# {_inline(thread.heading)}\n\n"
+    yield f"# {_escaped(thread.heading)}\n\n"
     about = {"Agent": thread.agent.name, "Person": thread.user, "Project": thread.project}
-    yield from (f"- {name}: {_inline(value)}\n" for name, value in about.items() if value)
+    yield from (f"- {name}: {_escaped(value)}\n" for name, value in about.items() if value)
     for turn in _turns(thread):
         speaker = turn.speaker or ("Person" if turn.role == Turn.Role.USER else "Agent")
-        yield f"\n## {turn.seq}. {_inline(speaker)}, {turn.at:%Y-%m-%d %H:%M} UTC\n\n"
+        yield f"\n## {turn.seq}. {_escaped(speaker)}, {turn.at:%Y-%m-%d %H:%M} UTC\n\n"
         yield "".join(f"> {line}\n" for line in turn.text.splitlines())
 
 
@@ -52,5 +53,5 @@ def _json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _inline(text: str) -> str:
+def _escaped(text: str) -> str:
     return re.sub(r"([\\`*\[\]<>])", r"\\\1", " ".join(text.split()))

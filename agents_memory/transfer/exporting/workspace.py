@@ -25,13 +25,16 @@ def export_workspace(
         files = _files(owner, buckets)
         (draft / "memory/daily").mkdir(parents=True)
         for name, text in files.items():
-            (draft / name).write_text(text and f"{text}\n", encoding="utf-8")
+            (draft / name).write_text(f"{text}\n" if text else "", encoding="utf-8")
     record(access, Action.EXPORT, "workspace", agent=owner.name, user=user)
     return list(files)
 
 
 def _agent(access: Access, name: str | None) -> Agent:
-    agents = list(access.agents().filter(**{"name": name} if name else {})[:2])
+    candidates = access.agents()
+    if name:
+        candidates = candidates.filter(name=name)
+    agents = list(candidates[:2])
     if not agents:
         raise NotFound(f"There is no agent {name!r}." if name else "There are no agents.")
     if len(agents) > 1:
@@ -41,8 +44,8 @@ def _agent(access: Access, name: str | None) -> Agent:
 
 def _buckets(access: Access, agent: Agent, user: str | None, project: str | None) -> list[Bucket]:
     """What recall reads: the scope's bucket, and the person's own."""
-    wanted = find_bucket(access, agent, user=user, project=project)
-    found = Bucket.objects.filter(wanted) | access.people(agent.name).filter(user=user or "")
+    in_scope = find_bucket(access, agent, user=user, project=project)
+    found = Bucket.objects.filter(in_scope) | access.people(agent.name).filter(user=user or "")
     if buckets := list(found.order_by("pk")):
         return buckets
     if user or project:
@@ -52,8 +55,8 @@ def _buckets(access: Access, agent: Agent, user: str | None, project: str | None
 
 def _files(agent: Agent, buckets: list[Bucket]) -> dict[str, str]:
     sections = [pair for bucket in buckets for pair in Block(agent, bucket).sections.items()]
-    profile = [pair for pair in sections if pair[0].lower() in PROFILE_SECTIONS]
-    core = [pair for pair in sections if pair not in profile]
+    profile = [(name, text) for name, text in sections if name.lower() in PROFILE_SECTIONS]
+    core = [(name, text) for name, text in sections if name.lower() not in PROFILE_SECTIONS]
     facts = having_status(Fact.objects.filter(bucket__in=buckets), "current")
     lines = (
         _bullet(fact) for fact in facts.select_related("bucket").order_by("valid_from", "text")
@@ -62,10 +65,7 @@ def _files(agent: Agent, buckets: list[Bucket]) -> dict[str, str]:
         core.append(("Facts", listed))
     days = defaultdict(list)
     for digest in Digest.objects.filter(bucket__in=buckets).exclude(text="").order_by("day", "pk"):
-        listed = "\n".join(f"- {line}" for line in digest.text.split("\n"))
-        days[f"memory/daily/{digest.day}.md"].append(
-            listed if digest.model == "local" else digest.text
-        )
+        days[f"memory/daily/{digest.day}.md"].append(_digest_text(digest))
     return {
         "system.md": _document(list(Block(agent).sections.items()), "system"),
         "user.md": _document(profile, "profile"),
@@ -74,10 +74,17 @@ def _files(agent: Agent, buckets: list[Bucket]) -> dict[str, str]:
     }
 
 
-def _document(sections: list[tuple[str, str]], own: str) -> str:
-    """The section that an import makes of this file needs no heading."""
-    ordered = sorted(sections, key=lambda pair: pair[0] != own)
-    return "\n\n".join(text if name == own else f"## {name}\n\n{text}" for name, text in ordered)
+def _digest_text(digest: Digest) -> str:
+    if digest.model != "local":
+        return digest.text
+    return "\n".join(f"- {line}" for line in digest.text.split("\n"))
+
+
+def _document(sections: list[tuple[str, str]], main_section: str) -> str:
+    """The section that an import makes of this file comes first, and needs no heading."""
+    main = [text for name, text in sections if name == main_section]
+    others = [f"## {name}\n\n{text}" for name, text in sections if name != main_section]
+    return "\n\n".join(main + others)
 
 
 def _bullet(fact: Fact) -> str:

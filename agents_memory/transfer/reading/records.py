@@ -12,7 +12,7 @@ from agents_memory.conversations.working_memory import Checkpoint
 class Record:
     # Where it is in the file, for messages.
     place: str
-    # Set where the source holds several agents.
+    # Set where the files hold several agents.
     agent: str | None = field(default=None, kw_only=True)
 
 

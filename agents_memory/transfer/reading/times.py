@@ -59,7 +59,7 @@ def stated_time(item: Any) -> tuple[str, Any]:
 class TimeParser:
     zone: tzinfo
     order: str | None
-    # Reads the source once more, should a date need the others to settle it.
+    # Reads the files once more, should a date need the others to settle it.
     records: Callable[[], Iterable[Record]]
     remark: Callable[[str], None]
 

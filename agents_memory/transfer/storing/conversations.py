@@ -19,7 +19,8 @@ from agents_memory.transfer.storing.run import Counts, ImportRun
 
 
 def store_conversation(run: ImportRun, conversation: Conversation) -> Counts:
-    agent, envelope = run.agent_of(conversation), Fields(conversation.envelope)
+    agent = run.agent_of(conversation)
+    envelope = Fields(conversation.envelope)
     drafts, refused = draft_conversation(run, conversation)
     user = person_of(run, conversation)
     counts = {"conversations": 1, "messages": len(conversation.messages)}
@@ -43,13 +44,14 @@ def store_conversation(run: ImportRun, conversation: Conversation) -> Counts:
             "Importing with --user gives them one."
         )
     if is_new and not drafts and (started := start_of(run, conversation)):
-        thread.created_at = thread.last_activity_at = started
+        thread.created_at = started
+        thread.last_activity_at = started
         thread.save()
     if not run.is_dry_run:
         store_turns(run.access, thread, new, title=title)
         file_thread(thread)
     return counts | {
-        "threads": is_new,
+        "threads": 1 if is_new else 0,
         "turns": len(new),
         "known_turns": len(drafts) - len(new),
         "other_messages": len(conversation.messages) - len(drafts) - refused,
@@ -79,8 +81,10 @@ def _store_checkpoint(
     if checkpoint is None:
         return {}
     current = WorkingMemory.objects.filter(thread=thread).defer("payload").first()
+    is_agents_own = current is not None and current.origin == WorkingMemory.Origin.AGENT
     # If one was saved and none is left, the agent has cleared it on purpose.
-    if current.origin == WorkingMemory.Origin.AGENT if current else thread.checkpoint_count:
+    was_cleared = current is None and thread.checkpoint_count > 0
+    if is_agents_own or was_cleared:
         return {"agents_checkpoints": 1}
     if len(checkpoint.payload) > limits.WORKING_MEMORY_BYTES:
         return {"large_checkpoints": 1}
@@ -97,7 +101,7 @@ def _is_later(checkpoint: Checkpoint, current: WorkingMemory, *, has_grown: bool
     if checkpoint.at:
         return checkpoint.at > current.updated_at
     stored = bytes(current.payload)
-    # A list can also grow by tool calls alone.
-    return stored != checkpoint.payload and (
-        has_grown or checkpoint.payload.startswith(stored[:-1])
-    )
+    if checkpoint.payload == stored:
+        return False
+    # A list can also grow by tool calls alone. It then differs only from its closing bracket on.
+    return has_grown or checkpoint.payload.startswith(stored[:-1])

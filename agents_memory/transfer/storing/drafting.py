@@ -22,47 +22,60 @@ def start_of(run: ImportRun, conversation: Conversation) -> datetime | None:
 
 def draft_conversation(run: ImportRun, conversation: Conversation) -> tuple[list[Draft], int]:
     """With the number of rows that were refused. Any other conversation goes in whole or not."""
-    found, refused = [], 0
+    numbered = []
+    refused = 0
     for index, item in enumerate(conversation.messages):
         row = conversation.rows[index] if conversation.rows else None
         try:
             if draft := _draft(run, item, row or f"messages[{index}]", conversation.has_ids):
-                found.append((Fields(item).text("seq"), draft))
+                numbered.append((Fields(item).text("seq"), draft))
         except Problem as problem:
             if row is None or isinstance(problem, AmbiguousDate):
                 raise
             run.report.refuse("", problem)
             refused += 1
-    drafts = [draft for _, draft in found] if conversation.is_sorted else _in_order(found)
+    drafts = [draft for _, draft in numbered] if conversation.is_sorted else _in_order(numbered)
     if conversation.is_working_memory and drafts and drafts[0].text.startswith(SUMMARY_HEADING):
         del drafts[0]
+    _drop_ids_unless_unique(drafts)
+    _fill_in_times(run, drafts, start_of(run, conversation))
+    return drafts, refused
 
+
+def _drop_ids_unless_unique(drafts: list[Draft]) -> None:
     ids = {draft.client_id for draft in drafts}
-    has_ids = None not in ids and len(ids) == len(drafts)
-    time = start_of(run, conversation) or next((draft.at for draft in drafts if draft.at), None)
-    if drafts and time is None:
+    if None in ids or len(ids) < len(drafts):
+        for draft in drafts:
+            draft.client_id = None
+
+
+def _fill_in_times(run: ImportRun, drafts: list[Draft], started: datetime | None) -> None:
+    """A turn with no time takes that of the one before it."""
+    previous = started or next((draft.at for draft in drafts if draft.at), None)
+    if drafts and previous is None:
         run.reading.remark("Some conversations give no time, so they are dated by the import.")
     for draft in drafts:
-        draft.at = time = draft.at or time
-        draft.client_id = draft.client_id if has_ids else None
-    return drafts, refused
+        if draft.at is None:
+            draft.at = previous
+        previous = draft.at
 
 
 def _draft(run: ImportRun, item: Any, place: str, has_id: bool) -> Draft | None:
     """Any refusal names the message's place and field as the file has them."""
     prefix = place + ("." if place.endswith("]") else ": ")
-    name, time = stated_time(item)
+    time_field, time = stated_time(item)
     if isinstance(item, dict):
-        keeps_id = has_id or item.get("type") == "constructor"
+        keeps_id = has_id or item.get("type") == "constructor"  # LangChain's, for its class
         item = {**item, "at": None, "id": item.get("id") if keeps_id else None}
     try:
         drafts = draft_turns([item], "")
     except Problem as problem:
-        name, _, detail = str(problem).removeprefix("[0]").partition(": ")
-        raise Invalid(detail, field=(prefix + name.lstrip(".")).rstrip(".: ")) from None
+        # It reads "[0].role: must be...", or "[0]: must be..." for the message as a whole.
+        field, _, detail = str(problem).removeprefix("[0]").partition(": ")
+        raise Invalid(detail, field=(prefix + field.lstrip(".")).rstrip(".: ")) from None
     if not drafts:
         return None
-    return replace(drafts[0], place=place, at=run.time_parser.parse(time, prefix + name))
+    return replace(drafts[0], place=place, at=run.time_parser.parse(time, prefix + time_field))
 
 
 def _in_order(numbered: list[tuple[str, Draft]]) -> list[Draft]:

@@ -18,30 +18,33 @@ EDITOR = "import"
 _NO_PERSON = "it names no person. Say whose it is with --user."
 
 
-def store_fact(run: ImportRun, memory: WrittenFact) -> Counts:
-    agent, user = run.agent_of(memory), run.person(memory.user)
-    text, at = (
-        limits.clean_text(memory.text, "text").strip(),
-        run.time_parser.parse(memory.at, "its time"),
-    )
-    thread = None if user or memory.thread is None else limits.clean_thread_key(memory.thread)
+def store_fact(run: ImportRun, fact: WrittenFact) -> Counts:
+    agent = run.agent_of(fact)
+    user = run.person(fact.user)
+    text = limits.clean_text(fact.text, "text").strip()
+    at = run.time_parser.parse(fact.at, "its time")
+    thread = None
+    if not user and fact.thread is not None:
+        thread = limits.clean_thread_key(fact.thread)
     if run.was_erased(agent, key=thread, user=user) or was_forgotten(
         run.access.integration, agent=agent, user=user, text=text, at=at
     ):
         return {"memories": 1, "erased_facts": 1}
     if not (user or thread):
-        _bucket(run, ensure_agent(run.access, agent))
+        _bucket(run, ensure_agent(run.access, agent))  # refuses unless the scope is a shared one
     _, is_new = store_statement(
         run.access,
         agent=agent,
         text=text,
-        name=memory.name,
+        name=fact.name,
         user=user,
         thread=thread,
         at=at,
-        source_id=memory.source_id or "",
+        source_id=fact.source_id or "",
     )
-    return {"memories": 1, "facts" if is_new else "known_facts": 1}
+    if not is_new:
+        return {"memories": 1, "known_facts": 1}
+    return {"memories": 1, "facts": 1}
 
 
 def store_section(run: ImportRun, section: CoreSection) -> Counts:
@@ -55,7 +58,8 @@ def store_section(run: ImportRun, section: CoreSection) -> Counts:
     if any(version.sections.get(section.name) == text for version in block.versions):
         return {"documents": 1, "known_documents": 1}
     sections = block.sections | {section.name: text}
-    if agent.core_max_tokens < (tokens := block.tokens_with(sections)) <= limits.CORE_TOKENS:
+    tokens = block.tokens_with(sections)
+    if agent.core_max_tokens < tokens <= limits.CORE_TOKENS:
         wider = Settings.model_validate({"core_max_tokens": tokens})
         block.agent = configure_agent(run.access, agent=name, settings=wider)
         run.reading.remark("The agent's core_max_tokens is raised, so that core memory fits whole.")
@@ -69,7 +73,9 @@ def store_note(run: ImportRun, note: DailyNote) -> Counts:
         return {"documents": 1, "erased_documents": 1}
     agent = ensure_agent(run.access, name)
     is_new = write_note(agent, _bucket(run, agent), note.day, limits.clean_text(note.text, "text"))
-    return {"documents": 1, "digests" if is_new else "known_documents": 1}
+    if not is_new:
+        return {"documents": 1, "known_documents": 1}
+    return {"documents": 1, "digests": 1}
 
 
 def _bucket(run: ImportRun, agent: Agent) -> Bucket:

@@ -19,27 +19,29 @@ LATER_PERIOD = timedelta(days=1)
 
 
 def derive_key(
-    run: ImportRun, agent: str, user: str | None, drafts: list[Draft], whole: Any
+    run: ImportRun, agent: str, user: str | None, drafts: list[Draft], messages: list[Any]
 ) -> str:
     """For a conversation with no id: a hash of its turns as they were when first imported.
 
     One that has grown since is found by the hash of each of its beginnings.
     """
-    digest, keys = hashlib.sha256(json.dumps(user).encode()), []
-    said = [[each.role, each.text, str(each.at)] for each in drafts[:TURNS_IN_KEY]]
-    for part in said or [whole]:
-        digest.update(json.dumps(part, sort_keys=True).encode())
-        keys.append(f"import-{digest.hexdigest()[:16]}")
+    hashed = hashlib.sha256(json.dumps(user).encode())
+
+    def hash_next(part: Any) -> str:
+        hashed.update(json.dumps(part, sort_keys=True).encode())
+        return f"import-{hashed.hexdigest()[:16]}"
+
+    turns = [[draft.role, draft.text, str(draft.at)] for draft in drafts[:TURNS_IN_KEY]]
+    keys = [hash_next(turn) for turn in turns] if turns else [hash_next(messages)]
     # Two conversations in one file may begin alike, or differ in their tool calls alone.
     # Each has a thread of its own.
-    digest.update(json.dumps(whole, sort_keys=True).encode())
-    if run.seen_threads.has(agent, keys[-1]) and not run.seen_threads.has(
-        agent, keys[-1], digest.hexdigest()
-    ):
-        keys[-1] = f"import-{digest.hexdigest()[:16]}"
-    key = _stored_key(run, agent, keys, drafts) or f"import-{digest.hexdigest()[:16]}"
-    run.seen_threads.add(agent, key)
-    run.seen_threads.add(agent, key, digest.hexdigest())
+    exact_key = hash_next(messages)
+    seen = run.seen_threads
+    if seen.has(agent, keys[-1]) and not seen.has(agent, keys[-1], exact_key):
+        keys[-1] = exact_key
+    key = _stored_key(run, agent, keys, drafts) or exact_key
+    seen.add(agent, key)
+    seen.add(agent, key, exact_key)
     return key
 
 
@@ -61,48 +63,61 @@ def _stored_key(run: ImportRun, agent: str, keys: list[str], drafts: list[Draft]
 
 def new_drafts(thread: Thread, drafts: list[Draft], *, are_rows: bool = False) -> list[Draft]:
     """Refuses what does not continue the thread: mixing two conversations is never undone."""
-    if not (thread.turn_count and drafts):
+    if thread.turn_count == 0 or not drafts:
         return drafts
-    ids = set(thread.turns.exclude(client_id=None).values_list("client_id", flat=True))
-    if any(draft.client_id in ids for draft in drafts) and all(d.client_id for d in drafts):
+    stored_ids = set(thread.turns.exclude(client_id=None).values_list("client_id", flat=True))
+    all_have_ids = all(draft.client_id for draft in drafts)
+    if all_have_ids and any(draft.client_id in stored_ids for draft in drafts):
         # An edited or regenerated message begins a branch, which follows what was said before.
-        return [draft for draft in drafts if draft.client_id not in ids]
-    if (seq := _first_difference(thread, drafts)) is None and not (
-        are_rows and _is_a_later_stretch(thread, drafts)
-    ):
+        return [draft for draft in drafts if draft.client_id not in stored_ids]
+
+    differing_seq = _first_difference(thread, drafts)
+    is_later_log = are_rows and _starts_much_later(thread, drafts)
+    if differing_seq is None and not is_later_log:
         return drafts[thread.turn_count :]
-    if are_rows and (rows := _other_rows(thread, drafts)) is not None:
+    if are_rows and (rows := _new_rows(thread, drafts)) is not None:
         return rows
     raise Conflict(
-        f"a thread with this id exists, and its turn {seq or 1} says something else. "
+        f"a thread with this id exists, and its turn {differing_seq or 1} says something else. "
         "Give the conversation another id, or import it for another agent."
     )
 
 
 def _first_difference(thread: Thread, drafts: list[Draft]) -> int | None:
     stored = thread.turns.order_by("seq").values_list("seq", "fingerprint")[: len(drafts)]
-    pairs = zip(stored, drafts, strict=False)
-    return next((seq for (seq, known), d in pairs if known != fingerprint(d.role, d.text)), None)
+    for (seq, stored_fingerprint), draft in zip(stored, drafts, strict=False):
+        if stored_fingerprint != fingerprint(draft.role, draft.text):
+            return seq
+    return None
 
 
-def _is_a_later_stretch(thread: Thread, drafts: list[Draft]) -> bool:
+def _starts_much_later(thread: Thread, drafts: list[Draft]) -> bool:
     """The next period's log may open with the same words as the first."""
-    return bool(drafts[0].at and drafts[0].at > thread.created_at + LATER_PERIOD)
+    start = drafts[0].at
+    return start is not None and start > thread.created_at + LATER_PERIOD
 
 
-def _other_rows(thread: Thread, drafts: list[Draft]) -> list[Draft] | None:
-    """Of a log in which a refused row was mended, or which covers a later period."""
+def _new_rows(thread: Thread, drafts: list[Draft]) -> list[Draft] | None:
+    """For a log in which a refused row was mended, or which covers a later period.
+
+    None if it is neither, and so may be another conversation.
+    """
     is_timed = all(draft.at for draft in drafts)
     stored = list(thread.turns.values_list("fingerprint", "at"))
-    left = Counter((known, at if is_timed else None) for known, at in stored)
+    unmatched = Counter((known, at if is_timed else None) for known, at in stored)
     new = []
     for draft in drafts:
-        mark = (fingerprint(draft.role, draft.text), draft.at if is_timed else None)
-        if left[mark]:
-            left[mark] -= 1
+        identity = (fingerprint(draft.role, draft.text), draft.at if is_timed else None)
+        if unmatched[identity] > 0:
+            unmatched[identity] -= 1
         else:
             new.append(draft)
-    last = max(at for _, at in stored)
-    is_same = thread.user is not None or len(new) < len(drafts)
-    follows = is_same and all(draft.at and draft.at >= last for draft in new)
-    return new if follows or not new or not left.total() else None
+    holds_every_stored_turn = unmatched.total() == 0
+    if not new or holds_every_stored_turn:
+        return new
+
+    last_stored_at = max(at for _, at in stored)
+    is_related = thread.user is not None or len(new) < len(drafts)
+    if is_related and all(draft.at and draft.at >= last_stored_at for draft in new):
+        return new
+    return None

@@ -19,7 +19,7 @@ class NeedsAgent(Invalid):
 
 @dataclass
 class ImportRun:
-    """One import: what it was told, and what it has met so far."""
+    """One import: what it was told, and what it has seen so far."""
 
     access: Access
     agent: str | None
@@ -28,14 +28,15 @@ class ImportRun:
     time_parser: TimeParser
     reading: ReadingState
     report: Report = field(default_factory=Report)
+    # The agents and keys of threads that came earlier in this import.
     seen_threads: DiskSet = field(default_factory=DiskSet)
     # The account whose conversations `user` stands for.
     account: str | None = None
 
-    def agent_of(self, record: Record, own: str | None = None) -> str:
+    def agent_of(self, record: Record, fallback: str | None = None) -> str:
         if record.agent:
             self.reading.remark("It holds several agents, so each keeps its own name.")
-        if name := record.agent or self.agent or own:
+        if name := record.agent or self.agent or fallback:
             return self.access.agent_name(name)
         raise NeedsAgent("Name the agent that this is for, with --agent.")
 
