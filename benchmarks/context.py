@@ -33,7 +33,8 @@ def entities_of(turns: list[Json], tagger: Any) -> set[str]:
 
 
 def share_kept(wanted: set[str], text: str) -> float:
-    return mean(bool(re.search(rf"(?<!\w){re.escape(e)}(?!\w)", text.lower())) for e in wanted)
+    kept = [each for each in wanted if re.search(rf"(?<!\w){re.escape(each)}(?!\w)", text.lower())]
+    return len(kept) / len(wanted)
 
 
 def context_under(strategy: str, tokens: int, turns: list[Json]) -> str:

@@ -49,14 +49,14 @@ def cases(path: str) -> Iterator[str]:
             for status in ("current", "superseded", "all")
         )
         total[case["kind"]] += 1
-        passed[case["kind"]] += (
-            all(text.lower() in current for text in case["current"])
-            and all(
-                old.lower() in superseded and old.lower() not in current
-                for old in case.get("superseded", [])
-            )
-            and not {"coexist": superseded, "junk": anything}.get(case["kind"])
+        keeps_current = all(text.lower() in current for text in case["current"])
+        replaces_old = all(
+            old.lower() in superseded and old.lower() not in current
+            for old in case.get("superseded", [])
         )
+        unwanted = {"coexist": superseded, "junk": anything}.get(case["kind"])
+        if keeps_current and replaces_old and not unwanted:
+            passed[case["kind"]] += 1
     for kind, count in sorted(total.items()):
         yield f"{kind:8} {passed[kind]:3} of {count:3}  {passed[kind] / count:.0%}"
 
@@ -86,9 +86,10 @@ def updates(path: str) -> Iterator[str]:
     newer = replaced = 0
     for question in questions:
         user, answer = question["question_id"], str(question["answer"])
-        is_current = any(_states(fact, answer) for fact in facts_of(run, user, "current"))
-        newer += is_current
-        replaced += is_current and bool(facts_of(run, user, "superseded"))
+        if any(_states(fact, answer) for fact in facts_of(run, user, "current")):
+            newer += 1
+            if facts_of(run, user, "superseded"):
+                replaced += 1
     yield f"{newer} of {len(questions)} have the answer in a current fact"
     yield f"{replaced} of those also turned an earlier fact into history"
 

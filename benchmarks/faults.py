@@ -82,7 +82,7 @@ def run(faults: list[Fault]) -> Result:
             turns=sum(len(writer.promises) for writer in writers),
             retries=sum((writer.retries for writer in writers), Counter()),
             seconds_to_drain=seconds,
-            broken=broken | {"unclean stops": int(not install.stops_cleanly())},
+            broken=broken | {"unclean stops": 0 if install.stops_cleanly() else 1},
         )
 
 

@@ -91,13 +91,16 @@ def broken_promises(api: httpx.Client, writers: list[Writer]) -> dict[str, int]:
         "turns lost or moved": len(promised - set(stored)),
         "turns stored twice": len(stored) - len({turn.text for turn in stored}),
         "turns out of order": sum(
-            first.thread == second.thread and first.seq >= second.seq
+            1
             for writer in writers
             for first, second in pairwise(writer.promises)
+            if first.thread == second.thread and first.seq >= second.seq
         ),
-        "threads with gaps": sum(each != list(range(1, len(each) + 1)) for each in seqs.values()),
+        "threads with gaps": sum(
+            1 for each in seqs.values() if each != list(range(1, len(each) + 1))
+        ),
         "turns not distilled exactly once": sum(
-            cited[turn.thread, turn.seq] != 1 for turn in stored if turn.role == "user"
+            1 for turn in stored if turn.role == "user" and cited[turn.thread, turn.seq] != 1
         ),
         "refusals other than 503 with Retry-After": sum(len(w.wrong_answers) for w in writers),
     }

@@ -26,7 +26,7 @@ from agents_memory.tenancy.buckets import named_bucket
 from agents_memory.tenancy.credentials import ensure_integration
 from agents_memory.tenancy.tombstones import last_erasure
 
-PACE = timedelta(seconds=40)
+TIME_BETWEEN_TURNS = timedelta(seconds=40)
 
 
 def load_demo() -> None:
@@ -54,19 +54,22 @@ def _set_up(access: Access, setup: AgentSetup) -> None:
 
 @transaction.atomic
 def _play(access: Access, conversation: ScriptedConversation, prompt: str) -> None:
-    agent, key, memory = conversation.agent, conversation.key, conversation.memory
+    agent, key = conversation.agent, conversation.key
+    memory = conversation.memory
     lines = [step for step in conversation.steps if isinstance(step, ScriptedTurn)]
     began = timezone.now() - timedelta(hours=conversation.hours_ago)
     turns = [
         {
             "role": line.role,
             "text": line.text,
-            "at": (began + PACE * index).isoformat(),
+            "at": (began + TIME_BETWEEN_TURNS * index).isoformat(),
             "speaker": conversation.speaker if line.role == "user" else None,
         }
         for index, line in enumerate(lines)
     ]
-    saved_after = (memory.saved_after if isinstance(memory, CheckpointPlan) else None) or len(turns)
+    saved_after = len(turns)
+    if isinstance(memory, CheckpointPlan) and memory.saved_after:
+        saved_after = memory.saved_after
     append_turns(
         access,
         agent=agent,
@@ -81,7 +84,8 @@ def _play(access: Access, conversation: ScriptedConversation, prompt: str) -> No
         else:
             payload = _payload(conversation, memory, saved_after, prompt)
             checkpoint = Checkpoint(payload, summarised=memory.summarised)
-        checkpoint.iteration, checkpoint.at = saved_after // 2, began + PACE * saved_after
+        checkpoint.iteration = saved_after // 2
+        checkpoint.at = began + TIME_BETWEEN_TURNS * saved_after
         save_working_memory(access, agent=agent, key=key, checkpoint=checkpoint)
     append_turns(access, agent=agent, key=key, turns=turns[saved_after:])
     for seq, line in enumerate(lines, start=1):

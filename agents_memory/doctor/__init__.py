@@ -8,9 +8,10 @@ from agents_memory.doctor.finding import Finding, failed, note
 
 def examine() -> Iterator[Finding]:
     yield from _guarded("Processes", parts.supervisor)
-    stored = list(_guarded("Database", database.server))
-    yield from stored
-    if is_usable := not any(finding.is_failure for finding in stored):
+    server = list(_guarded("Database", database.server))
+    yield from server
+    is_usable = not any(finding.is_failure for finding in server)
+    if is_usable:
         tables = list(_guarded("Migrations", database.migrations))
         yield from _guarded("Durability", database.durability)
         yield from _guarded("pgvector", database.pgvector)

@@ -13,7 +13,7 @@ from agents_memory.tenancy.credentials import has_admin
 
 OLDEST_POSTGRES = 15
 OLDEST_PGVECTOR = (0, 8)
-SOUND_HNSW = (0, 8, 4)
+OLDEST_WITHOUT_HNSW_BUGS = (0, 8, 4)
 
 
 def server() -> Iterator[Finding]:
@@ -68,7 +68,7 @@ def judge_pgvector(version: str | None) -> Finding:
     numbers = tuple(map(int, version.split(".")))
     if numbers < OLDEST_PGVECTOR:
         return failed(part, f"{version} is older than 0.8.", f"Upgrade {upgrade}")
-    if numbers < SOUND_HNSW:
+    if numbers < OLDEST_WITHOUT_HNSW_BUGS:
         seen = f"{version} has bugs in vacuuming HNSW indexes, which 0.8.4 mends."
         return note(part, seen, f"Before you use such an index, upgrade {upgrade}")
     return ok(part, f"{version}.")

@@ -18,7 +18,8 @@ from memory_console.parts import PARTS
 # Longer than the web server waits for the database, so that its 503 is heard.
 WAIT_SECONDS = 10
 GIB = 2**30
-LEAST_FREE_BYTES, AMPLE_FREE_BYTES = GIB // 2, 2 * GIB
+LEAST_FREE_BYTES = GIB // 2
+AMPLE_FREE_BYTES = 2 * GIB
 START = "Start it with `memory-console up`."
 
 
@@ -34,7 +35,8 @@ def restart(child: str, variable: str) -> str:
 
 
 def supervisor() -> Iterator[Finding]:
-    part, home = "Processes", Home.current()
+    part = "Processes"
+    home = Home.current()
     if up_is_running(home):
         dead = [name for name in PARTS if not Child(home, name).running()]
         for name in dead:
@@ -65,7 +67,8 @@ def broker() -> Iterator[Finding]:
 
 
 def web() -> Iterator[Finding]:
-    part, url = "Web server", urlsplit(settings.MEMORY_URL)
+    part = "Web server"
+    url = urlsplit(settings.MEMORY_URL)
     # Whatever else listens on the default port would be taken for ours.
     if not (os.environ.get("MEMORY_URL") or _has_servers()):
         yield not_started(part)
@@ -97,8 +100,10 @@ def disk() -> Iterator[Finding]:
     remedy = "Free some space, or move MEMORY_HOME. Postgres stops when its disk is full."
     if free < LEAST_FREE_BYTES:
         yield failed("Disk", seen, remedy)
+    elif free < AMPLE_FREE_BYTES:
+        yield note("Disk", seen, remedy)
     else:
-        yield note("Disk", seen, remedy) if free < AMPLE_FREE_BYTES else ok("Disk", seen)
+        yield ok("Disk", seen)
 
 
 def _has_servers() -> bool:

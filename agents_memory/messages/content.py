@@ -34,8 +34,9 @@ def block_part(block: Fields) -> Part:
         output = block.get("content", "output", "result")
         failed = block.get("is_error") is True or Fields(output).text("type").startswith("error")
         return ToolResult(block.text("tool_name"), result_text(output), call_id, failed)
-    if word := next((word for word in MEDIA_WORDS if word in kind), None):
-        return attachment(block, word)
+    for word in MEDIA_WORDS:
+        if word in kind:
+            return attachment(block, word)
     return unrecognised(block)
 
 

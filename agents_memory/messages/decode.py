@@ -29,10 +29,12 @@ class Decoded:
 def decode_message(item: Any) -> Message | None:
     # Most of what agents send is this plain, and asking each format would double its cost.
     if isinstance(item, dict) and item.keys() <= _PLAIN_FIELDS:
-        role, text = item.get("role"), item.get("text") or item.get("content")
+        role = item.get("role")
+        text = item.get("text") or item.get("content")
         if role in ("user", "assistant") and isinstance(text, str) and text:
             return Message(role, [Text(text)])
-    return _decode_item(Fields(item))[1]
+    _, message = _decode_item(Fields(item))
+    return message
 
 
 def decode_payload(payload: bytes) -> Decoded | None:
@@ -54,13 +56,14 @@ def decode_document(document: Any) -> Decoded | None:
     items = message_list(envelope.raw)
     if items is None:
         single = decode_message(document)
-        items = [document] if single and single.parts else None
-    if items is None:
-        return None
+        if single is None or not single.parts:
+            return None
+        items = [document]
 
     decoded = [_decode_item(Fields(item)) for item in items]
+    understood = [message for _, message in decoded if message and message.parts]
     # With most of it unread, saying which turns are gone would be a guess.
-    if sum(message is None or not message.parts for _, message in decoded) * 2 > len(items):
+    if len(understood) < len(items) / 2:
         return None
     messages = [
         message or Message("unknown", [unrecognised(Fields(item))])
@@ -77,6 +80,7 @@ def decode_document(document: Any) -> Decoded | None:
 
 
 def unwrapped(document: Any) -> Any:
+    """The state inside a checkpoint, or else the document itself."""
     inner = Fields(document).get(*WRAPPER_KEYS)
     return inner if isinstance(inner, dict) and message_list(document) is None else document
 
@@ -85,7 +89,11 @@ def message_list(document: Any) -> list[Any] | None:
     if isinstance(document, list):
         return document
     envelope = Fields(document)
-    return next((value for key in LIST_KEYS if isinstance(value := envelope.get(key), list)), None)
+    for key in LIST_KEYS:
+        value = envelope.get(key)
+        if isinstance(value, list):
+            return value
+    return None
 
 
 def _decode_item(item: Fields) -> tuple[str, Message | None]:
@@ -113,7 +121,8 @@ def _name_results(messages: list[Message]) -> None:
     for part in (part for message in messages for part in message.parts):
         if isinstance(part, ToolCall):
             if answering:
-                open_calls, answering = [], False
+                open_calls = []
+                answering = False
             open_calls.append(part)
         elif isinstance(part, ToolResult):
             answering = True

@@ -13,7 +13,9 @@ MIGRATIONS = Path(agents_memory.__file__).parent / "migrations"
 
 def prepare(*, demo: bool) -> str:
     """Runs in a process of its own, so that the supervisor never has to hold Django."""
-    command = [sys.executable, "-P", "-m", "memory_console", "prepare", *["--demo"] * demo]
+    command = [sys.executable, "-P", "-m", "memory_console", "prepare"]
+    if demo:
+        command.append("--demo")
     result = subprocess.run(command, stdout=subprocess.PIPE, text=True)
     if result.returncode:
         raise SystemExit(result.returncode)  # it has said why
@@ -28,6 +30,7 @@ def tables_are_current() -> bool:
         suppress(psycopg.Error),
         psycopg.connect(os.environ["DATABASE_URL"], connect_timeout=2) as database,
     ):
-        applied = database.execute("SELECT name FROM django_migrations WHERE app = 'agents_memory'")
-        return {file.stem for file in MIGRATIONS.glob("[0-9]*.py")} <= {name for (name,) in applied}
+        rows = database.execute("SELECT name FROM django_migrations WHERE app = 'agents_memory'")
+        applied = {name for (name,) in rows}
+        return all(file.stem in applied for file in MIGRATIONS.glob("[0-9]*.py"))
     return False

@@ -17,6 +17,7 @@ from memory_console.startup import StartupError
 LOG_ROTATION_BYTES = 10 * 2**20
 STOP_SECONDS = 10
 POLL_SECONDS = 0.03
+# In the environment of a child and all that it starts.
 MARKER = "MEMORY_CHILD"
 
 
@@ -90,7 +91,7 @@ class Child:
                 process.kill()
         while any(map(is_alive, survivors)) and time.monotonic() < deadline + STOP_SECONDS:
             time.sleep(POLL_SECONDS)
-        self.running()
+        self.running()  # reaps it
         self.record.unlink(missing_ok=True)
 
     def _survivors(self) -> list[psutil.Process]:

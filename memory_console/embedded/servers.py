@@ -23,11 +23,13 @@ from memory_console.startup import StartupError, say
 LOOPBACK = "127.0.0.1"
 # Below the range that outgoing connections draw from, so that a restart finds its port free.
 PORTS = range(20000, 30000)
+START_ATTEMPTS = 20
+MEMORY_MIB = psutil.virtual_memory().total // 2**20
 POSTGRES_SETTINGS = {
     "listen_addresses": LOOPBACK,
     "unix_socket_directories": "",
     # It is taken only as data fills it.
-    "shared_buffers": f"{min(max(psutil.virtual_memory().total // 2**23, 256), 4096)}MB",
+    "shared_buffers": f"{min(max(MEMORY_MIB // 8, 256), 4096)}MB",
     # Prepared statements keep their plans until the statistics change.
     "autovacuum_naptime": "15s",
     "random_page_cost": "1.1",
@@ -69,9 +71,8 @@ class Server(ABC):
     def choose_port(self) -> None:
         if not self._port_file.exists() or bind_error(LOOPBACK, self.port):
             ports = random.SystemRandom().sample(PORTS, 200)
-            write_private(
-                self._port_file, str(next(p for p in ports if not bind_error(LOOPBACK, p)))
-            )
+            free = next(port for port in ports if not bind_error(LOOPBACK, port))
+            write_private(self._port_file, str(free))
 
     @property
     @abstractmethod
@@ -102,16 +103,16 @@ class Postgres(Server):
         settings = {**POSTGRES_SETTINGS, "port": self.port}
         flags = [f"--{name}={value}" for name, value in settings.items()]
         command = [str(programs / "postgres"), "-D", _path_from_inside(data), *flags]
-        for patience in reversed(range(20)):
+        for attempt in range(1, START_ATTEMPTS + 1):
             self.child.spawn(command, **_run_in(data))
             try:
-                return self.child.wait_until(self.ready, seconds=600)
+                self.child.wait_until(self.ready, seconds=600)
+                return
             except StartupError as error:
                 # A killed server's backends take a moment to let go of its shared memory.
-                if not patience or "still in use" not in str(error):
+                if attempt == START_ATTEMPTS or "still in use" not in str(error):
                     raise
                 time.sleep(0.5)
-        return None
 
     def ready(self) -> bool:
         import psycopg

@@ -25,7 +25,7 @@ WATCH_SECONDS = 0.5
 
 
 @dataclass
-class Watched:
+class Supervised:
     child: Child
     start: Callable[[], None]
     pause: float = 0
@@ -62,36 +62,41 @@ def up(home: Home, *, host: str, port: int, demo: bool) -> None:
         stack.callback(_shut_down, parts)
 
         local_host = EVERY_ADDRESS.get(host, host)
-        url = (
-            f"http://[{local_host}]:{port}" if ":" in local_host else f"http://{local_host}:{port}"
-        )
         os.environ["MEMORY_HOME"] = str(home.path)
-        os.environ["MEMORY_URL"] = os.environ.get("MEMORY_URL") or url
+        os.environ["MEMORY_URL"] = os.environ.get("MEMORY_URL") or _url(local_host, port)
         write_private(url_file(home), os.environ["MEMORY_URL"])
         if host in EVERY_ADDRESS:
             os.environ.setdefault("MEMORY_ALLOWED_HOSTS", "*")
 
         web, *background = (
-            Watched(part, partial(part.spawn, part_command(part.name, host=host, port=port)))
+            Supervised(part, partial(part.spawn, part_command(part.name, host=host, port=port)))
             for part in parts
         )
-        if is_early := tables_are_current():
+        can_start_early = tables_are_current()
+        if can_start_early:
             web.start()
         how_to_sign_in = prepare(demo=demo)
-        if not is_early:
+        if not can_start_early:
             web.start()
         web.child.wait_until(partial(_is_healthy, local_host, port))
         # Only now, so that they take no core from what agents are waiting for.
         for part in background:
             part.start()
-        watched = [Watched(server.child, partial(_restart_server, server)) for server in servers]
-        watched += [web, *background]
+        supervised = [
+            Supervised(server.child, partial(_restart_server, server)) for server in servers
+        ]
+        supervised += [web, *background]
         print(f"\nMemory Console is running at {os.environ['MEMORY_URL']}")
         print(f"{how_to_sign_in}\nData and logs: {home.path}\nPress Ctrl-C to stop.", flush=True)
         while True:
             time.sleep(WATCH_SECONDS)
-            for process in watched:
+            for process in supervised:
                 process.restart_if_dead()
+
+
+def _url(host: str, port: int) -> str:
+    is_ipv6 = ":" in host
+    return f"http://[{host}]:{port}" if is_ipv6 else f"http://{host}:{port}"
 
 
 def _check_port(host: str, port: int) -> None:

@@ -28,7 +28,6 @@ def _part(part: Fields) -> Part:
     if "inline_data" in part or "file_data" in part:
         return attachment(part.child("inline_data", "file_data"), "file")
     if "text" in part:
-        return (
-            Note("thinking", part.text("text")) if part.get("thought") else Text(part.text("text"))
-        )
+        text = part.text("text")
+        return Note("thinking", text) if part.get("thought") else Text(text)
     return unrecognised(part)

@@ -9,7 +9,8 @@ def decode(item: Fields) -> Message | None:
     kind = item.text("type")
     path = item.get("id")
     if kind == "constructor" and isinstance(path, list) and path:
-        kind, item = as_text(path[-1]), item.child("kwargs")
+        kind = as_text(path[-1])
+        item = item.child("kwargs")
     elif "content" in item.child("data"):
         item = item.child("data")
     elif "role" in item and kind != "chat":
@@ -19,7 +20,8 @@ def decode(item: Fields) -> Message | None:
     if role is None or not ("content" in item or "tool_calls" in item):
         return None
     if role == "tool":
-        output, failed = result_text(item.get("content")), item.text("status") == "error"
+        output = result_text(item.get("content"))
+        failed = item.text("status") == "error"
         return Message(
             role, [ToolResult(item.text("name"), output, item.text("tool_call_id"), failed)]
         )

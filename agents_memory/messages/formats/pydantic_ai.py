@@ -15,8 +15,10 @@ def decode(item: Fields) -> Message | None:
 
 
 def _parts(part: Fields) -> list[Part]:
-    kind, content = part.text("part_kind"), part.get("content")
-    tool, call_id = part.text("tool_name"), part.text("tool_call_id")
+    kind = part.text("part_kind")
+    content = part.get("content")
+    tool = part.text("tool_name")
+    call_id = part.text("tool_call_id")
     if kind in ("user-prompt", "text"):
         return content_parts(content)
     if kind == "system-prompt":

@@ -11,7 +11,8 @@ RESULTS = {"observation", "function_response", "tool_response", "tool", "functio
 
 
 def decode(item: Fields) -> Message | None:
-    if not ("value" in item or ("from" in item and "value" in item.raw)):  # it may be null
+    has_null_value = "from" in item and "value" in item.raw
+    if "value" not in item and not has_null_value:
         return None
     sender = item.text("from").strip().lower().replace("-", "_")
     if sender in CALLS:
@@ -19,7 +20,9 @@ def decode(item: Fields) -> Message | None:
     if sender in RESULTS:
         return Message("tool", [ToolResult("", result_text(item.get("value")))])
     role = "assistant" if sender in ASSISTANTS else ROLES.get(sender)
-    return Message(role, content_parts(item.get("value")) or [Text("")]) if role else None
+    if role is None:
+        return None
+    return Message(role, content_parts(item.get("value")) or [Text("")])
 
 
 def _call(value: object) -> ToolCall:

@@ -12,14 +12,14 @@ def write_passes(
     passes = [summariser.summarise(earlier, turns, tokens)]
     known = entities("\n".join([earlier, *(turn.text for turn in turns)]))
 
-    def richness(text: str) -> int:
+    def entities_kept(text: str) -> int:
         return len(known.keys() & entities(text).keys())
 
     for attempt in range(1, most_passes):
-        if richness(passes[-1]) == len(known):
+        if entities_kept(passes[-1]) == len(known):
             break
         denser = summariser.densify(passes[-1], earlier, turns, attempt)
         is_no_longer = estimate_tokens(denser) <= estimate_tokens(passes[-1])
-        if is_no_longer and richness(denser) > richness(passes[-1]):
+        if is_no_longer and entities_kept(denser) > entities_kept(passes[-1]):
             passes.append(denser)
     return passes

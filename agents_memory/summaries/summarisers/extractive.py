@@ -8,6 +8,7 @@ from agents_memory.common.tokens import estimate_tokens
 from agents_memory.search.english import FUNCTION_WORDS
 from agents_memory.summaries.summarisers.interface import TurnText
 from agents_memory.summaries.summarisers.salience import (
+    WORD_PREFIX,
     entities,
     is_decision,
     sentences,
@@ -17,7 +18,7 @@ from agents_memory.summaries.summarisers.salience import (
 # For each density pass, how many words are kept on either side of an entity.
 REACH = (8, 5, 3, 2, 1)
 SHORT_TAIL = 3
-LEAST_WORTH = 0.1
+LEAST_GAIN = 0.1
 _QUALIFIER = re.compile(
     r"(?i)^(no|not|never|without|\w+n['’]t|cannot|unless|except|if|maybe|might)\W*$"
 )
@@ -34,12 +35,13 @@ class ExtractiveSummariser:
     def densify(self, summary: str, earlier: str, turns: list[TurnText], attempt: int) -> str:
         """Trims every line around its entities, and spends the room on those that are missing."""
         reach = REACH[min(attempt, len(REACH)) - 1]
-        whole, held = _lines(earlier, turns), summary.splitlines()
-        lines = [_trimmed(line, reach) for line in whole]
-        kept = _places(held, whole)
-        for place, line in zip(kept, held, strict=True):
-            lines[place] = _trimmed(line, reach)
-        chosen = _choose(lines, kept, estimate_lines(held), only_entities=True)
+        originals = _lines(earlier, turns)
+        summary_lines = summary.splitlines()
+        lines = [_trimmed(line, reach) for line in originals]
+        kept = _origins(summary_lines, originals)
+        for index, line in zip(kept, summary_lines, strict=True):
+            lines[index] = _trimmed(line, reach)
+        chosen = _choose(lines, kept, estimate_lines(summary_lines), only_entities=True)
         while len(chosen) > len(kept) and not _is_no_longer(_written(lines, chosen), summary):
             chosen.pop()
         return _written(lines, chosen)
@@ -54,22 +56,27 @@ def _is_no_longer(new: str, old: str) -> bool:
 
 
 def _lines(earlier: str, turns: list[TurnText]) -> list[str]:
-    new = (sentences(turn, before) for turn, before in zip(turns, [None, *turns], strict=False))
-    return list(dict.fromkeys([*earlier.splitlines(), *(line for lines in new for line in lines)]))
+    """All that a summary may be made of, in order and without repeats."""
+    lines = earlier.splitlines()
+    previous = None
+    for turn in turns:
+        lines += sentences(turn, previous)
+        previous = turn
+    return list(dict.fromkeys(lines))
 
 
 def _written(lines: list[str], chosen: list[int]) -> str:
-    return "\n".join(lines[place] for place in sorted(chosen))
+    return "\n".join(lines[index] for index in sorted(chosen))
 
 
-def _places(held: list[str], whole: list[str]) -> list[int]:
-    """Where each line of a summary came from. Trimming only ever leaves words out."""
-    places: list[int] = []
-    for line in held:
-        own = [word for word in line.split() if word != "…"]
-        first = places[-1] + 1 if places else 0
-        places.append(next(n for n in range(first, len(whole)) if _has_in_order(whole[n], own)))
-    return places
+def _origins(summary_lines: list[str], originals: list[str]) -> list[int]:
+    """The index of the line that each was trimmed from. Trimming only ever leaves words out."""
+    origins = []
+    candidates = enumerate(originals)  # each search goes on from the last
+    for line in summary_lines:
+        words = [word for word in line.split() if word != "…"]
+        origins.append(next(index for index, text in candidates if _has_in_order(text, words)))
+    return origins
 
 
 def _has_in_order(line: str, wanted: list[str]) -> bool:
@@ -81,55 +88,72 @@ def _choose(
     lines: list[str], kept: list[int], tokens: int, *, only_entities: bool = False
 ) -> list[int]:
     """Greedily, the lines that add most for their length, in the order of choosing."""
-    values, costs = list(map(term_weights, lines)), [estimate_lines([line]) for line in lines]
-    chosen, left = list(kept), tokens - sum(costs[place] for place in kept)
-    covered = {key for place in kept for key in values[place]}
+    weights = [term_weights(line) for line in lines]
+    costs = [estimate_lines([line]) for line in lines]
+    chosen = list(kept)
+    tokens_left = tokens - sum(costs[index] for index in kept)
+    covered = {term for index in kept for term in weights[index]}
 
-    def gain(place: int) -> float:
-        new = {key: worth for key, worth in values[place].items() if key not in covered}
-        if only_entities and all(key.startswith("~") for key in new):
+    def gain(index: int) -> float:
+        new = {term: weight for term, weight in weights[index].items() if term not in covered}
+        if only_entities and all(term.startswith(WORD_PREFIX) for term in new):
             return 0
         return sum(new.values())
 
     # A line's gain only falls, so it need be worked out again only when it comes to the top.
     # Of two that are equal, the later wins: it may correct the other.
-    heap = [(-gain(place) / costs[place], -place) for place in range(len(lines))]
+    heap = [(-gain(index) / costs[index], -index) for index in range(len(lines))]
     heapq.heapify(heap)
     while heap:
-        place = -heapq.heappop(heap)[1]
-        if costs[place] > left or (worth := gain(place)) < (LEAST_WORTH if chosen else 0):
+        index = -heapq.heappop(heap)[1]
+        if costs[index] > tokens_left:
             continue
-        if heap and (entry := (-worth / costs[place], -place)) > heap[0]:
+        added = gain(index)
+        if chosen and added < LEAST_GAIN:
+            continue
+        entry = (-added / costs[index], -index)
+        if heap and entry > heap[0]:
             heapq.heappush(heap, entry)
             continue
-        chosen.append(place)
-        covered |= values[place].keys()
-        left -= costs[place]
+        chosen.append(index)
+        covered |= weights[index].keys()
+        tokens_left -= costs[index]
     return chosen
 
 
 def _trimmed(line: str, reach: int) -> str:
-    """Negations and conditions stay, and a decision stays whole: a cut could turn the sense."""
+    """The line with only the words near its entities, unless that loses one or saves nothing."""
     speaker, _, text = line.partition(": ")
-    names, pieces = entities(text).values(), text.split()
-    anchors = [n for n, piece in enumerate(pieces) if any(name in piece for name in names)]
+    words = text.split()
+    kept = _indexes_to_keep(text, reach)
+    written: list[str] = []
+    for index, word in enumerate(words):
+        if index in kept:
+            if index == 0 or word.casefold() not in _FILLERS:
+                written.append(word)
+        elif written and not written[-1].endswith(("…", ",", ".")):
+            written.append("…")
+    trimmed_text = " ".join(written)
+    trimmed = f"{speaker}: {trimmed_text}"
+    has_every_entity = entities(trimmed_text).keys() >= entities(text).keys()
+    return trimmed if has_every_entity and len(trimmed) < len(line) else line
+
+
+def _indexes_to_keep(text: str, reach: int) -> set[int]:
+    """Negations and conditions stay, and a decision stays whole: a cut could turn the sense."""
+    words = text.split()
+    names = entities(text).values()
+    anchors = [index for index, word in enumerate(words) if any(name in word for name in names)]
     if not anchors or is_decision(text):
-        anchors, reach = list(range(len(pieces))), 0
-    telling = [n for n, piece in enumerate(pieces) if piece.casefold() not in FUNCTION_WORDS]
-    near = set()
+        return set(range(len(words)))
+    content = [index for index, word in enumerate(words) if word.casefold() not in FUNCTION_WORDS]
+    kept: set[int] = set()
     for anchor in anchors:
-        before, after = [n for n in telling if n < anchor], [n for n in telling if n > anchor]
-        ends = [anchor, *before[len(before) - min(reach, len(before)) :], *after[: reach // 2]]
-        near |= set(range(min(ends), max(ends) + 1))
-    near |= {n for n, piece in enumerate(pieces) if _QUALIFIER.match(piece)}
-    if len(pieces) - max(near) <= SHORT_TAIL + 1:
-        near |= set(range(max(near), len(pieces)))
-    out: list[str] = []
-    for n, piece in enumerate(pieces):
-        if n in near and (piece.casefold() not in _FILLERS or n == 0):
-            out.append(piece)
-        elif n not in near and out and not out[-1].endswith(("…", ",", ".")):
-            out.append("…")
-    trimmed = f"{speaker}: {' '.join(out)}"
-    is_sound = entities(" ".join(out)).keys() >= entities(text).keys() and len(trimmed) < len(line)
-    return trimmed if is_sound else line
+        before = [index for index in content if index < anchor][-reach:]
+        after = [index for index in content if index > anchor][: reach // 2]
+        kept.update(range(min(before, default=anchor), max(after, default=anchor) + 1))
+    kept.update(index for index, word in enumerate(words) if _QUALIFIER.match(word))
+    tail = range(max(kept) + 1, len(words))
+    if len(tail) <= SHORT_TAIL:
+        kept.update(tail)
+    return kept

@@ -53,7 +53,7 @@ async def save_working_memory(
             "Content-Type": "application/octet-stream" if isinstance(value, bytes) else JSON,
             "X-Iteration": iteration,
             "X-Tokens": tokens,
-            "X-Summarised": summarised and f"{summarised[0]}-{summarised[1]}",
+            "X-Summarised": f"{summarised[0]}-{summarised[1]}" if summarised else None,
             "If-Match": if_match,
         }
         path = thread_path(thread, "/working-memory")
