@@ -81,10 +81,7 @@ def restore_backup(path: Path) -> int:
             _run(f"LOCK TABLE {', '.join(map(_quoted, _columns()))}")
             known = known_erasures(since=datetime.fromisoformat(manifest["at"]))
             _load(archive, manifest)
-            applied = 0
-            for erasure in known:
-                if reapply(erasure):
-                    applied += 1
+            applied = sum(map(reapply, known))
             _record_everywhere(AuditEntry.Action.CHANGE, "everything, from a backup")
     except OSError as error:
         raise Invalid(f"Cannot read {path}: {error.strerror}.") from None

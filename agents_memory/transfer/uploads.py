@@ -26,7 +26,8 @@ from agents_memory.transfer.report import Report
 
 PIECE_BYTES = limits.MIB
 # A file holds conversation text that no erasure reaches, and a report may name people.
-UNCONFIRMED_FOR, REPORT_KEPT_FOR = timedelta(hours=1), timedelta(days=1)
+UNCONFIRMED_FOR = timedelta(hours=1)
+REPORT_KEPT_FOR = timedelta(days=1)
 State = Upload.State
 
 
@@ -51,7 +52,7 @@ def keep_upload(access: Access, file: IO[bytes], *, name: str, size: int) -> Upl
 @contextmanager
 def open_upload(upload: Upload) -> Iterator[DetectedFiles]:
     def opener() -> IO[bytes]:
-        return io.BufferedReader(_Pieces(upload), PIECE_BYTES)
+        return io.BufferedReader(_UploadReader(upload), PIECE_BYTES)
 
     with files_in_stream(opener, upload.size) as files:
         yield detect(files)
@@ -63,10 +64,14 @@ def start_import(upload: Upload, options: Options) -> None:
     wake_workers(IMPORT.name)
 
 
-class _Pieces(io.RawIOBase):
+class _UploadReader(io.RawIOBase):
+    """The pieces as one file, of which one piece is in memory at a time."""
+
     def __init__(self, upload: Upload) -> None:
-        self._upload, self._position = upload, 0
-        self._held = (-1, b"")
+        self._upload = upload
+        self._position = 0
+        self._piece_number: int | None = None
+        self._piece = b""
 
     def readable(self) -> bool:
         return True
@@ -75,7 +80,9 @@ class _Pieces(io.RawIOBase):
         return True
 
     def seek(self, offset: int, whence: int = 0) -> int:
-        if (position := offset + (0, self._position, self._upload.size)[whence]) < 0:
+        origins = {io.SEEK_SET: 0, io.SEEK_CUR: self._position, io.SEEK_END: self._upload.size}
+        position = origins[whence] + offset
+        if position < 0:
             raise OSError("before the start of the file")
         self._position = position
         return position
@@ -84,12 +91,13 @@ class _Pieces(io.RawIOBase):
         if self._position >= self._upload.size:
             return 0
         number, offset = divmod(self._position, PIECE_BYTES)
-        if self._held[0] != number:
+        if self._piece_number != number:
             piece = self._upload.pieces.filter(number=number).first()
             if piece is None:
                 raise Invalid("The upload was discarded.")
-            self._held = number, bytes(piece.data)
-        data = self._held[1][offset : offset + len(buffer)]
+            self._piece_number = number
+            self._piece = bytes(piece.data)
+        data = self._piece[offset : offset + len(buffer)]
         buffer[: len(data)] = data
         self._position += len(data)
         return len(data)

@@ -38,20 +38,22 @@ def export_archive(
     access: Access, folder: Path, *, agent: str | None, user: str | None
 ) -> dict[str, int]:
     """Returns the number of lines in each file."""
-    agents = access.agents().filter(Q(name=access.agent_name(agent)) if agent else Q())
-    if agent and not agents:
-        raise NotFound(f"There is no agent {agent!r}.")
-    if user and not (agents := agents.filter(buckets__user=user).distinct()):
-        raise NotFound("There is no such person.")
+    agents = access.agents()
+    if agent:
+        agents = agents.filter(name=access.agent_name(agent))
+        if not agents:
+            raise NotFound(f"There is no agent {agent!r}.")
+    if user:
+        agents = agents.filter(buckets__user=user).distinct()
+        if not agents:
+            raise NotFound("There is no such person.")
     with exporting_to(folder) as draft:
-        chosen = _Chosen(access, list(agents.order_by("name")), access.user(user), bool(agent))
+        chosen = _Selection(access, list(agents.order_by("name")), access.user(user), bool(agent))
         contents = [chosen.settings, chosen.threads, chosen.statements, chosen.core, chosen.digests]
-        counts = {
-            name: _write(
-                draft / name, (line.model_dump_json(exclude_defaults=True) for line in lines())
-            )
-            for name, lines in zip(layout.FILES, contents, strict=True)
-        }
+        counts = {}
+        for name, lines in zip(layout.FILES, contents, strict=True):
+            texts = (line.model_dump_json(exclude_defaults=True) for line in lines())
+            counts[name] = _write(draft / name, texts)
         counts[layout.FACTS] = _write(draft / layout.FACTS, chosen.facts())
         names = [each.name for each in chosen.agents]
         manifest = layout.Manifest(exported_at=timezone.now(), agents=names, lines=counts)
@@ -61,18 +63,31 @@ def export_archive(
 
 
 def _write(path: Path, lines: Iterator[str]) -> int:
+    count = 0
     with path.open("w", encoding="utf-8") as file:
-        return sum(bool(file.write(line + "\n")) for line in lines)
+        for line in lines:
+            file.write(line + "\n")
+            count += 1
+    return count
 
 
-def _part(kind: type[P], row: object, **given: Any) -> P:
+def _from_row(kind: type[P], row: object, **given: Any) -> P:
     """The fields that are not given are the row's own."""
     own = {name: getattr(row, name) for name in kind.model_fields.keys() - given.keys()}
     return kind(**own, **given)
 
 
+def _working_memory(thread: Thread) -> layout.WorkingMemoryPart | None:
+    saved = WorkingMemory.objects.filter(thread=thread).first()
+    if saved is None:
+        return None
+    return _from_row(layout.WorkingMemoryPart, saved, payload=bytes(saved.payload))
+
+
 @dataclass
-class _Chosen:
+class _Selection:
+    """What is to be exported, with a method for the lines of each file."""
+
     access: Access
     agents: list[Agent]
     user: str | None
@@ -80,7 +95,9 @@ class _Chosen:
 
     @property
     def owned(self) -> Q:
-        return Q(agent__in=self.agents) & (Q(user=self.user) if self.user else Q())
+        if self.user:
+            return Q(agent__in=self.agents, user=self.user)
+        return Q(agent__in=self.agents)
 
     @property
     def buckets(self) -> Q:
@@ -110,20 +127,20 @@ class _Chosen:
                 ),
                 withheld=Exists(Forgotten.objects.filter(turn=OuterRef("pk"))),
             )
-            saved = WorkingMemory.objects.filter(thread=thread).first()
-            yield _part(
+            yield _from_row(
                 layout.ThreadLine,
                 thread,
                 agent=thread.agent.name,
                 thread=thread.key,
                 turns=[
-                    _part(layout.TurnPart, t, id=t.client_id, unanswered=t.marked_unanswered)
-                    for t in turns
+                    _from_row(
+                        layout.TurnPart, turn, id=turn.client_id, unanswered=turn.marked_unanswered
+                    )
+                    for turn in turns
                 ],
-                working_memory=saved
-                and _part(layout.WorkingMemoryPart, saved, payload=bytes(saved.payload)),
+                working_memory=_working_memory(thread),
                 summaries=[
-                    _part(layout.SummaryPart, each)
+                    _from_row(layout.SummaryPart, each)
                     for each in thread.summaries.order_by("last_seq")
                 ],
             )
@@ -133,55 +150,65 @@ class _Chosen:
             scope=F("bucket__scope"), seq=F("turn__seq"), key=F("thread__key")
         )
         for each in statements.select_related("agent").iterator():
-            yield _part(
+            yield _from_row(
                 layout.StatementLine,
                 each,
                 agent=each.agent.name,
                 thread=each.key,
                 traits=each.traits or None,
-                vector=each.vector and bytes(each.vector),
+                vector=None if each.vector is None else bytes(each.vector),
             )
 
     def facts(self) -> Iterator[str]:
         facts = Fact.objects.filter(self.owned).select_related("agent")
         for fact in facts.order_by("valid_from", "text").iterator():
-            times = {name: getattr(fact, name) for name in ("valid_from", "valid_to")}
             line = {
                 "agent": fact.agent.name,
                 **{name: getattr(fact, name) for name in _FACT_FIELDS},
+                "valid_from": fact.valid_from.isoformat(),
+                "valid_to": fact.valid_to.isoformat() if fact.valid_to else None,
+                "superseded_by": fact.superseded_by_id,
             }
-            line |= {name: time and time.isoformat() for name, time in times.items()}
-            line["superseded_by"] = fact.superseded_by_id
             yield json.dumps(line, ensure_ascii=False, default=str)
 
     def core(self) -> Iterator[layout.ArchiveLine]:
-        wanted = self.buckets | (Q() if self.user else Q(agent__in=self.agents))
-        versions = CoreVersion.objects.filter(wanted).order_by("agent", "bucket", "version")
+        selected = self.buckets
+        if not self.user:
+            selected |= Q(agent__in=self.agents)  # the agents' own
+        versions = CoreVersion.objects.filter(selected).order_by("agent", "bucket", "version")
         for each in versions.select_related("agent", "bucket__agent", "bucket__thread").iterator():
-            yield _part(layout.CoreLine, each, **self._place(each.bucket, each.agent))
+            yield _from_row(layout.CoreLine, each, **self._bucket_fields(each.bucket, each.agent))
 
     def digests(self) -> Iterator[layout.ArchiveLine]:
         digests = Digest.objects.filter(self.buckets).order_by("bucket", "day", "is_note")
         for digest in digests.select_related("bucket__agent", "bucket__thread").iterator():
             keys = dict(Thread.objects.filter(pk__in=digest.read_to).values_list("pk", "key"))
-            yield _part(
+            yield _from_row(
                 layout.DigestLine,
                 digest,
-                **self._place(digest.bucket),
+                **self._bucket_fields(digest.bucket),
                 date=digest.day,
                 read_to={key: digest.read_to[str(pk)] for pk, key in keys.items()},
                 sources=[
-                    _part(layout.SourcePart, source, thread=keys[source.thread])
+                    _from_row(layout.SourcePart, source, thread=keys[source.thread])
                     for source in sources_of(digest)
                     if source.thread in keys
                 ],
             )
 
-    def _place(self, bucket: Bucket | None, owner: Agent | None = None) -> dict[str, str | None]:
+    def _bucket_fields(
+        self, bucket: Bucket | None, owner: Agent | None = None
+    ) -> dict[str, str | None]:
+        """A line's fields that name its bucket. An agent's own core memory has none."""
+        if bucket is None:
+            assert owner
+            return {"agent": owner.name, **dict.fromkeys(["scope", "user", "project", "thread"])}
         # Any agent leads to a bucket that several share.
-        agent = owner or (bucket and bucket.agent) or self.agents[0]
+        agent = owner or bucket.agent or self.agents[0]
         return {
             "agent": agent.name,
-            **{name: getattr(bucket, name, None) for name in ("scope", "user", "project")},
-            "thread": bucket.thread.key if bucket and bucket.thread else None,
+            "scope": bucket.scope,
+            "user": bucket.user,
+            "project": bucket.project,
+            "thread": bucket.thread.key if bucket.thread else None,
         }

@@ -2,13 +2,14 @@
 
 from dataclasses import asdict
 from itertools import groupby
+from typing import Any
 
 from django.utils import timezone
 
 from agents_memory.agent_settings.configure import Settings, configure_agent
 from agents_memory.common import limits
 from agents_memory.common.problems import Invalid
-from agents_memory.conversations.drafts import draft_turns
+from agents_memory.conversations.drafts import Draft, draft_turns
 from agents_memory.conversations.reviews import queue_reviews
 from agents_memory.conversations.threads import lock_thread
 from agents_memory.conversations.transcript import store_turns
@@ -40,8 +41,11 @@ from agents_memory.transfer.reading.formats.archive import ArchiveRecord
 from agents_memory.transfer.storing.recognition import new_drafts
 from agents_memory.transfer.storing.run import Counts, ImportRun
 
-_SAID = {"chain", "origin", "text", "name", "subject", "relation", "value", "entities"}
-_SAID |= {"expires_at", "quote", "at", "retracts", "is_pinned", "vector"}
+# The fields that a statement takes from its line as they are.
+_COPIED_FIELDS = (
+    *("chain", "origin", "text", "name", "subject", "relation", "value", "entities"),
+    *("expires_at", "quote", "at", "retracts", "is_pinned", "vector"),
+)
 
 
 def store_archived(run: ImportRun, record: ArchiveRecord) -> Counts:
@@ -76,21 +80,45 @@ def _store_thread(run: ImportRun, agent: str, line: layout.ThreadLine) -> Counts
     thread = lock_thread(
         run.access, agent=agent, key=line.thread, user=line.user, project=line.project
     )
-    is_new = not (thread.turn_count or thread.checkpoint_count)
+    is_new = thread.turn_count == 0 and thread.checkpoint_count == 0
     drafts = draft_turns([turn.model_dump() for turn in line.turns], "turns")
     if len(drafts) < len(line.turns):
         raise Invalid("one has no text.", field="turns")
-    parts = {id(draft): part for draft, part in zip(drafts, line.turns, strict=True)}
     new = new_drafts(thread, drafts)
-    counts |= {"threads": is_new, "turns": len(new), "known_turns": len(drafts) - len(new)}
-    saved = line.working_memory
-    if saved and saved.version > thread.checkpoint_count and (is_new or new):
-        counts["checkpoints"] = 1
+    counts |= {"threads": 0, "turns": len(new), "known_turns": len(drafts) - len(new)}
     if is_new:
+        counts["threads"] = 1
         run.seen_threads.add(agent, thread.key)
-    if run.is_dry_run or not (is_new or new):
+    elif not new:
+        return counts
+    saved = line.working_memory
+    has_later_checkpoint = saved is not None and saved.version > thread.checkpoint_count
+    if has_later_checkpoint:
+        counts["checkpoints"] = 1
+    if run.is_dry_run:
         return counts
 
+    parts = {id(draft): part for draft, part in zip(drafts, line.turns, strict=True)}
+    _store_turns(run, thread, new, parts)
+    if saved and has_later_checkpoint:
+        _store_working_memory(thread, saved)
+    if is_new:
+        # In a thread that was here before, a summary could hold what has been forgotten since.
+        _store_summaries(thread, line.summaries)
+    last_activity_at = max(line.last_activity_at, line.created_at)
+    if not is_new:
+        last_activity_at = max(last_activity_at, thread.last_activity_at)
+    thread.title = thread.title or limits.clean_label(line.title, "title")
+    thread.created_at = line.created_at
+    thread.last_activity_at = last_activity_at
+    thread.save()
+    return counts
+
+
+def _store_turns(
+    run: ImportRun, thread: Thread, new: list[Draft], parts: dict[int, layout.TurnPart]
+) -> None:
+    """`parts` holds what the archive says of each draft, by the draft's `id()`."""
     before = thread.turn_count
     for scope, group in groupby(new, key=lambda draft: parts[id(draft)].scope):
         store_turns(run.access, thread, list(group), title=None, scope=scope)
@@ -101,29 +129,31 @@ def _store_thread(run: ImportRun, agent: str, line: layout.ThreadLine) -> Counts
     Forgotten.objects.bulk_create(
         Forgotten(turn_id=pk, thread=thread) for pk, part in turns if part.withheld
     )
-    owner = {"integration_id": thread.integration_id, "agent_id": thread.agent_id, "thread": thread}
-    if saved and "checkpoints" in counts:
-        WorkingMemory(**owner, **dict(saved), size=len(saved.payload)).save()
-        thread.checkpoint_count = saved.version
-        queue_reviews([thread])
-    # In a thread that was here before, a summary could hold what has been forgotten since.
-    for part in line.summaries if is_new else ():
+
+
+def _store_working_memory(thread: Thread, saved: layout.WorkingMemoryPart) -> None:
+    WorkingMemory(**_owner(thread), **dict(saved), size=len(saved.payload)).save()
+    thread.checkpoint_count = saved.version
+    queue_reviews([thread])
+
+
+def _store_summaries(thread: Thread, summaries: list[layout.SummaryPart]) -> None:
+    for part in summaries:
         if not 1 <= part.last_seq <= thread.turn_count:
             raise Invalid("is not one of the turns.", field="summaries.last_seq")
-        index_summary(Summary.objects.create(**owner, **dict(part)))
-    thread.title = thread.title or limits.clean_label(line.title, "title")
-    thread.created_at = line.created_at
-    thread.last_activity_at = max(
-        line.last_activity_at, *[thread.last_activity_at] * (not is_new), line.created_at
-    )
-    thread.save()
-    return counts
+        index_summary(Summary.objects.create(**_owner(thread), **dict(part)))
 
 
-def _place(
+def _owner(thread: Thread) -> dict[str, Any]:
+    return {"integration_id": thread.integration_id, "agent_id": thread.agent_id, "thread": thread}
+
+
+def _lock_bucket_of(
     run: ImportRun, name: str, line: layout.BucketLine
 ) -> tuple[Agent, Bucket, Thread | None]:
-    agent, thread, user = ensure_agent(run.access, name), None, run.access.user(line.user)
+    agent = ensure_agent(run.access, name)
+    user = run.access.user(line.user)
+    thread = None
     if line.thread:
         if not (run.seen_threads.has(name, line.thread) or _threads(run, name, [line.thread])):
             raise Invalid("is not among the conversations.", field="thread")
@@ -147,7 +177,7 @@ def _store_statement(run: ImportRun, name: str, line: layout.StatementLine) -> C
         run.access.integration, agent=name, user=line.user, text=line.text, at=line.at
     ):
         return {"erased_facts": 1}
-    agent, bucket, thread = _place(run, name, line)
+    agent, bucket, thread = _lock_bucket_of(run, name, line)
     turn = thread.turns.filter(seq=line.seq).first() if thread and line.seq else None
     if line.seq and turn is None and not run.is_dry_run:
         raise Invalid("is not one of the thread's turns.", field="seq")
@@ -164,7 +194,7 @@ def _store_statement(run: ImportRun, name: str, line: layout.StatementLine) -> C
             thread=thread,
             turn=turn,
             traits=asdict(line.traits) if line.traits else {},
-            **{field: getattr(line, field) for field in _SAID},
+            **{field: getattr(line, field) for field in _COPIED_FIELDS},
         )
         replay([statement])
     return {"facts": 1}
@@ -173,7 +203,9 @@ def _store_statement(run: ImportRun, name: str, line: layout.StatementLine) -> C
 def _store_core(run: ImportRun, name: str, line: layout.CoreLine) -> Counts:
     if run.was_erased(name, key=line.thread, user=line.user):
         return {"erased_documents": 1}
-    bucket = _place(run, name, line)[1] if line.scope else None
+    bucket = None
+    if line.scope:
+        _, bucket, _ = _lock_bucket_of(run, name, line)
     block = lock_block(run.access, Block(ensure_agent(run.access, name), bucket))
     if block.latest and block.latest.at >= line.at:
         return {"known_documents": 1}
@@ -193,13 +225,15 @@ def _store_digest(run: ImportRun, name: str, line: layout.DigestLine) -> Counts:
     if run.was_erased(name, key=line.thread, user=line.user):
         return {"erased_documents": 1}
     # Any other is the workers' to write, from the turns and facts that are here now.
-    is_whole = bool(line.read_to) and all(run.seen_threads.has(name, key) for key in line.read_to)
-    if not (line.is_note or is_whole):
+    has_its_threads = bool(line.read_to) and all(
+        run.seen_threads.has(name, key) for key in line.read_to
+    )
+    if not (line.is_note or has_its_threads):
         return {}
-    agent, bucket, _ = _place(run, name, line)
+    agent, bucket, _ = _lock_bucket_of(run, name, line)
     if line.is_note:
         is_new = write_note(agent, bucket, line.date, line.text)
-        return {"digests" if is_new else "known_documents": 1}
+        return {"digests": 1} if is_new else {"known_documents": 1}
     if not run.is_dry_run:
         threads = _threads(run, name, list(line.read_to))
         written = {

@@ -35,7 +35,7 @@ def store_conversation(run: ImportRun, conversation: Conversation) -> Counts:
 
     project = envelope.get("project") or None
     thread = lock_thread(run.access, agent=agent, key=key, user=user, project=project)
-    is_new = not (thread.turn_count or thread.checkpoint_count)
+    is_new = thread.turn_count == 0 and thread.checkpoint_count == 0
     new = new_drafts(thread, drafts, are_rows=conversation.rows is not None)
     title = None if thread.title else limits.clean_label(envelope.get("title"), "title")
     if thread.user is None:
