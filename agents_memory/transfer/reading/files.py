@@ -28,8 +28,9 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, gzip.BadGzipFile)
 def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
     """Bytes that are not UTF-8 nearly always come from a Windows editor.
 
-    chardet and charset-normalizer choose one encoding, from a sample. They misread a file whose
-    first accent comes after the sample, and a UTF-8 log to which such an editor has added a row.
+    chardet and charset-normalizer choose one encoding for the whole file, so one such byte in a
+    UTF-8 log spoils all its other accents. They also hold what they judge in memory, and from a
+    sample they misread a file whose first accent comes later.
     """
     assert isinstance(error, UnicodeDecodeError)
     return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
