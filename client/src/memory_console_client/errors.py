@@ -6,7 +6,8 @@ logger = logging.getLogger("memory_console_client")
 class MemoryConsoleError(Exception):
     def __init__(self, detail: str, status: int | None = None, field: str | None = None) -> None:
         super().__init__(detail)
-        self.status, self.field = status, field
+        self.status = status
+        self.field = field
 
     @property
     def cause(self) -> str:

@@ -4,7 +4,6 @@ import json
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
-from itertools import takewhile
 from typing import Annotated, Any, NotRequired
 
 from langchain.agents.middleware import AgentMiddleware, AgentState
@@ -35,11 +34,11 @@ class _Run:
     user: str | None
     project: str | None
     # The person's new messages by id, noted before other middleware can summarise them away.
-    heard: dict[str | None, str] = field(default_factory=dict)
+    new_inputs: dict[str | None, str] = field(default_factory=dict)
     recalled: str | None = None
     # What the model was last sent, without recalled memory, and the state's ids at that time.
     sent: list[dict[str, Any]] = field(default_factory=list)
-    seen: frozenset[str | None] = frozenset()
+    seen_ids: frozenset[str | None] = frozenset()
 
 
 class _State(AgentState[Any]):
@@ -65,21 +64,22 @@ class MemoryMiddleware(AgentMiddleware[_State, Any, Any]):
         project: Name = None,
         max_tokens: int | None = None,
     ) -> None:
-        self._memory, self._max_tokens = memory, max_tokens
+        self._memory = memory
+        self._max_tokens = max_tokens
         self._names = {"thread_id": thread, "user_id": user, "project_id": project}
 
     def before_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
         # Earlier messages are history, which a checkpointer or the caller has passed in again.
-        new = takewhile(lambda m: not isinstance(m, AIMessage), reversed(state["messages"]))
-        heard = {m.id: str(m.text) for m in reversed(list(new)) if _is_persons(m)}
-        return {"memory_console": replace(self._new_run(state, runtime), heard=heard)}
+        new = _after_last(state["messages"], _is_reply)
+        new_inputs = {message.id: str(message.text) for message in new if _is_persons(message)}
+        return {"memory_console": replace(self._new_run(state, runtime), new_inputs=new_inputs)}
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ExtendedModelResponse[Any]:
         run = self._run_of(request.state, request.runtime)
         run = background().submit(self._before_model(run, request)).result()
-        return _carrying(run, handler(_with_recall(run, request)))
+        return _with_run_saved(run, handler(_with_recall(run, request)))
 
     async def awrap_model_call(
         self,
@@ -88,7 +88,7 @@ class MemoryMiddleware(AgentMiddleware[_State, Any, Any]):
     ) -> ExtendedModelResponse[Any]:
         run = self._run_of(request.state, request.runtime)
         run = await in_background(self._before_model(run, request))
-        return _carrying(run, await handler(_with_recall(run, request)))
+        return _with_run_saved(run, await handler(_with_recall(run, request)))
 
     def after_agent(self, state: _State, runtime: Runtime[Any]) -> None:
         run = self._run_of(state, runtime)
@@ -103,12 +103,16 @@ class MemoryMiddleware(AgentMiddleware[_State, Any, Any]):
 
     def _new_run(self, state: _State, runtime: Runtime[Any]) -> _Run:
         configured = get_config().get("configurable", {})
-        thread, user, project = (
-            name_of(name(runtime) if callable(name) else name or configured.get(key))
-            for key, name in self._names.items()
-        )
+
+        def resolve(key: str) -> str | None:
+            name = self._names[key]
+            if callable(name):
+                return name_of(name(runtime))
+            return name_of(name or configured.get(key))
+
         first_id = next((message.id for message in state["messages"]), None)
-        return _Run(thread or f"run-{first_id}", user, project)
+        thread = resolve("thread_id") or f"run-{first_id}"
+        return _Run(thread, resolve("user_id"), resolve("project_id"))
 
     async def _before_model(self, run: _Run, request: ModelRequest[Any]) -> _Run:
         messages = request.state["messages"]
@@ -127,23 +131,37 @@ class MemoryMiddleware(AgentMiddleware[_State, Any, Any]):
         sent = [_dumped(message) for message in (*system, *request.messages)]
         # Stored now as well, since the model may fail, or the run stop at an interrupt.
         await self._store(run, messages, sent)
-        return replace(run, heard={}, sent=sent, seen=frozenset(m.id for m in messages))
+        return replace(run, new_inputs={}, sent=sent, seen_ids=frozenset(m.id for m in messages))
 
     async def _after_agent(self, run: _Run, messages: Sequence[BaseMessage]) -> None:
-        since = [_dumped(message) for message in messages if message.id not in run.seen]
+        since = [_dumped(message) for message in messages if message.id not in run.seen_ids]
         await self._store(run, messages, run.sent + since)
 
     async def _store(
-        self, run: _Run, messages: Sequence[BaseMessage], carried: list[dict[str, Any]]
+        self, run: _Run, messages: Sequence[BaseMessage], working_memory: list[dict[str, Any]]
     ) -> None:
         # The state's text is preferred, because other middleware may have redacted it.
         texts = {message.id: str(message.text) for message in messages}
-        turns = [_turn("user", id, texts.get(id, text)) for id, text in run.heard.items()]
-        latest = reversed(list(takewhile(lambda m: not _is_persons(m), reversed(messages))))
-        replies = [m for m in latest if isinstance(m, AIMessage) and m.id not in run.seen]
+        turns = [_turn("user", id, texts.get(id, text)) for id, text in run.new_inputs.items()]
+        latest = _after_last(messages, _is_persons)
+        replies = [each for each in latest if _is_reply(each) and each.id not in run.seen_ids]
         turns += [_turn("assistant", reply.id, reply.text) for reply in replies if reply.text]
         await writing.record(self._memory, run.thread, turns, user=run.user, project=run.project)
-        await writing.save_working_memory(self._memory, run.thread, carried, user=run.user)
+        await writing.save_working_memory(self._memory, run.thread, working_memory, user=run.user)
+
+
+def _after_last(
+    messages: Sequence[BaseMessage], matches: Callable[[BaseMessage], bool]
+) -> Sequence[BaseMessage]:
+    """The messages after the last that matches, or all if none does."""
+    for index in reversed(range(len(messages))):
+        if matches(messages[index]):
+            return messages[index + 1 :]
+    return messages
+
+
+def _is_reply(message: BaseMessage) -> bool:
+    return isinstance(message, AIMessage)
 
 
 def _is_persons(message: BaseMessage) -> bool:
@@ -173,5 +191,5 @@ def _with_recall(run: _Run, request: ModelRequest[Any]) -> ModelRequest[Any]:
     return request.override(system_message=system.model_copy(update={"content": content}))
 
 
-def _carrying(run: _Run, response: ModelResponse[Any]) -> ExtendedModelResponse[Any]:
+def _with_run_saved(run: _Run, response: ModelResponse[Any]) -> ExtendedModelResponse[Any]:
     return ExtendedModelResponse(response, Command(update={"memory_console": run}))

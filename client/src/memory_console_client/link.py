@@ -35,7 +35,9 @@ class Link:
         url = url or os.environ.get("MEMORY_URL") or DEFAULT_URL
         key = os.environ.get("MEMORY_KEY", "") if key is None else key
         self.service = Service(url, key.strip(), agent)
-        self.strict, self.deadline, self.timeout = strict, deadline, timeout
+        self.strict = strict
+        self.deadline = deadline
+        self.timeout = timeout
         self._outboxes: dict[int, Outbox] = {}
         self._new_outbox = partial(
             Outbox, count=queue_size, size=queue_bytes, timeout=timeout, exit_timeout=exit_timeout
@@ -72,7 +74,8 @@ class Link:
             async with within(self.timeout):
                 await write.send()
         else:
-            write.thread, write.user = name_of(write.thread), name_of(write.user)
+            write.thread = name_of(write.thread)
+            write.user = name_of(write.user)
             self.outbox.add(write)
 
     @contextmanager

@@ -23,7 +23,9 @@ INSTRUCTIONS = (
 
 class _Tools:
     def __init__(self, memory: AsyncMemory, user: str, project: str | None) -> None:
-        self._memory, self._user, self._project = memory, user, project
+        self._memory = memory
+        self._user = user
+        self._project = project
         self._thread = f"mcp-{uuid4().hex[:12]}"
         self._exchanges: list[list[dict[str, Any]]] = []
 
@@ -40,7 +42,9 @@ class _Tools:
             for hit in found.hits
             if hit.fact_id and hit.user == self._user
         ]
-        lines = [found.prompt, *(["Ids of their facts, for forget:", *ids] if ids else [])]
+        lines = [found.prompt]
+        if ids:
+            lines += ["Ids of their facts, for forget:", *ids]
         return "\n".join(lines).strip() or "Nothing is remembered about this."
 
     async def remember(self, text: str, name: str | None = None, said: str | None = None) -> str:
@@ -52,15 +56,15 @@ class _Tools:
         who: dict[str, Any] = {"user": self._user, "project": self._project}
         with _told_to_the_model("It was not stored"):
             await self._memory.remember(text, name=name, thread=self._thread, **who)
-        heard = [{"role": "user", "content": said}] if said else []
+        user_messages = [{"role": "user", "content": said}] if said else []
         call = {"name": "remember", "arguments": {"text": text, "name": name}}
-        self._exchanges.append([*heard, {"role": "assistant", "tool_calls": [call]}])
+        self._exchanges.append([*user_messages, {"role": "assistant", "tool_calls": [call]}])
         del self._exchanges[:-CALLS_KEPT]
         with _told_to_the_model("It was stored, but without its source"):
-            turns = [turn | {"metadata": {"reported_by": "model"}} for turn in heard]
+            turns = [turn | {"metadata": {"reported_by": "model"}} for turn in user_messages]
             await self._memory.record(self._thread, turns, **who)
-            carried = [message for exchange in self._exchanges for message in exchange]
-            await self._memory.save_working_memory(self._thread, carried, user=self._user)
+            messages = [message for exchange in self._exchanges for message in exchange]
+            await self._memory.save_working_memory(self._thread, messages, user=self._user)
         return "Remembered."
 
     async def forget(self, fact_id: str) -> str:

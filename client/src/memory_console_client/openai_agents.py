@@ -13,7 +13,7 @@ from memory_console_client.errors import logger
 from memory_console_client.history import Edit, History, edit_history, read_history
 from memory_console_client.link import Link
 
-Said = tuple[str, str]
+RoleAndText = tuple[str, str]
 
 
 class MemorySession(SessionABC):
@@ -28,24 +28,29 @@ class MemorySession(SessionABC):
         project: str | None = None,
         session_settings: SessionSettings | None = None,
     ) -> None:
-        self.session_id, self.session_settings = session_id, session_settings
-        self._memory, self._user, self._project = memory, user, project
+        self.session_id = session_id
+        self.session_settings = session_settings
+        self._memory = memory
+        self._user = user
+        self._project = project
         self._known: History | None = None
         self._last_read_failed = False
         # What pop and clear took out. Compaction puts some of it back, and that is not new speech.
-        self._removed: list[Said] = []
-        self._was_just_read = self._is_rewriting = False
+        self._removed: list[RoleAndText] = []
+        self._was_just_read = False
+        self._is_rewriting = False
 
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
         items = await self._read()
-        self._was_just_read, self._is_rewriting = True, False
+        self._was_just_read = True
+        self._is_rewriting = False
         if limit is None and self.session_settings:
             limit = self.session_settings.limit
         return items if limit is None else items[max(len(items) - limit, 0) :]
 
     async def add_items(self, items: list[TResponseInputItem]) -> None:
         self._was_just_read = False
-        turns = [{"role": role, "text": text} for role, text in self._newly_said(items)]
+        turns = [{"role": role, "text": text} for role, text in self._new_turns(items)]
         await in_background(
             writing.record(
                 self._memory, self.session_id, turns, user=self._user, project=self._project
@@ -61,18 +66,18 @@ class MemorySession(SessionABC):
 
     async def clear_session(self) -> None:
         """The transcript stays. After a failed read, so does whatever that read did not show."""
-        was_blind = self._last_read_failed
+        last_read_failed = self._last_read_failed
         shown = self._known.items if self._known else []
         items = await self._read()
         self._is_rewriting = self._was_just_read
-        if was_blind:
+        if last_read_failed:
             logger.warning("Clearing only what was shown of thread %r.", self.session_id)
-        await self._take_out(items, Edit(remove=shown) if was_blind else Edit(clear=True))
+        await self._take_out(items, Edit(remove=shown) if last_read_failed else Edit(clear=True))
 
     async def with_recall(self, call: CallModelData[Any]) -> ModelInputData:
         """For `RunConfig(call_model_input_filter=...)`: adds recall to the instructions."""
         sent = call.model_data
-        asked = [text for role, text in _all_said(sent.input) if role == "user"]
+        asked = [text for role, text in _turns_in(sent.input) if role == "user"]
         recalled = await in_background(
             reading.recall(
                 self._memory,
@@ -98,37 +103,40 @@ class MemorySession(SessionABC):
             self._known = self._known.after(edit)
 
     async def _take_out(self, items: list[TResponseInputItem], edit: Edit) -> None:
-        self._removed[:0] = _all_said(items)
+        self._removed[:0] = _turns_in(items)
         await self._edit(edit)
 
-    def _newly_said(self, items: list[Any]) -> list[Said]:
+    def _new_turns(self, items: list[Any]) -> list[RoleAndText]:
         """A rewrite holds summaries and old messages. Only what follows all of those is new."""
         is_input = all(item.get("role") in ("user", "system", "developer") for item in items)
         # A run starts by adding the person's input alone, which is new even if it repeats.
         old = [] if is_input and not self._is_rewriting else self._removed
         start = 0
         for index, item in enumerate(items):
-            if (said := _said(item)) in old:
+            if (said := _role_and_text(item)) in old:
                 old.remove(said)
                 start = index + 1
             elif self._is_rewriting and item.get("type") == "compaction":
                 start = index + 1
-        new = _all_said(items[start:])
+        new = _turns_in(items[start:])
         while self._is_rewriting and new and new[0][0] == "assistant":  # a summary
             del new[0]
         if new:
-            self._removed, self._is_rewriting = [], False
+            self._removed = []
+            self._is_rewriting = False
         return new
 
 
-def _all_said(items: list[Any]) -> list[Said]:
-    return [said for item in items if (said := _said(item))[1].strip()]
+def _turns_in(items: list[Any]) -> list[RoleAndText]:
+    return [(role, text) for role, text in map(_role_and_text, items) if text.strip()]
 
 
-def _said(item: Any) -> Said:
+def _role_and_text(item: Any) -> RoleAndText:
     """The text is empty unless the person or the assistant said something."""
     role = item.get("role", "")
-    content = item.get("content") or "" if role in ("user", "assistant") else ""
+    if role not in ("user", "assistant"):
+        return role, ""
+    content = item.get("content") or ""
     if not isinstance(content, str):
         texts = (part.get("text") or part.get("refusal") for part in content)
         content = "\n".join(filter(None, texts))

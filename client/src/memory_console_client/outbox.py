@@ -12,7 +12,8 @@ from memory_console_client.background import background
 from memory_console_client.errors import MemoryConsoleError, Refused, logger
 from memory_console_client.service import within
 
-FIRST_PAUSE, LONGEST_PAUSE = 0.1, 5.0
+FIRST_PAUSE = 0.1
+LONGEST_PAUSE = 5.0
 # A 500 may be this write's own fault, and then it must not hold up the rest for ever.
 TIMEOUTS_AFTER_500 = 4
 
@@ -43,8 +44,10 @@ class Outbox:
 
     def __init__(self, *, count: int, size: int, timeout: float, exit_timeout: float) -> None:
         self.waiting: list[Write] = []
-        self._most, self._most_bytes = count, size
-        self._timeout, self._exit_timeout = timeout, exit_timeout
+        self._most_writes = count
+        self._most_bytes = size
+        self._timeout = timeout
+        self._exit_timeout = exit_timeout
         self._is_failing = False
         self._has_dropped = False
         self._worker: asyncio.Task[None] | None = None
@@ -55,7 +58,7 @@ class Outbox:
     def add(self, write: Write) -> None:
         kept = [earlier for earlier in self.waiting if not write.replaces(earlier)]
         size = write.size + sum(each.size for each in kept)
-        if len(kept) >= self._most or size > self._most_bytes:
+        if len(kept) >= self._most_writes or size > self._most_bytes:
             self._drop(write, "the queue is full")
             return
         for earlier in set(self.waiting).difference(kept):
@@ -97,7 +100,8 @@ class Outbox:
 
     async def flush(self, seconds: float) -> bool:
         is_empty = await self.wait_for(self.waiting, seconds)
-        has_dropped, self._has_dropped = self._has_dropped, False
+        has_dropped = self._has_dropped
+        self._has_dropped = False
         return is_empty and not has_dropped
 
     async def close(self) -> None:
@@ -107,24 +111,29 @@ class Outbox:
 
     async def discard(self, thread: str | None, user: str | None) -> bool:
         """Takes out a thread's or a person's writes. Returns whether there were any."""
-        threads = {thread, *(w.thread for w in self.waiting if user and w.user == user)} - {None}
-        doomed = [w for w in self.waiting if w.thread in threads or (user and w.user == user)]
-        for write in doomed:
+        of_person = [write for write in self.waiting if user and write.user == user]
+        threads = {thread, *(write.thread for write in of_person)} - {None}
+        discarded = [each for each in self.waiting if each.thread in threads or each in of_person]
+        for write in discarded:
             self._settle(write)
-        if doomed:
-            logger.info("Discarded %d queued writes for an erasure.", len(doomed))
-        if self._sending and self._sending[0] in doomed:
-            await self._sending[1].wait()
-        return bool(doomed)
+        if discarded:
+            logger.info("Discarded %d queued writes for an erasure.", len(discarded))
+        if self._sending:
+            write, attempt_ended = self._sending
+            if write in discarded:
+                await attempt_ended.wait()
+        return bool(discarded)
 
     async def _work(self) -> None:
         while self.waiting:
             await self._deliver(self.waiting[0])
-        self._worker, self._is_failing = None, False
+        self._worker = None
+        self._is_failing = False
         del background().at_exit[self.close]
 
     async def _deliver(self, write: Write) -> None:
-        pause, give_up_at = FIRST_PAUSE, math.inf
+        pause = FIRST_PAUSE
+        give_up_at = math.inf
         while not write.settled.is_set():
             self._hurry.clear()
             error = await self._attempt(write)
@@ -148,7 +157,8 @@ class Outbox:
                 pause = min(pause * 2, LONGEST_PAUSE)
 
     async def _attempt(self, write: Write) -> MemoryConsoleError | None:
-        self._sending = write, (ended := asyncio.Event())
+        ended = asyncio.Event()
+        self._sending = (write, ended)
         try:
             async with within(self._timeout):
                 await write.send()

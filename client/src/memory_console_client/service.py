@@ -27,7 +27,9 @@ class Service:
             raise ValueError("Pass key= or set MEMORY_KEY. `memory-console createkey` makes one.")
         if not re.fullmatch(r"[A-Za-z0-9._-]{1,128}", agent) or agent in (".", ".."):
             raise ValueError("An agent's name is 1 to 128 letters, digits, '.', '_' or '-'.")
-        self._root, self._key, self._agent = f"{url.rstrip('/')}/api/v1", key, agent
+        self._root = f"{url.rstrip('/')}/api/v1"
+        self._key = key
+        self._agent = agent
 
     async def request(
         self,

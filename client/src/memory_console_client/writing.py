@@ -105,7 +105,8 @@ async def set_core(
 ) -> None:
     """Replaces the block. The agent's own, with no person or project, takes `configure`."""
     with link.preparing("core memory", None):
-        body, bucket = encode({"sections": sections}), {"user": user, "project": project}
+        body = encode({"sections": sections})
+        bucket = {"user": user, "project": project}
         send = partial(
             link.service.request, "PUT", "core", body, params=bucket, headers={"If-Match": if_match}
         )
@@ -132,9 +133,11 @@ def _stamped(message: object) -> dict[str, Any]:
 
 
 def _batches(turns: list[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
-    start = size = 0
+    start = 0
+    size = 0
     for stop, turn in enumerate(turns, 1):
         size += len(encode(turn))
         if stop == len(turns) or stop - start == TURNS_PER_REQUEST or size > BYTES_PER_REQUEST:
             yield turns[start:stop]
-            start, size = stop, 0
+            start = stop
+            size = 0
