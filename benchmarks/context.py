@@ -59,7 +59,8 @@ def main() -> None:
         shares: dict[str, list[float]] = {name: [] for name in ("truncation", *STRATEGIES)}
         for person in read_people(path):
             turns = [turn for thread in person.threads.values() for turn in thread]
-            wanted, whole = entities_of(turns, tagger), "\n".join(turn["text"] for turn in turns)
+            wanted = entities_of(turns, tagger)
+            whole = "\n".join(turn["text"] for turn in turns)
             shares["truncation"].append(share_kept(wanted, whole[-4 * options.tokens :]))
             for name in STRATEGIES:
                 shares[name].append(share_kept(wanted, context_under(name, options.tokens, turns)))

@@ -33,7 +33,9 @@ def read_people(path: Path) -> list[Person]:
 
 def _locomo(path: Path) -> Iterator[Person]:
     for sample in json.loads(path.read_text()):
-        person, talk, places = Person(sample["sample_id"]), sample["conversation"], {}
+        person = Person(sample["sample_id"])
+        talk = sample["conversation"]
+        places = {}
         for session in filter(re.compile(r"session_\d+").fullmatch, talk):
             at = datetime.strptime(talk[f"{session}_date_time"] + "Z", "%I:%M %p on %d %B, %Y%z")
             for turn in talk[session]:
@@ -69,7 +71,8 @@ def _longmemeval(path: Path) -> Person:
 
 
 def _assistant_chats(path: Path) -> Person:
-    person, at = Person(path.stem), datetime.now(UTC)
+    person = Person(path.stem)
+    at = datetime.now(UTC)
     places: dict[str, Place] = {}
     for line in filter(None, path.read_text().splitlines()):
         label, _, rest = line.partition(" ")

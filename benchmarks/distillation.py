@@ -38,7 +38,9 @@ def records(path: str) -> list[Json]:
 
 
 def cases(path: str) -> Iterator[str]:
-    run, passed, total = Run(), Counter[str](), Counter[str]()
+    run = Run()
+    passed = Counter[str]()
+    total = Counter[str]()
     for case in records(path):
         for day, turns in enumerate(case["threads"]):
             write(run, case["id"], turns, FIRST_DAY + timedelta(day))
@@ -70,7 +72,11 @@ def _states(fact: str, answer: str) -> bool:
     """It has every number of one wording of the answer or, with no numbers, most of its words."""
     for wording in filter(None, map(_words, re.split(r"\(or |\bor\b|[()]", answer))):
         numbers = {word for word in wording if word[:1].isdigit()}
-        if numbers <= _words(fact) if numbers else len(wording & _words(fact)) * 2 > len(wording):
+        if numbers:
+            is_stated = numbers <= _words(fact)
+        else:
+            is_stated = len(wording & _words(fact)) > len(wording) / 2
+        if is_stated:
             return True
     return False
 
@@ -85,7 +91,8 @@ def updates(path: str) -> Iterator[str]:
     run.wait("distillation")
     newer = replaced = 0
     for question in questions:
-        user, answer = question["question_id"], str(question["answer"])
+        user = question["question_id"]
+        answer = str(question["answer"])
         if any(_states(fact, answer) for fact in facts_of(run, user, "current")):
             newer += 1
             if facts_of(run, user, "superseded"):
@@ -95,7 +102,8 @@ def updates(path: str) -> Iterator[str]:
 
 
 def facts(path: str) -> Iterator[str]:
-    run, people = Run(), dict.fromkeys(record["user"] for record in records(path))
+    run = Run()
+    people = dict.fromkeys(record["user"] for record in records(path))
     for minute, record in enumerate(records(path)):
         write(run, record["user"], record["messages"], FIRST_DAY + timedelta(minutes=minute))
     run.wait("distillation")

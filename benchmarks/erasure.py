@@ -20,7 +20,8 @@ def append_seconds(api: httpx.Client) -> list[float]:
     """Of new conversations of the same person, which share the most locks with the erasure."""
     times = []
     for _ in range(SAMPLES):
-        began, body = time.monotonic(), {"user": "mei", "turns": [{"role": "user", "text": "Hi"}]}
+        began = time.monotonic()
+        body = {"user": "mei", "turns": [{"role": "user", "text": "Hi"}]}
         api.post(f"threads/{uuid.uuid4()}/turns", json=body).raise_for_status()
         times.append(time.monotonic() - began)
     return times
@@ -46,11 +47,13 @@ def main() -> None:
             ]
             api.post("threads/big/turns", json={"user": "mei", "turns": batch}).raise_for_status()
 
-        idle, began = append_seconds(api), time.monotonic()
+        idle = append_seconds(api)
+        began = time.monotonic()
         with ThreadPoolExecutor(1) as pool:
             erasing = pool.submit(api.delete, "threads/big")
             during = append_seconds(api)
-        answer, hidden = erasing.result(), api.get("threads/big")
+        answer = erasing.result()
+        hidden = api.get("threads/big")
         print(f"{answer.status_code}, and the thread then answers {hidden.status_code}")
         for measure in (median, max):
             print(

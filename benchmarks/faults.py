@@ -13,7 +13,6 @@ from collections.abc import Sized
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
-from operator import gt
 
 import httpx
 import psutil
@@ -98,14 +97,15 @@ def _client(install: Throwaway) -> httpx.Client:
 def _write_through(
     faults: list[Fault], install: Throwaway, llm: FakeLlm, api: httpx.Client
 ) -> list[Writer]:
-    sending, stop = threading.Event(), threading.Event()
+    sending = threading.Event()
+    stop = threading.Event()
     writers = [Writer(number, api, sending) for number in range(WRITERS)]
 
     def wait_for_progress() -> None:
         """So that the next fault meets writers and a worker that are busy, not still starting."""
         logs: list[Sized] = [llm.asked, *(writer.promises for writer in writers)]
-        before = list(map(len, logs))
-        wait_for(lambda: all(map(gt, map(len, logs), before)), "the writers and the worker")
+        before = [(log, len(log)) for log in logs]
+        wait_for(lambda: all(len(log) > size for log, size in before), "the writers and the worker")
 
     with ThreadPoolExecutor(WRITERS) as pool:
         writing = [pool.submit(writer.write_until, stop) for writer in writers]
@@ -140,7 +140,9 @@ def _inflict(fault: Fault, install: Throwaway, llm: FakeLlm) -> None:
         llm.answering.set()
     else:
         # Every other round leaves the part's own children behind, for `up` to clear away.
-        victims = install.processes(fault.kind)[: None if fault.round % 2 else 1]
+        victims = install.processes(fault.kind)
+        if fault.round % 2 == 0:
+            victims = victims[:1]
         for victim in victims:
             with suppress(psutil.NoSuchProcess):
                 victim.kill()
@@ -163,7 +165,8 @@ def main() -> None:
     print(f"The backlog was watched for {result.seconds_to_drain:.0f} s after the last write.")
     for name, number in result.broken.items():
         print(f"{number:6} {name}")
-    sys.exit(any(result.broken.values()))
+    if any(result.broken.values()):
+        sys.exit(1)
 
 
 if __name__ == "__main__":

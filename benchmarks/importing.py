@@ -56,7 +56,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", nargs=2, type=int, default=[10, 1000])
     parser.add_argument("--store", action="store_true", help="no dry run, which takes far longer")
-    options, results = parser.parse_args(), []
+    options = parser.parse_args()
+    results = []
     dry = [] if options.store else ["--dry-run"]
     with throwaway(MEMORY_EMBEDDING_MODEL="off") as install, install.paused("worker"):
         file = install.home / "chats"

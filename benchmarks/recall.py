@@ -29,25 +29,24 @@ def load(people: list[Person], agent: str | None) -> Run:
 
 def ask(run: Run, people: list[Person], **options: object) -> list[tuple[list[Json], set[Place]]]:
     """Each question's hits, with its evidence."""
-    return [
-        (run.call("POST", "search", json={"query": query, **scope, **options})["hits"], evidence)
-        for person in people
-        if (scope := {"user": person.name, "kinds": ["turn"]})
-        for query, evidence in person.questions
-    ]
+    answers = []
+    for person in people:
+        for query, evidence in person.questions:
+            body = {"query": query, "user": person.name, "kinds": ["turn"], **options}
+            answers.append((run.call("POST", "search", json=body)["hits"], evidence))
+    return answers
 
 
 def recall_at_ten(answers: list[tuple[list[Json], set[Place]]], leaving_out: str = "") -> float:
     def score(hit: Json) -> float:
         return float(hit["score"] - hit.get("signals", {}).get(leaving_out, 0))
 
-    return mean(
-        len(
-            evidence & {(h["thread"], h["seq"]) for h in sorted(hits, key=score, reverse=True)[:10]}
-        )
-        / len(evidence)
-        for hits, evidence in answers
-    )
+    shares = []
+    for hits, evidence in answers:
+        best = sorted(hits, key=score, reverse=True)[:10]
+        found = {(hit["thread"], hit["seq"]) for hit in best}
+        shares.append(len(evidence & found) / len(evidence))
+    return mean(shares)
 
 
 def main() -> None:

@@ -46,15 +46,17 @@ class Run:
     def timed(self, path: str, body: Json) -> tuple[float, Json]:
         """The seconds that a POST took, by a client light enough to add little to them."""
         began = time.perf_counter()
-        answer = self._line.send(f"/api/v1/agents/{self.agent}/{path}", json.dumps(body).encode())
+        answer = self._light_client.send(
+            f"/api/v1/agents/{self.agent}/{path}", json.dumps(body).encode()
+        )
         return time.perf_counter() - began, json.loads(answer)
 
     @cached_property
-    def _line(self) -> "Line":
-        return Line(self.url, {"Authorization": f"Bearer {self.key}"})
+    def _light_client(self) -> "KeptAliveClient":
+        return KeptAliveClient(self.url, {"Authorization": f"Bearer {self.key}"})
 
 
-class Line:
+class KeptAliveClient:
     """One kept-alive connection."""
 
     def __init__(self, url: str, headers: dict[str, str]) -> None:
@@ -68,7 +70,7 @@ class Line:
                 self._connection.request("POST" if body else "GET", path, body, self._headers)
                 response = self._connection.getresponse()
                 break
-            except ConnectionError:  # the server closes a line that has been idle
+            except ConnectionError:  # the server closes a connection that has been idle
                 self._connection.close()
                 if is_retry:
                     raise

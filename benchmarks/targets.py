@@ -8,7 +8,9 @@ from pathlib import Path
 
 import psutil
 
-ROW, LABELS, BARS = 26, 370, 300
+ROW_HEIGHT = 26
+LABEL_WIDTH = 370
+BAR_WIDTH = 300
 
 
 @dataclass
@@ -26,7 +28,9 @@ class Result:
 
     @property
     def is_met(self) -> bool:
-        return (self.at_least or 0) <= self.ratio <= (self.at_most or self.ratio)
+        if self.at_most and self.ratio > self.at_most:
+            return False
+        return self.ratio >= (self.at_least or 0)
 
     @property
     def target(self) -> str:
@@ -49,20 +53,27 @@ def print_results(results: list[Result], ours: str, other: str) -> None:
 
 def draw_results(results: list[Result], path: Path) -> None:
     """Each bar is scaled so that its target falls on one line, and longer is better."""
-    height, line = ROW * (len(results) + 2), LABELS + BARS / 2
+    height = ROW_HEIGHT * (len(results) + 2)
+    line = LABEL_WIDTH + BAR_WIDTH / 2
     shapes = [f'<text x="{line}" y="18" text-anchor="middle">target (longer is better)</text>']
     for row, each in enumerate(results, start=1):
         margin = each.at_most / each.ratio if each.at_most else each.ratio / (each.at_least or 1)
-        y, width = ROW * row + 8, min(margin, 2) * BARS / 2
+        y = ROW_HEIGHT * row + 8
+        width = min(margin, 2) * BAR_WIDTH / 2
         colour = "#4f52d9" if each.is_met else "#c62b3b"
+        baseline = y + 13
+        label_x = LABEL_WIDTH - 10
+        figure_x = LABEL_WIDTH + BAR_WIDTH + 10
         shapes += [
-            f'<text x="{LABELS - 10}" y="{y + 13}" text-anchor="end">{escape(each.name)}</text>',
-            f'<rect x="{LABELS}" y="{y}" width="{width:.0f}" height="17" rx="3" fill="{colour}"/>',
-            f'<text x="{LABELS + BARS + 10}" y="{y + 13}">{each.ratio:.2f} ({each.target})</text>',
+            f'<text x="{label_x}" y="{baseline}" text-anchor="end">{escape(each.name)}</text>',
+            f'<rect x="{LABEL_WIDTH}" y="{y}" width="{width:.0f}" height="17" '
+            f'rx="3" fill="{colour}"/>',
+            f'<text x="{figure_x}" y="{baseline}">{each.ratio:.2f} ({each.target})</text>',
         ]
     shapes.append(f'<path d="M{line} 26V{height - 14}" stroke="#1a1b23" stroke-dasharray="3"/>')
+    chart_width = LABEL_WIDTH + BAR_WIDTH + 120
     path.write_text(
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{LABELS + BARS + 120}" height="{height}" '
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{chart_width}" height="{height}" '
         'font-family="system-ui, sans-serif" font-size="13" fill="#1a1b23">\n'
         '<rect width="100%" height="100%" fill="#fff"/>\n' + "\n".join(shapes) + "\n</svg>\n"
     )

@@ -66,7 +66,9 @@ def isolated_environment(home: Path) -> dict[str, str]:
 class Throwaway(ExitStack):
     def __init__(self, home: Path, program: Sequence[str | Path] = PROGRAM) -> None:
         super().__init__()
-        self.home, self.program, self.port = home, program, free_port()
+        self.home = home
+        self.program = program
+        self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.log = home / "terminal.log"
         self.environment = isolated_environment(home)

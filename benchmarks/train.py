@@ -46,7 +46,8 @@ def clause_examples(embedder: Embedder, keep: list[str], junk: list[str]) -> Exa
     for sentences, label in [(keep, True), (junk, False)]:
         for sentence in sentences:
             clause = parse(sentence.rstrip(" .!"))
-            claim, vector = analyse(clause, sentence, NOW), embedder.embed([clause.text])[0]
+            claim = analyse(clause, sentence, NOW)
+            vector = embedder.embed([clause.text])[0]
             examples.append((worth_features(clause, claim, vector), label))
     return examples
 
@@ -60,7 +61,8 @@ def worth_examples(embedder: Embedder) -> Examples:
 def lasting_examples(embedder: Embedder) -> Examples:
     personal = [line for line in lines("worth-keep") if PERSONAL.match(line)]
     passing = [line for line in lines("worth-junk") if PERSONAL.match(line)]
-    keep, junk = lines("worth-support-keep") + personal, lines("worth-support-junk") + passing
+    keep = lines("worth-support-keep") + personal
+    junk = lines("worth-support-junk") + passing
     return clause_examples(embedder, keep, junk)
 
 
@@ -94,7 +96,8 @@ def replacement_examples(embedder: Embedder) -> Examples:
         for earlier, later in pairs(name)
     ]
     olds = [earlier[0] for earlier, _, _ in read if earlier]
-    chance, examples = random.Random(0), []
+    chance = random.Random(0)
+    examples = []
     for earlier, later, label in read:
         if not (earlier and later):
             continue
@@ -114,7 +117,8 @@ def fit(examples: Examples, penalty: float) -> Features:
     """Ridge-penalised logistic regression, by Newton's method."""
     inputs = np.array([features for features, _ in examples], dtype=np.float64)
     labels = np.array([label for _, label in examples])
-    weights, ridge = np.zeros(inputs.shape[1]), penalty * np.eye(inputs.shape[1])
+    weights = np.zeros(inputs.shape[1])
+    ridge = penalty * np.eye(inputs.shape[1])
     for _ in range(9):
         chance = 1 / (1 + np.exp(-inputs @ weights))
         curvature = (inputs.T * (chance * (1 - chance))) @ inputs + ridge

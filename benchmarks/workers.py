@@ -29,7 +29,7 @@ _WATCH = """
 
 
 @dataclass
-class Shared:
+class SharingResult:
     vectors_by_worker: dict[str, int]
     embedded_twice: int
     # How many of the backlog's turns the LLM was asked about, by the number of times.
@@ -53,7 +53,7 @@ def _live(run: Run, n: int) -> float:
     return time.perf_counter() - began
 
 
-def share(install: Throwaway, exchanges: int) -> Shared:
+def share(install: Throwaway, exchanges: int) -> SharingResult:
     """Starts the install."""
     with fake_llm() as llm:
         install.environment |= {"MEMORY_LLM_URL": llm.url, "MEMORY_LLM_MODEL": "fake"}
@@ -76,7 +76,7 @@ def share(install: Throwaway, exchanges: int) -> Shared:
             big.wait("embedding")
             stored = database.execute("SELECT passage, worker FROM stored_vectors").fetchall()
     asked = Counter(data for data in llm.asked if "person_said" in data and "hive" not in data)
-    return Shared(
+    return SharingResult(
         vectors_by_worker=dict(Counter(worker for _, worker in stored)),
         embedded_twice=len(stored) - len({passage for passage, _ in stored}),
         distilled=dict(Counter(asked.values())),

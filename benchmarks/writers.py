@@ -31,7 +31,9 @@ class Writer:
     """Sends each exchange again until it is acknowledged. Two writers share each thread."""
 
     def __init__(self, number: int, api: httpx.Client, sending: threading.Event) -> None:
-        self.number, self.api, self.sending = number, api, sending
+        self.number = number
+        self.api = api
+        self.sending = sending
         self.promises: list[Promise] = []
         self.retries: Counter[str] = Counter()
         self.wrong_answers: list[str] = []
@@ -40,7 +42,8 @@ class Writer:
         for n in count():
             if stop.wait(PAUSE_SECONDS):
                 return
-            thread, name = f"t{self.number // 2}-{n // EXCHANGES_IN_A_THREAD}", f"{self.number}x{n}"
+            thread = f"t{self.number // 2}-{n // EXCHANGES_IN_A_THREAD}"
+            name = f"{self.number}x{n}"
             turns = [
                 {"id": f"{name}-1", "role": "user", "text": f"I bought item{name}"},
                 {"id": f"{name}-2", "role": "assistant", "text": f"Enjoy item{name}"},

@@ -18,12 +18,14 @@ from statistics import mean, median
 import httpx
 
 from benchmarks.corpora import read_people
-from benchmarks.run import Json, Line, Run
-from benchmarks.scale.generate import AGENT, DATA, ORDINARY_PEOPLE, SMALL_AGENT, Shape, generate
+from benchmarks.run import Json, KeptAliveClient, Run
+from benchmarks.scale.generate import AGENT, DATA, ORDINARY_PEOPLE, SMALL_AGENT, DataSet, generate
 from benchmarks.targets import Result, draw_results, print_results
 from benchmarks.throwaway import Throwaway
 
-ROUNDS, WARM_ROUNDS, COMPARED = 60, 10, 50
+ROUNDS = 60
+WARM_ROUNDS = 10
+COMPARED = 50
 PASSWORD = "for this benchmark alone"
 WIDE = "Agent-wide search"
 QUESTIONS = [query for person in read_people(DATA) for query, _ in person.questions]
@@ -31,7 +33,8 @@ QUESTIONS = [query for person in read_people(DATA) for query, _ in person.questi
 
 class Site:
     def __init__(self, install: Throwaway, turns: int) -> None:
-        self.install, self.turns = install.up(), turns
+        self.install = install.up()
+        self.turns = turns
         self.run = Run(AGENT, url=install.url, key=install.new_key("scale"))
         with install.paused("worker"):
             if not self._value("SELECT count(*) FROM agent_threads"):
@@ -41,7 +44,7 @@ class Site:
             form = {"username": "reader", "password": PASSWORD, "csrfmiddlewaretoken": token}
             browser.post("/sign-in", data=form)
             cookies = "; ".join(map("=".join, browser.cookies.items()))
-        self.pages = Line(install.url, {"Cookie": cookies})
+        self.pages = KeptAliveClient(install.url, {"Cookie": cookies})
 
     def _fill(self) -> None:
         for agent in (AGENT, SMALL_AGENT):
@@ -50,7 +53,7 @@ class Site:
             "createoperator", "reader", "--role=admin", MEMORY_OPERATOR_PASSWORD=PASSWORD
         )
         began = time.monotonic()
-        generate(self.install, Shape(self.turns))
+        generate(self.install, DataSet(self.turns))
         print(f"Generated {self.turns:,} turns in {time.monotonic() - began:.0f} s.", flush=True)
 
     def _value(self, query: str) -> int:
@@ -82,11 +85,12 @@ class Site:
 
     def requests(self) -> dict[str, Callable[[int], object]]:
         """Each takes the number of the round."""
-        run, long = self.run, self._value("SELECT id FROM agent_threads WHERE key = 'long'")
+        run = self.run
+        long = self._value("SELECT id FROM agent_threads WHERE key = 'long'")
         last = run.call("GET", "threads/long")["turn_count"]
 
-        with self.install.database() as carried:
-            rows = carried.execute(
+        with self.install.database() as database:
+            rows = database.execute(
                 "SELECT role, text FROM agent_turns WHERE thread_id = %s AND seq > %s ORDER BY seq",
                 [long, last - 20],
             ).fetchall()
@@ -129,7 +133,8 @@ class Site:
 
 def measure(sites: list[Site]) -> list[Result]:
     """The sizes take turns, so that a slow spell of the machine falls on all alike."""
-    requests, times = [site.requests() for site in sites], defaultdict(list)
+    requests = [site.requests() for site in sites]
+    times = defaultdict(list)
     with ExitStack() as stack:
         for site in sites:
             stack.enter_context(site.install.paused("worker"))
@@ -144,13 +149,23 @@ def measure(sites: list[Site]) -> list[Result]:
     for site in sites:
         row = ", ".join(f"{p50[name, site]:.1f}" for name in requests[0])
         print(f"{site.turns:,} turns, {site.bytes_per_turn():,.0f} bytes each. p50 in ms: {row}")
-    least, most = sites[0], sites[-1]
-    personal = p50["One person's search", most]
+    smallest = sites[0]
+    largest = sites[-1]
+    personal = p50["One person's search", largest]
     return [
-        *(Result(n, p50[n, most], p50[n, least], "ms", 1.5) for n in requests[0] if n != WIDE),
-        Result(f"{WIDE}, against one person's", p50[WIDE, most], personal, "ms", at_most=5),
+        *(
+            Result(n, p50[n, largest], p50[n, smallest], "ms", 1.5)
+            for n in requests[0]
+            if n != WIDE
+        ),
+        Result(f"{WIDE}, against one person's", p50[WIDE, largest], personal, "ms", at_most=5),
         Result(
-            "Its top ten, against an exact scan's", 10 * most.share_of_exact(), 10, "", None, 0.95
+            "Its top ten, against an exact scan's",
+            10 * largest.share_of_exact(),
+            10,
+            "",
+            None,
+            0.95,
         ),
     ]
 

@@ -21,21 +21,26 @@ from benchmarks.corpora import read_people
 from benchmarks.throwaway import Throwaway
 
 DATA = Path(__file__).parent.parent / "data"
-AGENT, SMALL_AGENT = "huge", "small"
-ORDINARY_PEOPLE, ORDINARY_TURNS, THREAD_TURNS = 10, 400, 20
-NOISE, NOISES = 0.35, 4096
+AGENT = "huge"
+SMALL_AGENT = "small"
+ORDINARY_PEOPLE = 10
+ORDINARY_TURNS = 400
+THREAD_TURNS = 20
+NOISE = 0.35
+NOISES = 4096
 TURNS_PER_FACT = 20
 
 
 @dataclass
-class Shape:
+class DataSet:
     """At a million turns: 50,000 people, one with 50,000 turns, and a thread of 10,000."""
 
     turns: int
 
     def threads(self) -> Iterator[tuple[str, str, str, int]]:
         """Each one's agent, key, person and length."""
-        people, left = self.turns // 20, self.turns
+        people = self.turns // 20
+        left = self.turns
         fixed = [(AGENT, "long", "talker", self.turns // 100)]
         fixed += [(AGENT, f"talker-{n}", "talker", 50) for n in range(self.turns // 25 // 50)]
         fixed += [
@@ -50,24 +55,23 @@ class Shape:
             np.round(np.cumsum([0, *shares]) / shares.sum() * (left - 2 * people))
         )
         for person, total in enumerate(lengths.astype(int).tolist()):
-            agent, user = (
-                SMALL_AGENT if person % 20 == 19 else AGENT,
-                f"person-{person}@example.com",
-            )
+            agent = SMALL_AGENT if person % 20 == 19 else AGENT
+            user = f"person-{person}@example.com"
             for start in range(0, total, THREAD_TURNS):
                 yield agent, f"chat-{person}-{start}", user, min(THREAD_TURNS, total - start)
 
 
 @cache
 def sentences() -> tuple[list[str], Vectors]:
-    found = {t["text"] for p in read_people(DATA) for ts in p.threads.values() for t in ts}
+    threads = [thread for person in read_people(DATA) for thread in person.threads.values()]
+    found = {turn["text"] for thread in threads for turn in thread}
     for name in ("worth-keep.txt", "worth-junk.txt", "worth-support-junk.txt"):
         found |= {line for line in (DATA / name).read_text().splitlines() if line[:1].isalpha()}
     texts = sorted(text for text in found if len(text.encode()) < 350)
     return texts, embed_backlog(load_embedder(DEFAULT_MODEL, "auto"), texts)
 
 
-def generate(install: Throwaway, shape: Shape) -> None:
+def generate(install: Throwaway, data_set: DataSet) -> None:
     """The integration and its two agents must exist, and the worker must be paused."""
     texts, vectors = sentences()
     noises = np.random.default_rng(1).normal(size=(NOISES, vectors.shape[1]))
@@ -87,7 +91,7 @@ def generate(install: Throwaway, shape: Shape) -> None:
                 for n, text in enumerate(texts)
             ),
             "noises": ((n, HalfVector(noise).to_text()) for n, noise in enumerate(noises)),
-            "plan (agent, key, person, length)": shape.threads(),
+            "plan (agent, key, person, length)": data_set.threads(),
         }
         for table, rows in tables.items():
             with cursor.copy(f"COPY {table} FROM STDIN".encode()) as copy:

@@ -25,7 +25,10 @@ from benchmarks.targets import Result, draw_results, print_results
 from benchmarks.throwaway import Throwaway, throwaway
 from memory_console.parts import PARTS
 
-QUESTIONS, AT_A_TIME, STARTS, BACKLOG = 300, 25, 3, 1500
+QUESTIONS = 300
+AT_A_TIME = 25
+STARTS = 3
+BACKLOG = 1500
 # A person, a query, and the places of its evidence.
 Question = tuple[str, str, set[str]]
 
@@ -46,7 +49,8 @@ def our_search(run: Run, user: str, query: str) -> tuple[float, list[str]]:
 
 def read_results(run: Run, peers: list[Peer], questions: list[Question]) -> Iterator[Result]:
     """They take turns, so that a slow spell of the machine falls on all alike."""
-    times, recalls = defaultdict(list), defaultdict(list)
+    times = defaultdict(list)
+    recalls = defaultdict(list)
     for start in range(0, len(questions), AT_A_TIME):
         some = questions[start : start + AT_A_TIME]
         for peer in peers:
@@ -76,7 +80,8 @@ def undistilled(install: Throwaway, key: str) -> Run:
 def backfill_result(
     install: Throwaway, run: Run, people: list[Person], asked: list[Question]
 ) -> Result:
-    idle, busy = [our_search(run, user, query)[0] for user, query, _ in asked], []
+    idle = [our_search(run, user, query)[0] for user, query, _ in asked]
+    busy = []
     for start in range(0, len(asked), AT_A_TIME):
         with install.paused("worker"):
             while run.pending("embedding") < BACKLOG:
@@ -89,7 +94,8 @@ def backfill_result(
 
 
 def start_result(install: Throwaway, run: Run, python: Path, asked: Question) -> Result:
-    ours, theirs = [], []
+    ours = []
+    theirs = []
     for _ in range(STARTS):
         began = time.perf_counter()
         with Peer("Mem0", python, install) as peer:
@@ -108,19 +114,25 @@ def megabytes(processes: list[psutil.Process]) -> float:
     return float(sum(each.memory_full_info().pss for each in processes) / 1e6)
 
 
+def seconds_to_add(peer: Peer, people: list[Person]) -> float:
+    total = 0.0
+    for person in people:
+        for thread, turns in person.threads.items():
+            seconds, _ = peer.call("add", person.name, thread, turns)
+            total += seconds
+    return total
+
+
 def measure(install: Throwaway, python: Path, people: list[Person]) -> Iterator[Result]:
-    key, questions, texts = install.new_key("speed"), questions_of(people), writes.texts_of(people)
-    run, plain = Run(url=install.url, key=key), undistilled(install, key)
+    key = install.new_key("speed")
+    questions = questions_of(people)
+    texts = writes.texts_of(people)
+    run = Run(url=install.url, key=key)
+    plain = undistilled(install, key)
 
     with ExitStack() as stack:
         peers = [stack.enter_context(Peer(name, python, install)) for name in ("LangGraph", "Mem0")]
-        rates = {
-            peer.name: len(texts)
-            / sum(
-                peer.call("add", p.name, *thread)[0] for p in people for thread in p.threads.items()
-            )
-            for peer in reversed(peers)
-        }
+        rates = {peer.name: len(texts) / seconds_to_add(peer, people) for peer in reversed(peers)}
         bare = writes.bare_embedder_rate(people)
         off, _ = writes.turns_per_second(plain, people)
         on, finished = writes.turns_per_second(run, people)

@@ -14,28 +14,31 @@ Request = Callable[[int, int], tuple[str, Any]]
 
 
 def requests_per_second(url: str, key: str, request: Request, seconds: float) -> float:
-    address, sent, answered = urlsplit(url), 0, 0
+    address = urlsplit(url)
+    sent = 0
+    answered = 0
 
-    def send(line: socket.socket, client: int) -> None:
+    def send(connection: socket.socket, client: int) -> None:
         nonlocal sent
-        path, content = request(client, sent := sent + 1)
+        sent += 1
+        path, content = request(client, sent)
         body = json.dumps(content).encode()
         head = (
             f"POST {path} HTTP/1.1\r\nHost: {address.netloc}\r\nAuthorization: Bearer {key}\r\n"
             f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n"
         )
-        line.sendall(head.encode() + body)
+        connection.sendall(head.encode() + body)
 
     with selectors.DefaultSelector() as selector:
         began = time.perf_counter()
         for client in range(CLIENTS):
-            line = socket.create_connection((address.hostname, address.port or 80))
-            selector.register(line, selectors.EVENT_READ, (line, client, bytearray()))
-            send(line, client)
+            connection = socket.create_connection((address.hostname, address.port or 80))
+            selector.register(connection, selectors.EVENT_READ, (connection, client, bytearray()))
+            send(connection, client)
         while selector.get_map():
             for ready, _ in selector.select():
-                line, client, answer = ready.data
-                answer += line.recv(2**16) or b"closed}"
+                connection, client, answer = ready.data
+                answer += connection.recv(2**16) or b"closed}"
                 if not answer.endswith(b"}"):
                     continue
                 if not answer.startswith(b"HTTP/1.1 20"):
@@ -43,8 +46,8 @@ def requests_per_second(url: str, key: str, request: Request, seconds: float) ->
                 answered += 1
                 answer.clear()
                 if time.perf_counter() < began + seconds:
-                    send(line, client)
+                    send(connection, client)
                 else:
-                    selector.unregister(line)
-                    line.close()
+                    selector.unregister(connection)
+                    connection.close()
     return answered / (time.perf_counter() - began)

@@ -69,7 +69,8 @@ class Mem0:
 
 
 def main() -> None:
-    answers, sys.stdout = sys.stdout, sys.stderr
+    answers = sys.stdout
+    sys.stdout = sys.stderr
     peer = {"LangGraph": LangGraph, "Mem0": Mem0}[sys.argv[1]](sys.argv[2])
     for name, *arguments in map(json.loads, sys.stdin):
         began = time.perf_counter()

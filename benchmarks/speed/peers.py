@@ -30,7 +30,8 @@ class Peer(ExitStack):
     def __init__(self, name: str, python: Path, install: Throwaway) -> None:
         """It gets a database of its own on the install's Postgres."""
         super().__init__()
-        self.name, database = name, name.lower()
+        self.name = name
+        database = name.lower()
         with install.database() as ours:
             if not ours.execute("SELECT FROM pg_database WHERE datname = %s", [database]).rowcount:
                 ours.execute(f"CREATE DATABASE {database}".encode())

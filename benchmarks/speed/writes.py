@@ -16,7 +16,8 @@ from benchmarks.targets import Result
 from benchmarks.throwaway import Throwaway, free_port, wait_for
 from memory_console.parts import part_command
 
-ROUNDS, SECONDS = 3, 3
+ROUNDS = 3
+SECONDS = 3
 EXCHANGES_PER_THREAD = 20
 
 
@@ -32,7 +33,8 @@ def send(run: Run, people: list[Person]) -> None:
 
 def turns_per_second(run: Run, people: list[Person]) -> tuple[float, float]:
     """Until all are found by meaning, and until no work at all is left."""
-    began, turns = time.perf_counter(), len(texts_of(people))
+    began = time.perf_counter()
+    turns = len(texts_of(people))
     send(run, people)
     run.wait("embedding")
     searchable = time.perf_counter()
@@ -41,7 +43,8 @@ def turns_per_second(run: Run, people: list[Person]) -> tuple[float, float]:
 
 
 def bare_embedder_rate(people: list[Person]) -> float:
-    embedder, texts = load_embedder(DEFAULT_MODEL, "auto"), texts_of(people)
+    embedder = load_embedder(DEFAULT_MODEL, "auto")
+    texts = texts_of(people)
     began = time.perf_counter()
     embed_backlog(embedder, texts)
     return len(texts) / (time.perf_counter() - began)
@@ -51,7 +54,8 @@ def append_results(install: Throwaway, run: Run, texts: list[str]) -> Iterator[R
     """Each client is a person, who starts a new conversation every twenty requests or so."""
     with install.database() as database:
         database.execute("CREATE TABLE bare_rows (id bigserial PRIMARY KEY, text text)")
-    *server, _ = part_command("web", host="127.0.0.1", port=(port := free_port()))
+    port = free_port()
+    *server, _ = part_command("web", host="127.0.0.1", port=port)
     url = f"http://127.0.0.1:{port}"
     web = install.beside(
         *(each for each in server if each != "-P"), "benchmarks.speed.bare:application"
