@@ -35,7 +35,8 @@ def load_demo() -> None:
         access = Access(ensure_integration(story.INTEGRATION))
         setups = [each for each in getattr(story, "SETUPS", []) if not access.agent(each.agent)]
         for conversation in story.CONVERSATIONS:
-            agent, key = conversation.agent, conversation.key
+            agent = conversation.agent
+            key = conversation.key
             known = access.threads(agent).filter(key=key).exists()
             if not known and not last_erasure(access.integration, agent=agent, key=key):
                 _play(access, conversation, story.SYSTEM_PROMPT)
@@ -54,7 +55,8 @@ def _set_up(access: Access, setup: AgentSetup) -> None:
 
 @transaction.atomic
 def _play(access: Access, conversation: ScriptedConversation, prompt: str) -> None:
-    agent, key = conversation.agent, conversation.key
+    agent = conversation.agent
+    key = conversation.key
     memory = conversation.memory
     lines = [step for step in conversation.steps if isinstance(step, ScriptedTurn)]
     began = timezone.now() - timedelta(hours=conversation.hours_ago)
@@ -79,26 +81,40 @@ def _play(access: Access, conversation: ScriptedConversation, prompt: str) -> No
         turns=turns[:saved_after],
     )
     if memory is not None:
-        if isinstance(memory, bytes):
-            checkpoint = Checkpoint(memory, "text/plain")
-        else:
-            payload = _payload(conversation, memory, saved_after, prompt)
-            checkpoint = Checkpoint(payload, summarised=memory.summarised)
+        checkpoint = _checkpoint(conversation, memory, saved_after, prompt)
         checkpoint.iteration = saved_after // 2
         checkpoint.at = began + TIME_BETWEEN_TURNS * saved_after
         save_working_memory(access, agent=agent, key=key, checkpoint=checkpoint)
     append_turns(access, agent=agent, key=key, turns=turns[saved_after:])
+    _remember_facts(access, conversation, lines)
+
+
+def _remember_facts(
+    access: Access, conversation: ScriptedConversation, lines: list[ScriptedTurn]
+) -> None:
     for seq, line in enumerate(lines, start=1):
         if fact := line.fact:
             remember(
                 access,
-                agent=agent,
-                thread=key,
+                agent=conversation.agent,
+                thread=conversation.key,
                 seq=seq,
                 name=fact.name,
                 text=fact.text,
                 quote=fact.quote,
             )
+
+
+def _checkpoint(
+    conversation: ScriptedConversation,
+    memory: CheckpointPlan | bytes,
+    saved_after: int,
+    prompt: str,
+) -> Checkpoint:
+    if isinstance(memory, bytes):
+        return Checkpoint(memory, "text/plain")
+    payload = _payload(conversation, memory, saved_after, prompt)
+    return Checkpoint(payload, summarised=memory.summarised)
 
 
 def _payload(

@@ -20,7 +20,9 @@ class Command(MemoryCommand):
         parser.add_argument("--integration", help="limit the role to this one (default: all)")
 
     def handle(self, **options: Any) -> str:
-        name, role, integration = options["name"], options["role"], options["integration"]
+        name = options["name"]
+        role = options["role"]
+        integration = options["integration"]
         password = os.environ.get("MEMORY_OPERATOR_PASSWORD") or _ask_for_password()
         create_operator(name=name, password=password, role=role, integration=integration)
         return f"Created {name}, with the {role} role in {integration or 'every integration'}."

@@ -25,7 +25,9 @@ class Command(MemoryCommand):
 
     def handle(self, **options: Any) -> None:
         access = Access(one(Integration.objects.all(), "integration", name=options["integration"]))
-        folder, agent, user = options["folder"], options["agent"], options["user"]
+        folder = options["folder"]
+        agent = options["agent"]
+        user = options["user"]
         if options["format"] == "workspace":
             files = export_workspace(
                 access, folder, agent=agent, user=user, project=options["project"]
