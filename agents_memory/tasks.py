@@ -3,8 +3,8 @@ from typing import Any
 from celery import shared_task
 from celery.signals import celeryd_after_setup
 
-from agents_memory.jobs.fallback import Fallback
 from agents_memory.jobs.wakeup import wake_workers
+from agents_memory.jobs.worker import Fallback
 from agents_memory.pipeline.status import QUEUES
 
 _fallbacks = {name: Fallback(queue) for name, queue in QUEUES.items()}

@@ -12,12 +12,12 @@ from pathlib import Path
 import numpy as np
 
 from agents_memory.facts.distillers.claim import Claim, Exchange
+from agents_memory.facts.distillers.comparison import Meaning, replacement_features
 from agents_memory.facts.distillers.local import LocalDistiller
 from agents_memory.facts.distillers.local.analysis import analyse
 from agents_memory.facts.distillers.local.grammar import parse
 from agents_memory.facts.distillers.local.support import support_features
 from agents_memory.facts.distillers.local.worth import worth_features
-from agents_memory.facts.distillers.meaning import Meaning, replacement_features
 from agents_memory.facts.distillers.regression import Features, weights_file
 from agents_memory.search.embedders import DEFAULT_MODEL, Embedder, load_embedder
 

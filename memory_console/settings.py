@@ -109,7 +109,7 @@ MIDDLEWARE = [
     "agents_memory.api.timing.time_requests",
     "agents_memory.console.middleware.private_responses",
     "agents_memory.api.errors.explain_wrong_methods",
-    "agents_memory.api.gate.release_bodies",
+    "agents_memory.api.requests.release_bodies",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",

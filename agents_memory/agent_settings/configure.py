@@ -8,9 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from agents_memory.common import limits
 from agents_memory.common.problems import Invalid
-from agents_memory.conversations.reviews import queue_reviews
+from agents_memory.jobs.enqueue import queue_reviews
 from agents_memory.models import Agent, Thread
-from agents_memory.summaries.jobs import all_days, discard_days, queue_folds
+from agents_memory.summaries.invalidation import all_days, discard_days, queue_folds
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.agents import ensure_agent
 from agents_memory.tenancy.audit import Action, record

@@ -2,7 +2,7 @@ from django.db import transaction
 from django.http import HttpResponse
 from ninja import Router
 
-from agents_memory.api.gate import READ, WRITE, ApiRequest, Key, preconditions_of
+from agents_memory.api.requests import READ, WRITE, ApiRequest, Key, preconditions_of
 from agents_memory.api.schemas import CoreIn, CoreOut, PinnedOut
 from agents_memory.common.preconditions import etag
 from agents_memory.common.problems import NotFound

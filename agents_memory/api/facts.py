@@ -2,7 +2,7 @@ from typing import Literal
 
 from ninja import Query, Router, Status
 
-from agents_memory.api.gate import ERASE, READ, WRITE, ApiRequest
+from agents_memory.api.requests import ERASE, READ, WRITE, ApiRequest
 from agents_memory.api.schemas import (
     BucketOut,
     FactIn,

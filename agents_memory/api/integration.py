@@ -3,8 +3,8 @@ from django.http import HttpResponse
 from ninja import Query, Router
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
-from agents_memory.api.gate import READ, ApiRequest, Key
 from agents_memory.api.metrics import exposition
+from agents_memory.api.requests import READ, ApiRequest, Key
 from agents_memory.api.schemas import AgentOut, Listing, Paging, PendingOut, ReceiptOut, StatusOut
 from agents_memory.common.paging import page_of
 from agents_memory.common.problems import Forbidden

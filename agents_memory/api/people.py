@@ -3,7 +3,7 @@ from typing import Annotated, Any
 from django.db.models import Sum
 from ninja import Query, Router, Status
 
-from agents_memory.api.gate import ERASE, READ, ApiRequest
+from agents_memory.api.requests import ERASE, READ, ApiRequest
 from agents_memory.api.schemas import RECEIPTS, Reason, RetentionOut, receipt_status
 from agents_memory.common import limits
 from agents_memory.models import Erasure

@@ -1,6 +1,6 @@
 from ninja import Router
 
-from agents_memory.api.gate import READ, ApiRequest
+from agents_memory.api.requests import READ, ApiRequest
 from agents_memory.api.schemas import RecallIn, RecallOut, SearchIn, SearchOut
 from agents_memory.common.json_object import Json
 from agents_memory.recall.prompt import Memory

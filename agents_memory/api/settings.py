@@ -1,7 +1,7 @@
 from ninja import Router
 
 from agents_memory.agent_settings.configure import Settings, configure_agent
-from agents_memory.api.gate import ApiRequest, Key
+from agents_memory.api.requests import ApiRequest, Key
 from agents_memory.tenancy.agents import agent_or_new
 
 router = Router(tags=["Settings"])

@@ -2,7 +2,7 @@ from uuid import UUID
 
 from ninja import Query, Router
 
-from agents_memory.api.gate import READ, ApiRequest
+from agents_memory.api.requests import READ, ApiRequest
 from agents_memory.api.schemas import (
     ContextOut,
     DigestOut,

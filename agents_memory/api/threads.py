@@ -1,6 +1,6 @@
 from ninja import Query, Router, Status
 
-from agents_memory.api.gate import ERASE, READ, WRITE, ApiRequest
+from agents_memory.api.requests import ERASE, READ, WRITE, ApiRequest
 from agents_memory.api.schemas import (
     RECEIPTS,
     AppendIn,

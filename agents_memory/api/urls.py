@@ -18,7 +18,7 @@ from agents_memory.api import (
     working_memory,
 )
 from agents_memory.api.errors import database_is_down, handle_errors
-from agents_memory.api.gate import StrictJson
+from agents_memory.api.requests import StrictJson
 from agents_memory.api.schemas import ProblemOut
 
 

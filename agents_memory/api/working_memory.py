@@ -4,7 +4,7 @@ from typing import Annotated
 from django.http import HttpResponse
 from ninja import Header, Router, Status
 
-from agents_memory.api.gate import READ, WRITE, ApiRequest, Key, preconditions_of
+from agents_memory.api.requests import READ, WRITE, ApiRequest, Key, preconditions_of
 from agents_memory.api.schemas import CheckpointOut
 from agents_memory.api.threads import THREAD
 from agents_memory.common import limits

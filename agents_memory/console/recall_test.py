@@ -7,9 +7,9 @@ from agents_memory.common import limits
 from agents_memory.console.pages import Visit
 from agents_memory.console.search import passage_url
 from agents_memory.models import Bucket
+from agents_memory.recall.mentions import may_deny
 from agents_memory.recall.prompt import Memory
 from agents_memory.recall.recall import recall
-from agents_memory.recall.sayings import may_deny
 from agents_memory.recall.verdicts import judge
 from agents_memory.search.hits import Hit
 

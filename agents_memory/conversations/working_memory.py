@@ -10,8 +10,8 @@ from django.utils import timezone
 from agents_memory.common import limits
 from agents_memory.common.preconditions import Preconditions
 from agents_memory.common.problems import NotFound, TooLarge
-from agents_memory.conversations.reviews import queue_reviews
 from agents_memory.conversations.threads import lock_thread
+from agents_memory.jobs.enqueue import queue_reviews
 from agents_memory.models import Thread, WorkingMemory
 from agents_memory.tenancy.access import Access
 

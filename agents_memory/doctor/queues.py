@@ -10,7 +10,7 @@ from django.utils import timezone
 from django.utils.timesince import timesince
 
 from agents_memory.doctor.finding import Finding, failed, note, ok
-from agents_memory.jobs.work import Queue
+from agents_memory.jobs.runner import Queue
 from agents_memory.models import Heartbeat
 from agents_memory.pipeline.status import QUEUES, SILENCE
 from agents_memory.transfer.uploads import IMPORT

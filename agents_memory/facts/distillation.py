@@ -17,11 +17,11 @@ from agents_memory.common import sql
 from agents_memory.facts.distillers.claim import Claim, Distiller, Exchange
 from agents_memory.facts.distillers.secrets import reveals_secret
 from agents_memory.facts.replay import chain_key, replay
+from agents_memory.jobs.runner import Batch, LanguageQueue
 from agents_memory.jobs.wakeup import wake_workers
-from agents_memory.jobs.work import Batch, LanguageQueue
 from agents_memory.models import Agent, Distillation, Forgotten, Statement, Thread, Turn
 from agents_memory.search.provider import default_embedder
-from agents_memory.summaries.jobs import all_days, queue_days
+from agents_memory.summaries.invalidation import all_days, queue_days
 from agents_memory.tenancy.buckets import lock_buckets
 
 # How long a last turn waits for its reply before it is read without one.

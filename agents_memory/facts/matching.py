@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from agents_memory.facts.distillers.meaning import Meaning, replacement_features
+from agents_memory.facts.distillers.comparison import Meaning, replacement_features
 from agents_memory.facts.distillers.regression import probability
 
 # The classifier is asked only about the few facts that are nearest.

@@ -13,11 +13,11 @@ from uuid import UUID
 from django.db.models import Q
 
 from agents_memory.facts.distillers.claim import Traits
-from agents_memory.facts.distillers.meaning import Meaning
+from agents_memory.facts.distillers.comparison import Meaning
 from agents_memory.facts.matching import outdated, repeated
 from agents_memory.models import Fact, Statement
-from agents_memory.search.index import index_facts
-from agents_memory.summaries.jobs import days_of_facts, discard_days, queue_days
+from agents_memory.search.passages import index_facts
+from agents_memory.summaries.invalidation import days_of_facts, discard_days, queue_days
 
 Effect = Statement.Effect
 _STATE = ("valid_from", "closed_at", "superseded_by_id")

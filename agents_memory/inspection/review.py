@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 from django.db.models import QuerySet
 
-from agents_memory.conversations.reviews import QUEUE
 from agents_memory.inspection.alignment import align
 from agents_memory.inspection.rows import TurnStatus
 from agents_memory.inspection.strategy_context import StrategyContext, uses_strategy_context
 from agents_memory.inspection.trouble_locations import holds_tool_error
-from agents_memory.jobs.work import Batch, Queue
+from agents_memory.jobs.enqueue import QUEUE
+from agents_memory.jobs.runner import Batch, Queue
 from agents_memory.messages import decode_payload
 from agents_memory.models import Review, Thread, WorkingMemory
 

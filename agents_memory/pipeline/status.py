@@ -11,14 +11,14 @@ from django.utils import timezone
 
 from agents_memory.facts.distillation import DISTILLATION
 from agents_memory.inspection.review import REVIEW
+from agents_memory.jobs.runner import Queue
 from agents_memory.jobs.wakeup import wake_workers
-from agents_memory.jobs.work import Queue
 from agents_memory.models import Heartbeat, Integration
 from agents_memory.privacy.queue import ERASURE
-from agents_memory.search.backfill import EMBEDDING
+from agents_memory.search.embedding import EMBEDDING
 from agents_memory.search.indexing import FILING, work_in_filing
 from agents_memory.search.provider import words_only_because
-from agents_memory.summaries.queue import SUMMARY
+from agents_memory.summaries.writing import SUMMARY
 from agents_memory.transfer.uploads import IMPORT
 
 QUEUES: dict[str, Queue[Any]] = {

@@ -37,7 +37,7 @@ from agents_memory.models import (
 )
 from agents_memory.privacy.purge import REQUEST_SECONDS, purge_for_a_while
 from agents_memory.privacy.receipts import earlier_receipt, issue_receipt
-from agents_memory.summaries.jobs import days_of_turns, discard_days
+from agents_memory.summaries.invalidation import days_of_turns, discard_days
 from agents_memory.tenancy import hashes
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.buckets import lock_buckets

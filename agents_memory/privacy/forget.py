@@ -18,7 +18,7 @@ from agents_memory.privacy.receipts import earlier_receipt, issue_receipt
 from agents_memory.search.indexing import file_now
 from agents_memory.search.withheld import echoes
 from agents_memory.search.words import telling_stems
-from agents_memory.summaries.jobs import days_of_turns, discard_days, discard_summaries
+from agents_memory.summaries.invalidation import days_of_turns, discard_days, discard_summaries
 from agents_memory.summaries.notes import strike_from_notes
 from agents_memory.tenancy import hashes
 from agents_memory.tenancy.access import Access, one

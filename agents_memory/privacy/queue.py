@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from django.db.models import QuerySet
 
-from agents_memory.jobs.work import WORK_SECONDS, Batch, Queue
+from agents_memory.jobs.runner import WORK_SECONDS, Batch, Queue
 from agents_memory.models import Purge
 from agents_memory.privacy.purge import purge_for_a_while
 from agents_memory.privacy.retention import erase_expired

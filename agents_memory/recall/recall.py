@@ -8,10 +8,10 @@ from django.conf import settings
 
 from agents_memory.common import limits
 from agents_memory.recall.caller import Caller
+from agents_memory.recall.core import Standing, standing_for
+from agents_memory.recall.deduplication import Sieve
 from agents_memory.recall.opening import is_opening, opening_hits
 from agents_memory.recall.prompt import Line, Memory, cost, fit_budget, standing_lines, write_block
-from agents_memory.recall.repeats import Sieve
-from agents_memory.recall.standing import Standing, standing_for
 from agents_memory.search.hits import Hit
 from agents_memory.search.indexing import file_now
 from agents_memory.search.provider import model_in_use

@@ -10,10 +10,10 @@ from agents_memory.common import limits
 from agents_memory.facts.distillation import DISTILLATION
 from agents_memory.models import Fact, Passage, Statement, Turn
 from agents_memory.recall.caller import Caller
+from agents_memory.recall.mentions import find_line, find_sayings
 from agents_memory.recall.prompt import Line
 from agents_memory.recall.recall import Recalled
-from agents_memory.recall.sayings import find_line, find_sayings
-from agents_memory.search.backfill import EMBEDDING
+from agents_memory.search.embedding import EMBEDDING
 from agents_memory.search.hits import Hit
 from agents_memory.search.indexing import file_now
 from agents_memory.search.ranker import rank

@@ -12,12 +12,12 @@ from django.db import transaction
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Sum
 
 from agents_memory.common import sql
-from agents_memory.conversations.reviews import queue_reviews
 from agents_memory.facts.distillation import queue_turns
-from agents_memory.jobs.work import Batch, Queue
+from agents_memory.jobs.enqueue import queue_reviews
+from agents_memory.jobs.runner import Batch, Queue
 from agents_memory.models import Agent, Bucket, Filing, Integration, SummaryJob, Thread, Turn
-from agents_memory.search.index import passages_of_turn, store_passages
-from agents_memory.summaries.jobs import queue_days, queue_folds
+from agents_memory.search.passages import passages_of_turn, store_passages
+from agents_memory.summaries.invalidation import queue_days, queue_folds
 
 # In one transaction, during which appends to their threads wait.
 TURNS_AT_ONCE = 300

@@ -13,10 +13,10 @@ from agents_memory.models import Passage
 from agents_memory.search import signals
 from agents_memory.search.hits import Hit, load_hits
 from agents_memory.search.links import Links
-from agents_memory.search.meaning import Meaning, Sense
 from agents_memory.search.pool import Flags, Indexes, Pool, gather
 from agents_memory.search.provider import WAIT_SECONDS
 from agents_memory.search.query import Query, parse_query
+from agents_memory.search.query_vector import Meaning, Sense
 from agents_memory.search.scope import Scope, Wanted
 from agents_memory.search.signals import WEIGHTS, Signal
 from agents_memory.search.spelling import loosen

@@ -9,7 +9,7 @@ from django.db.models import Q, QuerySet
 from agents_memory.common import limits
 from agents_memory.common.problems import Invalid
 from agents_memory.models import Passage, Statement, Thread
-from agents_memory.search.backfill import EMBEDDING
+from agents_memory.search.embedding import EMBEDDING
 from agents_memory.search.hits import Hit
 from agents_memory.search.indexing import file_now
 from agents_memory.search.ranker import Ranking, rank

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from pgvector import HalfVector
 
 from agents_memory.search.embedders import Vectors
-from agents_memory.search.meaning import Meaning
 from agents_memory.search.query import Query, Term, any_of
+from agents_memory.search.query_vector import Meaning
 from agents_memory.search.scope import Scope
 
 Numbers = NDArray[np.float64]

@@ -13,7 +13,7 @@ from django.db import OperationalError, connection, transaction
 from psycopg.sql import Literal
 
 from agents_memory.common import sql
-from agents_memory.search.meaning import Meaning
+from agents_memory.search.query_vector import Meaning
 from agents_memory.search.scope import Scope, Wanted
 from agents_memory.search.statistics import MOST_SCANNED
 

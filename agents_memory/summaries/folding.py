@@ -10,7 +10,7 @@ from agents_memory.models import Agent, Summary, SummaryJob, Thread
 from agents_memory.search.withheld import withheld_turns
 from agents_memory.summaries.context import Context, build_context, latest_summary, summary_tokens
 from agents_memory.summaries.interactions import newest_first
-from agents_memory.summaries.jobs import queue_folds
+from agents_memory.summaries.invalidation import queue_folds
 from agents_memory.summaries.summarisers.density import write_passes
 from agents_memory.summaries.summarisers.extractive import ExtractiveSummariser
 from agents_memory.summaries.summarisers.interface import Summariser, TurnText

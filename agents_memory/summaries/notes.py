@@ -6,7 +6,7 @@ from datetime import date
 from django.utils import timezone
 
 from agents_memory.models import Agent, Bucket, Digest, Fact, Integration, Tombstone
-from agents_memory.search.index import index_digest
+from agents_memory.search.passages import index_digest
 from agents_memory.search.words import telling_words, words
 from agents_memory.tenancy.hashes import keyed_hash
 

@@ -15,8 +15,8 @@ from django.utils import timezone
 
 from agents_memory.common import limits
 from agents_memory.common.problems import Invalid, Problem, TooLarge
+from agents_memory.jobs.runner import Batch, Queue
 from agents_memory.jobs.wakeup import wake_workers
-from agents_memory.jobs.work import Batch, Queue
 from agents_memory.models import Upload, UploadPiece
 from agents_memory.tenancy.access import Access
 from agents_memory.transfer.importer import Options, import_files

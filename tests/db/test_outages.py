@@ -2,7 +2,7 @@ from django.db import transaction
 
 from agents_memory.common.problems import WorkFailed
 from agents_memory.facts.distillation import DistillationQueue
-from agents_memory.jobs.work import MOST_ATTEMPTS
+from agents_memory.jobs.runner import MOST_ATTEMPTS
 from agents_memory.models import Distillation, Turn
 
 

@@ -10,11 +10,11 @@ from agents_memory.agent_settings.configure import Settings, configure_agent
 from agents_memory.common import limits
 from agents_memory.common.problems import Invalid
 from agents_memory.conversations.drafts import Draft, draft_turns
-from agents_memory.conversations.reviews import queue_reviews
 from agents_memory.conversations.threads import lock_thread
 from agents_memory.conversations.transcript import store_turns
 from agents_memory.core_memory.blocks import Block, clean_sections, lock_block
 from agents_memory.facts.replay import replay
+from agents_memory.jobs.enqueue import queue_reviews
 from agents_memory.models import (
     Agent,
     Bucket,
@@ -28,10 +28,10 @@ from agents_memory.models import (
     Turn,
     WorkingMemory,
 )
-from agents_memory.search.index import index_digest, index_summary
 from agents_memory.search.indexing import file_thread
+from agents_memory.search.passages import index_digest, index_summary
 from agents_memory.summaries.digests import Source
-from agents_memory.summaries.jobs import queue_days
+from agents_memory.summaries.invalidation import queue_days
 from agents_memory.summaries.notes import write_note
 from agents_memory.tenancy.agents import ensure_agent
 from agents_memory.tenancy.buckets import bucket_for, enrol, lock_buckets

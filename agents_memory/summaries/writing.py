@@ -9,14 +9,14 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from agents_memory.conversations.reviews import queue_reviews
-from agents_memory.jobs.work import Batch, LanguageQueue
+from agents_memory.jobs.enqueue import queue_reviews
+from agents_memory.jobs.runner import Batch, LanguageQueue
 from agents_memory.models import Agent, Bucket, Digest, SummaryJob, Thread
-from agents_memory.search.index import index_digest, index_summary
+from agents_memory.search.passages import index_digest, index_summary
 from agents_memory.summaries.context import latest_summary
 from agents_memory.summaries.digests import digest_facts, digest_turns
 from agents_memory.summaries.folding import fold, fold_point
-from agents_memory.summaries.jobs import QUEUE, digest_delay
+from agents_memory.summaries.invalidation import QUEUE, digest_delay
 from agents_memory.summaries.summarisers.extractive import ExtractiveSummariser
 from agents_memory.summaries.summarisers.interface import Summariser
 

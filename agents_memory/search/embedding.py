@@ -7,7 +7,7 @@ from django.db.models import Count, F, Q, QuerySet, TextField
 from django.db.models.functions import Coalesce, Substr
 
 from agents_memory.common import sql
-from agents_memory.jobs.work import Batch, Queue
+from agents_memory.jobs.runner import Batch, Queue
 from agents_memory.models import Embedding, Passage
 from agents_memory.search.background import embed_backlog
 from agents_memory.search.embedders import Embedder

@@ -10,7 +10,7 @@ from typing import Any
 
 from django.db import connection
 
-from agents_memory.jobs.work import Queue
+from agents_memory.jobs.runner import Queue
 
 # Several of the scheduler's sweeps, and well within the silence that the console reports.
 QUIET_SECONDS = 8
