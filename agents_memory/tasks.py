@@ -1,25 +1,44 @@
+"""What Celery runs. memory_console.scheduler says how often the periodic tasks are sent."""
+
 from typing import Any
 
-from celery import shared_task
-from celery.signals import celeryd_after_setup
+from celery import bootsteps, shared_task
+from django.utils import timezone
 
-from agents_memory.jobs.wakeup import wake_workers
-from agents_memory.jobs.worker import Fallback
-from agents_memory.pipeline.status import QUEUES
+from agents_memory.common.models_in_use import embedding_model
+from agents_memory.jobs.heartbeats import save_heartbeats
+from agents_memory.jobs.worker import Worker
+from agents_memory.models import Heartbeat
+from agents_memory.pipeline.queues import QUEUES
+from agents_memory.privacy.retention import remove_expired
+from agents_memory.search.vector_index import build_indexes
 
-_fallbacks = {name: Fallback(queue) for name, queue in QUEUES.items()}
+
+class RunQueues(bootsteps.StartStopStep):  # type: ignore[misc]
+    """Starts and stops our Worker with Celery's, for the queues that Celery's was given."""
+
+    requires = ("celery.worker.components:Pool",)
+
+    def create(self, celery_worker: Any) -> Worker:
+        app = celery_worker.app
+        names = app.amqp.queues.consume_from
+        worker = app.queue_worker = Worker(QUEUES[name] for name in names if name in QUEUES)
+        return worker
+
+
+@shared_task(bind=True)  # type: ignore[untyped-decorator]
+def work(task: Any, queue: str) -> None:
+    """Has the queue's thread look for work now."""
+    task.app.queue_worker.wake(queue)
 
 
 @shared_task  # type: ignore[untyped-decorator]
-def work(queue: str) -> None:
-    _fallbacks[queue].heard_a_message()
-    if QUEUES[queue].work_for_a_while():
-        wake_workers(queue)
+def apply_retention() -> None:
+    save_heartbeats([Heartbeat(queue=Heartbeat.SCHEDULER, seen_at=timezone.now())])
+    remove_expired()
 
 
-def _start_fallbacks(instance: Any, **_: object) -> None:
-    for name in instance.app.amqp.queues.consume_from.keys() & _fallbacks.keys():
-        _fallbacks[name].start()
-
-
-celeryd_after_setup.connect(_start_fallbacks)
+@shared_task  # type: ignore[untyped-decorator]
+def build_vector_indexes() -> None:
+    if model := embedding_model():
+        build_indexes(model)

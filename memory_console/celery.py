@@ -2,25 +2,33 @@
 
 import os
 
+import django
+import kombu
 from celery import Celery
 from celery.signals import setup_logging
 
-os.environ.setdefault("DJANGO_SETTINGS_MODULE", "memory_console.settings")
-os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
-
-from django.conf import settings
-
 from memory_console.tuning import tune_process
 
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "memory_console.settings")
+os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
 tune_process()
+django.setup()
+
+from django.conf import settings  # noqa: E402 - these need Django to be set up
+
+from agents_memory.pipeline.queues import QUEUES  # noqa: E402
+from agents_memory.tasks import RunQueues  # noqa: E402
+
 app = Celery("memory_console", broker=settings.REDIS_URL, include=["agents_memory.tasks"])
 app.conf.update(
+    task_queues=[kombu.Queue(name, kombu.Exchange(name), routing_key=name) for name in QUEUES],
     task_ignore_result=True,
     worker_enable_remote_control=False,
     worker_prefetch_multiplier=1,
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
 )
+app.steps["worker"].add(RunQueues)
 app.set_default()
 
 

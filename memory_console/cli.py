@@ -11,7 +11,7 @@ from memory_console.embedded.services import STOP_SIGNALS, services
 from memory_console.embedded.supervisor import up
 from memory_console.embedded.watching import point_at_up
 from memory_console.home import Home, load_environment
-from memory_console.parts import PARTS, QUEUES, part_command
+from memory_console.parts import PARTS, part_command
 from memory_console.startup import StartupError, say
 from memory_console.tuning import tune_process
 
@@ -83,11 +83,28 @@ def _up(arguments: list[str]) -> None:
         up(Home.current(), host=host, port=options.port, demo=options.demo)
 
 
+def _queue_names() -> list[str]:
+    import django
+
+    django.setup()
+    from agents_memory.pipeline.queues import QUEUES
+
+    return list(QUEUES)
+
+
 def _serve(arguments: list[str]) -> None:
+    from django.utils.functional import SimpleLazyObject
+
     parser = _listening_parser("serve", "Run one part in the foreground.")
     parser.add_argument("part", choices=PARTS)
     parser.add_argument(
-        "--queues", nargs="+", choices=QUEUES, default=QUEUES, help="a worker's; default: all"
+        "--queues",
+        nargs="+",
+        # Lazy, so that a part which is given no queues starts without loading Django here.
+        choices=SimpleLazyObject(_queue_names),
+        default=[],
+        metavar="QUEUE",
+        help="a worker's, of %(choices)s; default: all",
     )
     options = parser.parse_args(arguments)
     if not (os.environ.get("DATABASE_URL") and os.environ.get("REDIS_URL")):

@@ -4,14 +4,16 @@ import sys
 from collections.abc import Sequence
 
 PARTS = ("web", "worker", "scheduler")
-# The names of `agents_memory.pipeline.QUEUES`, for processes that load no Django.
-QUEUES = ("filing", "embedding", "distillation", "summary", "erasure", "import", "review")
 WEB_THREADS = 8
+# For wake-up messages and periodic tasks. Each queue has a thread of its own besides.
+TASK_THREADS = 8
 
 
-def part_command(part: str, *, host: str, port: int, queues: Sequence[str] = QUEUES) -> list[str]:
+def part_command(part: str, *, host: str, port: int, queues: Sequence[str] = ()) -> list[str]:
+    """A worker that is given no queues takes them all."""
     python = [sys.executable, "-P", "-m"]
     celery = [*python, "celery", "--quiet"]
+    only_queues = [f"--queues={','.join(queues)}"] if queues else []
     return {
         "web": [
             *python,
@@ -19,12 +21,11 @@ def part_command(part: str, *, host: str, port: int, queues: Sequence[str] = QUE
             *(f"--blocking-threads={WEB_THREADS}", "--workers-kill-timeout=3"),
             "memory_console.wsgi:application",
         ],
-        # A thread for each queue, so that a slow LLM holds up no embedding. For more, add workers.
         "worker": [
             *celery,
             "--app=memory_console.celery",
-            *("worker", "--pool=threads", f"--concurrency={len(queues) + 1}"),
-            f"--queues={','.join(queues)}",
+            *("worker", "--pool=threads", f"--concurrency={TASK_THREADS}"),
+            *only_queues,
             *("--without-gossip", "--without-mingle", "--without-heartbeat"),
         ],
         # The schedule is fixed, so it needs no file.

@@ -1,24 +1,22 @@
-"""The scheduler's Celery app. It names the task and never runs it, so it loads no Django."""
+"""The scheduler's Celery app. It names the tasks and never runs them, so it loads no Django."""
 
 import os
 
 from celery import Celery
 
-from memory_console.parts import QUEUES
 
-SWEEP_SECONDS = 3
+def _every(seconds: int, *, task: str, queue: str) -> dict[str, object]:
+    """A worker of that queue runs it. One that is sent while none is there expires."""
+    return {"task": task, "schedule": seconds, "options": {"queue": queue, "expires": seconds}}
+
 
 app = Celery("memory_console", broker=os.environ.get("REDIS_URL"), fixups=[])
 app.conf.update(
     broker_connection_max_retries=None,
-    # Work is state in Postgres, and the sweep finds what no message announced.
     beat_schedule={
-        queue: {
-            "task": "agents_memory.tasks.work",
-            "args": [queue],
-            "schedule": SWEEP_SECONDS,
-            "options": {"queue": queue, "expires": SWEEP_SECONDS * 5},
-        }
-        for queue in QUEUES
+        "retention": _every(3, task="agents_memory.tasks.apply_retention", queue="erasure"),
+        "vector indexes": _every(
+            60, task="agents_memory.tasks.build_vector_indexes", queue="embedding"
+        ),
     },
 )

@@ -8,9 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from agents_memory.common import limits
 from agents_memory.common.problems import Invalid
-from agents_memory.jobs.enqueue import queue_reviews
+from agents_memory.jobs.enqueue import enqueue_folds, enqueue_reviews
 from agents_memory.models import Agent, Thread
-from agents_memory.summaries.invalidation import all_days, discard_days, queue_folds
+from agents_memory.summaries.invalidation import all_days, discard_days
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.agents import ensure_agent
 from agents_memory.tenancy.audit import Action, record
@@ -93,6 +93,6 @@ def configure_agent(access: Access, *, agent: str, settings: Settings) -> Agent:
         discard_days(days + all_days(found))
     if changed & _CONTEXT:
         latest = access.threads(agent).order_by(*Thread.LATEST_FIRST)[:THREADS_FOLDED_AT_ONCE]
-        queue_folds(found, sorted(latest, key=lambda thread: thread.pk))
-        queue_reviews(latest)
+        enqueue_folds(found, sorted(latest, key=lambda thread: thread.pk))
+        enqueue_reviews(latest)
     return found

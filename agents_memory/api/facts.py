@@ -15,7 +15,7 @@ from agents_memory.api.schemas import (
 )
 from agents_memory.common import limits
 from agents_memory.common.paging import page_of
-from agents_memory.facts.history import current_counts, having_status, with_sources
+from agents_memory.facts.history import current_counts, with_sources
 from agents_memory.facts.remember import remember
 from agents_memory.models import Erasure, Fact
 from agents_memory.privacy.forget import forget_fact
@@ -74,7 +74,7 @@ def list_facts(
 ) -> Listing[FactOut]:
     """Latest first. With `as_of`, the facts that had that status then."""
     access = request.auth
-    facts = having_status(access.facts(agent), status, limits.optional_time(as_of, "as_of"))
+    facts = access.facts(agent).having_status(status, limits.optional_time(as_of, "as_of"))
     person = access.user(user)
     if (bucket, user, project) != (None, None, None):
         named = named_bucket(

@@ -22,7 +22,7 @@ def status(request: ApiRequest) -> StatusOut:
     pipeline = Pipeline(request.auth.integration)
     return StatusOut(
         pending=PendingOut(
-            **{name: getattr(pipeline, name).pending for name in PendingOut.model_fields}
+            **{name: pipeline.by_name[name].pending for name in PendingOut.model_fields}
         ),
         failed=pipeline.failed,
         search_mode="words" if pipeline.words_only_because else "hybrid",

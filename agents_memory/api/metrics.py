@@ -8,7 +8,7 @@ from prometheus_client import Histogram, Metric, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 
 from agents_memory.models import Integration
-from agents_memory.pipeline.status import QUEUES, Stage
+from agents_memory.pipeline.status import Pipeline
 
 # One for each integration, so that no filter stands between a key and another's figures.
 _latencies: dict[int, Histogram] = {}
@@ -45,8 +45,7 @@ class _Figures:
         oldest = _gauge("oldest_age_seconds", "How long the oldest of it has waited.")
         failed = _gauge("failed", "Work that was given up on.")
         silence = _gauge("heartbeat_age_seconds", "Since a worker looked at the queue.")
-        for name, queue in QUEUES.items():
-            stage = Stage(queue, self.integration)
+        for name, stage in Pipeline(self.integration).by_name.items():
             since, heartbeat, now = stage.waiting_since, stage.heartbeat, timezone.now()
             pending.add_metric([name], stage.pending)
             oldest.add_metric([name], (now - (since or now)).total_seconds())

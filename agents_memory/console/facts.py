@@ -21,7 +21,6 @@ from agents_memory.facts.graph import Graph
 from agents_memory.facts.history import (
     current_counts,
     earlier_versions,
-    having_status,
     later_versions,
     with_sources,
 )
@@ -64,10 +63,10 @@ def facts(visit: Visit, bucket_id: int | None = None) -> HttpResponse:
     elif bucket and view == "recall":
         shown = recall_test_view(visit, bucket)
     elif view == "graph":
-        shown = _graph(visit, having_status(held, "current", as_of))
+        shown = _graph(visit, held.current(as_of))
     else:
         view, status = "", visit.text("status") if visit.text("status") in STATUSES else "current"
-        shown = {"facts": _page(visit, having_status(held, status, as_of))}
+        shown = {"facts": _page(visit, held.having_status(status, as_of))}
     what = {"core": "core memory", "timeline": "digests"}.get(view, "facts")
     record(access, Action.READ, what, agent=agent, user=bucket.user if bucket else None)
     return visit.render(

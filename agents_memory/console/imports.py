@@ -12,19 +12,12 @@ from agents_memory.console.pages import Visit, page
 from agents_memory.messages import decode_message
 from agents_memory.messages.fields import Fields, as_text
 from agents_memory.models import Upload
-from agents_memory.pipeline.status import Stage
 from agents_memory.tenancy.access import one
 from agents_memory.transfer.importer import Options, PreviewRecord, preview_files
 from agents_memory.transfer.reading.records import Conversation
 from agents_memory.transfer.reading.times import DATE_ORDERS
 from agents_memory.transfer.report import Report
-from agents_memory.transfer.uploads import (
-    IMPORT,
-    end_import,
-    keep_upload,
-    open_upload,
-    start_import,
-)
+from agents_memory.transfer.uploads import end_import, keep_upload, open_upload, start_import
 
 LINES_SHOWN = 4
 # A message names the command's flag. Here the form has a field for it.
@@ -80,7 +73,7 @@ def one_import(visit: Visit, upload_id: int) -> HttpResponse:
             return visit.render("manage/import_preview.html", **context, **preview)
         start_import(upload, options)
     elif visit.request.method == "GET":
-        stalled_because = Stage(IMPORT, upload.integration).stalled_because
+        stalled_because = visit.pipeline.by_name[Upload.QUEUE].stalled_because
         report = _in_page_words(Report(**upload.report))
         return visit.render(
             "manage/import_report.html", **context, report=report, stalled_because=stalled_because

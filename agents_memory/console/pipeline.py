@@ -8,8 +8,8 @@ from django.urls import reverse
 
 from agents_memory.console.pages import Visit, page
 from agents_memory.console.search import passage_url
-from agents_memory.facts.distillation import queue_history
-from agents_memory.models import Embedding, Filing, Purge, Review, SummaryJob
+from agents_memory.facts.distillation import distil_history_again
+from agents_memory.models import Embedding, IndexJob, Purge, Review, SummaryJob
 from agents_memory.pipeline.status import Stage
 from agents_memory.tenancy.access import one
 from agents_memory.tenancy.audit import Action, record
@@ -35,7 +35,7 @@ def pipeline(visit: Visit) -> HttpResponse:
                 stage.retry_failures()
                 record(visit.access, Action.CHANGE, f"retried {stage.queue.name}")
         if "agent" in form:
-            queue_history(one(visit.access.agents(), "agent", name=visit.posted("agent")))
+            distil_history_again(one(visit.access.agents(), "agent", name=visit.posted("agent")))
             record(
                 visit.access, Action.CHANGE, "distilled history again", agent=visit.posted("agent")
             )
@@ -56,7 +56,7 @@ def _failures(visit: Visit, stage: Stage) -> list[Failure]:
 
 
 def _subject(visit: Visit, row: Any) -> tuple[str, str]:
-    if isinstance(row, Filing | Review):
+    if isinstance(row, IndexJob | Review):
         agent = row.thread.agent.name
         url = reverse("conversations", args=[visit.integration, agent, row.thread_id])
         return f"A conversation with {agent}", url

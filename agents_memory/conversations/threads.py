@@ -88,7 +88,7 @@ def lock_thread(
         erased.append(enrol(access, owner, new_person))
         if not created:
             thread.passages.update(user=thread.user)
-            thread.filings.update(user=thread.user)
+            thread.index_jobs.update(user=thread.user)
     if any(erased):
         thread.erased_at = max(filter(None, [*erased, thread.erased_at]))
         thread.save(update_fields=["erased_at"])

@@ -1,4 +1,4 @@
-"""Appends turns: each once, and in order. filing.py does all that can wait."""
+"""Appends turns: each once, and in order. search.indexing does all that can wait."""
 
 import json
 import re
@@ -16,7 +16,7 @@ from agents_memory.conversations.fingerprints import fingerprint
 from agents_memory.conversations.replies import track_replies
 from agents_memory.conversations.threads import lock_thread, settled_thread
 from agents_memory.jobs.wakeup import wake_workers
-from agents_memory.models import Integration, Thread, Tombstone, Turn
+from agents_memory.models import IndexJob, Integration, Thread, Tombstone, Turn
 from agents_memory.tenancy import hashes
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.buckets import bucket_for
@@ -173,7 +173,7 @@ def _append(thread: Thread, bucket: int, new: list[Draft], title: str | None) ->
     thread.title = limits.clean_label(title, "title") or thread.title
     _advance(thread, new, now)
     is_stored = bool(sql.rows(_APPEND, values | {name: getattr(thread, name) for name in _SAVED}))
-    wake_workers("filing")
+    wake_workers(IndexJob)
     return is_stored
 
 

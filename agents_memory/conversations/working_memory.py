@@ -11,7 +11,7 @@ from agents_memory.common import limits
 from agents_memory.common.preconditions import Preconditions
 from agents_memory.common.problems import NotFound, TooLarge
 from agents_memory.conversations.threads import lock_thread
-from agents_memory.jobs.enqueue import queue_reviews
+from agents_memory.jobs.enqueue import enqueue_reviews
 from agents_memory.models import Thread, WorkingMemory
 from agents_memory.tenancy.access import Access
 
@@ -72,7 +72,7 @@ def store_checkpoint(thread: Thread, checkpoint: Checkpoint, *, origin: str) -> 
         updated_at=checkpoint.at or timezone.now(),
     )
     memory.save(force_insert=thread.checkpoint_count == 1)
-    queue_reviews([thread])
+    enqueue_reviews([thread])
     return memory
 
 

@@ -49,7 +49,7 @@ def _set_up(access: Access, setup: AgentSetup) -> None:
     for user, sections in setup.core:
         bucket = named_bucket(access, agent, bucket=None, user=user, project=None)
         write_core(access, Block(agent, bucket), sections, preconditions=Preconditions())
-    for fact in access.facts(agent.name).filter(name__in=setup.pinned, closed_at=None):
+    for fact in access.facts(agent.name).current().filter(name__in=setup.pinned):
         set_pinned(access, agent=agent.name, fact_id=str(fact.pk), is_pinned=True)
 
 

@@ -4,17 +4,18 @@ from collections.abc import Callable, Iterator
 
 from django.conf import settings
 
+from agents_memory.common.models_in_use import embedding_model
 from agents_memory.common.problems import ModelUnavailable, WorkFailed
 from agents_memory.doctor.finding import Finding, failed, note, ok
 from agents_memory.search.embedders import DEFAULT_MODEL, Embedder
-from agents_memory.search.provider import default_embedder, embedder, model_in_use
+from agents_memory.search.provider import default_embedder, embedder
 
 LOAD_SECONDS = 120
 PROBE = "This is a health check."
 
 
 def embedding() -> Iterator[Finding]:
-    if model := model_in_use():
+    if model := embedding_model():
         remedy = "Check MEMORY_EMBEDDING_MODEL. With no network, copy the model into HF_HOME."
         yield _try("Embedding model", model, embedder, remedy)
     else:

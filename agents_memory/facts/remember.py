@@ -22,7 +22,7 @@ from agents_memory.tenancy.tombstones import refuse_if_forgotten
 
 @transaction.atomic
 def remember(access: Access, *, agent: str, **stated: Any) -> Fact:
-    """The same name supersedes. Saying a thing again adds a source, so a retry is harmless."""
+    """The same name supersedes. FactContent a thing again adds a source, so a retry is harmless."""
     statement, is_new = store_statement(access, agent=agent, **stated)
     if is_new:
         record(access, Action.CHANGE, "facts", agent=agent, user=statement.user)

@@ -15,9 +15,10 @@ from django.db.models import Q
 from agents_memory.facts.distillers.claim import Traits
 from agents_memory.facts.distillers.comparison import Meaning
 from agents_memory.facts.matching import outdated, repeated
+from agents_memory.jobs.enqueue import enqueue_digests
 from agents_memory.models import Fact, Statement
 from agents_memory.search.passages import index_facts
-from agents_memory.summaries.invalidation import days_of_facts, discard_days, queue_days
+from agents_memory.summaries.invalidation import days_of_facts, discard_days
 
 Effect = Statement.Effect
 _STATE = ("valid_from", "closed_at", "superseded_by_id")
@@ -91,7 +92,7 @@ class _Replay:
                 moved.append(fact)
         index_facts(Fact.objects.bulk_create(new))
         discard_days(days_of_facts(gone))
-        queue_days(days_of_facts(new + moved))
+        enqueue_digests(days_of_facts(new + moved))
         relinked = [each for each in self.later if links[each.pk] != (each.fact_id, each.effect)]
         Statement.objects.bulk_update(relinked, ["fact_id", "effect"], batch_size=200)
 

@@ -1,20 +1,24 @@
 """Looks through a thread's context for lost turns and failed tools, so that a list need not."""
 
-from collections.abc import Callable
-
-from django.db.models import QuerySet
-
 from agents_memory.inspection.alignment import align
 from agents_memory.inspection.rows import TurnStatus
 from agents_memory.inspection.strategy_context import StrategyContext, uses_strategy_context
 from agents_memory.inspection.trouble_locations import holds_tool_error
-from agents_memory.jobs.enqueue import QUEUE
-from agents_memory.jobs.runner import Batch, Queue
+from agents_memory.jobs.batch import Batch
 from agents_memory.messages import decode_payload
 from agents_memory.models import Review, Thread, WorkingMemory
 
 
-def review(thread: Thread) -> None:
+def review_threads(batch: Batch[Review]) -> None:
+    for job in batch.jobs.select_related("thread__agent"):
+        with batch.attempting(job.pk):
+            _review(job.thread)
+            deleted, _ = Review.objects.filter(pk=job.pk, at=job.at).delete()
+            if not deleted:  # it was asked for again meanwhile
+                batch.release(job.pk)
+
+
+def _review(thread: Thread) -> None:
     memory = WorkingMemory.objects.filter(thread=thread).first()
     decoded = decode_payload(bytes(memory.payload)) if memory else None
     if uses_strategy_context(thread.agent, memory):
@@ -29,27 +33,3 @@ def review(thread: Thread) -> None:
         ),
         has_tool_error=has_error or thread.has_tool_error,
     )
-
-
-class ReviewQueue(Queue[Review]):
-    name = QUEUE
-    table = Review
-    batch_rows = 8
-
-    def in_order(self, due: QuerySet[Review]) -> list[QuerySet[Review]]:
-        return [due.order_by("-at")]
-
-    def processor(self) -> Callable[[Batch], None]:
-        return self._review
-
-    def _review(self, batch: Batch) -> None:
-        for job in Review.objects.filter(pk__in=batch).select_related("thread__agent"):
-            with self.attempting(job.pk, batch[job.pk]):
-                review(job.thread)
-                # One that was asked for again meanwhile is done again.
-                row = Review.objects.filter(pk=job.pk)
-                if not row.filter(at=job.at).delete()[0]:
-                    row.update(attempts=0, retry_at=None)
-
-
-REVIEW = ReviewQueue()

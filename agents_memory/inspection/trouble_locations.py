@@ -5,10 +5,9 @@ from django.db.models.functions import Left
 
 from agents_memory.conversations.closing import LONGEST_REMARK
 from agents_memory.conversations.replies import has_unanswered_turn, unanswered_seqs
-from agents_memory.facts.distillation import DISTILLATION
 from agents_memory.messages import Message
 from agents_memory.messages.message import ToolResult
-from agents_memory.models import Thread
+from agents_memory.models import Distillation, Thread
 
 TURNS_PER_READ = 1000
 
@@ -27,7 +26,7 @@ def first_unanswered_seq(thread: Thread) -> int | None:
 
 
 def first_undistilled_seq(thread: Thread) -> int | None:
-    failures = DISTILLATION.failures().filter(turn__thread=thread)
+    failures = Distillation.objects.failed().filter(turn__thread=thread)
     seq: int | None = failures.aggregate(first=Min("turn__seq"))["first"]
     return seq
 

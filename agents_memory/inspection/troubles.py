@@ -5,8 +5,7 @@ from django.db.models import BooleanField, ExpressionWrapper, Q, QuerySet
 from django.utils import timezone
 
 from agents_memory.conversations.replies import PATIENCE
-from agents_memory.facts.distillation import DISTILLATION
-from agents_memory.models import Integration, Thread
+from agents_memory.models import Distillation, Integration, Thread
 
 LABELS = {
     "no-reply": "No reply",
@@ -26,7 +25,7 @@ class Troubles:
         if name == ANY:
             return Q(*map(self.condition, LABELS), _connector=Q.OR)
         if name == "distillation-failed":
-            failures = DISTILLATION.failures().filter(integration=self.integration)
+            failures = Distillation.objects.failed().filter(integration=self.integration)
             return Q(pk__in=failures.values("turn__thread"))
         return {
             "no-reply": Q(missed_reply=True) | Q(waiting_since__lt=timezone.now() - PATIENCE),

@@ -1,1 +1,5 @@
-"""How workers find, lease and retry the work that is kept in Postgres."""
+"""How background work is asked for, leased and retried. pipeline.queues declares the queues.
+
+A job is a row in Postgres. A worker polls for rows, and a message through Redis only cuts its wait
+short.
+"""

@@ -1,206 +1,127 @@
-"""How workers get through a table of work: in batches, each integration in turn.
+"""Works through one queue: in batches, and each integration in turn.
 
-A worker leases rows instead of locking them, so an erasure never waits for a model, and a row
-that kills its worker is counted and set aside.
+It leases rows instead of locking them, so an erasure never waits for a model, and a row that kills
+its worker is counted and set aside.
 """
 
-import logging
-import threading
 import time
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from datetime import timedelta
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Generic
 
-from django.conf import settings
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef
 from django.utils import timezone
 
-from agents_memory.common.problems import ModelUnavailable, WorkFailed
+from agents_memory.common.problems import ModelUnavailable
+from agents_memory.jobs.batch import MOST_ATTEMPTS, Backoff, Batch
+from agents_memory.jobs.heartbeats import reports_backlog
+from agents_memory.jobs.queue import Queue
 from agents_memory.models import Heartbeat, Integration
-from agents_memory.models.jobs import Work
-
-W = TypeVar("W", bound=Work)
-# The rows taken, each with the number of this attempt.
-Batch = dict[int, int]
+from agents_memory.models.jobs import J
 
 WORK_SECONDS = 2
-GIVE_WAY_SECONDS = 3
-MOST_ATTEMPTS = 4
-LONGEST_REST_SECONDS = 15
-# What failed in an outage is shown as failed, and gets a new round of tries after each of these.
-LATER_ROUNDS = (30, 300, 3600)
-logger = logging.getLogger(__name__)
+GIVE_WAY_SECONDS, GIVE_WAY_POLL_SECONDS = 3, 0.25
 
 
-class Queue(ABC, Generic[W]):
-    name: ClassVar[str]
-    table: type[W]
-    batch_rows: int
-    lease_seconds: float = 30
-    # A queue that wants the same cores, and matters more.
-    gives_way_to: "Queue[Any] | None" = None
-
-    def __init__(self) -> None:
-        self._busy = threading.Lock()
-        self._paused_until = 0.0
-        self._problem: str | None = None
-        self._pauses_in_a_row = 0
+class Runner(Generic[J]):
+    def __init__(self, queue: Queue[J], on_change: Callable[[], None] = lambda: None) -> None:
+        """`on_change` is called when the heartbeat has news that other workers need at once."""
+        self.queue = queue
+        self._on_change = on_change
+        self._backoff = Backoff()
+        self._model_problem: str | None = None
         self._has_backlog = False
 
-    @property
-    def model(self) -> str | None:
-        """What does the work. None: it is switched off."""
-        return "local"
+    def heartbeat(self) -> Heartbeat:
+        return Heartbeat(
+            queue=self.queue.name,
+            seen_at=timezone.now(),
+            problem=self._model_problem or self._backoff.cause,
+            has_backlog=self._has_backlog,
+        )
 
-    def undone(self) -> QuerySet[W]:
-        return self.table._default_manager.all()
-
-    @abstractmethod
-    def in_order(self, due: QuerySet[W]) -> list[QuerySet[W]]:
-        """The due rows in order. A later list is read only when those before it are empty."""
-
-    @abstractmethod
-    def processor(self) -> Callable[[Batch], None]:
-        """Raises ModelUnavailable while the work cannot be done."""
-
-    def count(self, rows: QuerySet[W]) -> int:
-        return rows.count()
-
-    def waiting(self) -> QuerySet[W]:
-        return self.undone().exclude(failed_with=self.model) if self.model else self._none()
-
-    def failures(self) -> QuerySet[W]:
-        return self.undone().filter(failed_with=self.model) if self.model else self._none()
-
-    def work_for_a_while(self) -> bool:
+    def run_for_a_while(self) -> bool:
         """Returns whether there may be more. Stops soon, so that the worker can be stopped."""
-        self._beat()
-        if not self._busy.acquire(blocking=False):
-            return False
-        try:
-            return self._work()
-        finally:
-            self._busy.release()
-
-    def postpone(self, row: int, attempts: int, error: str, *, pause: float = 0) -> None:
-        """With `pause`, the fault is not the row's, and the whole queue rests as well."""
-        delay = max(2 ** (attempts - 1), pause)
-        if pause:
-            delay = max(min(2**self._pauses_in_a_row, LONGEST_REST_SECONDS), pause)
-            self._paused_until, self._problem = time.monotonic() + delay, error
-            self._pauses_in_a_row += 1
-        rows = self.table._default_manager.filter(pk=row)
-        if attempts >= MOST_ATTEMPTS:
-            rounds = rows.values_list("rounds", flat=True).first() or 0
-            rests = LATER_ROUNDS[rounds:] if pause else ()
-            again = timezone.now() + timedelta(seconds=max(rests[0], pause)) if rests else None
-            rows.update(
-                error=error, failed_with=self.model, attempts=0, retry_at=again, rounds=rounds + 1
-            )
-        else:
-            rows.update(error=error, retry_at=timezone.now() + timedelta(seconds=delay))
-
-    @contextmanager
-    def attempting(self, row: int, attempts: int) -> Iterator[None]:
-        """One row's failure must not stop the rest."""
-        try:
-            yield
-        except WorkFailed as error:
-            self.postpone(row, attempts, str(error), pause=error.pause)
-        except Exception as error:
-            logger.exception("A %s job failed.", self.name)
-            self.postpone(row, attempts, f"The worker raised {type(error).__name__}.")
-        else:
-            self._pauses_in_a_row = 0
-
-    def renew_lease(self, row: int) -> None:
-        until = timezone.now() + timedelta(seconds=self.lease_seconds)
-        self.table._default_manager.filter(pk=row).update(retry_at=until)
-
-    def _none(self) -> QuerySet[W]:
-        return self.table._default_manager.none()
-
-    def _work(self) -> bool:
+        self._start_later_rounds()
         self._give_way()
         deadline = time.monotonic() + WORK_SECONDS
         while time.monotonic() < deadline:
-            taken = 0
-            has_work = Exists(self.waiting().filter(integration=OuterRef("pk")))
-            for integration in Integration.objects.filter(has_work).order_by("?"):
-                if time.monotonic() < self._paused_until:
-                    return False
-                try:
-                    process, self._problem = self.processor(), None
-                except ModelUnavailable as error:
-                    self._problem = str(error)
-                    return False
-                if batch := self._lease(integration):
-                    self._has_backlog |= len(batch) == self.batch_rows
-                    process(batch)
-                taken += len(batch)
-            if not taken:
-                self._has_backlog = False
+            if not self._run_one_batch_each():
+                self._set_backlog(False)
                 return False
         return True
 
-    def _give_way(self) -> None:
-        """Only for a while, so that it is slowed and never stopped."""
-        deadline = time.monotonic() + GIVE_WAY_SECONDS
-        while self.gives_way_to and self.gives_way_to._has_backlog and time.monotonic() < deadline:
-            time.sleep(0.05)
+    def _start_later_rounds(self) -> None:
+        """Jobs that failed in an outage are tried again, once they have waited their time."""
+        rested = self.queue.table.objects.failed().filter(retry_at__lte=timezone.now())
+        rested.update(failed_with=None, retry_at=None)
 
-    def _beat(self) -> None:
-        Heartbeat.objects.bulk_create(
-            [Heartbeat(queue=self.name, seen_at=timezone.now(), problem=self._problem)],
-            update_conflicts=True,
-            unique_fields=["queue"],
-            update_fields=["seen_at", "problem"],
-        )
+    def _give_way(self) -> None:
+        """Only for a while, so that this queue is slowed and never stopped."""
+        other = self.queue.gives_way_to
+        deadline = time.monotonic() + GIVE_WAY_SECONDS
+        while other and reports_backlog(other.QUEUE) and time.monotonic() < deadline:
+            time.sleep(GIVE_WAY_POLL_SECONDS)
+
+    def _run_one_batch_each(self) -> bool:
+        """For each integration that has work. Returns whether it is worth going round again."""
+        waiting = self.queue.table.objects.waiting().filter(integration=OuterRef("pk"))
+        took_any = False
+        for integration in Integration.objects.filter(Exists(waiting)).order_by("?"):
+            if not self._is_able_to_work():
+                return False
+            if batch := self._lease(integration):
+                took_any = True
+                if len(batch.ids) == self.queue.batch_size > 1:
+                    self._set_backlog(True)
+                self.queue.process(batch)
+        return took_any
+
+    def _is_able_to_work(self) -> bool:
+        if self._backoff.is_paused:
+            return False
+        self._backoff.cause = None
+        try:
+            self.queue.prepare()
+        except ModelUnavailable as error:
+            self._model_problem = str(error)
+            return False
+        self._model_problem = None
+        return True
+
+    def _set_backlog(self, has_backlog: bool) -> None:
+        if has_backlog != self._has_backlog:
+            self._has_backlog = has_backlog
+            self._on_change()
 
     @transaction.atomic
-    def _lease(self, integration: Integration) -> Batch:
-        now = timezone.now()
-        due = self.waiting().filter(
-            Q(retry_at=None) | Q(retry_at__lte=now), integration=integration
-        )
-        pages = (
-            list(rows.values_list("pk", "attempts")[: self.batch_rows])
-            for rows in self.in_order(due.select_for_update(skip_locked=True, of=["self"]))
-        )
-        rows = next(filter(None, pages), [])
-        # A row that has been tried goes alone, so that it cannot take others down with it.
-        rows = rows[:1] if rows and rows[0][1] else [row for row in rows if not row[1]]
-        if rows and rows[0][1] >= MOST_ATTEMPTS:
-            self.postpone(
-                rows[0][0], MOST_ATTEMPTS, "The worker stopped each time that it tried this."
-            )
-            return {}
-        batch = {row: attempts + 1 for row, attempts in rows}
-        self.table._default_manager.filter(pk__in=batch).update(
-            attempts=F("attempts") + 1, retry_at=now + timedelta(seconds=self.lease_seconds)
-        )
+    def _lease(self, integration: Integration) -> Batch[J] | None:
+        tried = self._lock_next_jobs(integration)
+        if not tried:
+            return None
+        first = next(iter(tried))
+        if tried[first] >= MOST_ATTEMPTS:
+            self._batch(tried).fail(first, "The worker stopped each time that it tried this.")
+            return None
+        batch = self._batch({job: attempts + 1 for job, attempts in tried.items()})
+        lease_ends = timezone.now() + timedelta(seconds=batch.lease_seconds)
+        batch.jobs.update(attempts=F("attempts") + 1, retry_at=lease_ends)
         return batch
 
+    def _lock_next_jobs(self, integration: Integration) -> dict[int, int]:
+        """Each job's id, with how often it has been tried."""
+        due = self.queue.table.objects.due().filter(integration=integration)
+        for ordered in self.queue.order(due.select_for_update(skip_locked=True, of=["self"])):
+            jobs = list(ordered.values_list("pk", "attempts")[: self.queue.batch_size])
+            if not jobs:
+                continue
+            # A job that has been tried goes alone, so that it cannot take others down with it.
+            first, first_attempts = jobs[0]
+            if first_attempts:
+                return {first: first_attempts}
+            return {job: 0 for job, attempts in jobs if attempts == 0}
+        return {}
 
-class LanguageQueue(Queue[W]):
-    """Work that the LLM does if one is set, a row at a time, and that is done locally if not."""
-
-    local_batch_rows: int
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.batch_rows = 1 if settings.MEMORY_LLM_URL else self.local_batch_rows
-        self.lease_seconds += 2 * settings.MEMORY_LLM_TIMEOUT if settings.MEMORY_LLM_URL else 0
-
-    @property
-    def model(self) -> str:
-        return str(settings.MEMORY_LLM_MODEL) if settings.MEMORY_LLM_URL else "local"
-
-    def _work(self) -> bool:
-        if settings.MEMORY_LLM_URL:
-            rested = self.failures().filter(retry_at__lte=timezone.now())
-            rested.update(failed_with=None, retry_at=None)
-        return super()._work()
+    def _batch(self, attempts: dict[int, int]) -> Batch[J]:
+        return Batch(self.queue.table, attempts, self.queue.lease_seconds, self._backoff)

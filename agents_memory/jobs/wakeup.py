@@ -9,26 +9,29 @@ from celery import Celery
 from django.conf import settings
 from django.db import transaction
 
+from agents_memory.models import Job
+
 PAUSE_SECONDS = 0.1
 
 
-def wake_workers(queue: str) -> None:
-    transaction.on_commit(_doorbell(queue).set)
+def wake_workers(table: type[Job]) -> None:
+    """Once the present transaction has committed."""
+    transaction.on_commit(_start_sender(table.QUEUE).set)
 
 
 @cache
-def _doorbell(queue: str) -> threading.Event:
-    rung = threading.Event()
-    threading.Thread(target=_send_forever, args=(queue, rung), daemon=True).start()
-    return rung
+def _start_sender(queue: str) -> threading.Event:
+    """A thread that sends the queue a message whenever the event is set."""
+    has_news = threading.Event()
+    threading.Thread(target=_send_forever, args=(queue, has_news), daemon=True).start()
+    return has_news
 
 
-def _send_forever(queue: str, rung: threading.Event) -> None:
+def _send_forever(queue: str, has_news: threading.Event) -> None:
     broker = Celery(broker=settings.REDIS_URL, set_as_current=False, fixups=[])
-    while rung.wait():
-        rung.clear()
-        # A lost message costs a few seconds: the scheduler's sweep finds the work.
-        with suppress(Exception):
+    while has_news.wait():
+        has_news.clear()
+        with suppress(Exception):  # the workers' next poll finds the work
             broker.send_task(
                 "agents_memory.tasks.work", [queue], queue=queue, expires=15, retry=False
             )

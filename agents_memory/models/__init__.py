@@ -1,10 +1,10 @@
 from agents_memory.models.audit import AuditEntry
-from agents_memory.models.conversations import Filing, Review, Thread, Turn, WorkingMemory
+from agents_memory.models.conversations import IndexJob, Review, Thread, Turn, WorkingMemory
 from agents_memory.models.core_memory import CoreVersion
 from agents_memory.models.credentials import ApiKey, Grant
 from agents_memory.models.facts import Bucket, Distillation, Fact, Statement
-from agents_memory.models.jobs import Heartbeat
-from agents_memory.models.privacy import Erasure, Forgotten, Purge, Tombstone
+from agents_memory.models.jobs import Heartbeat, Job
+from agents_memory.models.privacy import Erasure, Purge, Tombstone, WithheldTurn
 from agents_memory.models.search import Embedding, Passage
 from agents_memory.models.summaries import Digest, Summary, SummaryJob
 from agents_memory.models.tenancy import Agent, Integration
@@ -21,11 +21,11 @@ __all__ = [
     "Embedding",
     "Erasure",
     "Fact",
-    "Filing",
-    "Forgotten",
     "Grant",
     "Heartbeat",
+    "IndexJob",
     "Integration",
+    "Job",
     "Passage",
     "Purge",
     "Review",
@@ -37,5 +37,6 @@ __all__ = [
     "Turn",
     "Upload",
     "UploadPiece",
+    "WithheldTurn",
     "WorkingMemory",
 ]

@@ -1,10 +1,18 @@
+from typing import Self
+
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Q
 from django.utils import timezone
 
 from agents_memory.common.preconditions import etag
-from agents_memory.models.jobs import Work
+from agents_memory.models.jobs import Job
 from agents_memory.models.tenancy import Agent, AgentOwned
+
+
+class ThreadQuerySet(models.QuerySet["Thread"]):
+    def visible(self) -> Self:
+        """Not those that an erasure has hidden, and is still deleting."""
+        return self.filter(erasure=None)
 
 
 class Thread(AgentOwned):
@@ -26,7 +34,7 @@ class Thread(AgentOwned):
     # The state of conversations.replies, so that lists need not read turns.
     missed_reply = models.BooleanField(default=False)
     waiting_since = models.DateTimeField(null=True)
-    # What troubles.review last found in its context.
+    # What inspection.review last found in its context.
     first_lost_seq = models.PositiveIntegerField(null=True)
     has_tool_error = models.BooleanField(db_default=False)
     # Set while it is hidden, and its turns are being deleted.
@@ -37,6 +45,8 @@ class Thread(AgentOwned):
     erased_at = models.DateTimeField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
     last_activity_at = models.DateTimeField(default=timezone.now)
+
+    objects = ThreadQuerySet.as_manager()
 
     class Meta:
         db_table = "agent_threads"
@@ -55,6 +65,12 @@ class Thread(AgentOwned):
     @property
     def heading(self) -> str:
         return self.title or self.opening or self.key
+
+
+class TurnQuerySet(models.QuerySet["Turn"]):
+    def visible(self) -> Self:
+        """Those of visible threads."""
+        return self.filter(thread__erasure=None)
 
 
 class Turn(AgentOwned):
@@ -79,6 +95,8 @@ class Turn(AgentOwned):
     at = models.DateTimeField()
     stored_at = models.DateTimeField(default=timezone.now)
 
+    objects = TurnQuerySet.as_manager()
+
     class Meta:
         db_table = "agent_turns"
         constraints = [
@@ -93,13 +111,17 @@ class Turn(AgentOwned):
         indexes = [models.Index(fields=["bucket", "at"], name="turns_of_bucket")]
 
 
-class Filing(Work):
+class IndexJob(Job):
     """Turns that are stored, and still to be indexed and queued for the workers."""
 
+    QUEUE = "filing"
+    # `size`, for queries.
+    SIZE = F("last_seq") - F("first_seq") + 1
+
     agent = models.ForeignKey(
-        Agent, models.PROTECT, related_name="filings", db_index=False, db_constraint=False
+        Agent, models.PROTECT, related_name="index_jobs", db_index=False, db_constraint=False
     )
-    thread = models.ForeignKey(Thread, models.CASCADE, related_name="filings")
+    thread = models.ForeignKey(Thread, models.CASCADE, related_name="index_jobs")
     user = models.TextField(null=True, db_column="user_id")
     first_seq = models.PositiveIntegerField()
     last_seq = models.PositiveIntegerField()
@@ -119,8 +141,10 @@ class Filing(Work):
         return self.last_seq - self.first_seq + 1
 
 
-class Review(Work):
+class Review(Job):
     """A thread whose context has changed since it was last looked through."""
+
+    QUEUE = "review"
 
     thread = models.OneToOneField(Thread, models.CASCADE, primary_key=True, related_name="+")
 

@@ -1,16 +1,32 @@
 import uuid
 from datetime import datetime
+from typing import Self
 
 from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex, OpClass
 from django.db import models
 from django.db.models import Q
-from django.db.models.functions import Upper
+from django.db.models.functions import Now, Upper
 from django.utils import timezone
 
+from agents_memory.common.models_in_use import language_model
 from agents_memory.models.conversations import Thread, Turn
-from agents_memory.models.jobs import Work
+from agents_memory.models.jobs import Job
 from agents_memory.models.tenancy import Agent, AgentOwned, Integration
+
+
+class BucketQuerySet(models.QuerySet["Bucket"]):
+    def visible(self) -> Self:
+        """Not those that an erasure has emptied."""
+        return self.exclude(scope=Bucket.ERASED_SCOPE)
+
+    def private(self) -> Self:
+        """To one person with one agent."""
+        return self.filter(scope__in=Bucket.PRIVATE_SCOPES)
+
+    def shared(self) -> Self:
+        """Between people."""
+        return self.filter(user=None, thread=None)
 
 
 class Bucket(models.Model):
@@ -32,6 +48,8 @@ class Bucket(models.Model):
     user_hash = models.TextField(null=True)
     project = models.TextField(null=True)
     thread = models.OneToOneField(Thread, models.CASCADE, null=True, related_name="own_bucket")
+
+    objects = BucketQuerySet.as_manager()
 
     class Meta:
         db_table = "agent_buckets"
@@ -59,16 +77,14 @@ class Bucket(models.Model):
 
     @property
     def is_private(self) -> bool:
-        """To one person with one agent."""
         return self.scope in self.PRIVATE_SCOPES
 
     @property
     def is_shared(self) -> bool:
-        """Between people."""
         return self.user is None and self.thread_id is None
 
 
-class Saying(AgentOwned):
+class FactContent(AgentOwned):
     """What a statement says. A fact copies it from the statement that began it."""
 
     class Origin(models.TextChoices):
@@ -98,7 +114,39 @@ class Saying(AgentOwned):
         abstract = True
 
 
-class Fact(Saying):
+class FactQuerySet(models.QuerySet["Fact"]):
+    def current(self, as_of: datetime | None = None) -> Self:
+        """Neither replaced, retracted nor expired."""
+        return self._begun(as_of).filter(_is_current(as_of))
+
+    def outdated(self, as_of: datetime | None = None) -> Self:
+        return self._begun(as_of).exclude(_is_current(as_of))
+
+    def having_status(self, status: str, as_of: datetime | None = None) -> Self:
+        """A status is one that `Fact.status` gives, or "all"."""
+        match status:
+            case "current":
+                return self.current(as_of)
+            case "superseded":
+                return self.outdated(as_of).exclude(superseded_by=None)
+            case "ended":
+                return self.outdated(as_of).filter(superseded_by=None)
+            case "all":
+                return self._begun(as_of)
+        raise ValueError(f"{status!r} is not a status.")
+
+    def _begun(self, as_of: datetime | None) -> Self:
+        return self.filter(valid_from__lte=as_of) if as_of else self
+
+
+def _is_current(as_of: datetime | None) -> Q:
+    is_open = Q(closed_at=None)
+    if as_of:
+        is_open |= Q(closed_at__gt=as_of)
+    return is_open & (Q(expires_at=None) | Q(expires_at__gt=as_of or Now()))
+
+
+class Fact(FactContent):
     """Written by facts.replay alone, as a function of the statements."""
 
     LATEST_FIRST = ("-valid_from", "-id")
@@ -109,6 +157,8 @@ class Fact(Saying):
     closed_at = models.DateTimeField(null=True)
     learned_at = models.DateTimeField(default=timezone.now)
     superseded_by = models.ForeignKey("self", models.SET_NULL, null=True, related_name="replaced")
+
+    objects = FactQuerySet.as_manager()
 
     class Meta:
         db_table = "agent_user_memories"
@@ -132,6 +182,7 @@ class Fact(Saying):
 
     @property
     def status(self) -> str:
+        """What `FactQuerySet.having_status` would find, for a fact that is already loaded."""
         if self.superseded_by_id:
             return "superseded"
         has_expired = self.expires_at is not None and self.expires_at <= timezone.now()
@@ -144,7 +195,16 @@ class Fact(Saying):
         return [source for source in places.values() if source.thread_id]
 
 
-class Statement(Saying):
+class StatementQuerySet(models.QuerySet["Statement"]):
+    def affirming(self) -> Self:
+        """Those that begin or repeat their fact."""
+        return self.exclude(effect=Statement.Effect.ENDS)
+
+    def ending(self) -> Self:
+        return self.filter(effect=Statement.Effect.ENDS)
+
+
+class Statement(FactContent):
     """One time that something was said. With no thread, an agent said it outside any."""
 
     class Effect(models.TextChoices):
@@ -165,6 +225,8 @@ class Statement(Saying):
     fact = models.ForeignKey(Fact, models.SET_NULL, null=True, related_name="sources")
     effect = models.TextField(choices=Effect, default=Effect.BEGINS)
 
+    objects = StatementQuerySet.as_manager()
+
     class Meta:
         db_table = "agent_statements"
         ordering = ["at", "turn_id", "id"]
@@ -174,11 +236,21 @@ class Statement(Saying):
         ]
 
 
-class Distillation(Work):
+class Distillation(Job):
     """A person's turn that is still to be distilled. The row goes when that is done."""
+
+    QUEUE = "distillation"
 
     turn = models.OneToOneField(Turn, models.CASCADE, primary_key=True)
 
     class Meta:
         db_table = "distillations"
         indexes = [models.Index(fields=["integration", "at", "turn"], name="distillations_due")]
+
+    @classmethod
+    def processed_by(cls) -> str:
+        return language_model()
+
+    @classmethod
+    def is_undone(cls) -> Q:
+        return Q(turn__agent__long_term=True, turn__thread__erasure=None)

@@ -4,7 +4,7 @@ from django.db import models
 from django.utils import timezone
 
 from agents_memory.models.conversations import Thread, Turn
-from agents_memory.models.jobs import Work
+from agents_memory.models.jobs import Job
 from agents_memory.models.tenancy import Integration
 
 
@@ -34,7 +34,7 @@ class Erasure(models.Model):
 
 
 class Tombstone(models.Model):
-    """The keyed hash of something that an erasure removed. privacy.hashes makes them."""
+    """The keyed hash of something that an erasure removed. tenancy.hashes makes them."""
 
     erasure = models.ForeignKey(Erasure, models.CASCADE, related_name="tombstones")
     subject = models.TextField()
@@ -44,8 +44,10 @@ class Tombstone(models.Model):
         indexes = [models.Index(fields=["subject"], name="tombstones_of_subject")]
 
 
-class Purge(Work):
+class Purge(Job):
     """An erasure whose hidden turns are still to be deleted."""
+
+    QUEUE = "erasure"
 
     erasure = models.OneToOneField(Erasure, models.CASCADE, related_name="+")
     # Those that may be left with nothing in them.
@@ -55,7 +57,7 @@ class Purge(Work):
         db_table = "purges"
 
 
-class Forgotten(models.Model):
+class WithheldTurn(models.Model):
     """A turn that holds a forgotten fact's words. It is withheld, and never distilled again."""
 
     turn = models.ForeignKey(Turn, models.CASCADE, related_name="forgotten")

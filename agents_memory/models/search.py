@@ -6,9 +6,10 @@ from django.db import models
 from django.db.models import Q
 from pgvector.django import HalfVectorField
 
+from agents_memory.common.models_in_use import embedding_model
 from agents_memory.models.conversations import Thread, Turn
 from agents_memory.models.facts import Bucket, Fact
-from agents_memory.models.jobs import Work
+from agents_memory.models.jobs import Job
 from agents_memory.models.summaries import Digest, Summary
 from agents_memory.models.tenancy import AgentOwned
 
@@ -49,7 +50,7 @@ class Passage(AgentOwned):
     # Offsets into the text, in characters.
     start = models.PositiveIntegerField()
     stop = models.PositiveIntegerField()
-    # Made by retrieval.words, not by Postgres's parser.
+    # Made by search.words, not by Postgres's parser.
     terms = SearchVectorField()
     word_count = models.PositiveIntegerField()
 
@@ -76,8 +77,10 @@ class Passage(AgentOwned):
         return cast(Source, getattr(self, self.kind))
 
 
-class Embedding(Work):
+class Embedding(Job):
     """A passage's vector. While `model` is not the one in use, the row is work to do."""
+
+    QUEUE = "embedding"
 
     passage = models.OneToOneField(Passage, models.CASCADE, primary_key=True)
     model = models.TextField(default="")
@@ -94,3 +97,12 @@ class Embedding(Work):
                 name="embeddings_failed",
             ),
         ]
+
+    @classmethod
+    def processed_by(cls) -> str | None:
+        return embedding_model()
+
+    @classmethod
+    def is_undone(cls) -> Q:
+        # Two ranges, where `<>` would do, let the index skip all that is done.
+        return Q(model__lt=embedding_model()) | Q(model__gt=embedding_model())

@@ -2,10 +2,11 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from agents_memory.common.models_in_use import language_model
 from agents_memory.models.conversations import Thread
 from agents_memory.models.facts import Bucket
-from agents_memory.models.jobs import Work
-from agents_memory.models.tenancy import AgentOwned
+from agents_memory.models.jobs import Job
+from agents_memory.models.tenancy import Agent, AgentOwned
 
 
 class Summary(AgentOwned):
@@ -50,17 +51,19 @@ class Digest(AgentOwned):
         ]
 
 
-class SummaryJob(Work):
+class SummaryJob(Job):
     """A thread to fold, or a bucket's day to digest.
 
     An erasure replaces the row, so a worker that still holds the old one stores nothing.
     """
 
+    QUEUE = "summary"
+
     agent = models.ForeignKey("Agent", models.PROTECT, related_name="+", db_index=False)
     thread = models.OneToOneField(Thread, models.CASCADE, null=True, related_name="+")
     bucket = models.ForeignKey(Bucket, models.CASCADE, null=True, related_name="+", db_index=False)
     day = models.DateField(null=True)
-    # Goes up with each write, so that one made during the work is not missed.
+    # Changes with each write, so that one made during the work is not missed.
     version = models.PositiveIntegerField(default=0)
     # For work that takes several steps: that it has begun, and where a fold is to end.
     is_under_way = models.BooleanField(default=False)
@@ -77,3 +80,13 @@ class SummaryJob(Work):
             ),
         ]
         indexes = [models.Index(fields=["integration", "-at"], name="summary_jobs_due")]
+
+    @classmethod
+    def processed_by(cls) -> str:
+        return language_model()
+
+    @classmethod
+    def is_undone(cls) -> Q:
+        is_wanted_fold = Q(thread__isnull=False, agent__strategy__in=Agent.SUMMARISING)
+        is_wanted_digest = Q(thread=None, agent__long_term=True)
+        return is_wanted_fold | is_wanted_digest

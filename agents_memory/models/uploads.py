@@ -1,10 +1,12 @@
 from django.db import models
 
-from agents_memory.models.jobs import Work
+from agents_memory.models.jobs import Job
 
 
-class Upload(Work):
+class Upload(Job):
     """A file to import, and afterwards its report."""
+
+    QUEUE = "import"
 
     class State(models.TextChoices):
         PREVIEW = "preview"
@@ -24,6 +26,10 @@ class Upload(Work):
 
     class Meta:
         db_table = "uploads"
+
+    @classmethod
+    def is_undone(cls) -> models.Q:
+        return models.Q(state=cls.State.IMPORTING)
 
 
 class UploadPiece(models.Model):

@@ -1,57 +1,48 @@
 """What the workers have yet to do for an integration, and what holds them up."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 
-from django.conf import settings
 from django.db.models import Min, QuerySet
 from django.utils import timezone
 
-from agents_memory.facts.distillation import DISTILLATION
-from agents_memory.inspection.review import REVIEW
-from agents_memory.jobs.runner import Queue
+from agents_memory.jobs.heartbeats import SILENCE
+from agents_memory.jobs.queue import Queue
 from agents_memory.jobs.wakeup import wake_workers
-from agents_memory.models import Heartbeat, Integration
-from agents_memory.privacy.queue import ERASURE
-from agents_memory.search.embedding import EMBEDDING
-from agents_memory.search.indexing import FILING, work_in_filing
+from agents_memory.models import Heartbeat, IndexJob, Integration
+from agents_memory.pipeline.queues import QUEUES
 from agents_memory.search.provider import words_only_because
-from agents_memory.summaries.writing import SUMMARY
-from agents_memory.transfer.uploads import IMPORT
-
-QUEUES: dict[str, Queue[Any]] = {
-    queue.name: queue
-    for queue in (FILING, DISTILLATION, SUMMARY, EMBEDDING, ERASURE, IMPORT, REVIEW)
-}
-# To be found at all matters more than to be distilled. An LLM's work takes no cores of ours.
-if not settings.MEMORY_LLM_URL:
-    DISTILLATION.gives_way_to = SUMMARY.gives_way_to = EMBEDDING
-SILENCE = timedelta(seconds=30)
 
 
 @dataclass
 class Stage:
+    """One integration's part of one queue."""
+
     queue: Queue[Any]
     integration: Integration
 
     @property
+    def model(self) -> str | None:
+        """What does the work. None: it is switched off."""
+        name: str | None = self.queue.table.processed_by()
+        return name
+
+    @property
     def waiting(self) -> QuerySet[Any]:
-        return self.queue.waiting().filter(integration=self.integration)
+        jobs: QuerySet[Any] = self.queue.table.objects.waiting()
+        return jobs.filter(integration=self.integration)
 
     @property
     def failures(self) -> QuerySet[Any]:
-        return self.queue.failures().filter(integration=self.integration)
+        jobs: QuerySet[Any] = self.queue.table.objects.failed()
+        return jobs.filter(integration=self.integration)
 
     @cached_property
     def pending(self) -> int:
         # In this order, so that work which moves on meanwhile is not missed by both counts.
-        return self._unfiled + self.queue.count(self.waiting)
-
-    @cached_property
-    def _unfiled(self) -> int:
-        return work_in_filing(self.integration, self.queue.name) if self.queue.model else 0
+        return self._upcoming + self.queue.count(self.waiting)
 
     @cached_property
     def failed(self) -> int:
@@ -59,8 +50,10 @@ class Stage:
 
     @cached_property
     def waiting_since(self) -> datetime | None:
-        tables = [self.waiting, *[Stage(FILING, self.integration).waiting] * bool(self._unfiled)]
-        times = (rows.aggregate(oldest=Min("queued_at"))["oldest"] for rows in tables)
+        tables = [self.waiting]
+        if self._upcoming:
+            tables.append(self._index_jobs)
+        times = (jobs.aggregate(oldest=Min("queued_at"))["oldest"] for jobs in tables)
         return min(filter(None, times), default=None)
 
     @cached_property
@@ -79,22 +72,30 @@ class Stage:
 
     def retry_failures(self) -> None:
         self.failures.update(failed_with=None, error=None, retry_at=None)
-        wake_workers(self.queue.name)
+        wake_workers(self.queue.table)
+
+    @property
+    def _index_jobs(self) -> QuerySet[IndexJob]:
+        return IndexJob.objects.waiting().filter(integration=self.integration)
+
+    @cached_property
+    def _upcoming(self) -> int:
+        """The work that turns which are not indexed yet will bring."""
+        if self.queue.upcoming is None or self.model is None:
+            return 0
+        return int(self._index_jobs.aggregate(work=self.queue.upcoming)["work"])
 
 
 class Pipeline:
     def __init__(self, integration: Integration) -> None:
-        self.distillation = Stage(DISTILLATION, integration)
-        self.embedding = Stage(EMBEDDING, integration)
-        self.summary = Stage(SUMMARY, integration)
-        self.erasure = Stage(ERASURE, integration)
-        self._counted = [self.distillation, self.summary, self.embedding, self.erasure]
-        self.stages = [Stage(FILING, integration), *self._counted, Stage(REVIEW, integration)]
+        self.by_name = {name: Stage(queue, integration) for name, queue in QUEUES.items()}
+        self.stages = [stage for stage in self.by_name.values() if stage.queue.page == "Pipeline"]
+        self.distillation = self.by_name["distillation"]
+        self.embedding = self.by_name["embedding"]
 
     @property
     def pending(self) -> int:
-        """Filing is in the later stages' counts, and no agent waits for a review."""
-        return sum(stage.pending for stage in self._counted)
+        return sum(stage.pending for stage in self.stages if stage.queue.counts_as_waiting)
 
     @property
     def failed(self) -> int:

@@ -17,6 +17,7 @@ from django.utils import timezone
 from agents_memory.common import limits
 from agents_memory.core_memory.pins import keep_pins
 from agents_memory.facts.replay import replay
+from agents_memory.jobs.enqueue import DigestDay
 from agents_memory.models import (
     Agent,
     ApiKey,
@@ -26,7 +27,7 @@ from agents_memory.models import (
     Embedding,
     Erasure,
     Fact,
-    Filing,
+    IndexJob,
     Purge,
     Statement,
     Summary,
@@ -132,9 +133,9 @@ class Doomed:
             filed = read.filter(read_to__has_any_keys=list(map(str, threads))).values_list(
                 "bucket", "day"
             )
-            discard_days([*days_of_turns(agent, turns), *((*day, agent) for day in filed)])
+            discard_days([*days_of_turns(agent, turns), *(DigestDay(*day, agent) for day in filed)])
         SummaryJob.objects.filter(Q(thread__in=threads) | Q(bucket__in=whole)).delete()
-        for table in (Filing, WorkingMemory, Summary):
+        for table in (IndexJob, WorkingMemory, Summary):
             table.objects.filter(thread__in=threads).only("pk").delete()
 
         elsewhere = list(self.statements.exclude(bucket__in=whole).only("bucket", "chain", "at"))

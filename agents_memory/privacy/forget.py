@@ -13,9 +13,17 @@ from agents_memory.conversations.exchanges import with_replies
 from agents_memory.core_memory.pins import keep_pins
 from agents_memory.facts.history import earlier_versions
 from agents_memory.facts.replay import replay
-from agents_memory.models import Agent, Embedding, Erasure, Fact, Forgotten, Statement, Thread, Turn
+from agents_memory.models import (
+    Embedding,
+    Erasure,
+    Fact,
+    Statement,
+    Thread,
+    Turn,
+    WithheldTurn,
+)
 from agents_memory.privacy.receipts import earlier_receipt, issue_receipt
-from agents_memory.search.indexing import file_now
+from agents_memory.search.indexing import index_every_agent
 from agents_memory.search.withheld import echoes
 from agents_memory.search.words import telling_stems
 from agents_memory.summaries.invalidation import days_of_turns, discard_days, discard_summaries
@@ -73,10 +81,7 @@ def forget_fact(access: Access, *, agent: str, fact_id: str, reason: str | None 
     with suppress(NotFound):  # echoes are found by their words
         fact = one(access.own_facts(agent), "fact", pk=fact_id)
         user = None if fact.bucket.is_shared else fact.user
-        for each in Agent.objects.filter(
-            integration=access.integration, filings__isnull=False
-        ).distinct():
-            file_now(each, user=user, seconds=math.inf)
+        index_every_agent(access.integration, user=user, seconds=math.inf)
     return _forget(access, agent, fact_id, reason)
 
 
@@ -135,8 +140,8 @@ def _forget(access: Access, agent: str, fact_id: str, reason: str | None) -> Era
 def withhold(marks: list[tuple[int, str]]) -> None:
     """Marks each turn, with the hash of its fact if any, and discards what was made from it."""
     threads = dict(Turn.objects.filter(pk__in=dict(marks)).values_list("pk", "thread"))
-    Forgotten.objects.bulk_create(
-        Forgotten(turn_id=turn, thread_id=threads[turn], text_hash=text) for turn, text in marks
+    WithheldTurn.objects.bulk_create(
+        WithheldTurn(turn_id=turn, thread_id=threads[turn], text_hash=text) for turn, text in marks
     )
     turns = Turn.objects.filter(pk__in=with_replies(turn for turn, _ in marks))
     for thread in Thread.objects.filter(pk__in=turns.values("thread")).order_by("pk"):

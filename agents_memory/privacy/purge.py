@@ -4,6 +4,8 @@ import time
 
 from django.db import transaction
 
+from agents_memory.jobs.batch import Batch
+from agents_memory.jobs.runner import WORK_SECONDS
 from agents_memory.models import Erasure, Purge, Thread, Turn
 from agents_memory.tenancy.buckets import lock_buckets, remove_if_unused
 from agents_memory.tenancy.hashes import turn_id_hash
@@ -12,6 +14,14 @@ from agents_memory.tenancy.tombstones import bury
 BATCH_TURNS = 1000
 # A request does this much itself. What is left is the worker's, and the answer is 202.
 REQUEST_SECONDS = 3
+
+
+def continue_purges(batch: Batch[Purge]) -> None:
+    """What a request left, or a crash cut short."""
+    for purge in batch.jobs.select_related("erasure__integration"):
+        with batch.attempting(purge.pk):
+            purge_for_a_while(purge.erasure, WORK_SECONDS)
+            batch.release(purge.pk)  # if it is still there, it has more to do
 
 
 def purge_for_a_while(erasure: Erasure, seconds: float = REQUEST_SECONDS) -> Erasure:

@@ -98,14 +98,14 @@ def _erase_matching(access: Access, old: Integration, subjects: set[str]) -> lis
                 with suppress(NotFound):
                     fresh.append(erase_person(access, user=user, agent=named, reason=REASON))
 
-    threads = Thread.objects.filter(erasure=None, **owned).values_list("pk", "agent__name", "key")
+    threads = Thread.objects.visible().filter(**owned).values_list("pk", "agent__name", "key")
     hashed = {}
     for pk, agent, key in list(threads):
         hashed[pk] = hashes.thread_hash(old, agent, key)
         if hashed[pk] in subjects:
             fresh.append(erase_thread(access, agent=agent, key=key, reason=REASON))
 
-    turns = Turn.objects.filter(thread__erasure=None, **owned).values_list("pk", "thread", "seq")
+    turns = Turn.objects.visible().filter(**owned).values_list("pk", "thread", "seq")
     marked = [
         pk
         for pk, thread, seq in turns.iterator()

@@ -1,6 +1,7 @@
-"""Erases the threads that have been idle for longer than their agent keeps them."""
+"""Removes what has been kept for as long as it may be."""
 
 import time
+from collections import deque
 from contextlib import suppress
 from datetime import datetime, timedelta
 
@@ -8,11 +9,15 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents_memory.common.problems import NotFound
-from agents_memory.models import Agent, AuditEntry, Thread
+from agents_memory.models import Agent, AuditEntry, Thread, Upload, UploadPiece
 from agents_memory.privacy.erase import erase_thread
 from agents_memory.tenancy.access import Access
 
 THREADS_AT_ONCE = 20
+# Less than the time between two runs, so that they do not pile up.
+RUN_SECONDS = 2.5
+# A file holds conversation text that no erasure reaches, and a report may name people.
+UNCONFIRMED_FOR, REPORT_KEPT_FOR = timedelta(hours=1), timedelta(days=1)
 
 
 def cutoff(days: int) -> datetime:
@@ -25,16 +30,28 @@ def expired(access: Access, agent: str, days: int) -> QuerySet[Thread]:
     return idle.order_by("last_activity_at", "id")
 
 
-def erase_expired(seconds: float) -> bool:
-    """Returns whether there may be more."""
-    deadline, has_more = time.monotonic() + seconds, False
+def remove_expired() -> None:
+    now = timezone.now()
+    Upload.objects.filter(state=Upload.State.PREVIEW, at__lt=now - UNCONFIRMED_FOR).delete()
+    old = Upload.objects.filter(at__lt=now - REPORT_KEPT_FOR)
+    old.exclude(state=Upload.State.IMPORTING, failed_with=None).delete()
+    UploadPiece.objects.filter(upload__in=Upload.objects.failed()).delete()
+    _erase_idle_threads()
+
+
+def _erase_idle_threads() -> None:
+    """A few of each agent's in turn, until none is left or the time is up."""
+    deadline = time.monotonic() + RUN_SECONDS
     keeping = Agent.objects.filter(retention_days__isnull=False).select_related("integration")
-    for agent in keeping.order_by("?"):
+    agents = deque(keeping.order_by("?"))
+    while agents:
+        agent = agents.popleft()
         access, days = Access(agent.integration, actor="retention"), agent.retention_days or 0
-        for key in expired(access, agent.name, days).values_list("key", flat=True)[
-            :THREADS_AT_ONCE
-        ]:
-            with suppress(NotFound):  # it woke up just now
+        keys = list(
+            expired(access, agent.name, days).values_list("key", flat=True)[:THREADS_AT_ONCE]
+        )
+        for key in keys:
+            with suppress(NotFound):  # it was written to just now
                 erase_thread(
                     access,
                     agent=agent.name,
@@ -42,7 +59,7 @@ def erase_expired(seconds: float) -> bool:
                     reason=AuditEntry.Reason.RETENTION,
                     if_idle_since=cutoff(days),
                 )
-            has_more = True
             if time.monotonic() > deadline:
-                return True
-    return has_more
+                return
+        if len(keys) == THREADS_AT_ONCE:
+            agents.append(agent)

@@ -9,7 +9,8 @@ from django.db.models.expressions import RawSQL
 
 from agents_memory.common import sql
 from agents_memory.common.problems import Conflict
-from agents_memory.models import Agent, Bucket, Fact, Passage, Thread
+from agents_memory.models import Agent, Bucket, Passage, Thread
+from agents_memory.models.facts import FactQuerySet
 from agents_memory.search.scope import Scope
 from agents_memory.search.withheld import withheld_from
 from agents_memory.tenancy.access import Access
@@ -68,7 +69,7 @@ class Caller:
         )
 
     @property
-    def facts(self) -> QuerySet[Fact]:
+    def facts(self) -> FactQuerySet:
         return self.access.facts(self.agent.name).filter(bucket__in=self.buckets)
 
     @cached_property

@@ -6,7 +6,6 @@ from django.utils import timezone
 
 from agents_memory.common import sql
 from agents_memory.core_memory.blocks import Block, read_blocks
-from agents_memory.facts.history import having_status
 from agents_memory.models import CoreVersion, Fact, Thread
 from agents_memory.recall.caller import Caller
 from agents_memory.search.words import words
@@ -77,7 +76,7 @@ def _is_new(caller: Caller) -> bool:
 
 
 def _lacks(caller: Caller, own: list[Block]) -> list[str]:
-    facts = having_status(caller.facts.filter(user=caller.user), "current")
+    facts = caller.facts.current().filter(user=caller.user)
     labels = [text for pair in facts.values_list("name", "relation") for text in pair if text]
     labels += [f"{name} {text}" for block in own for name, text in block.sections.items() if text]
     told = {form for label in labels for word in words(label) for form in (word.stem, word.folded)}

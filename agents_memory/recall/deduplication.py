@@ -7,7 +7,6 @@ from functools import cached_property
 
 from agents_memory.common import sql
 from agents_memory.conversations.exchanges import with_replies
-from agents_memory.facts.history import is_current
 from agents_memory.models import Fact, Turn
 from agents_memory.recall.caller import Caller
 from agents_memory.recall.prompt import Memory
@@ -118,7 +117,7 @@ class Sieve:
     def _current_facts(self) -> set[str]:
         named = [source.fact for source in self.sources if source.fact]
         return set(
-            map(str, Fact.objects.filter(is_current(), pk__in=named).values_list("pk", flat=True))
+            map(str, Fact.objects.current().filter(pk__in=named).values_list("pk", flat=True))
         )
 
     @cached_property

@@ -5,7 +5,6 @@ import math
 from django.db.models import Count, Q
 from django.utils import timezone
 
-from agents_memory.facts.history import having_status
 from agents_memory.models import Fact, Passage
 from agents_memory.recall.caller import Caller
 from agents_memory.search.hits import Hit, load_hits
@@ -32,7 +31,7 @@ def _facts(caller: Caller) -> dict[int, dict[str, float]]:
     # A name, a home, an instruction: what holds until it is changed.
     is_standing = Q(name__isnull=False) | Q(relation="instructs")
     is_standing |= Q(sources__traits__slot__gt="")
-    facts = having_status(caller.facts, "current").filter(passages__start=0)
+    facts = caller.facts.current().filter(passages__start=0)
     rows = facts.order_by(*Fact.LATEST_FIRST).values_list("passages", "user", "valid_from")
     counted = rows.annotate(
         times=Count("sources"),

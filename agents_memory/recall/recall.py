@@ -7,14 +7,14 @@ from typing import Any
 from django.conf import settings
 
 from agents_memory.common import limits
+from agents_memory.common.models_in_use import embedding_model
 from agents_memory.recall.caller import Caller
 from agents_memory.recall.core import Standing, standing_for
 from agents_memory.recall.deduplication import Sieve
 from agents_memory.recall.opening import is_opening, opening_hits
 from agents_memory.recall.prompt import Line, Memory, cost, fit_budget, standing_lines, write_block
 from agents_memory.search.hits import Hit
-from agents_memory.search.indexing import file_now
-from agents_memory.search.provider import model_in_use
+from agents_memory.search.indexing import index_now
 from agents_memory.search.ranker import Ranking, rank
 from agents_memory.search.scope import Wanted
 from agents_memory.tenancy.access import Access
@@ -72,7 +72,7 @@ class Recalled:
 
     @property
     def degraded(self) -> bool:
-        lacks_meaning = self.ranking and self.ranking.words_only_because and model_in_use()
+        lacks_meaning = self.ranking and self.ranking.words_only_because and embedding_model()
         return bool(lacks_meaning or not self.is_filed)
 
 
@@ -93,7 +93,7 @@ def recall(
     seconds, is_filed = settings.MEMORY_RECALL_DEADLINE / 1000, True
     if caller.agent.pk and caller.agent.long_term:
         if caller.user or caller.thread:
-            is_filed = file_now(
+            is_filed = index_now(
                 caller.agent, user=caller.user, thread=caller.thread, seconds=seconds
             )
         if not is_opening(query):

@@ -7,18 +7,15 @@ from functools import cached_property
 import numpy as np
 
 from agents_memory.common import limits
-from agents_memory.facts.distillation import DISTILLATION
-from agents_memory.models import Fact, Passage, Statement, Turn
+from agents_memory.models import Distillation, Embedding, Fact, Passage, Statement, Turn
 from agents_memory.recall.caller import Caller
 from agents_memory.recall.mentions import find_line, find_sayings
 from agents_memory.recall.prompt import Line
 from agents_memory.recall.recall import Recalled
-from agents_memory.search.embedding import EMBEDDING
 from agents_memory.search.hits import Hit
-from agents_memory.search.indexing import file_now
+from agents_memory.search.indexing import SEARCH_WAIT_SECONDS, index_every_agent
 from agents_memory.search.ranker import rank
 from agents_memory.search.scope import EVERYTHING
-from agents_memory.search.search import FILING_SECONDS
 from agents_memory.summaries.digests import sources_of
 
 NEAREST = 3
@@ -60,8 +57,7 @@ class Verdict:
 def judge(recalled: Recalled, expected: str) -> Verdict:
     caller = recalled.caller
     expected = limits.clean_text(expected, "expected", limits.QUERY_BYTES)
-    for agent in caller.access.agents().filter(filings__isnull=False).distinct():
-        file_now(agent, user=None, seconds=FILING_SECONDS)
+    index_every_agent(caller.access.integration, user=None, seconds=SEARCH_WAIT_SECONDS)
     if line := find_line(recalled.standing_lines, expected):
         if line in recalled.given:
             return Verdict(Cause.RECALLED, core=line)
@@ -147,10 +143,10 @@ class _Inquiry:
         turn = hit.passage.turn
         rows = {"passage__turn": turn} if turn else {"passage__fact": hit.passage.fact}
         for cause, work in [
-            (Cause.DISTILLATION_FAILED, DISTILLATION.failures().filter(turn=turn)),
-            (Cause.NOT_DISTILLED, DISTILLATION.waiting().filter(turn=turn)),
-            (Cause.EMBEDDING_FAILED, EMBEDDING.failures().filter(**rows)),
-            (Cause.NOT_EMBEDDED, EMBEDDING.waiting().filter(**rows)),
+            (Cause.DISTILLATION_FAILED, Distillation.objects.failed().filter(turn=turn)),
+            (Cause.NOT_DISTILLED, Distillation.objects.waiting().filter(turn=turn)),
+            (Cause.EMBEDDING_FAILED, Embedding.objects.failed().filter(**rows)),
+            (Cause.NOT_EMBEDDED, Embedding.objects.waiting().filter(**rows)),
         ]:
             if errors := list(work.values_list("error", flat=True)[:1]):
                 verdict = self._placed(cause, hit)

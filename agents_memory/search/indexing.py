@@ -6,41 +6,40 @@ within moments, and a search that gets there first does it itself.
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from django.db import transaction
-from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Sum
+from django.db.models import Q, QuerySet, Sum
 
-from agents_memory.common import sql
-from agents_memory.facts.distillation import queue_turns
-from agents_memory.jobs.enqueue import queue_reviews
-from agents_memory.jobs.runner import Batch, Queue
-from agents_memory.models import Agent, Bucket, Filing, Integration, SummaryJob, Thread, Turn
+from agents_memory.jobs.batch import Batch
+from agents_memory.jobs.enqueue import (
+    DigestDay,
+    enqueue_digests,
+    enqueue_distillation,
+    enqueue_folds,
+    enqueue_reviews,
+)
+from agents_memory.models import Agent, Bucket, IndexJob, Integration, Thread, Turn
+from agents_memory.search import sql
 from agents_memory.search.passages import passages_of_turn, store_passages
-from agents_memory.summaries.invalidation import queue_days, queue_folds
 
 # In one transaction, during which appends to their threads wait.
 TURNS_AT_ONCE = 300
-_TURNS = f"""
-    SELECT {sql.columns(Turn, "turn")}, filing.id FROM filings filing, LATERAL (
-        SELECT * FROM agent_turns WHERE thread_id = filing.thread_id
-            AND seq BETWEEN filing.first_seq AND filing.last_seq ORDER BY seq
-    ) turn WHERE filing.id = ANY(%s::bigint[]) ORDER BY filing.id, turn.seq
-"""
-_SIZE = F("last_seq") - F("first_seq") + 1
-_NEEDS_A_FOLD = Q(
-    ~Exists(SummaryJob.objects.filter(thread=OuterRef("thread"))),
-    agent__strategy__in=Agent.SUMMARISING,
-)
-# How much work each later queue is about to get.
-_COMING = {
-    "embedding": Sum(_SIZE, default=0),
-    "distillation": Sum("to_distil", filter=Q(agent__long_term=True), default=0),
-    "summary": Count("thread", distinct=True, filter=Q(long_term=True) | _NEEDS_A_FOLD),
-}
+# How long an operator's search spends on turns that no worker has got to.
+SEARCH_WAIT_SECONDS = 20
 
 
-def file_now(
+def index_turns(batch: Batch[IndexJob]) -> None:
+    portions = _in_portions(batch.jobs.order_by("id"))
+    first = next(portions, [])
+    # The rest are handed back, so that large appends do not keep other integrations waiting.
+    batch.release(*(job.pk for portion in portions for job in portion))
+    if first:
+        with batch.attempting(first[0].pk):
+            _index(first)
+
+
+def index_now(
     agent: Agent, *, user: str | None, thread: Thread | None = None, seconds: float
 ) -> bool:
     """What waits of this person and thread or, with neither, of the agent. Newest first.
@@ -48,110 +47,101 @@ def file_now(
     Returns whether that was all done in time.
     """
     deadline = time.monotonic() + seconds
-    where = "agent_id = %(agent)s"
     if user or thread:
-        where = f"({where} AND user_id = %(user)s OR thread_id = %(thread)s)"
-    values = {"agent": agent.pk, "user": user, "thread": thread and thread.pk}
-    waiting = sql.select(Filing, f"{where} AND failed_with IS NULL", values)
-    for filings in _in_portions(sorted(waiting, key=lambda filing: -filing.pk)):
+        jobs = sql.index_jobs_of_caller(agent, user, thread)
+    else:
+        jobs = list(agent.index_jobs.waiting().order_by("-id"))
+    for portion in _in_portions(jobs):
         if time.monotonic() > deadline:
             return False
-        _file(filings)
+        _index(portion)
     return True
 
 
-def file_thread(thread: Thread) -> None:
-    _file(sql.select(Filing, "thread_id = %s", [thread.pk]))
+def index_every_agent(integration: Integration, *, user: str | None, seconds: float) -> None:
+    """`seconds` is for each agent."""
+    behind = Agent.objects.filter(integration=integration, index_jobs__isnull=False)
+    for agent in behind.distinct():
+        index_now(agent, user=user, seconds=seconds)
 
 
-def work_in_filing(integration: Integration, queue: str) -> int:
-    if queue not in _COMING:
-        return 0
-    waiting = FILING.waiting().filter(integration=integration)
-    return int(waiting.aggregate(coming=_COMING[queue])["coming"])
+def index_thread(thread: Thread) -> None:
+    if jobs := list(thread.index_jobs.all()):
+        _index(jobs)
 
 
-def _in_portions(filings: Iterable[Filing]) -> Iterator[list[Filing]]:
-    portion: list[Filing] = []
-    for filing in filings:
-        if portion and sum(each.size for each in portion) + filing.size > TURNS_AT_ONCE:
+def count_turns(jobs: QuerySet[IndexJob]) -> int:
+    return int(jobs.aggregate(turns=Sum(IndexJob.SIZE, default=0))["turns"])
+
+
+def _in_portions(jobs: Iterable[IndexJob]) -> Iterator[list[IndexJob]]:
+    portion: list[IndexJob] = []
+    for job in jobs:
+        if portion and sum(each.size for each in portion) + job.size > TURNS_AT_ONCE:
             yield portion
             portion = []
-        portion.append(filing)
+        portion.append(job)
     if portion:
         yield portion
 
 
-def _file(filings: Sequence[Filing]) -> None:
-    ids = sql.array(filing.pk for filing in filings)
-    turns = [(row[-1], *sql.instances(row, Turn)) for row in sql.rows(_TURNS, [ids])]
-    passages = {turn.pk: passages_of_turn(turn) for _, turn in turns}
+def _index(jobs: Sequence[IndexJob]) -> None:
+    # The slow part comes first, before any lock is held.
+    turns_of = _read_turns(jobs)
+    passages_of = {turn: passages_of_turn(turn) for turns in turns_of.values() for turn in turns}
     with transaction.atomic():
-        locked = "id = ANY(%s::bigint[]) ORDER BY id FOR NO KEY UPDATE"
-        named = [sql.array(filing.thread_id for filing in filings)]
-        threads = {thread.pk: thread for thread in sql.select(Thread, locked, named)}
-        # Under these locks, what was erased or filed by another meanwhile is no longer there.
-        taken = "DELETE FROM filings WHERE id = ANY(%s::bigint[]) RETURNING id, long_term"
-        long_term = dict(sql.rows(taken, [ids]))
-        ours = [turn for filing, turn in turns if filing in long_term]
+        named = Thread.objects.filter(pk__in={job.thread_id for job in jobs})
+        threads = {t.pk: t for t in named.select_for_update(no_key=True).order_by("pk")}
+        # Under these locks, what was erased or indexed by another meanwhile is no longer there.
+        remaining = IndexJob.objects.filter(pk__in=[job.pk for job in jobs])
+        ours = list(remaining.order_by("pk"))
+        if not ours:
+            return
+        remaining.delete()
         store_passages(
             [
-                passage | {"user_id": threads[turn.thread_id].user}
-                for turn in ours
-                for passage in passages[turn.pk]
+                passage | {"user_id": threads[job.thread_id].user}
+                for job in ours
+                for turn in turns_of[job]
+                for passage in passages_of[turn]
             ]
         )
-        if ours:
-            remembered = [turn for filing, turn in turns if long_term.get(filing)]
-            _queue([threads[pk] for pk in sorted({t.thread_id for t in ours})], remembered)
+        agents = Agent.objects.in_bulk({job.agent_id for job in ours})
+        changed = sorted({job.thread_id for job in ours})
+        _enqueue_context_work(agents, [threads[thread_id] for thread_id in changed])
+        remembered = [turn for job in ours if job.long_term for turn in turns_of[job]]
+        if remembered:
+            _enqueue_long_term_work(agents, remembered)
 
 
-def _queue(threads: list[Thread], remembered: list[Turn]) -> None:
-    named = [sql.array(thread.agent_id for thread in threads)]
-    agents = {agent.pk: agent for agent in sql.select(Agent, "id = ANY(%s::bigint[])", named)}
-    by_agent = defaultdict(list)
-    for thread in threads:
-        by_agent[thread.agent_id].append(thread)
-    for pk, own in by_agent.items():
-        queue_folds(agents[pk], own)
-        if agents[pk].strategy != Agent.Strategy.NONE:
-            queue_reviews(own)
-    if not remembered:
-        return
-    queue_turns(remembered)
-    buckets = Bucket.objects.filter(pk__in={turn.bucket_id for turn in remembered})
-    private = set(buckets.filter(scope__in=Bucket.PRIVATE_SCOPES).values_list("pk", flat=True))
-    queue_days(
-        (turn.bucket_id, agents[turn.agent_id].day_of(turn.at), agents[turn.agent_id])
-        for turn in remembered
-        if turn.bucket_id in private
-    )
+def _read_turns(jobs: Sequence[IndexJob]) -> dict[IndexJob, list[Turn]]:
+    covered = Q()
+    job_at = {}
+    for job in jobs:
+        covered |= Q(thread=job.thread_id, seq__range=(job.first_seq, job.last_seq))
+        job_at |= {(job.thread_id, seq): job for seq in range(job.first_seq, job.last_seq + 1)}
+    turns_of: dict[IndexJob, list[Turn]] = defaultdict(list)
+    for turn in Turn.objects.filter(covered).defer("metadata").order_by("seq"):
+        turns_of[job_at[turn.thread_id, turn.seq]].append(turn)
+    return turns_of
 
 
-class FilingQueue(Queue[Filing]):
-    name = "filing"
-    table = Filing
-    batch_rows = 50
-
-    def in_order(self, due: QuerySet[Filing]) -> list[QuerySet[Filing]]:
-        return [due.order_by("id")]
-
-    def count(self, rows: QuerySet[Filing]) -> int:
-        """In turns."""
-        return int(rows.aggregate(turns=Sum(_SIZE, default=0))["turns"])
-
-    def processor(self) -> Callable[[Batch], None]:
-        return self._work_through
-
-    def _work_through(self, batch: Batch) -> None:
-        portions = _in_portions(Filing.objects.filter(pk__in=batch).order_by("id"))
-        first = next(portions, [])
-        # The rest are handed back, so that large appends do not keep other integrations waiting.
-        rest = [filing.pk for portion in portions for filing in portion]
-        Filing.objects.filter(pk__in=rest).update(attempts=0, retry_at=None)
-        if first:
-            with self.attempting(first[0].pk, batch[first[0].pk]):
-                _file(first)
+def _enqueue_context_work(agents: dict[int, Agent], threads: list[Thread]) -> None:
+    for agent in agents.values():
+        own = [thread for thread in threads if thread.agent_id == agent.pk]
+        enqueue_folds(agent, own)
+        if agent.strategy != Agent.Strategy.NONE:
+            enqueue_reviews(own)
 
 
-FILING = FilingQueue()
+def _enqueue_long_term_work(agents: dict[int, Agent], turns: list[Turn]) -> None:
+    enqueue_distillation(turns)
+    # A shared bucket's digests are made from its facts instead.
+    buckets = Bucket.objects.filter(pk__in={turn.bucket_id for turn in turns})
+    private = set(buckets.private().values_list("pk", flat=True))
+    days = []
+    for turn in turns:
+        if turn.bucket_id in private:
+            agent = agents[turn.agent_id]
+            days.append(DigestDay(turn.bucket_id, agent.day_of(turn.at), agent))
+    enqueue_digests(days)

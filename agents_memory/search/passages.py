@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 from agents_memory.common import sql
 from agents_memory.common.json_object import Json
 from agents_memory.jobs.wakeup import wake_workers
-from agents_memory.models import Digest, Fact, Passage, Summary, Turn
+from agents_memory.models import Digest, Embedding, Fact, Passage, Summary, Turn
 from agents_memory.models.search import Source
 from agents_memory.search.words import index_terms
 
@@ -101,4 +101,4 @@ def _passages(source: Source, kind: str, **fields: Any) -> list[Json]:
 def store_passages(passages: Sequence[Json]) -> None:
     if passages:
         sql.rows(_STORE, [json.dumps(passages, ensure_ascii=False, default=str)])
-        wake_workers("embedding")
+        wake_workers(Embedding)

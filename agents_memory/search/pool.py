@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents_memory.common import sql
+from agents_memory.common.models_in_use import embedding_model
 from agents_memory.models import Passage
 from agents_memory.search.candidates import Chooser
-from agents_memory.search.provider import model_in_use
 from agents_memory.search.query import Query, any_of
 from agents_memory.search.query_vector import Meaning, Sense
 from agents_memory.search.scope import Scope, Survey, Wanted
@@ -229,7 +229,7 @@ def _read_vectors(ids: str, passages: Indexes, meaning: Meaning | None) -> tuple
     """Each passage's cosine, and whether it waits for a vector."""
     cosines, is_pending = np.full(len(passages), np.nan), np.zeros(len(passages), dtype=bool)
     known = {"meaning": meaning and meaning.model, "vector": meaning and meaning.literal}
-    (arrays,) = sql.rows(_VECTORS, {"ids": ids, "model": model_in_use(), **known})
+    (arrays,) = sql.rows(_VECTORS, {"ids": ids, "model": embedding_model(), **known})
     found, near, waiting = map(_unpacked, arrays, ("i8", "f8", "?"))
     _, ours, theirs = np.intersect1d(passages, found, assume_unique=True, return_indices=True)
     cosines[ours], is_pending[ours] = near[theirs], waiting[theirs]

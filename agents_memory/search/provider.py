@@ -7,6 +7,7 @@ from functools import cache
 
 from django.conf import settings
 
+from agents_memory.common.models_in_use import embedding_model
 from agents_memory.common.problems import ModelUnavailable
 from agents_memory.search.embedders import DEFAULT_MODEL, Embedder, load_embedder
 
@@ -14,14 +15,9 @@ RETRY_SECONDS = 30
 WAIT_SECONDS = 4
 
 
-def model_in_use() -> str | None:
-    model: str = settings.MEMORY_EMBEDDING_MODEL
-    return None if model.lower() == "off" else model
-
-
 def embedder(*, wait: float = WAIT_SECONDS) -> Embedder:
     """Waits until `wait` seconds after loading began, then raises ModelUnavailable with why."""
-    model = model_in_use()
+    model = embedding_model()
     if model is None:
         raise ModelUnavailable("Embeddings are switched off.")
     return _loader(model, settings.MEMORY_EMBEDDING_BACKEND).result(wait)
@@ -41,7 +37,7 @@ def words_only_because() -> str | None:
 
 
 def load_in_background() -> None:
-    if model := model_in_use():
+    if model := embedding_model():
         _loader(model, settings.MEMORY_EMBEDDING_BACKEND)
 
 

@@ -8,9 +8,10 @@ from functools import cache, cached_property
 import regex
 
 from agents_memory.common import sql
+from agents_memory.common.models_in_use import embedding_model
 from agents_memory.common.problems import ModelUnavailable
 from agents_memory.search.embedders import Embedder, Vectors
-from agents_memory.search.provider import embedder, model_in_use
+from agents_memory.search.provider import embedder
 
 # A tokenizer cuts gibberish and codes into crumbs.
 LEAST_BYTES_PER_TOKEN = 2.9
@@ -76,7 +77,7 @@ def _read(engine: Embedder, text: str) -> Meaning | None:
         return None
     size = len("".join(text.split()).encode())
     return Meaning(
-        model=model_in_use() or "",
+        model=embedding_model() or "",
         vector=engine.embed([text], as_query=True)[0],
         baseline=_baseline(engine),
         is_familiar=size >= LEAST_BYTES_PER_TOKEN * engine.count_tokens(text),

@@ -9,16 +9,14 @@ from django.db.models import Q, QuerySet
 from agents_memory.common import limits
 from agents_memory.common.problems import Invalid
 from agents_memory.models import Passage, Statement, Thread
-from agents_memory.search.embedding import EMBEDDING
+from agents_memory.search.embedding import count_waiting_texts
 from agents_memory.search.hits import Hit
-from agents_memory.search.indexing import file_now
+from agents_memory.search.indexing import SEARCH_WAIT_SECONDS, index_now
 from agents_memory.search.ranker import Ranking, rank
 from agents_memory.search.scope import Scope, Wanted
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.audit import Action, record
 
-# How long a search spends indexing turns that no worker has got to.
-FILING_SECONDS = 20
 _DERIVED = (Passage.Kind.DIGEST, Passage.Kind.SUMMARY)
 
 
@@ -63,7 +61,9 @@ def search(
     owner, person = access.agent(agent), access.user(user)
     passages, within = _scope(access, agent, person, thread)
     if owner:
-        file_now(owner, user=None if within else person, thread=within, seconds=FILING_SECONDS)
+        index_now(
+            owner, user=None if within else person, thread=within, seconds=SEARCH_WAIT_SECONDS
+        )
     # These would only skew the word statistics of the turns that they repeat.
     if unwanted := [kind for kind in _DERIVED if kinds and kind not in kinds]:
         passages = passages.exclude(kind__in=unwanted)
@@ -75,7 +75,7 @@ def search(
     if (pool := ranking.pool) and ranking.is_whole:
         pending = int((pool.is_pending & pool.is_wanted).sum())
     else:
-        pending = EMBEDDING.count_within(scope, wanted)
+        pending = count_waiting_texts(scope, wanted)
     return Results(ranking, ranking.best(limit), pending)
 
 

@@ -5,9 +5,6 @@ data and the model, so they are not in the migrations.
 """
 
 import hashlib
-import logging
-import threading
-import time
 
 from django.db import OperationalError, connection, transaction
 from psycopg.sql import Literal
@@ -18,13 +15,11 @@ from agents_memory.search.scope import Scope, Wanted
 from agents_memory.search.statistics import MOST_SCANNED
 
 PREFIX = "vectors_of_"
-CHECK_SECONDS = 60
 SEARCH_BREADTH = 400
 MOST_DIMENSIONS = 4000
 # The graph is built in memory while it fits, which is many times faster.
 BUILD_BYTES_PER_NUMBER, MOST_BUILD_KIB = 5, 2 * 2**20
 BUILD_LOCK = 0x686E7377
-logger = logging.getLogger(__name__)
 
 
 def nearest(scope: Scope, wanted: Wanted, meaning: Meaning, most: int) -> list[int] | None:
@@ -113,25 +108,3 @@ def _indexes() -> dict[str, bool]:
         WHERE indrelid = 'search_embeddings'::regclass AND starts_with(relname, '{PREFIX}')
     """
     return dict(sql.rows(listed))
-
-
-class Builder:
-    """Builds on a thread of its own, since that can take minutes and embedding must go on."""
-
-    def __init__(self) -> None:
-        self._thread: threading.Thread | None = None
-        self._due = time.monotonic() + CHECK_SECONDS / 6
-
-    def check_now_and_then(self, model: str) -> None:
-        if time.monotonic() > self._due and not (self._thread and self._thread.is_alive()):
-            self._due = time.monotonic() + CHECK_SECONDS
-            self._thread = threading.Thread(target=self._build, args=[model], daemon=True)
-            self._thread.start()
-
-    def _build(self, model: str) -> None:
-        try:
-            build_indexes(model)
-        except Exception:
-            logger.exception("A vector index could not be built.")
-        finally:
-            connection.close()

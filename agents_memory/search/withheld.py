@@ -6,7 +6,7 @@ from django.db.models import BooleanField, F, Func, Q, QuerySet, Value
 
 from agents_memory.common import sql
 from agents_memory.conversations.exchanges import with_replies
-from agents_memory.models import Agent, Fact, Forgotten, Passage, Thread, Turn
+from agents_memory.models import Agent, Fact, Passage, Thread, Turn, WithheldTurn
 from agents_memory.search.words import lexeme, telling_words
 
 MOST_WORDS = 12
@@ -19,7 +19,7 @@ _MARKED = """
 
 
 def withheld_turns(threads: QuerySet[Thread]) -> set[int]:
-    sources = Forgotten.objects.filter(thread__in=threads)
+    sources = WithheldTurn.objects.filter(thread__in=threads)
     return set(with_replies(sources.values_list("turn", flat=True)))
 
 
@@ -49,9 +49,7 @@ def echoes(facts: Iterable[Fact]) -> QuerySet[Turn]:
         ]:
             if stems := [lexeme(word.stem) for word in said[:MOST_WORDS]]:
                 found |= near & Q(_matches(" & ".join(stems)))
-    return Turn.objects.filter(
-        pk__in=Passage.objects.filter(found).values("turn"), thread__erasure=None
-    )
+    return Turn.objects.visible().filter(pk__in=Passage.objects.filter(found).values("turn"))
 
 
 def _matches(pattern: str) -> Func:

@@ -68,7 +68,7 @@ def digest_turns(digest: Digest, bucket: Bucket, llm: Summariser | None) -> bool
     for thread, seq in digest.read_to.items():
         unread |= Q(thread=thread, seq__gt=seq)
     turns = bucket.turns.filter(unread, at__range=day_span(digest.agent, digest.day))
-    turns = turns.filter(thread__erasure=None)
+    turns = turns.visible()
     page = turns.annotate(start=Left("text", TURN_CHARACTERS)).defer("text", "metadata")
     found = list(page.order_by("thread", "seq")[: TURNS_PER_STEP + 1])
     withheld = withheld_turns(Thread.objects.filter(pk__in={turn.thread_id for turn in found}))

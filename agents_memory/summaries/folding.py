@@ -6,11 +6,11 @@ from django.db import transaction
 from django.db.models import Exists
 from django.db.models.functions import Left
 
+from agents_memory.jobs.enqueue import enqueue_folds
 from agents_memory.models import Agent, Summary, SummaryJob, Thread
 from agents_memory.search.withheld import withheld_turns
 from agents_memory.summaries.context import Context, build_context, latest_summary, summary_tokens
 from agents_memory.summaries.interactions import newest_first
-from agents_memory.summaries.invalidation import queue_folds
 from agents_memory.summaries.summarisers.density import write_passes
 from agents_memory.summaries.summarisers.extractive import ExtractiveSummariser
 from agents_memory.summaries.summarisers.interface import Summariser, TurnText
@@ -75,7 +75,7 @@ def current_context(thread: Thread) -> Context:
             idle = Thread.objects.filter(
                 ~Exists(SummaryJob.objects.filter(thread=thread)), pk=thread.pk
             )
-            queue_folds(agent, list(idle.select_for_update(no_key=True, skip_locked=True)))
+            enqueue_folds(agent, list(idle.select_for_update(no_key=True, skip_locked=True)))
     return build_context(agent, thread, summary)
 
 

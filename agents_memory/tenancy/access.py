@@ -23,6 +23,7 @@ from agents_memory.models import (
     Statement,
     Thread,
 )
+from agents_memory.models.facts import BucketQuerySet, FactQuerySet
 from agents_memory.tenancy.hashes import keyed_hash
 
 M = TypeVar("M", bound=Model)
@@ -102,7 +103,7 @@ class Access:
         return agents
 
     def threads(self, agent: str) -> QuerySet[Thread]:
-        return self._owned(Thread.objects.filter(erasure=None), agent).filter(**self._pins())
+        return self._owned(Thread.objects.visible(), agent).filter(**self._pins())
 
     def thread(self, agent: str, key: str) -> Thread:
         if found := self.find_thread(agent, key):
@@ -127,7 +128,7 @@ class Access:
                 self.known_agents[name] = found
         return self.known_agents.get(name)
 
-    def facts(self, agent: str) -> QuerySet[Fact]:
+    def facts(self, agent: str) -> FactQuerySet:
         """The agent's own, and all those in the buckets that its scope shares."""
         found = self.agent(agent)
         if found is None:
@@ -138,7 +139,7 @@ class Access:
         shared = self._shared_buckets(found)
         return Fact.objects.filter(own | Q(bucket__in=shared) if shared is not None else own)
 
-    def own_facts(self, agent: str) -> QuerySet[Fact]:
+    def own_facts(self, agent: str) -> FactQuerySet:
         """Those that it may remove. A pinned key also reads shared facts that are not."""
         return self.facts(agent).filter(**self._own())
 
@@ -149,7 +150,7 @@ class Access:
     def sources(self) -> QuerySet[Statement]:
         return self.own_statements().filter(thread__isnull=False)
 
-    def buckets(self, agent: str) -> QuerySet[Bucket]:
+    def buckets(self, agent: str) -> BucketQuerySet:
         found = self.agent(agent)
         if found is None:
             return Bucket.objects.none()
@@ -159,7 +160,7 @@ class Access:
         if (shared := self._shared_buckets(found)) is not None:
             reached |= Q(pk__in=shared)
         buckets = Bucket.objects.filter(reached, integration=self.integration)
-        return buckets.exclude(scope=Bucket.ERASED_SCOPE)
+        return buckets.visible()
 
     def people(self, agent: str) -> QuerySet[Bucket]:
         """Everyone's private bucket: whoever has a thread or a fact with the agent has one."""

@@ -64,6 +64,6 @@ class Resolved:
 def resolve(entries: Sequence[AuditEntry]) -> list[Resolved]:
     people = Bucket.objects.filter(user_hash__in={entry.user_hash for entry in entries})
     users = dict(people.values_list("user_hash", "user"))
-    found = Thread.objects.filter(key_hash__in={e.thread_hash for e in entries}, erasure=None)
+    found = Thread.objects.visible().filter(key_hash__in={e.thread_hash for e in entries})
     threads: dict[str | None, Thread] = {thread.key_hash: thread for thread in found}
     return [Resolved(e, users.get(e.user_hash), threads.get(e.thread_hash)) for e in entries]

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from agents_memory.common import sql
 from agents_memory.common.problems import Erased
-from agents_memory.models import Erasure, Forgotten, Integration, Tombstone, Turn
+from agents_memory.models import Erasure, Integration, Tombstone, Turn, WithheldTurn
 from agents_memory.tenancy import hashes
 
 
@@ -52,7 +52,7 @@ def lock_person(integration: Integration, user: str, *, to_erase: bool = False) 
 
 def refuse_if_forgotten(integration: Integration, turn: Turn, text: str) -> None:
     text_hash = hashes.keyed_hash(integration, "text", text)
-    if Forgotten.objects.filter(turn=turn, text_hash=text_hash).exists():
+    if WithheldTurn.objects.filter(turn=turn, text_hash=text_hash).exists():
         raise Erased("this fact from this turn has been forgotten.", field="text")
 
 

@@ -2,20 +2,18 @@
 
 import io
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
-from datetime import timedelta
 from functools import partial
 from typing import IO, Any
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents_memory.common import limits
 from agents_memory.common.problems import Invalid, Problem, TooLarge
-from agents_memory.jobs.runner import Batch, Queue
+from agents_memory.jobs.batch import Batch
 from agents_memory.jobs.wakeup import wake_workers
 from agents_memory.models import Upload, UploadPiece
 from agents_memory.tenancy.access import Access
@@ -25,9 +23,7 @@ from agents_memory.transfer.reading.files import files_in_stream
 from agents_memory.transfer.report import Report
 
 PIECE_BYTES = limits.MIB
-# A file holds conversation text that no erasure reaches, and a report may name people.
-UNCONFIRMED_FOR = timedelta(hours=1)
-REPORT_KEPT_FOR = timedelta(days=1)
+PROGRESS_SECONDS = 0.5
 State = Upload.State
 
 
@@ -61,7 +57,7 @@ def open_upload(upload: Upload) -> Iterator[DetectedFiles]:
 def start_import(upload: Upload, options: Options) -> None:
     waiting = Upload.objects.filter(pk=upload.pk, state=State.PREVIEW)
     waiting.update(state=State.IMPORTING, options=asdict(options), queued_at=timezone.now())
-    wake_workers(IMPORT.name)
+    wake_workers(Upload)
 
 
 class _UploadReader(io.RawIOBase):
@@ -107,58 +103,35 @@ class _Stopped(Exception):
     pass
 
 
-class ImportQueue(Queue[Upload]):
-    name = "import"
-    table = Upload
-    batch_rows = 1
+def import_uploads(batch: Batch[Upload]) -> None:
+    """After a crash it starts again from the top, which adds only what is missing."""
+    for upload in batch.jobs.select_related("integration"):
+        with batch.attempting(upload.pk):
+            try:
+                report = _import(upload, batch)
+            except Problem as problem:
+                report = Report(problems=[str(problem)], refused=1)
+            except _Stopped:
+                continue
+            end_import(upload, State.DONE, report=asdict(report), share=1, at=timezone.now())
 
-    def undone(self) -> QuerySet[Upload]:
-        return Upload.objects.filter(state=State.IMPORTING)
 
-    def in_order(self, due: QuerySet[Upload]) -> list[QuerySet[Upload]]:
-        return [due.order_by("queued_at")]
+def _import(upload: Upload, batch: Batch[Upload]) -> Report:
+    shown_at = 0.0
 
-    def processor(self) -> Callable[[Batch], None]:
-        return self._import
+    def show_progress(share: float, report: Report) -> None:
+        nonlocal shown_at
+        if time.monotonic() < shown_at + PROGRESS_SECONDS:
+            return
+        shown_at = time.monotonic()
+        still_wanted = Upload.objects.filter(pk=upload.pk, state=State.IMPORTING)
+        if not still_wanted.update(share=share, report=asdict(report)):
+            raise _Stopped
+        batch.renew_lease(upload.pk)
 
-    def _work(self) -> bool:
-        now = timezone.now()
-        Upload.objects.filter(state=State.PREVIEW, at__lt=now - UNCONFIRMED_FOR).delete()
-        old = Upload.objects.filter(at__lt=now - REPORT_KEPT_FOR)
-        old.exclude(state=State.IMPORTING, failed_with=None).delete()
-        UploadPiece.objects.filter(upload__in=self.failures()).delete()
-        return super()._work()
-
-    def _import(self, batch: Batch) -> None:
-        """After a crash it starts again from the top, which adds only what is missing."""
-        for upload in Upload.objects.filter(pk__in=batch).select_related("integration"):
-            with self.attempting(upload.pk, batch[upload.pk]):
-                try:
-                    report = self._run(upload)
-                except Problem as problem:
-                    report = Report(problems=[str(problem)], refused=1)
-                except _Stopped:
-                    continue
-                end_import(upload, State.DONE, report=asdict(report), share=1, at=timezone.now())
-
-    def _run(self, upload: Upload) -> Report:
-        shown_at = 0.0
-
-        def progress(share: float, report: Report) -> None:
-            nonlocal shown_at
-            if time.monotonic() > shown_at + 0.5:
-                shown_at = time.monotonic()
-                if (
-                    not self.undone()
-                    .filter(pk=upload.pk)
-                    .update(share=share, report=asdict(report))
-                ):
-                    raise _Stopped
-                self.renew_lease(upload.pk)
-
-        access = Access(upload.integration, actor=upload.actor)
-        with open_upload(upload) as files:
-            return import_files(access, files, Options(**upload.options), progress=progress)
+    access = Access(upload.integration, actor=upload.actor)
+    with open_upload(upload) as files:
+        return import_files(access, files, Options(**upload.options), progress=show_progress)
 
 
 @transaction.atomic
@@ -166,6 +139,3 @@ def end_import(upload: Upload, state: str, **results: Any) -> None:
     """What has gone in stays."""
     Upload.objects.filter(pk=upload.pk, state=State.IMPORTING).update(state=state, **results)
     UploadPiece.objects.filter(upload=upload).delete()
-
-
-IMPORT = ImportQueue()

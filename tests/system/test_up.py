@@ -7,7 +7,6 @@ import sys
 import httpx
 import redis
 
-from memory_console.parts import QUEUES
 from tests.support import ROOT, chat, eventually, free_port
 from tests.system.install import survivors
 
@@ -40,10 +39,10 @@ def test_a_second_up_on_the_same_home_is_refused(install):
     assert httpx.get(f"{install.url}/healthz").status_code == 200
 
 
-def test_the_scheduler_announces_each_queue(install):
+def test_the_scheduler_sends_retention_to_the_workers(install):
     with install.paused("worker"), redis.Redis.from_url(install.redis_url) as broker:
-        broker.delete(*QUEUES)
-        eventually(lambda: all(map(broker.llen, QUEUES)))
+        broker.delete("erasure")
+        eventually(lambda: b"apply_retention" in b"".join(broker.lrange("erasure", 0, -1)))
 
 
 def test_a_busy_port_is_named(new_install):

@@ -19,9 +19,9 @@ from agents_memory.models import (
     Digest,
     Distillation,
     Fact,
-    Forgotten,
     Statement,
     Thread,
+    WithheldTurn,
     WorkingMemory,
 )
 from agents_memory.summaries.digests import sources_of
@@ -119,13 +119,13 @@ class _Selection:
                 scope=F("bucket__scope"),
                 distilled=~Exists(Distillation.objects.filter(turn=OuterRef("pk")))
                 & ~Exists(
-                    thread.filings.filter(
+                    thread.index_jobs.filter(
                         long_term=True,
                         first_seq__lte=OuterRef("seq"),
                         last_seq__gte=OuterRef("seq"),
                     )
                 ),
-                withheld=Exists(Forgotten.objects.filter(turn=OuterRef("pk"))),
+                withheld=Exists(WithheldTurn.objects.filter(turn=OuterRef("pk"))),
             )
             yield _from_row(
                 layout.ThreadLine,

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from agents_memory.common.problems import Invalid, NotFound
 from agents_memory.core_memory.blocks import Block
-from agents_memory.facts.history import having_status
 from agents_memory.models import Agent, Bucket, Digest, Fact
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.audit import Action, record
@@ -57,7 +56,7 @@ def _files(agent: Agent, buckets: list[Bucket]) -> dict[str, str]:
     sections = [pair for bucket in buckets for pair in Block(agent, bucket).sections.items()]
     profile = [(name, text) for name, text in sections if name.lower() in PROFILE_SECTIONS]
     core = [(name, text) for name, text in sections if name.lower() not in PROFILE_SECTIONS]
-    facts = having_status(Fact.objects.filter(bucket__in=buckets), "current")
+    facts = Fact.objects.current().filter(bucket__in=buckets)
     lines = (
         _bullet(fact) for fact in facts.select_related("bucket").order_by("valid_from", "text")
     )

@@ -14,24 +14,23 @@ from agents_memory.conversations.threads import lock_thread
 from agents_memory.conversations.transcript import store_turns
 from agents_memory.core_memory.blocks import Block, clean_sections, lock_block
 from agents_memory.facts.replay import replay
-from agents_memory.jobs.enqueue import queue_reviews
+from agents_memory.jobs.enqueue import DigestDay, enqueue_digests, enqueue_reviews
 from agents_memory.models import (
     Agent,
     Bucket,
     CoreVersion,
     Digest,
     Distillation,
-    Forgotten,
     Statement,
     Summary,
     Thread,
     Turn,
+    WithheldTurn,
     WorkingMemory,
 )
-from agents_memory.search.indexing import file_thread
+from agents_memory.search.indexing import index_thread
 from agents_memory.search.passages import index_digest, index_summary
 from agents_memory.summaries.digests import Source
-from agents_memory.summaries.invalidation import queue_days
 from agents_memory.summaries.notes import write_note
 from agents_memory.tenancy.agents import ensure_agent
 from agents_memory.tenancy.buckets import bucket_for, enrol, lock_buckets
@@ -122,19 +121,19 @@ def _store_turns(
     before = thread.turn_count
     for scope, group in groupby(new, key=lambda draft: parts[id(draft)].scope):
         store_turns(run.access, thread, list(group), title=None, scope=scope)
-    file_thread(thread)
+    index_thread(thread)
     stored = thread.turns.filter(seq__gt=before).order_by("seq").values_list("pk", flat=True)
     turns = [(pk, parts[id(draft)]) for pk, draft in zip(stored, new, strict=True)]
     Distillation.objects.filter(turn__in=[pk for pk, part in turns if part.distilled]).delete()
-    Forgotten.objects.bulk_create(
-        Forgotten(turn_id=pk, thread=thread) for pk, part in turns if part.withheld
+    WithheldTurn.objects.bulk_create(
+        WithheldTurn(turn_id=pk, thread=thread) for pk, part in turns if part.withheld
     )
 
 
 def _store_working_memory(thread: Thread, saved: layout.WorkingMemoryPart) -> None:
     WorkingMemory(**_owner(thread), **dict(saved), size=len(saved.payload)).save()
     thread.checkpoint_count = saved.version
-    queue_reviews([thread])
+    enqueue_reviews([thread])
 
 
 def _store_summaries(thread: Thread, summaries: list[layout.SummaryPart]) -> None:
@@ -249,7 +248,7 @@ def _store_digest(run: ImportRun, name: str, line: layout.DigestLine) -> Counts:
             written, bucket=bucket, day=line.date, is_note=False
         )
         index_digest(digest)
-        queue_days([(bucket.pk, line.date, agent)])
+        enqueue_digests([DigestDay(bucket.pk, line.date, agent)])
     return {"digests": 1}
 
 

@@ -10,7 +10,7 @@ from agents_memory.conversations.transcript import store_turns
 from agents_memory.conversations.working_memory import Checkpoint, store_checkpoint
 from agents_memory.messages.fields import Fields
 from agents_memory.models import Thread, WorkingMemory
-from agents_memory.search.indexing import file_thread
+from agents_memory.search.indexing import index_thread
 from agents_memory.transfer.reading.records import Conversation
 from agents_memory.transfer.reading.rows import CONVERSATION_FIELDS, USER_FIELDS
 from agents_memory.transfer.storing.drafting import draft_conversation, start_of
@@ -49,7 +49,7 @@ def store_conversation(run: ImportRun, conversation: Conversation) -> Counts:
         thread.save()
     if not run.is_dry_run:
         store_turns(run.access, thread, new, title=title)
-        file_thread(thread)
+        index_thread(thread)
     return counts | {
         "threads": 1 if is_new else 0,
         "turns": len(new),

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agents_memory.facts.distillation import queue_history
+from agents_memory.facts.distillation import distil_history_again
 from agents_memory.models import Agent
 from tests.support import chat, ok, tables_holding
 
@@ -19,7 +19,7 @@ def history(api, **params):
 @pytest.fixture
 def distil_again(api, integration):
     def run():
-        queue_history(Agent.objects.get(integration__name=integration, name="helper"))
+        distil_history_again(Agent.objects.get(integration__name=integration, name="helper"))
         api.wait_for_facts()
 
     return run

@@ -9,7 +9,6 @@ from datetime import UTC, datetime, timedelta
 import httpx
 from playwright.sync_api import expect
 
-from agents_memory.facts.distillation import DISTILLATION
 from agents_memory.models import Distillation, Review, Thread, Turn
 from tests.browsing import sign_in
 from tests.support import PASSWORD, chat, eventually, ok, tables_holding
@@ -87,7 +86,7 @@ def test_which_conversations_went_wrong_this_week(api, integration, page, url):
     reviewed(integration)
     turn = Turn.objects.get(integration__name=integration, text="The undistilled one")
     Distillation.objects.create(
-        integration=turn.integration, turn=turn, at=turn.at, failed_with=DISTILLATION.model
+        integration=turn.integration, turn=turn, at=turn.at, failed_with=Distillation.processed_by()
     )
     page.goto(url())
 
