@@ -11,7 +11,7 @@ from agents_memory.common import sql
 from agents_memory.common.problems import Conflict
 from agents_memory.models import Agent, Bucket, Passage, Thread
 from agents_memory.models.facts import FactQuerySet
-from agents_memory.search.scope import Scope
+from agents_memory.search.corpus import Scope
 from agents_memory.search.withheld import withheld_from
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.agents import agent_or_new

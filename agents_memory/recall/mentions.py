@@ -10,7 +10,7 @@ from agents_memory.recall.caller import Caller
 from agents_memory.recall.prompt import Line
 from agents_memory.search.hits import Hit
 from agents_memory.search.ranker import rank
-from agents_memory.search.scope import EVERYTHING
+from agents_memory.search.corpus import EVERYTHING
 from agents_memory.search.signals import Signal
 from agents_memory.search.words import telling_words, words
 

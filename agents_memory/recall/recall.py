@@ -16,7 +16,7 @@ from agents_memory.recall.prompt import Line, Memory, cost, fit_budget, standing
 from agents_memory.search.hits import Hit
 from agents_memory.search.indexing import index_now
 from agents_memory.search.ranker import Ranking, rank
-from agents_memory.search.scope import Wanted
+from agents_memory.search.corpus import Wanted
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.audit import Action, record
 

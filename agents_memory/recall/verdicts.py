@@ -15,7 +15,7 @@ from agents_memory.recall.recall import Recalled
 from agents_memory.search.hits import Hit
 from agents_memory.search.indexing import SEARCH_WAIT_SECONDS, index_every_agent
 from agents_memory.search.ranker import rank
-from agents_memory.search.scope import EVERYTHING
+from agents_memory.search.corpus import EVERYTHING
 from agents_memory.summaries.digests import sources_of
 
 NEAREST = 3

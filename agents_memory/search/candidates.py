@@ -14,7 +14,7 @@ from agents_memory.common import sql
 from agents_memory.models import Passage
 from agents_memory.search.query import Query, any_of
 from agents_memory.search.query_vector import Meaning
-from agents_memory.search.scope import Scope, Wanted
+from agents_memory.search.corpus import Scope, Wanted
 from agents_memory.search.statistics import MOST_SCANNED, Statistics
 from agents_memory.search.vector_index import nearest
 

@@ -9,7 +9,7 @@ from agents_memory.jobs.batch import Batch
 from agents_memory.models import Embedding, Passage
 from agents_memory.search.background import embed_backlog
 from agents_memory.search.provider import embedder
-from agents_memory.search.scope import Scope, Wanted
+from agents_memory.search.corpus import Scope, Wanted
 
 MOST_COUNTED_AS_TEXTS = 5000
 

@@ -15,7 +15,7 @@ from agents_memory.models import Passage
 from agents_memory.search.candidates import Chooser
 from agents_memory.search.query import Query, any_of
 from agents_memory.search.query_vector import Meaning, Sense
-from agents_memory.search.scope import Scope, Survey, Wanted
+from agents_memory.search.corpus import Scope, Survey, Wanted
 from agents_memory.search.statistics import Numbers, Statistics, count_scope
 from agents_memory.search.words import lexeme
 

@@ -17,7 +17,7 @@ from agents_memory.search.pool import Flags, Indexes, Pool, gather
 from agents_memory.search.provider import WAIT_SECONDS
 from agents_memory.search.query import Query, parse_query
 from agents_memory.search.query_vector import Meaning, Sense
-from agents_memory.search.scope import Scope, Wanted
+from agents_memory.search.corpus import Scope, Wanted
 from agents_memory.search.signals import WEIGHTS, Signal
 from agents_memory.search.spelling import loosen
 from agents_memory.search.statistics import Numbers

@@ -13,7 +13,7 @@ from agents_memory.search.embedding import count_waiting_texts
 from agents_memory.search.hits import Hit
 from agents_memory.search.indexing import SEARCH_WAIT_SECONDS, index_now
 from agents_memory.search.ranker import Ranking, rank
-from agents_memory.search.scope import Scope, Wanted
+from agents_memory.search.corpus import Scope, Wanted
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.audit import Action, record
 

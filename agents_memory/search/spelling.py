@@ -8,7 +8,7 @@ from django.db import connection, transaction
 from agents_memory.common import sql
 from agents_memory.search.english import FUNCTION_WORDS
 from agents_memory.search.query import SHORTEST_PREFIX, Query, Term
-from agents_memory.search.scope import Survey
+from agents_memory.search.corpus import Survey
 from agents_memory.search.words import lexeme
 
 SHORTEST_NAME, LONGEST_WORD = 4, 24

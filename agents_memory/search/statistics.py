@@ -11,7 +11,7 @@ from pgvector import HalfVector
 from agents_memory.search.embedders import Vectors
 from agents_memory.search.query import Query, Term, any_of
 from agents_memory.search.query_vector import Meaning
-from agents_memory.search.scope import Scope
+from agents_memory.search.corpus import Scope
 
 Numbers = NDArray[np.float64]
 

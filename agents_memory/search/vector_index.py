@@ -11,7 +11,7 @@ from psycopg.sql import Literal
 
 from agents_memory.common import sql
 from agents_memory.search.query_vector import Meaning
-from agents_memory.search.scope import Scope, Wanted
+from agents_memory.search.corpus import Scope, Wanted
 from agents_memory.search.statistics import MOST_SCANNED
 
 PREFIX = "vectors_of_"
