@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from agents_memory.facts.distillers.claim import Claim, Exchange
-from agents_memory.facts.distillers.comparison import Meaning, replacement_features
+from agents_memory.facts.distillers.comparison import ComparedStatement, replacement_features
 from agents_memory.facts.distillers.local import LocalDistiller
 from agents_memory.facts.distillers.local.analysis import analyse
 from agents_memory.facts.distillers.local.grammar import parse
@@ -86,9 +86,9 @@ def support_examples(embedder: Embedder) -> Examples:
 def replacement_examples(embedder: Embedder) -> Examples:
     distiller = LocalDistiller(embedder)
 
-    def meanings(text: str) -> list[Meaning]:
+    def meanings(text: str) -> list[ComparedStatement]:
         claims: list[Claim] = distiller.distil(Exchange(text, NOW))
-        return [Meaning(c.text, c.traits, c.vector) for c in claims if not c.retracts]
+        return [ComparedStatement(c.text, c.traits, c.vector) for c in claims if not c.retracts]
 
     read = [
         (meanings(earlier), meanings(later), name == "replace")

@@ -11,7 +11,7 @@ from agents_memory.core_memory.pins import set_pinned
 from agents_memory.models import Agent
 from agents_memory.tenancy.agents import agent_or_new, ensure_agent
 from agents_memory.tenancy.audit import Action, record
-from agents_memory.tenancy.buckets import bucket_for, enrol, named_bucket
+from agents_memory.tenancy.buckets import add_person, bucket_for, named_bucket
 
 router = Router(tags=["Core memory"])
 PATH = "/agents/{agent}/core"
@@ -77,7 +77,7 @@ def put_core(
         access.require("write")
     if named and bucket is None:
         if person := access.user(user):
-            enrol(access, owner, person)
+            add_person(access, owner, person)
         named = bucket_for(access, owner, user=person, project=access.project(project), thread=None)
     block = write_core(
         access, Block(owner, named), body.sections, preconditions=preconditions_of(request)

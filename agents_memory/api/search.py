@@ -3,7 +3,7 @@ from ninja import Router
 from agents_memory.api.requests import READ, ApiRequest
 from agents_memory.api.schemas import RecallIn, RecallOut, SearchIn, SearchOut
 from agents_memory.common.json_object import Json
-from agents_memory.recall.prompt import Memory
+from agents_memory.recall.prompt import HitLine
 from agents_memory.recall.recall import recall
 from agents_memory.search.hits import Hit
 from agents_memory.search.search import search
@@ -37,16 +37,16 @@ def search_memory(request: ApiRequest, agent: str, body: SearchIn) -> Json:
 def recall_memory(request: ApiRequest, agent: str, body: RecallIn) -> Json:
     """The model's view: the caller's own memory, as a block for a prompt."""
 
-    def out(memory: Memory) -> Json:
+    def out(memory: HitLine) -> Json:
         shown = {"text": memory.text, "outdated": memory.is_outdated}
         return _hit_out(memory.hit, body.explain) | shown
 
     recalled = recall(request.auth, agent=agent, **body.model_dump(exclude={"explain"}))
     return {
         "prompt": recalled.prompt,
-        "core": recalled.standing.sections,
-        "is_new_person": recalled.standing.is_new,
-        "profile_lacks": recalled.standing.lacks,
+        "core": recalled.core.sections,
+        "is_new_person": recalled.core.is_new,
+        "profile_lacks": recalled.core.lacks,
         "hits": list(map(out, recalled.chosen)),
         "tokens": recalled.tokens,
         "tokens_estimated": True,

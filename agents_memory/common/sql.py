@@ -1,6 +1,7 @@
-"""SQL for the paths that every append, search and recall takes.
+"""Runs the hand-written SQL of the paths that every append, search and recall takes.
 
-There, building a query costs the ORM several times what Postgres needs to answer it.
+There, building a query costs the ORM several times what Postgres needs to answer it. Those queries
+stand whole in each package's `sql` module. Everything else uses the ORM.
 """
 
 from collections.abc import Iterable, Sequence
@@ -10,7 +11,6 @@ from typing import Any, TypeVar
 import psycopg
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Model
-from django.db.models.base import ModelState
 
 M = TypeVar("M", bound=Model)
 Parameters = Sequence[Any] | dict[str, Any]
@@ -39,7 +39,8 @@ def rows(sql: str, parameters: Parameters = (), *, is_prepared: bool = True) -> 
     # Django's own wrapper, for its errors and its log of queries.
     wrap = database.make_debug_cursor if database.queries_logged else database.make_cursor
     wrap(cursor).execute(sql, parameters)
-    return cursor.fetchall() if cursor.pgresult and cursor.pgresult.nfields else []
+    has_rows = cursor.pgresult is not None and cursor.pgresult.nfields > 0
+    return cursor.fetchall() if has_rows else []
 
 
 def array(ids: Iterable[object]) -> str:
@@ -49,36 +50,25 @@ def array(ids: Iterable[object]) -> str:
 
 def vector(numbers: Sequence[float]) -> str:
     """Of a unit vector, with the digits that half precision keeps."""
-    return ("[" + "%.5f," * len(numbers))[:-1] % tuple(numbers) + "]"
+    template = ",".join(["%.5f"] * len(numbers))  # much faster than formatting each by itself
+    return f"[{template % tuple(numbers)}]"
+
+
+def columns(model: type[Model], alias: str) -> str:
+    """For a SELECT whose rows go to `load`."""
+    return ", ".join(f'{alias}."{field.column}"' for field in model._meta.concrete_fields)
+
+
+def load(model: type[M], row: Sequence[Any]) -> M:
+    """From a row that starts with the model's `columns`."""
+    names = _attribute_names(model)
+    return model.from_db(DEFAULT_DB_ALIAS, names, row[: len(names)])
+
+
+def load_first(model: type[M], found: Sequence[Sequence[Any]]) -> M | None:
+    return load(model, found[0]) if found else None
 
 
 @cache
-def columns(model: type[Model], alias: str = "") -> str:
-    prefix = alias or model._meta.db_table
-    return ", ".join(f'{prefix}."{field.column}"' for field in model._meta.concrete_fields)
-
-
-def instances(row: Sequence[Any], *models: type[Model]) -> list[Any]:
-    """From a row that has the `columns` of each of these models."""
-    found, values = [], iter(row)
-    for model in models:
-        # As unpickling does it. A model's constructor costs as much as a query.
-        instance = model.__new__(model)
-        instance.__dict__.update(zip(_attributes(model), values, strict=False), _state=ModelState())
-        instance._state.adding, instance._state.db = False, DEFAULT_DB_ALIAS
-        found.append(instance)
-    return found
-
-
-@cache
-def _attributes(model: type[Model]) -> list[str]:
+def _attribute_names(model: type[Model]) -> list[str]:
     return [field.attname for field in model._meta.concrete_fields]
-
-
-def select(model: type[M], where: str, parameters: Parameters) -> list[M]:
-    sql = f"SELECT {columns(model)} FROM {model._meta.db_table} WHERE {where}"
-    return [instances(row, model)[0] for row in rows(sql, parameters)]
-
-
-def first(model: type[M], where: str, parameters: Parameters) -> M | None:
-    return next(iter(select(model, where, parameters)), None)

@@ -8,7 +8,7 @@ from agents_memory.console.pages import Visit
 from agents_memory.console.search import passage_url
 from agents_memory.models import Bucket
 from agents_memory.recall.mentions import may_deny
-from agents_memory.recall.prompt import Memory
+from agents_memory.recall.prompt import HitLine
 from agents_memory.recall.recall import recall
 from agents_memory.recall.verdicts import judge
 from agents_memory.search.hits import Hit
@@ -47,7 +47,7 @@ class ShownPart:
 
 @dataclass
 class ShownMemory:
-    memory: Memory
+    memory: HitLine
     place: int
     url: str
     parts: list[ShownPart]

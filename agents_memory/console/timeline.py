@@ -10,7 +10,7 @@ from django.db.models.functions import TruncDate
 
 from agents_memory.console.pages import Visit
 from agents_memory.models import Bucket, Digest, Fact, SummaryJob, Thread
-from agents_memory.summaries.digests import Source, day_span, sources_of
+from agents_memory.summaries.digests import DigestSource, day_span, sources_of
 from agents_memory.tenancy.agents import agent_or_new
 
 DAYS_PER_PAGE = 14
@@ -24,13 +24,13 @@ class Day:
     digest: Digest | None
     note: Digest | None
     is_pending: bool
-    sources: list[Source]
+    sources: list[DigestSource]
     threads: list[Thread]
     learned: list[Fact]
     lapsed: list[Fact]
 
     @property
-    def lines(self) -> list[tuple[str, str, Source]]:
+    def lines(self) -> list[tuple[str, str, DigestSource]]:
         once = {source.line: source for source in reversed(self.sources) if source.line}
         return [(*source.line.partition(": ")[::2], source) for source in reversed(once.values())]
 

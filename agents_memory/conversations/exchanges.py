@@ -2,15 +2,7 @@
 
 from collections.abc import Iterable
 
-from agents_memory.common import sql
-
-LOOKAHEAD_TURNS = 20
-_FOLLOWING = f"""
-    SELECT said.id, later.id, later.role FROM agent_turns said, LATERAL (
-        SELECT * FROM agent_turns WHERE thread_id = said.thread_id AND seq > said.seq
-        ORDER BY seq LIMIT {LOOKAHEAD_TURNS}
-    ) later WHERE said.id = ANY(%s::bigint[]) AND said.role = 'user' ORDER BY said.id, later.seq
-"""
+from agents_memory.conversations import sql
 
 
 def with_replies(turns: Iterable[int]) -> dict[int, int]:
@@ -18,11 +10,11 @@ def with_replies(turns: Iterable[int]) -> dict[int, int]:
     found = {turn: turn for turn in turns}
     if not found:
         return found
-    answered, over = set(), set()
-    for said, later, role in sql.rows(_FOLLOWING, [sql.array(found)]):
-        if role == "assistant" and said not in over:
+    answered, ended = set(), set()
+    for said, later, role in sql.following_turns(found):
+        if role == "assistant" and said not in ended:
             answered.add(said)
             found.setdefault(later, said)
         elif said in answered:
-            over.add(said)
+            ended.add(said)
     return found

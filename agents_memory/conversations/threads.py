@@ -4,30 +4,15 @@ from typing import Any
 
 from django.db.models import Q
 
-from agents_memory.common import limits, sql
+from agents_memory.common import limits
 from agents_memory.common.problems import Conflict, NotFound
+from agents_memory.conversations import sql
 from agents_memory.models import Agent, Thread
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.agents import ensure_agent
-from agents_memory.tenancy.buckets import enrol
+from agents_memory.tenancy.buckets import add_person
 from agents_memory.tenancy.hashes import thread_hash
 from agents_memory.tenancy.tombstones import refuse_if_just_erased
-
-_CREATE = f"""
-    INSERT INTO agent_threads (integration_id, agent_id, key, key_hash, user_id, project, opening,
-        turn_count, checkpoint_count, missed_reply, created_at, last_activity_at)
-    VALUES (%s, %s, %s, %s, %s, %s, '', 0, 0, false, now(), now())
-    ON CONFLICT (agent_id, key) DO NOTHING RETURNING {sql.columns(Thread)}
-"""
-_WITH_BUCKET = f"""
-    SELECT {sql.columns(Thread, "thread")}, CASE
-        WHEN user_id IS NULL THEN (SELECT id FROM agent_buckets WHERE thread_id = thread.id)
-        ELSE (
-            SELECT id FROM agent_buckets
-            WHERE agent_id = thread.agent_id AND scope = 'person' AND user_id = thread.user_id
-        )
-    END FROM agent_threads thread WHERE agent_id = %s AND key = %s AND erased_at IS NULL
-"""
 
 
 def _find_or_create(
@@ -35,16 +20,14 @@ def _find_or_create(
 ) -> tuple[Thread, bool]:
     # Another write may make it first, and it may be erased before we can read it.
     while True:
-        if found := sql.first(
-            Thread, "agent_id = %s AND key = %s FOR NO KEY UPDATE", [agent.pk, key]
-        ):
+        if found := sql.find_and_lock_thread(agent, key):
             return found, False
         hashed = thread_hash(access.integration, agent.name, key)
-        for row in sql.rows(_CREATE, [agent.integration_id, agent.pk, key, hashed, user, project]):
-            return sql.instances(row, Thread)[0], True
+        if created := sql.create_thread(agent, key, key_hash=hashed, user=user, project=project):
+            return created, True
 
 
-def settled_thread(
+def find_for_quick_append(
     access: Access, *, agent: str, key: Any, user: Any, project: Any
 ) -> tuple[Thread, int] | None:
     """The thread, unlocked, and its private bucket, if this write would change neither's owner."""
@@ -52,12 +35,13 @@ def settled_thread(
     user, project, owner = access.user(user), access.project(project), access.agent(agent)
     if owner is None or owner.scope != Agent.Scope.PERSON:
         return None
-    for row in sql.rows(_WITH_BUCKET, [owner.pk, key]):
-        (thread,) = sql.instances(row, Thread)
-        if row[-1] and user in (None, thread.user) and project in (None, thread.project):
-            thread.agent = owner
-            return thread, row[-1]
-    return None
+    thread, bucket_id = sql.thread_and_private_bucket(owner, key)
+    if thread is None or bucket_id is None:
+        return None
+    if user not in (None, thread.user) or project not in (None, thread.project):
+        return None
+    thread.agent = owner
+    return thread, bucket_id
 
 
 def lock_thread(
@@ -69,8 +53,10 @@ def lock_thread(
     owner = ensure_agent(access, agent)
     thread, created = _find_or_create(access, owner, key, **named)
     thread.agent = owner
-    # Checked after the insert, which waits for an erasure that is still under way.
-    erased = [refuse_if_just_erased(access.integration, agent=agent, key=key) if created else None]
+    erased = []
+    if created:
+        # Checked after the insert, which waits for an erasure that is still under way.
+        erased.append(refuse_if_just_erased(access.integration, agent=agent, key=key))
     if not access.reaches(thread):
         raise NotFound("No such thread.")
 
@@ -85,7 +71,7 @@ def lock_thread(
         setattr(thread, field, value)
         thread.save(update_fields=[field])
     if new_person:
-        erased.append(enrol(access, owner, new_person))
+        erased.append(add_person(access, owner, new_person))
         if not created:
             thread.passages.update(user=thread.user)
             thread.index_jobs.update(user=thread.user)

@@ -1,1 +1,1 @@
-"""The small standing block in every recall."""
+"""The small block that is in every recall."""

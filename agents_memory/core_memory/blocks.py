@@ -7,7 +7,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from agents_memory.common import limits, sql
+from agents_memory.common import limits
 from agents_memory.common.preconditions import Preconditions
 from agents_memory.common.problems import Forbidden, Invalid, NotFound, TooLarge
 from agents_memory.common.tokens import estimate_tokens
@@ -19,17 +19,6 @@ from agents_memory.tenancy.buckets import lock_buckets
 
 KEPT_VERSIONS = 100
 MOST_SECTIONS = 32
-# Bucket 0 stands for the agent's own block.
-_LATEST = f"""
-    SELECT {sql.columns(CoreVersion, "core")},
-        (SELECT true FROM agent_statements WHERE bucket_id = owner.id AND is_pinned LIMIT 1)
-    FROM unnest(%(buckets)s::bigint[]) WITH ORDINALITY AS owner (id, place) LEFT JOIN LATERAL (
-        (SELECT * FROM agent_core_memory WHERE bucket_id = owner.id ORDER BY version DESC LIMIT 1)
-        UNION ALL
-        (SELECT * FROM agent_core_memory WHERE agent_id = %(agent)s AND owner.id = 0
-            ORDER BY version DESC LIMIT 1)
-    ) core ON true ORDER BY place
-"""
 
 
 @dataclass
@@ -42,9 +31,9 @@ class Block:
     def versions(self) -> QuerySet[CoreVersion]:
         """Latest first."""
         owner = self.bucket or self.agent
-        return (owner.core_versions.all() if owner.pk else CoreVersion.objects.none()).order_by(
-            "-version"
-        )
+        if owner.pk is None:
+            return CoreVersion.objects.none()
+        return owner.core_versions.order_by("-version")
 
     @cached_property
     def latest(self) -> CoreVersion | None:
@@ -97,18 +86,6 @@ class Block:
                 f"the limit is {self.agent.core_max_tokens:,} (core_max_tokens).",
                 field=field,
             )
-
-
-def read_blocks(agent: Agent, buckets: list[Bucket]) -> list[Block]:
-    """The agent's own and then these buckets', in one query unless they have pins."""
-    blocks = [Block(agent), *(Block(agent, bucket) for bucket in buckets)]
-    owners = [0, *(bucket.pk for bucket in buckets)]
-    found = sql.rows(_LATEST, {"agent": agent.pk, "buckets": sql.array(owners)})
-    for block, row in zip(blocks, found, strict=True):
-        block.latest = sql.instances(row, CoreVersion)[0] if row[0] else None
-        if not row[-1]:
-            block.pinned = []
-    return blocks
 
 
 @transaction.atomic

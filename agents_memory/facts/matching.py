@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from agents_memory.facts.distillers.comparison import Meaning, replacement_features
+from agents_memory.facts.distillers.comparison import ComparedStatement, replacement_features
 from agents_memory.facts.distillers.regression import probability
 
 # The classifier is asked only about the few facts that are nearest.
@@ -19,12 +19,12 @@ _RAMBLES = re.compile(r", | - ")
 _NUMBERED_NAME = re.compile(r"\d [A-Z]|\w [A-Z]\w* \d|[A-Za-z]\d")
 
 
-def repeated(new: Meaning, standing: Sequence[Meaning]) -> int | None:
+def repeated(new: ComparedStatement, standing: Sequence[ComparedStatement]) -> int | None:
     """The index of the fact that it says again."""
     return next((index for index, old in enumerate(standing) if _repeats(new, old)), None)
 
 
-def outdated(new: Meaning, standing: Sequence[Meaning]) -> list[int]:
+def outdated(new: ComparedStatement, standing: Sequence[ComparedStatement]) -> list[int]:
     """The indexes of the facts that it replaces or, if it is a retraction, ends."""
     if certain := [index for index, old in enumerate(standing) if _contradicts(new, old)]:
         return certain
@@ -36,7 +36,7 @@ def outdated(new: Meaning, standing: Sequence[Meaning]) -> list[int]:
     return [best] if best is not None and chances[best] >= LEAST_PROBABILITY else []
 
 
-def _repeats(new: Meaning, old: Meaning) -> bool:
+def _repeats(new: ComparedStatement, old: ComparedStatement) -> bool:
     a, b = new.traits, old.traits
     if new.text.casefold() == old.text.casefold():
         return True
@@ -61,7 +61,7 @@ def _repeats(new: Meaning, old: Meaning) -> bool:
     )
 
 
-def _contradicts(new: Meaning, old: Meaning) -> bool:
+def _contradicts(new: ComparedStatement, old: ComparedStatement) -> bool:
     a, b = new.traits, old.traits
     if not new.has_same_people(old):
         return False
@@ -79,7 +79,7 @@ def _contradicts(new: Meaning, old: Meaning) -> bool:
     return a.slot is not None and a.slot == b.slot and not (a.adds or a.negated or new.retracts)
 
 
-def _chance_it_ends(new: Meaning, old: Meaning) -> float:
+def _chance_it_ends(new: ComparedStatement, old: ComparedStatement) -> float:
     if old.retracts or old.traits.negated or not new.has_same_people(old):
         return 0
     named = new.topic - {new.traits.verb} or new.topic or new.value
@@ -88,7 +88,7 @@ def _chance_it_ends(new: Meaning, old: Meaning) -> float:
     return closeness if shared and is_all_of_one else closeness - 0.3 if shared else 0
 
 
-def _chance_it_replaces(new: Meaning, old: Meaning) -> float:
+def _chance_it_replaces(new: ComparedStatement, old: ComparedStatement) -> float:
     a, b = new.traits, old.traits
     if old.retracts or a.adds or (a.slot and b.slot) or a.negated != b.negated:
         return 0
@@ -106,13 +106,13 @@ def _chance_it_replaces(new: Meaning, old: Meaning) -> float:
     return chance**3 if is_explicit or _changed_kinds(new, old) else 0
 
 
-def _changed_kinds(new: Meaning, old: Meaning) -> set[str]:
+def _changed_kinds(new: ComparedStatement, old: ComparedStatement) -> set[str]:
     """The kinds of value that both have, and that differ. Another day is only another occasion."""
     a, b = new.traits.measures, old.traits.measures
     return {kind for kind in a.keys() & b.keys() if a[kind] != b[kind]} - {"day"}
 
 
-def _are_two_matters(new: Meaning, old: Meaning) -> bool:
+def _are_two_matters(new: ComparedStatement, old: ComparedStatement) -> bool:
     """They look alike, but are of different people, activities or things."""
     a, b = new.traits, old.traits
     if set(a.former) & old.words:
@@ -135,7 +135,7 @@ def _are_two_matters(new: Meaning, old: Meaning) -> bool:
     return are_counts and are_named_apart and not _NUMBERED_NAME.search(f"{new.text} {old.text}")
 
 
-def _offers_new_value(new: Meaning, old: Meaning) -> bool:
+def _offers_new_value(new: ComparedStatement, old: ComparedStatement) -> bool:
     """Being about the same thing is not enough: there must be a sign that the value differs."""
     a, b = new.traits, old.traits
     if not (new.value - old.words) and a.measures.items() <= b.measures.items():

@@ -16,7 +16,7 @@ from agents_memory.models import Fact, Statement, Thread, Turn
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.agents import ensure_agent
 from agents_memory.tenancy.audit import Action, record
-from agents_memory.tenancy.buckets import bucket_for, enrol, lock_buckets
+from agents_memory.tenancy.buckets import add_person, bucket_for, lock_buckets
 from agents_memory.tenancy.tombstones import refuse_if_forgotten
 
 
@@ -55,7 +55,7 @@ def store_statement(
         origin, owner = None, ensure_agent(access, agent)
         user, project = access.user(user), access.project(project)
         if user:
-            enrol(access, owner, user)
+            add_person(access, owner, user)
     else:
         origin = lock_thread(access, agent=agent, key=thread, user=user, project=project)
         owner, user, project = origin.agent, origin.user, origin.project

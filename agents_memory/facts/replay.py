@@ -13,7 +13,7 @@ from uuid import UUID
 from django.db.models import Q
 
 from agents_memory.facts.distillers.claim import Traits
-from agents_memory.facts.distillers.comparison import Meaning
+from agents_memory.facts.distillers.comparison import ComparedStatement
 from agents_memory.facts.matching import outdated, repeated
 from agents_memory.jobs.enqueue import enqueue_digests
 from agents_memory.models import Fact, Statement
@@ -32,7 +32,7 @@ def chain_key(*parts: object) -> str:
 class _Standing:
     fact: Fact
     founder: Statement
-    meaning: Meaning
+    meaning: ComparedStatement
 
 
 def replay(changed: Iterable[Statement]) -> None:
@@ -119,20 +119,20 @@ class _Replay:
         statement.fact_id = (successor or over[0]).pk
         statement.effect = Effect.BEGINS if successor else Effect.ENDS
 
-    def _repeated_by(self, statement: Statement, meaning: Meaning) -> Fact | None:
+    def _repeated_by(self, statement: Statement, meaning: ComparedStatement) -> Fact | None:
         if statement.origin == Statement.Origin.AGENT:
             return next((s.fact for s in self.standing if s.fact.text == statement.text), None)
         index = repeated(meaning, [each.meaning for each in self.standing])
         return None if index is None else self.standing[index].fact
 
-    def _outdated_by(self, statement: Statement, meaning: Meaning) -> list[Fact]:
+    def _outdated_by(self, statement: Statement, meaning: ComparedStatement) -> list[Fact]:
         if statement.origin == Statement.Origin.AGENT:  # its chain is its name
             return [each.fact for each in self.standing]
         # What is said in one breath is meant to hold together.
         earlier = [each for each in self.standing if each.founder.turn_id != statement.turn_id]
         return [earlier[n].fact for n in outdated(meaning, [each.meaning for each in earlier])]
 
-    def _begin(self, statement: Statement, meaning: Meaning) -> Fact:
+    def _begin(self, statement: Statement, meaning: ComparedStatement) -> Fact:
         saying = {field: getattr(statement, field) for field in Statement.FIELDS}
         fact = self.spare.get(statement.fact_id)
         if fact and saying == {field: getattr(fact, field) for field in Statement.FIELDS}:
@@ -149,6 +149,6 @@ def _state(fact: Fact) -> tuple[datetime, datetime | None, UUID | None]:
     return fact.valid_from, fact.closed_at, fact.superseded_by_id
 
 
-def _meaning(statement: Statement) -> Meaning:
+def _meaning(statement: Statement) -> ComparedStatement:
     vector = bytes(statement.vector) if statement.vector else None
-    return Meaning(statement.text, Traits(**statement.traits), vector, statement.retracts)
+    return ComparedStatement(statement.text, Traits(**statement.traits), vector, statement.retracts)

@@ -14,6 +14,9 @@ class ThreadQuerySet(models.QuerySet["Thread"]):
         """Not those that an erasure has hidden, and is still deleting."""
         return self.filter(erasure=None)
 
+    def hidden(self) -> Self:
+        return self.filter(erasure__isnull=False)
+
 
 class Thread(AgentOwned):
     """A trigger refuses to change `user` or `project` once it is set, except to erase it."""

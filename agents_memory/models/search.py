@@ -1,9 +1,9 @@
-from typing import cast
+from typing import Any, Self, cast
 
 from django.contrib.postgres.indexes import GinIndex
 from django.contrib.postgres.search import SearchVectorField
 from django.db import models
-from django.db.models import Q
+from django.db.models import OuterRef, Q, Subquery, Value
 from pgvector.django import HalfVectorField
 
 from agents_memory.common.models_in_use import embedding_model
@@ -13,7 +13,36 @@ from agents_memory.models.jobs import Job
 from agents_memory.models.summaries import Digest, Summary
 from agents_memory.models.tenancy import AgentOwned
 
-Source = Turn | Fact | Digest | Summary
+IndexedText = Turn | Fact | Digest | Summary
+
+
+@SearchVectorField.register_lookup
+class Matches(models.Lookup[Any]):
+    """`terms__matches` takes a tsquery as it is. SearchQuery would parse its words anew."""
+
+    lookup_name = "matches"
+    prepare_rhs = False
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, tuple[Any, ...]]:
+        terms, terms_values = self.process_lhs(compiler, connection)
+        pattern, pattern_values = self.process_rhs(compiler, connection)
+        return f"{terms} @@ {pattern}::tsquery", (*terms_values, *pattern_values)
+
+
+class PassageQuerySet(models.QuerySet["Passage"]):
+    def visible(self) -> Self:
+        """Not those of threads that an erasure has hidden."""
+        return self.exclude(thread__in=Thread.objects.hidden())
+
+    def current(self) -> Self:
+        """Not those of outdated facts."""
+        fact = Fact.objects.current().filter(pk=OuterRef("fact"))
+        return self.filter(Q(fact=None) | Q(for_each_row(fact)))
+
+
+def for_each_row(correlated: models.QuerySet[Any]) -> Subquery:
+    """Like Exists, for at most one row, but Postgres cannot turn it into a scan of that table."""
+    return Subquery(correlated.values(found=Value(True)), output_field=models.BooleanField())
 
 
 class Passage(AgentOwned):
@@ -54,6 +83,8 @@ class Passage(AgentOwned):
     terms = SearchVectorField()
     word_count = models.PositiveIntegerField()
 
+    objects = PassageQuerySet.as_manager()
+
     class Meta:
         db_table = "search_passages"
         indexes = [
@@ -73,8 +104,8 @@ class Passage(AgentOwned):
         ]
 
     @property
-    def source(self) -> Source:
-        return cast(Source, getattr(self, self.kind))
+    def source(self) -> IndexedText:
+        return cast(IndexedText, getattr(self, self.kind))
 
 
 class Embedding(Job):

@@ -34,7 +34,7 @@ class Digest(AgentOwned):
     bucket = models.ForeignKey(Bucket, models.CASCADE, related_name="digests", db_index=False)
     day = models.DateField()
     text = models.TextField()
-    # Each is a summaries.digests.Source.
+    # Each is a summaries.digests.DigestSource.
     sources = models.JSONField(default=list)
     # The last seq that was read of each thread, so that no turn is read twice.
     read_to = models.JSONField(default=dict)

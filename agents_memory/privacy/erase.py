@@ -42,7 +42,7 @@ from agents_memory.summaries.invalidation import days_of_turns, discard_days
 from agents_memory.tenancy import hashes
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.buckets import lock_buckets
-from agents_memory.tenancy.tombstones import bury, lock_person
+from agents_memory.tenancy.tombstones import add_tombstones, lock_person
 
 
 @dataclass
@@ -124,7 +124,7 @@ class Doomed:
     def hide(self, erasure: Erasure, touched: list[int]) -> None:
         threads = dict(self.threads.values_list("pk", "key_hash"))
         whole = list(self.buckets.values_list("pk", flat=True))
-        bury(erasure, threads.values())
+        add_tombstones(erasure, threads.values())
         self.keys.delete()
         for agent in Agent.objects.filter(pk__in=self.threads.values("agent")):
             turns = Turn.objects.filter(thread__in=threads, agent=agent).exclude(bucket__in=whole)
@@ -254,6 +254,6 @@ def _hide_person(access: Access, user: str, agent: str | None, reason: str | Non
         agent=agent,
         user=user,
     )
-    bury(receipt, [subject])
+    add_tombstones(receipt, [subject])
     doomed.hide(receipt, touched)
     return receipt

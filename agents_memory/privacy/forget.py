@@ -31,7 +31,7 @@ from agents_memory.summaries.notes import strike_from_notes
 from agents_memory.tenancy import hashes
 from agents_memory.tenancy.access import Access, one
 from agents_memory.tenancy.buckets import lock_buckets, remove_if_unused
-from agents_memory.tenancy.tombstones import bury
+from agents_memory.tenancy.tombstones import add_tombstones
 
 
 @dataclass
@@ -115,16 +115,18 @@ def _forget(access: Access, agent: str, fact_id: str, reason: str | None) -> Era
         project=fact.project,
     )
     places = Turn.objects.filter(pk__in=forgetting.turns).values_list("thread__key_hash", "seq")
-    bury(receipt, (hashes.withheld_hash(integration, *place) for place in places))
-    bury(receipt, (hashes.fact_hash(integration, hashes.EVERY_AGENT, each.pk) for each in versions))
+    add_tombstones(receipt, (hashes.withheld_hash(integration, *place) for place in places))
+    add_tombstones(
+        receipt, (hashes.fact_hash(integration, hashes.EVERY_AGENT, each.pk) for each in versions)
+    )
 
     doomed = access.own_statements().filter(fact__in=versions)
     statements = list(doomed)
     said = doomed.exclude(thread=None).values_list("thread__key_hash", "turn__seq", "text")
-    bury(receipt, (hashes.statement_hash(integration, *each) for each in said))
+    add_tombstones(receipt, (hashes.statement_hash(integration, *each) for each in said))
     worded = doomed.values_list("agent__name", "user", "text")
-    bury(receipt, {hashes.wording_hash(integration, *each) for each in worded})
-    bury(receipt, strike_from_notes(buckets, versions))
+    add_tombstones(receipt, {hashes.wording_hash(integration, *each) for each in worded})
+    add_tombstones(receipt, strike_from_notes(buckets, versions))
     texts = [(s.turn_id, hashes.keyed_hash(integration, "text", s.text)) for s in statements]
     withhold(
         [(turn, text) for turn, text in texts if turn] + [(turn, "") for turn in forgetting.turns]

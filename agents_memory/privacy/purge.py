@@ -9,7 +9,7 @@ from agents_memory.jobs.runner import WORK_SECONDS
 from agents_memory.models import Erasure, Purge, Thread, Turn
 from agents_memory.tenancy.buckets import lock_buckets, remove_if_unused
 from agents_memory.tenancy.hashes import turn_id_hash
-from agents_memory.tenancy.tombstones import bury
+from agents_memory.tenancy.tombstones import add_tombstones
 
 BATCH_TURNS = 1000
 # A request does this much itself. What is left is the worker's, and the answer is 202.
@@ -40,7 +40,9 @@ def _step(erasure: Erasure) -> bool:
     hidden = Thread.objects.filter(erasure=erasure)
     turns = Turn.objects.filter(thread__in=hidden)
     batch = list(turns.values_list("pk", "thread__key_hash", "client_id")[:BATCH_TURNS])
-    bury(erasure, (turn_id_hash(erasure.integration, t, given) for _, t, given in batch if given))
+    add_tombstones(
+        erasure, (turn_id_hash(erasure.integration, t, given) for _, t, given in batch if given)
+    )
     Turn.objects.filter(pk__in=[pk for pk, _, _ in batch]).only("pk").delete()
     if len(batch) == BATCH_TURNS:
         return False

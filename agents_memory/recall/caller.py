@@ -4,26 +4,18 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from django.db.models import BooleanField, Q, QuerySet
-from django.db.models.expressions import RawSQL
+from django.db.models import Q, QuerySet
 
-from agents_memory.common import sql
 from agents_memory.common.problems import Conflict
+from agents_memory.conversations.exchanges import with_replies
 from agents_memory.models import Agent, Bucket, Passage, Thread
 from agents_memory.models.facts import FactQuerySet
-from agents_memory.search.corpus import Scope
-from agents_memory.search.withheld import withheld_from
+from agents_memory.models.search import PassageQuerySet
+from agents_memory.recall import sql
+from agents_memory.search.corpus import Corpus, HitFilter
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.agents import agent_or_new
 from agents_memory.tenancy.buckets import find_bucket
-
-_HELD = """
-    search_passages.kind = 'turn' AND (
-        search_passages.agent_id = %s AND search_passages.user_id = %s
-        OR search_passages.thread_id = %s
-    ) OR search_passages.kind IN ('fact', 'digest')
-        AND search_passages.bucket_id = ANY(%s::bigint[])
-"""
 
 
 @dataclass
@@ -52,10 +44,7 @@ class Caller:
         """The bucket of the agent's present scope, and the caller's private ones."""
         if not self.agent.pk:
             return []
-        private = "agent_id = %s AND scope = 'person' AND user_id = %s OR thread_id = %s"
-        found = sql.select(
-            Bucket, private, [self.agent.pk, self.user, self.thread and self.thread.pk]
-        )
+        found = sql.private_buckets(self.agent, self.user, self.thread)
         if self.agent.scope != Agent.Scope.PERSON:
             shared = find_bucket(self.access, self.agent, user=self.user, project=self.project)
             found += [each for each in Bucket.objects.filter(shared) if each not in found]
@@ -64,9 +53,9 @@ class Caller:
     @cached_property
     def threads(self) -> QuerySet[Thread]:
         own = Q(user=self.user) if self.user else Q(pk__in=[])
-        return self.access.threads(self.agent.name).filter(
-            own | Q(pk=self.thread.pk) if self.thread else own
-        )
+        if self.thread:
+            own |= Q(pk=self.thread.pk)
+        return self.access.threads(self.agent.name).filter(own)
 
     @property
     def facts(self) -> FactQuerySet:
@@ -74,18 +63,28 @@ class Caller:
 
     @cached_property
     def withheld(self) -> set[int]:
-        return withheld_from(self.agent, self.user, self.thread) if self.agent.pk else set()
+        """The turns that no model is given again. search.withheld says which."""
+        if not self.agent.pk:
+            return set()
+        return set(with_replies(sql.turns_marked_withheld(self.agent, self.user, self.thread)))
 
     @property
-    def held(self) -> QuerySet[Passage]:
+    def all_passages(self) -> PassageQuerySet:
         """Their turns, and their buckets' facts and digests, withheld or not."""
-        thread, buckets = self.thread and self.thread.pk, sql.array(b.pk for b in self.buckets)
-        held = RawSQL(_HELD, [self.agent.pk, self.user, thread, buckets], BooleanField())
-        return self.access.passages(self.agent.name).filter(held)
+        kinds = Passage.Kind
+        theirs = Q(kind__in=[kinds.FACT, kinds.DIGEST], bucket__in=self.buckets)
+        if self.user and self.agent.pk:
+            theirs |= Q(kind=kinds.TURN, agent=self.agent.pk, user=self.user)
+        if self.thread:
+            theirs |= Q(kind=kinds.TURN, thread=self.thread.pk)
+        return self.access.passages(self.agent.name).filter(theirs)
 
     @property
-    def passages(self) -> QuerySet[Passage]:
-        return self.held.exclude(turn__in=self.withheld) if self.withheld else self.held
+    def passages(self) -> PassageQuerySet:
+        """Those that may reach their prompt."""
+        if self.withheld:
+            return self.all_passages.exclude(turn__in=self.withheld)
+        return self.all_passages
 
-    def scope(self, passages: QuerySet[Passage]) -> Scope:
-        return Scope(passages, self.access.integration.pk)
+    def corpus(self, passages: PassageQuerySet, hit_filter: HitFilter) -> Corpus:
+        return Corpus(passages, self.access.integration.pk, hit_filter)

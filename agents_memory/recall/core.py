@@ -1,12 +1,12 @@
-"""What stands in every recall, whatever the query: core memory, and word of a first meeting."""
+"""What is in every recall, whatever the query: core memory, and word of a first meeting."""
 
 from dataclasses import dataclass, field
 
 from django.utils import timezone
 
-from agents_memory.common import sql
-from agents_memory.core_memory.blocks import Block, read_blocks
-from agents_memory.models import CoreVersion, Fact, Thread
+from agents_memory.core_memory.blocks import Block
+from agents_memory.models import Agent, Bucket, CoreVersion, Fact
+from agents_memory.recall import sql
 from agents_memory.recall.caller import Caller
 from agents_memory.search.words import words
 
@@ -17,7 +17,7 @@ _TOLD_BY = {"location": {"home"}, "occupation": {"employer", "job"}, "preference
 
 
 @dataclass
-class Standing:
+class CoreMemory:
     agents_sections: dict[str, str] = field(default_factory=dict)
     callers_sections: list[tuple[str, str]] = field(default_factory=list)
     pinned: list[Fact] = field(default_factory=list)
@@ -34,24 +34,34 @@ class Standing:
         return merged
 
 
-def standing_for(caller: Caller) -> Standing:
+def read_core_memory(caller: Caller) -> CoreMemory:
     if not caller.agent.core_memory:
-        return Standing()
+        return CoreMemory()
     readable = [bucket for bucket in caller.buckets if caller.access.reads_core(bucket)]
-    agents, *blocks = read_blocks(caller.agent, readable)
-    standing = Standing(
+    agents, *blocks = _read_blocks(caller.agent, readable)
+    core = CoreMemory(
         agents_sections=agents.sections,
         callers_sections=[pair for block in blocks for pair in block.sections.items()],
         pinned=[fact for block in blocks for fact in block.pinned_within_cap],
         is_new=_is_new(caller),
     )
-    if standing.pinned and caller.access.project_pin:
-        reached = caller.facts.filter(pk__in=[fact.pk for fact in standing.pinned])
-        standing.pinned = [fact for fact in standing.pinned if fact in reached]
-    if standing.is_new:
+    if core.pinned and caller.access.project_pin:
+        reached = caller.facts.filter(pk__in=[fact.pk for fact in core.pinned])
+        core.pinned = [fact for fact in core.pinned if fact in reached]
+    if core.is_new:
         own = [block for block in blocks if block.bucket and block.bucket.user]
-        standing.lacks = _lacks(caller, own)
-    return standing
+        core.lacks = _lacks(caller, own)
+    return core
+
+
+def _read_blocks(agent: Agent, buckets: list[Bucket]) -> list[Block]:
+    """The agent's own and then these buckets', in one query unless they have pins."""
+    blocks = [Block(agent), *(Block(agent, bucket) for bucket in buckets)]
+    for block, stored in zip(blocks, sql.latest_core(agent, buckets), strict=True):
+        block.latest = stored.latest
+        if not stored.has_pins:
+            block.pinned = []
+    return blocks
 
 
 def _is_new(caller: Caller) -> bool:
@@ -59,10 +69,9 @@ def _is_new(caller: Caller) -> bool:
         return False
     if caller.agent.pk is None:
         return True
-    theirs = "agent_id = %s AND user_id = %s AND coalesce(project = %s, %s) LIMIT 2"
-    pin = caller.access.project_pin
-    threads = sql.select(Thread, theirs, [caller.agent.pk, caller.user, pin, pin is None])
-    threads += [caller.thread] if caller.thread and caller.thread not in threads else []
+    threads = sql.up_to_two_threads(caller.agent, caller.user, project=caller.access.project_pin)
+    if caller.thread and caller.thread not in threads:
+        threads.append(caller.thread)
     # With no thread named, a lone turn is the one that the agent is about to answer.
     most_turns = FIRST_MEETING_TURNS if caller.thread else 1
     if len(threads) > 1 or any(thread.turn_count > most_turns for thread in threads):

@@ -1,18 +1,18 @@
-"""Turns hits into memories, best first, leaving out what a better one already says."""
+"""Turns hits into lines for the prompt, best first, leaving out what a better one already says."""
 
 import re
 from collections import defaultdict
 from collections.abc import Container
 from functools import cached_property
 
-from agents_memory.common import sql
 from agents_memory.conversations.exchanges import with_replies
 from agents_memory.models import Fact, Turn
+from agents_memory.recall import sql
 from agents_memory.recall.caller import Caller
-from agents_memory.recall.prompt import Memory
+from agents_memory.recall.prompt import HitLine
 from agents_memory.search.hits import Hit
 from agents_memory.search.words import telling_stems
-from agents_memory.summaries.digests import Source
+from agents_memory.summaries.digests import DigestSource
 
 # A turn with no more words than this beyond what is already given says nothing new.
 SPARE_WORDS = 2
@@ -20,54 +20,44 @@ OUTDATED = -5.0
 SHORT_WORDS = 15
 QUESTION_LENGTH = 160
 _LAST_QUESTION = re.compile(r"(?<![^.!?。！？\n])[^.!?。！？\n]+[?？؟]\s*$")
-_STATED = """
-    SELECT turn_id, (SELECT text FROM agent_user_memories WHERE id = fact_id)
-    FROM agent_statements WHERE fact_id = ANY(%s::uuid[]) AND turn_id = ANY(%s::bigint[])
-"""
-_STALE = """
-    SELECT turn_id FROM agent_statements
-    WHERE thread_id = ANY(%s::bigint[]) AND turn_id IS NOT NULL AND effect <> 'ends' AND (
-        SELECT closed_at IS NOT NULL OR expires_at <= now()
-        FROM agent_user_memories WHERE id = fact_id
-    )
-"""
-_ASKED = f"""
-    SELECT asked.id, answer.thread, answer.seq, right(asked.text, {QUESTION_LENGTH})
-    FROM unnest(%s::bigint[], %s::int[]) AS answer (thread, seq), LATERAL (
-        SELECT * FROM agent_turns WHERE thread_id = answer.thread AND seq = answer.seq - 1 LIMIT 1
-    ) asked WHERE asked.role = 'assistant'
-"""
 
 
-class Sieve:
+def without_repeats(
+    caller: Caller, hits: list[Hit], pinned: list[Fact], query: str
+) -> list[HitLine]:
+    return _Deduplicator(caller, hits, pinned, query).lines()
+
+
+class _Deduplicator:
     def __init__(self, caller: Caller, hits: list[Hit], pinned: list[Fact], query: str) -> None:
         self.caller, self.hits, self.query = caller, hits, _plain(query)
         self.pinned = {fact.pk for fact in pinned}
         self.facts = self.pinned | {hit.fact_id for hit in hits if hit.fact_id}
         self.seen: set[tuple[str | None, str, str]] = set()
         self.given_turns: set[int | None] = set()
-        self.digested = {hit: [Source(**each) for each in hit.sources or ()] for hit in hits}
+        self.digested = {hit: [DigestSource(**each) for each in hit.sources or ()] for hit in hits}
         self.sources = [source for each in self.digested.values() for source in each]
         # What a fact or a digest gives already of each turn.
         self.stated: dict[int | None, list[str]] = defaultdict(list)
         turns = {hit.turn_id for hit in hits} | {source.turn for source in self.sources}
         if self.facts:
-            for turn, text in sql.rows(_STATED, [sql.array(self.facts), sql.array(turns)]):
+            for turn, text in sql.facts_stated_in(turns, self.facts):
                 self.stated[turn].append(text)
 
-    def memories(self) -> list[Memory]:
-        found = [memory for hit in self.hits if (memory := self._memory(hit))]
-        for memory in found:
-            if memory.is_outdated:
-                memory.hit.signals["outdated"] = OUTDATED
-        found.sort(key=lambda memory: -memory.hit.score)
-        quoted = set(map(_plain, self._questions.values()))
-        if not quoted:
-            return found
-        labels = _plain(" ".join(memory.label for memory in found))
-        return [m for m in found if _plain(m.text) not in quoted or _plain(m.text) not in labels]
+    def lines(self) -> list[HitLine]:
+        lines = [line for hit in self.hits if (line := self._line(hit))]
+        for line in lines:
+            if line.is_outdated:
+                line.hit.signals["outdated"] = OUTDATED
+        lines.sort(key=lambda line: -line.hit.score)
+        if not self._questions:
+            return lines
+        # A question that labels its answer needs no line of its own.
+        labels = _plain(" ".join(line.label for line in lines))
+        in_labels = {text for text in map(_plain, self._questions.values()) if text in labels}
+        return [line for line in lines if _plain(line.text) not in in_labels]
 
-    def _memory(self, hit: Hit) -> Memory | None:
+    def _line(self, hit: Hit) -> HitLine | None:
         text, is_outdated = hit.excerpt, hit.turn_id in self._outdated
         if hit.day:
             text, is_outdated = self._rest_of(self.digested[hit], text)
@@ -78,7 +68,7 @@ class Sieve:
         self.given_turns.add(hit.turn_id)
         if is_repeat or not text:
             return None
-        return Memory.of(hit, self.caller, text, is_outdated=is_outdated, asked=asked)
+        return HitLine.of(hit, self.caller, text, is_outdated=is_outdated, asked=asked)
 
     def _says_nothing_new(self, hit: Hit) -> bool:
         if hit.turn_id is None:
@@ -88,16 +78,16 @@ class Sieve:
             return True
         return self._is_stated(hit.turn_id, hit.excerpt)
 
-    def _rest_of(self, sources: list[Source], excerpt: str) -> tuple[str, bool]:
+    def _rest_of(self, sources: list[DigestSource], excerpt: str) -> tuple[str, bool]:
         """A digest's lines that are still true and not given yet. Prose can only be marked."""
         if not any(source.line for source in sources):
             return excerpt, any(source.turn in self._outdated for source in sources)
-        kept = [source for source in sources if self._is_news(source)]
+        kept = [source for source in sources if self._is_new(source)]
         for source in kept:
             self.stated[source.turn].append(source.line)
         return " ".join(dict.fromkeys(source.line for source in kept)), False
 
-    def _is_news(self, source: Source) -> bool:
+    def _is_new(self, source: DigestSource) -> bool:
         if source.fact:
             return source.fact in self._current_facts and source.fact not in map(str, self.facts)
         if source.turn in self._outdated or source.turn in self.given_turns:
@@ -124,18 +114,21 @@ class Sieve:
     def _outdated(self) -> Container[int | None]:
         """The turns that stated or echoed what no longer holds."""
         threads = {hit.thread_id for hit in self.hits} | {each.thread for each in self.sources}
-        return with_replies(turn for (turn,) in sql.rows(_STALE, [sql.array(threads)]))
+        return with_replies(sql.turns_with_outdated_facts(threads))
 
     @cached_property
     def _questions(self) -> dict[tuple[int | None, int | None], str]:
         """What the assistant had just asked, for each short turn of the person's."""
         short = [h for h in self.hits if h.role == Turn.Role.USER and h.word_count <= SHORT_WORDS]
-        places = [sql.array(hit.thread_id for hit in short), sql.array(hit.seq for hit in short)]
-        return {
-            (thread, seq): question[0].strip()
-            for turn, thread, seq, end in (sql.rows(_ASKED, places) if short else ())
-            if turn not in self.caller.withheld and (question := _LAST_QUESTION.search(end))
-        }
+        if not short:
+            return {}
+        threads, seqs = [hit.thread_id for hit in short], [hit.seq for hit in short]
+        questions: dict[tuple[int | None, int | None], str] = {}
+        for reply in sql.preceding_replies(threads, seqs, characters=QUESTION_LENGTH):
+            question = _LAST_QUESTION.search(reply.ending)
+            if question and reply.turn_id not in self.caller.withheld:
+                questions[reply.thread_id, reply.next_seq] = question[0].strip()
+        return questions
 
 
 def _plain(text: str) -> str:

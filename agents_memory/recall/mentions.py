@@ -3,18 +3,18 @@
 import re
 
 import numpy as np
-from django.db.models import QuerySet
 
 from agents_memory.models import Passage, Statement
+from agents_memory.models.search import PassageQuerySet
 from agents_memory.recall.caller import Caller
 from agents_memory.recall.prompt import Line
+from agents_memory.search.corpus import EVERYTHING
 from agents_memory.search.hits import Hit
 from agents_memory.search.ranker import rank
-from agents_memory.search.corpus import EVERYTHING
 from agents_memory.search.signals import Signal
 from agents_memory.search.words import telling_words, words
 
-MOST_SAYINGS = 12
+MOST_MENTIONS = 12
 MOST_WORDS = 0.75
 SAME_MEANING = 0.78
 _NEGATION = re.compile(r"(?i)\b(not|no|never|cannot)\b|n['’]t\b")
@@ -28,32 +28,32 @@ def find_line(lines: list[Line], expected: str) -> Line | None:
     return next((line for line in core if wanted <= {w.stem for w in words(line.written)}), None)
 
 
-def find_sayings(
-    caller: Caller, scope: QuerySet[Passage], expected: str, *, is_strict: bool = False
+def find_mentions(
+    caller: Caller, passages: PassageQuerySet, expected: str, *, is_strict: bool = False
 ) -> list[Hit]:
     """Best first. It has all the words or, failing that, every name and number and the sense."""
-    scope = scope.filter(kind__in=[Passage.Kind.TURN, Passage.Kind.FACT])
-    ranking = rank(caller.scope(scope), expected.strip() + " ", wanted=EVERYTHING, without=_CONTEXT)
+    passages = passages.filter(kind__in=[Passage.Kind.TURN, Passage.Kind.FACT])
+    ranking = rank(caller.corpus(passages, EVERYTHING), expected.strip() + " ", without=_CONTEXT)
     if (pool := ranking.pool) is None:
         return []
     terms, rarity = ranking.query.terms, pool.statistics.rarity
-    is_saying = np.asarray(pool.has_term.all(axis=0))
-    if not (is_saying.any() or is_strict):
+    is_mention = np.asarray(pool.has_term.all(axis=0))
+    if not (is_mention.any() or is_strict):
         is_essential = [
             (term.is_capitalised and n > 0) or not term.folded.isalpha()
             for n, term in enumerate(terms)
         ]
-        is_saying = pool.has_term[is_essential].all(axis=0) & (
+        is_mention = pool.has_term[is_essential].all(axis=0) & (
             (rarity @ pool.has_term >= MOST_WORDS * rarity.sum())
             | (ranking.similarity >= SAME_MEANING)
         )
     # A turn's fact may put it in other words.
-    cited = [entry for entry in ranking.order if is_saying[entry]][:MOST_SAYINGS]
+    cited = [entry for entry in ranking.order if is_mention[entry]][:MOST_MENTIONS]
     said = Statement.objects.filter(turn__passages__in=pool.passage[cited].tolist())
     for fact in filter(None, said.values_list("fact", flat=True)):
         if (entry := pool.find_fact(fact)) is not None:
-            is_saying[entry] |= pool.has_term[:, entry].any()
-    return ranking.hits([entry for entry in ranking.order if is_saying[entry]][:MOST_SAYINGS])
+            is_mention[entry] |= pool.has_term[:, entry].any()
+    return ranking.hits([entry for entry in ranking.order if is_mention[entry]][:MOST_MENTIONS])
 
 
 def may_deny(text: str, expected: str) -> bool:

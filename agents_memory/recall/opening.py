@@ -29,24 +29,27 @@ def opening_hits(caller: Caller, limit: int) -> list[Hit]:
 
 def _facts(caller: Caller) -> dict[int, dict[str, float]]:
     # A name, a home, an instruction: what holds until it is changed.
-    is_standing = Q(name__isnull=False) | Q(relation="instructs")
-    is_standing |= Q(sources__traits__slot__gt="")
+    is_lasting = Q(name__isnull=False) | Q(relation="instructs") | Q(sources__traits__slot__gt="")
     facts = caller.facts.current().filter(passages__start=0)
     rows = facts.order_by(*Fact.LATEST_FIRST).values_list("passages", "user", "valid_from")
     counted = rows.annotate(
         times=Count("sources"),
-        standing=Count("sources", filter=is_standing),
+        lasting=Count("sources", filter=is_lasting),
         events=Count("sources", filter=Q(sources__traits__is_event=True)),
     )
     now, scored = timezone.now(), {}
-    for passage, user, at, times, standing, events in counted[:FACTS_WEIGHED]:
-        parts = {
-            "theirs": 1.5 * (user == caller.user),
-            "lasting": 2.0 if standing else 0.0 if events else 1.0,
-            "repeated": 0.5 * math.log(max(times, 1)),
-            "recent": 0.5 ** (max((now - at).days, 0) / HALF_LIFE_DAYS),
-        }
-        scored[passage] = {name: part for name, part in parts.items() if part}
+    for passage, user, at, times, lasting, events in counted[:FACTS_WEIGHED]:
+        parts = {}
+        if user == caller.user:
+            parts["theirs"] = 1.5
+        if lasting:
+            parts["lasting"] = 2.0
+        elif not events:
+            parts["lasting"] = 1.0
+        if times > 1:
+            parts["repeated"] = 0.5 * math.log(times)
+        parts["recent"] = 0.5 ** (max((now - at).days, 0) / HALF_LIFE_DAYS)
+        scored[passage] = parts
     return scored
 
 

@@ -1,7 +1,6 @@
 """Recall: the model's view of memory, within a budget."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from django.conf import settings
@@ -9,14 +8,14 @@ from django.conf import settings
 from agents_memory.common import limits
 from agents_memory.common.models_in_use import embedding_model
 from agents_memory.recall.caller import Caller
-from agents_memory.recall.core import Standing, standing_for
-from agents_memory.recall.deduplication import Sieve
+from agents_memory.recall.core import CoreMemory, read_core_memory
+from agents_memory.recall.deduplication import without_repeats
 from agents_memory.recall.opening import is_opening, opening_hits
-from agents_memory.recall.prompt import Line, Memory, cost, fit_budget, standing_lines, write_block
+from agents_memory.recall.prompt import HitLine, Line, core_lines, cost, fit_budget, write_block
+from agents_memory.search.corpus import HitFilter
 from agents_memory.search.hits import Hit
 from agents_memory.search.indexing import index_now
 from agents_memory.search.ranker import Ranking, rank
-from agents_memory.search.corpus import Wanted
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.audit import Action, record
 
@@ -28,52 +27,39 @@ LEAST_SHARE, HIGH_SCORE = 0.3, 12
 
 @dataclass
 class Recalled:
+    """The prompt, and each step on the way to it, which the Recall test explains."""
+
     caller: Caller
     budget: int
     # How many of the best hits are considered.
     limit: int
-    standing: Standing
+    core: CoreMemory
+    core_lines: list[Line]
     ranking: Ranking | None
     # Best first, with no repeats.
-    considered: list[Memory]
-    # Whether all of the caller's turns were indexed in time.
-    is_filed: bool
-
-    @cached_property
-    def standing_lines(self) -> list[Line]:
-        return standing_lines(self.standing, self.caller)
-
-    @cached_property
-    def given(self) -> list[Line]:
-        return fit_budget([*self.standing_lines, *self.considered], self.budget)
+    considered: list[HitLine]
+    # The lines that fit the budget.
+    given: list[Line]
+    prompt: str
+    degraded: bool
 
     @property
-    def chosen(self) -> list[Memory]:
+    def chosen(self) -> list[HitLine]:
         """In the prompt's order."""
-        return sorted(
-            (line for line in self.given if isinstance(line, Memory)), key=lambda m: m.place
-        )
+        hit_lines = [line for line in self.given if isinstance(line, HitLine)]
+        return sorted(hit_lines, key=lambda line: line.place)
 
     @property
-    def over_budget(self) -> list[Memory]:
-        return [memory for memory in self.considered if memory not in self.given]
+    def over_budget(self) -> list[HitLine]:
+        return [line for line in self.considered if line not in self.given]
 
     def budget_for(self, count: int) -> int:
         """The least `max_tokens` that takes in the first `count`."""
-        return cost([*self.standing_lines, *self.considered[:count]])
-
-    @cached_property
-    def prompt(self) -> str:
-        return write_block(self.given)
+        return cost([*self.core_lines, *self.considered[:count]])
 
     @property
     def tokens(self) -> int:
         return cost(self.given)
-
-    @property
-    def degraded(self) -> bool:
-        lacks_meaning = self.ranking and self.ranking.words_only_because and embedding_model()
-        return bool(lacks_meaning or not self.is_filed)
 
 
 def recall(
@@ -87,31 +73,58 @@ def recall(
     max_tokens: int = limits.RECALL_TOKENS,
 ) -> Recalled:
     query = limits.clean_text(query, "query", limits.QUERY_BYTES)
-    caller = Caller.of(access, agent=agent, user=user, project=project, thread=thread)
+    seconds = settings.MEMORY_RECALL_DEADLINE / 1000
     limit = min(max(CONSIDERED, max_tokens // TOKENS_PER_HIT), limits.HITS_MOST)
-    standing, ranking, hits = standing_for(caller), None, []
-    seconds, is_filed = settings.MEMORY_RECALL_DEADLINE / 1000, True
-    if caller.agent.pk and caller.agent.long_term:
-        if caller.user or caller.thread:
-            is_filed = index_now(
-                caller.agent, user=caller.user, thread=caller.thread, seconds=seconds
-            )
-        if not is_opening(query):
-            ranking = rank(
-                caller.scope(caller.passages),
-                query,
-                wanted=Wanted(),
-                time_zone=caller.agent.time_zone,
-                seconds=seconds,
-                is_lenient=True,
-            )
-        hits = _strong(ranking.best(limit)) if ranking else opening_hits(caller, limit)
+
+    # 1. Work out whom it is for, and so what it may draw on.
+    caller = Caller.of(access, agent=agent, user=user, project=project, thread=thread)
+    has_long_term_memory = caller.agent.pk is not None and caller.agent.long_term
+
+    # 2. Read core memory, which is given whatever the query.
+    core = read_core_memory(caller)
+    always_given = core_lines(core, caller)
+
+    # 3. Index the caller's newest turns, if no worker has yet.
+    is_indexed = True
+    if has_long_term_memory and (caller.user or caller.thread):
+        is_indexed = index_now(
+            caller.agent, user=caller.user, thread=caller.thread, seconds=seconds
+        )
+
+    # 4. Find their best turns, facts and digests.
+    ranking = None
+    if not has_long_term_memory:
+        hits = []
+    elif is_opening(query):
+        hits = opening_hits(caller, limit)
+    else:
+        corpus = caller.corpus(caller.passages, HitFilter(only_current=True))
+        time_zone = caller.agent.time_zone
+        ranking = rank(corpus, query, time_zone=time_zone, seconds=seconds, is_lenient=True)
+        hits = _without_weak(ranking.best(limit))
     record(access, Action.SEARCH, "recall", agent=agent, user=caller.user)
-    considered = Sieve(caller, hits, standing.pinned, query).memories()
-    return Recalled(caller, max_tokens, limit, standing, ranking, considered, is_filed)
+
+    # 5. Leave out what is said twice, and then what does not fit.
+    considered = without_repeats(caller, hits, core.pinned, query)
+    given = fit_budget([*always_given, *considered], max_tokens)
+
+    # 6. Write the block for the prompt.
+    lacks_meaning = bool(ranking and ranking.words_only_because and embedding_model())
+    return Recalled(
+        caller=caller,
+        budget=max_tokens,
+        limit=limit,
+        core=core,
+        core_lines=always_given,
+        ranking=ranking,
+        considered=considered,
+        given=given,
+        prompt=write_block(given),
+        degraded=lacks_meaning or not is_indexed,
+    )
 
 
-def _strong(hits: list[Hit]) -> list[Hit]:
+def _without_weak(hits: list[Hit]) -> list[Hit]:
     """Room in the budget is no reason to fill it. A fact is short enough to stay."""
     least = LEAST_SHARE * min(max((hit.score for hit in hits), default=0), HIGH_SCORE)
     return [

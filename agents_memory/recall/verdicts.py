@@ -9,13 +9,13 @@ import numpy as np
 from agents_memory.common import limits
 from agents_memory.models import Distillation, Embedding, Fact, Passage, Statement, Turn
 from agents_memory.recall.caller import Caller
-from agents_memory.recall.mentions import find_line, find_sayings
+from agents_memory.recall.mentions import find_line, find_mentions
 from agents_memory.recall.prompt import Line
 from agents_memory.recall.recall import Recalled
+from agents_memory.search.corpus import EVERYTHING
 from agents_memory.search.hits import Hit
 from agents_memory.search.indexing import SEARCH_WAIT_SECONDS, index_every_agent
 from agents_memory.search.ranker import rank
-from agents_memory.search.corpus import EVERYTHING
 from agents_memory.summaries.digests import sources_of
 
 NEAREST = 3
@@ -58,35 +58,35 @@ def judge(recalled: Recalled, expected: str) -> Verdict:
     caller = recalled.caller
     expected = limits.clean_text(expected, "expected", limits.QUERY_BYTES)
     index_every_agent(caller.access.integration, user=None, seconds=SEARCH_WAIT_SECONDS)
-    if line := find_line(recalled.standing_lines, expected):
+    if line := find_line(recalled.core_lines, expected):
         if line in recalled.given:
             return Verdict(Cause.RECALLED, core=line)
         return Verdict(Cause.OVER_BUDGET, core=line, tokens_needed=recalled.budget_for(0))
-    if sayings := find_sayings(caller, caller.held, expected):
-        return _Inquiry(recalled, caller, sayings).verdict()
+    if mentions := find_mentions(caller, caller.all_passages, expected):
+        return _Diagnosis(recalled, caller, mentions).verdict()
     everything = caller.access.every_agents_passages()
     if caller.user and (
-        found := find_sayings(caller, everything.filter(user=caller.user), expected)
+        found := find_mentions(caller, everything.filter(user=caller.user), expected)
     ):
         return Verdict(Cause.ELSEWHERE, found[0])
     # The operator's words may not be the person's, so the nearest of theirs are shown too.
     own = caller.passages.exclude(kind=Passage.Kind.DIGEST)
-    nearest = rank(caller.scope(own), expected, wanted=EVERYTHING, is_lenient=True).best(NEAREST)
+    nearest = rank(caller.corpus(own, EVERYTHING), expected, is_lenient=True).best(NEAREST)
     others = everything.exclude(role=Turn.Role.ASSISTANT)
-    if found := find_sayings(caller, others, expected, is_strict=True):
+    if found := find_mentions(caller, others, expected, is_strict=True):
         return Verdict(Cause.ELSEWHERE, found[0], nearest=nearest)
     return Verdict(Cause.NEVER_SAID, nearest=nearest)
 
 
 @dataclass
-class _Inquiry:
+class _Diagnosis:
     recalled: Recalled
     caller: Caller
-    sayings: list[Hit]
+    mentions: list[Hit]
 
     def verdict(self) -> Verdict:
         if not self.caller.agent.long_term:
-            return Verdict(Cause.SWITCHED_OFF, self.sayings[0])
+            return Verdict(Cause.SWITCHED_OFF, self.mentions[0])
         if not self._usable:
             return self._forgotten() or self._superseded()
         found = self._given() or self._over_budget()
@@ -95,7 +95,7 @@ class _Inquiry:
     @cached_property
     def _usable(self) -> list[Hit]:
         """Those that still hold and may be given to a model. Facts first, then the person's."""
-        facts = [hit.passage.fact for hit in self.sayings if hit.passage.fact]
+        facts = [hit.passage.fact for hit in self.mentions if hit.passage.fact]
         # A turn is marked for any fact of it that has lapsed. Here only the one asked for counts.
         has_lapsed = bool(facts) and all(fact.status != "current" for fact in facts)
 
@@ -104,36 +104,36 @@ class _Inquiry:
                 return passage.fact.status == "current"
             return passage.turn_id not in self.caller.withheld and not has_lapsed
 
-        usable = [hit for hit in self.sayings if is_usable(hit.passage)]
+        usable = [hit for hit in self.mentions if is_usable(hit.passage)]
         order: list[str | None] = [None, Turn.Role.USER, Turn.Role.ASSISTANT]
         return sorted(usable, key=lambda hit: order.index(hit.passage.role))
 
     def _forgotten(self) -> Verdict | None:
-        withheld = (hit for hit in self.sayings if hit.passage.turn_id in self.caller.withheld)
+        withheld = (hit for hit in self.mentions if hit.passage.turn_id in self.caller.withheld)
         return next((Verdict(Cause.FORGOTTEN, hit) for hit in withheld), None)
 
     def _superseded(self) -> Verdict:
-        facts = [hit for hit in self.sayings if hit.passage.fact]
+        facts = [hit for hit in self.mentions if hit.passage.fact]
         last = max(facts, key=lambda hit: hit.at)
         return Verdict(Cause.SUPERSEDED, last, outdated_fact=last.passage.fact)
 
     def _given(self) -> Verdict | None:
-        given = {memory.hit.passage.pk for memory in self.recalled.chosen}
+        given = {line.hit.passage.pk for line in self.recalled.chosen}
         quoted = {
             source.turn
-            for memory in self.recalled.chosen
-            if memory.hit.passage.digest
-            for source in sources_of(memory.hit.passage.digest)
-            if source.turn and source.line and source.line in memory.text
+            for line in self.recalled.chosen
+            if line.hit.passage.digest
+            for source in sources_of(line.hit.passage.digest)
+            if source.turn and source.line and source.line in line.text
         }
         found = (h for h in self._usable if h.passage.pk in given or h.passage.turn_id in quoted)
         return next((self._placed(Cause.RECALLED, hit) for hit in found), None)
 
     def _over_budget(self) -> Verdict | None:
         passages = [hit.passage for hit in self._usable]
-        for count, memory in enumerate(self.recalled.considered, start=1):
-            if memory.hit.passage in passages:
-                verdict = self._placed(Cause.OVER_BUDGET, memory.hit)
+        for count, line in enumerate(self.recalled.considered, start=1):
+            if line.hit.passage in passages:
+                verdict = self._placed(Cause.OVER_BUDGET, line.hit)
                 verdict.tokens_needed = self.recalled.budget_for(count)
                 return verdict
         return None

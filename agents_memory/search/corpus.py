@@ -1,28 +1,19 @@
-"""The passages that a query is ranked among, as SQL, and which of them may be hits."""
+"""The passages that a query is ranked among, and which of them may be hits."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
-from typing import Any
 
-from django.core.exceptions import EmptyResultSet
-from django.db.models import QuerySet
+from django.db.models import Q, Value
 
-from agents_memory.common import sql
-from agents_memory.models import Passage
+from agents_memory.models.search import PassageQuerySet
 
-Values = dict[str, Any]
 MOST_READ_WHOLE = 3000
-_IS_CURRENT = """(p.fact_id IS NULL OR (
-    SELECT closed_at IS NULL AND coalesce(expires_at > now(), true)
-    FROM agent_user_memories WHERE id = p.fact_id
-))"""
 
 
 @dataclass(frozen=True)
-class Wanted:
-    """What may be a hit. The rest of a scope still gives context and word statistics."""
+class HitFilter:
+    """What may be a hit. The rest of a corpus still gives context and word statistics."""
 
     only_current: bool = True
     kinds: Sequence[str] | None = None
@@ -33,74 +24,70 @@ class Wanted:
     # It must lie in one of them.
     periods: Sequence[tuple[datetime, datetime]] = ()
 
-    @property
-    def is_dated(self) -> bool:
-        return bool(self.since or self.until or self.periods)
-
-    @cached_property
-    def condition(self) -> str:
-        """On a passage `p`. It takes `values`."""
-        conditions = {
-            "only_current": _IS_CURRENT,
-            "kinds": "p.kind = ANY(%(kinds)s)",
-            "collection": "(SELECT collection FROM agent_summaries WHERE id = p.summary_id)"
-            " = %(collection)s",
-            "role": "p.role = %(role)s",
-            "since": "p.at >= %(since)s",
-            "until": "p.at <= %(until)s",
-            "periods": " OR ".join(
-                f"p.at BETWEEN %(from{n})s AND %(to{n})s" for n in range(len(self.periods))
-            ),
-        }
-        asked = [f"({condition})" for name, condition in conditions.items() if getattr(self, name)]
-        return " AND ".join(asked) or "true"
+    def apply(self, passages: PassageQuerySet) -> PassageQuerySet:
+        passages = passages.filter(self.condition)
+        return passages.current() if self.only_current else passages
 
     @property
-    def values(self) -> Values:
-        names = ("collection", "role", "since", "until")
-        values = {"kinds": list(self.kinds or ()), **{name: getattr(self, name) for name in names}}
-        for n, (start, end) in enumerate(self.periods):
-            values |= {f"from{n}": start, f"to{n}": end}
-        return values
+    def condition(self) -> Q:
+        """All but `only_current`."""
+        condition = self.dates
+        if self.kinds:
+            condition &= Q(kind__in=self.kinds)
+        if self.collection:
+            condition &= Q(summary__collection=self.collection)
+        if self.role:
+            condition &= Q(role=self.role)
+        return condition
+
+    @property
+    def dates(self) -> Q:
+        condition = Q()
+        for period in self.periods:
+            condition |= Q(at__range=period)
+        if self.since:
+            condition &= Q(at__gte=self.since)
+        if self.until:
+            condition &= Q(at__lte=self.until)
+        return condition
 
 
-EVERYTHING = Wanted(only_current=False)
+EVERYTHING = HitFilter(only_current=False)
 
 
 @dataclass
-class Survey:
-    # Counted no further than one past MOST_READ_WHOLE, as are the others.
-    size: int
-    ids: str
+class Listing:
+    """Some of a corpus's passages."""
+
+    ids: list[int]
+    # Those that do not meet the hit filter's `condition`.
+    filtered_out: list[int]
     speakers: set[str]
 
+
+def list_passages(
+    passages: PassageQuerySet, hit_filter: HitFilter, *, most: int | None = None
+) -> Listing:
+    marked = passages.annotate(passes=hit_filter.condition or Value(True))
+    rows = list(marked.values_list("pk", "speaker", "passes")[:most])
+    return Listing(
+        ids=[pk for pk, _, _ in rows],
+        filtered_out=[pk for pk, _, passes in rows if not passes],
+        speakers={speaker for _, speaker, _ in rows if speaker is not None},
+    )
+
+
+class Corpus:
+    def __init__(
+        self, passages: PassageQuerySet, integration_id: int, hit_filter: HitFilter
+    ) -> None:
+        self.passages = passages
+        self.integration_id = integration_id
+        self.hit_filter = hit_filter
+        # Of a large corpus, only the first.
+        self.listing = list_passages(passages, hit_filter, most=MOST_READ_WHOLE + 1)
+
     @property
-    def is_whole(self) -> bool:
-        return self.size <= MOST_READ_WHOLE
-
-
-class Scope:
-    def __init__(self, passages: QuerySet[Passage], integration: int) -> None:
-        self.integration = integration
-        try:
-            inner, values = passages.values("pk").query.sql_with_params()
-        except EmptyResultSet:
-            inner, values = "FROM search_passages WHERE false", ()
-        self.values: Values = {f"scope{n}": value for n, value in enumerate(values)}
-        names = tuple(f"%({name})s" for name in self.values)
-        # Postgres folds this into the query around it.
-        self.table = f"(SELECT search_passages.* {inner[inner.index('FROM ') :] % names}) p"
-
-    def rows(self, query: str, **values: Any) -> list[Any]:
-        """Planned each time: one person's turns and a whole agent's call for different plans."""
-        return sql.rows(query, self.values | values, is_prepared=False)
-
-    def survey(self) -> Survey:
-        ((size, ids, speakers),) = self.rows(
-            f"""
-            SELECT count(*), array_agg(id ORDER BY id)::text,
-                array_agg(DISTINCT speaker COLLATE "C") FILTER (WHERE speaker IS NOT NULL)
-            FROM (SELECT id, speaker FROM {self.table} LIMIT {MOST_READ_WHOLE + 1}) p
-            """
-        )
-        return Survey(size, ids, set(speakers or ()))
+    def is_small(self) -> bool:
+        """A small corpus is ranked whole. A large one is first narrowed to its candidates."""
+        return len(self.listing.ids) <= MOST_READ_WHOLE

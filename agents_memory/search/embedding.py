@@ -3,13 +3,13 @@
 from django.db.models import Count, F, QuerySet, TextField
 from django.db.models.functions import Coalesce, Substr
 
-from agents_memory.common import sql
 from agents_memory.common.models_in_use import embedding_model
 from agents_memory.jobs.batch import Batch
 from agents_memory.models import Embedding, Passage
+from agents_memory.search import sql
 from agents_memory.search.background import embed_backlog
+from agents_memory.search.corpus import Corpus
 from agents_memory.search.provider import embedder
-from agents_memory.search.corpus import Scope, Wanted
 
 MOST_COUNTED_AS_TEXTS = 5000
 
@@ -40,25 +40,11 @@ def count_texts(jobs: QuerySet[Embedding]) -> int:
     return sum(counts.values())
 
 
-def count_waiting_texts(scope: Scope, wanted: Wanted) -> int:
-    """As far as MOST_COUNTED_AS_TEXTS passages show."""
-    if embedding_model() is None:
-        return 0
-    ((count,),) = scope.rows(
-        f"""
-        SELECT count(DISTINCT (turn_id, fact_id, digest_id, summary_id)) FROM (
-            SELECT p.* FROM {scope.table} JOIN search_embeddings waiting ON passage_id = id
-            WHERE waiting.integration_id = %(integration)s AND {wanted.condition}
-                AND (model < %(model)s OR model > %(model)s)
-                AND failed_with IS DISTINCT FROM %(model)s
-            LIMIT {MOST_COUNTED_AS_TEXTS}
-        ) p
-        """,
-        integration=scope.integration,
-        model=embedding_model(),
-        **wanted.values,
-    )
-    return int(count)
+def count_waiting_texts(corpus: Corpus) -> int:
+    """Among those that may be hits, as far as MOST_COUNTED_AS_TEXTS passages show."""
+    waiting = Embedding.objects.waiting().filter(integration=corpus.integration_id)
+    passages = corpus.hit_filter.apply(corpus.passages).filter(pk__in=waiting.values("passage"))
+    return len(set(passages.values_list(*Passage.Kind.values)[:MOST_COUNTED_AS_TEXTS]))
 
 
 class _Unembeddable(Exception):
@@ -75,24 +61,4 @@ def _embed(texts: dict[int, str]) -> None:
         raise _Unembeddable(f"{type(error).__name__}: {error}"[:500]) from error
     if not (abs(vectors) <= 1.01).all():
         raise _Unembeddable("The model gave a vector that is not a number.")
-    # An UPDATE cannot bring back a row that was erased meanwhile, and skipping the rows
-    # that an erasure holds means that the two never deadlock.
-    sql.rows(
-        """
-        UPDATE search_embeddings
-        SET vector = new.vector, model = %(model)s,
-            attempts = 0, retry_at = NULL, failed_with = NULL, error = NULL
-        FROM unnest(%(ids)s::bigint[], string_to_array(%(vectors)s, ' ')::halfvec[])
-            AS new (id, vector)
-        WHERE passage_id = new.id AND passage_id IN (
-            SELECT passage_id FROM search_embeddings
-            WHERE passage_id = ANY(%(ids)s::bigint[]) FOR UPDATE SKIP LOCKED
-        )
-        """,
-        {
-            "model": embedding_model(),
-            "ids": sql.array(texts),
-            "vectors": " ".join(map(sql.vector, vectors.tolist())),
-        },
-        is_prepared=False,
-    )
+    sql.store_vectors(texts, vectors.tolist(), model=embedding_model())

@@ -7,26 +7,9 @@ from functools import cache
 from typing import Any
 from uuid import UUID
 
-from agents_memory.common import sql
 from agents_memory.common.problems import NotFound
 from agents_memory.models import Passage
-
-# Sub-selects, where joins would do, leave the planner no choice but each table's key.
-_HITS = """
-    SELECT id, kind, user_id, at, bucket_id, thread_id, turn_id, fact_id, seq, role, speaker,
-        start, stop, word_count,
-        (SELECT key FROM agent_threads WHERE id = p.thread_id),
-        CASE kind
-            WHEN 'turn' THEN (SELECT text FROM agent_turns WHERE id = p.turn_id)
-            WHEN 'fact' THEN (SELECT text FROM agent_user_memories WHERE id = p.fact_id)
-            WHEN 'digest' THEN (SELECT text FROM agent_digests WHERE id = p.digest_id)
-            ELSE (SELECT text FROM agent_summaries WHERE id = p.summary_id)
-        END,
-        (SELECT expires_at FROM agent_user_memories WHERE id = p.fact_id),
-        (SELECT day FROM agent_digests WHERE id = p.digest_id),
-        (SELECT sources FROM agent_digests WHERE id = p.digest_id)
-    FROM search_passages p WHERE id = ANY(%s::bigint[])
-"""
+from agents_memory.search import sql
 
 
 @dataclass(eq=False, slots=True)
@@ -63,7 +46,8 @@ class Hit:
 
     @property
     def excerpt(self) -> str:
-        before, after = "… " * (self.start > 0), " …" * (self.stop < len(self.text))
+        before = "… " if self.start > 0 else ""
+        after = " …" if self.stop < len(self.text) else ""
         return before + self.text[self.start : self.stop] + after
 
     @property
@@ -81,5 +65,5 @@ def load_hits(scored: dict[int, dict[str, float]]) -> list[Hit]:
         heavy = ("terms", "turn__metadata", "summary__passes", "digest__read_to")
         return whole.defer(*heavy).in_bulk(scored)
 
-    found = {row[0]: row for row in sql.rows(_HITS, [sql.array(scored)])} if scored else {}
+    found = sql.hit_fields(scored) if scored else {}
     return [Hit(parts, passages, *found[pk]) for pk, parts in scored.items() if pk in found]

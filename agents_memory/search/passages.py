@@ -1,17 +1,16 @@
-"""Cuts texts into passages, and files each for word search and for embedding."""
+"""Cuts texts into passages, and stores each for word search and for embedding."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime, time
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from agents_memory.common import sql
 from agents_memory.common.json_object import Json
 from agents_memory.jobs.wakeup import wake_workers
-from agents_memory.models import Digest, Embedding, Fact, Passage, Summary, Turn
-from agents_memory.models.search import Source
+from agents_memory.models import Digest, Embedding, Fact, Summary, Turn
+from agents_memory.models.search import IndexedText
+from agents_memory.search import sql
 from agents_memory.search.words import index_terms
 
 # MiniLM reads 256 tokens. Bytes track tokens across scripts much better than characters do.
@@ -21,17 +20,6 @@ _BREAKS = [re.compile(r"(?s).*(?:\n|[.!?]\s|[。！？])"), re.compile(r"(?s).*\
 _COPIED = ("bucket_id", "thread_id", "at", "seq", "role", "speaker")
 _QUESTION_MARK = re.compile("[?？؟]")
 _WORD_START = re.compile(r"(?<=\s)\S")
-_COLUMNS = ", ".join(str(f.column) for f in Passage._meta.concrete_fields if not f.primary_key)
-# Each waits for a vector even with embeddings off, so that turning them on needs no further step.
-_STORE = f"""
-    WITH stored AS (
-        INSERT INTO search_passages ({_COLUMNS})
-        SELECT {_COLUMNS} FROM json_populate_recordset(NULL::search_passages, %s::json)
-        RETURNING id, integration_id, at
-    )
-    INSERT INTO search_embeddings (passage_id, integration_id, at, queued_at, attempts, model)
-    SELECT id, integration_id, at, now(), 0, '' FROM stored
-"""
 
 
 def passage_spans(text: str) -> Iterator[tuple[int, int]]:
@@ -86,7 +74,7 @@ def index_summary(summary: Summary) -> None:
         store_passages(_passages(summary, "summary", **place))
 
 
-def _passages(source: Source, kind: str, **fields: Any) -> list[Json]:
+def _passages(source: IndexedText, kind: str, **fields: Any) -> list[Json]:
     owner = {"integration_id": source.integration_id, "agent_id": source.agent_id}
     shared = {"kind": kind, f"{kind}_id": source.pk, **owner, **fields}
     found = []
@@ -100,5 +88,5 @@ def _passages(source: Source, kind: str, **fields: Any) -> list[Json]:
 
 def store_passages(passages: Sequence[Json]) -> None:
     if passages:
-        sql.rows(_STORE, [json.dumps(passages, ensure_ascii=False, default=str)])
+        sql.insert_passages(passages)
         wake_workers(Embedding)

@@ -40,11 +40,11 @@ class Term:
     @property
     def loose_pattern(self) -> str:
         """A tsquery for its inexact matches. Empty if it has none."""
-        only_names = ":B" * (len(self.folded) < SHORTEST_MISSPELT_WORD)
-        prefix = [f"{lexeme(self.folded)}:*"] * self.is_prefix
-        return " | ".join(
-            [*prefix, *(lexeme(each) + only_names for each in sorted(self.spellings))]
-        )
+        patterns = [f"{lexeme(self.folded)}:*"] if self.is_prefix else []
+        # The weight B marks the words that were written with a capital.
+        weight = ":B" if len(self.folded) < SHORTEST_MISSPELT_WORD else ""
+        patterns += [lexeme(spelling) + weight for spelling in sorted(self.spellings)]
+        return " | ".join(patterns)
 
     @property
     def pattern(self) -> str:
@@ -101,7 +101,7 @@ def parse_query(text: str, *, today: date, speakers: set[str]) -> Query:
         speakers={names[word.folded] for word in naming},
         role=_role(text),
         is_lookup=len(all_words) <= LOOKUP_WORDS and not unsaid,
-        is_sentence=len(found) < len(all_words) > LOOKUP_WORDS,
+        is_sentence=len(all_words) > LOOKUP_WORDS and len(all_words) > len(found),
         is_literal=bool(literals)
         and all(any(word.start in span for span in literals.values()) for word in all_words),
     )

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 import regex
+from django.db.models import Value
+from django.db.models.functions import Cast
+from pgvector.django import HalfVectorField
 
 from agents_memory.common import sql
 from agents_memory.common.models_in_use import embedding_model
@@ -22,44 +25,48 @@ _threads = ThreadPoolExecutor(4, thread_name_prefix="query")
 
 
 @dataclass
-class Meaning:
+class QueryVector:
     model: str
-    vector: Vectors
+    numbers: Vectors
     # The cosine of unrelated texts: near 0 for MiniLM, and near 0.75 for the e5 models.
     baseline: float
+    # Whether the model knows its words, as against gibberish and codes.
     is_familiar: bool
 
     @cached_property
     def literal(self) -> str:
-        return sql.vector(self.vector.tolist())
+        return sql.vector(self.numbers.tolist())
+
+    @property
+    def expression(self) -> Cast:
+        return Cast(Value(self.literal), HalfVectorField())
 
 
-class Sense:
-    """Reads a query on a thread of its own, while the database is asked about its words."""
+class QueryEmbedder:
+    """Embeds a query on a thread of its own, while the database is asked about its words."""
 
     def __init__(self, text: str | None, *, seconds: float) -> None:
         """With no text, the request has left meaning out."""
         self._deadline = time.monotonic() + seconds
-        self._reading: Future[Meaning | None] | None = None
+        self._embedding: Future[QueryVector | None] | None = None
         self._failure = "The request left meaning out."
+        if text is None:
+            return
         try:
-            if text is not None:
-                self._reading, self._failure = (
-                    _threads.submit(_read, embedder(wait=seconds), text),
-                    "",
-                )
+            self._embedding = _threads.submit(_embed, embedder(wait=seconds), text)
+            self._failure = ""
         except ModelUnavailable as error:
             self._failure = str(error)
 
     @cached_property
-    def meaning(self) -> Meaning | None:
+    def vector(self) -> QueryVector | None:
         """Waits for it. Also None, with no failure, for a script that the model cannot read."""
-        if self._reading is None:
+        if self._embedding is None:
             return None
         try:
-            return self._reading.result(self._deadline - time.monotonic())
+            return self._embedding.result(self._deadline - time.monotonic())
         except TimeoutError:
-            self._reading.cancel()
+            self._embedding.cancel()
             self._failure = "The embedding model took too long."
         except Exception:  # whatever the model's library raises
             self._failure = "The model could not embed this query."
@@ -67,18 +74,17 @@ class Sense:
 
     @property
     def failure(self) -> str | None:
-        return None if self.meaning else self._failure or None
+        return None if self.vector else self._failure or None
 
 
-def _read(engine: Embedder, text: str) -> Meaning | None:
-    if len(_LATIN.findall(text)) < len(_OTHER_SCRIPT.findall(text)) and not _is_multilingual(
-        engine
-    ):
+def _embed(engine: Embedder, text: str) -> QueryVector | None:
+    is_mostly_latin = len(_LATIN.findall(text)) >= len(_OTHER_SCRIPT.findall(text))
+    if not (is_mostly_latin or _is_multilingual(engine)):
         return None
     size = len("".join(text.split()).encode())
-    return Meaning(
+    return QueryVector(
         model=embedding_model() or "",
-        vector=engine.embed([text], as_query=True)[0],
+        numbers=engine.embed([text], as_query=True)[0],
         baseline=_baseline(engine),
         is_familiar=size >= LEAST_BYTES_PER_TOKEN * engine.count_tokens(text),
     )

@@ -4,16 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Q, QuerySet
+import numpy as np
+from django.db.models import Q
 
 from agents_memory.common import limits
 from agents_memory.common.problems import Invalid
 from agents_memory.models import Passage, Statement, Thread
+from agents_memory.models.search import PassageQuerySet
+from agents_memory.search.corpus import Corpus, HitFilter
 from agents_memory.search.embedding import count_waiting_texts
 from agents_memory.search.hits import Hit
 from agents_memory.search.indexing import SEARCH_WAIT_SECONDS, index_now
 from agents_memory.search.ranker import Ranking, rank
-from agents_memory.search.corpus import Scope, Wanted
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.audit import Action, record
 
@@ -24,7 +26,7 @@ _DERIVED = (Passage.Kind.DIGEST, Passage.Kind.SUMMARY)
 class Results:
     ranking: Ranking
     hits: list[Hit]
-    # Texts in the searched scope that have no vector yet.
+    # Texts in the searched corpus that have no vector yet.
     pending: int
 
     @property
@@ -51,7 +53,7 @@ def search(
     query = limits.clean_text(query, "query", limits.QUERY_BYTES)
     if not query.strip():
         raise Invalid("must not be empty.", field="query")
-    wanted = Wanted(
+    hit_filter = HitFilter(
         kinds=kinds,
         collection=limits.optional_identifier(collection, "collection"),
         role=role,
@@ -59,7 +61,7 @@ def search(
         until=limits.optional_time(until, "until", end_of_day=True),
     )
     owner, person = access.agent(agent), access.user(user)
-    passages, within = _scope(access, agent, person, thread)
+    passages, within = _passages_of(access, agent, person, thread)
     if owner:
         index_now(
             owner, user=None if within else person, thread=within, seconds=SEARCH_WAIT_SECONDS
@@ -67,28 +69,27 @@ def search(
     # These would only skew the word statistics of the turns that they repeat.
     if unwanted := [kind for kind in _DERIVED if kinds and kind not in kinds]:
         passages = passages.exclude(kind__in=unwanted)
-    scope, time_zone = Scope(passages, access.integration.pk), owner.time_zone if owner else "UTC"
-    ranking = rank(
-        scope, query, wanted=wanted, time_zone=time_zone, without=without, is_exact=exact
-    )
+    corpus = Corpus(passages, access.integration.pk, hit_filter)
+    time_zone = owner.time_zone if owner else "UTC"
+    ranking = rank(corpus, query, time_zone=time_zone, without=without, is_exact=exact)
     record(access, Action.SEARCH, "memory", agent=agent, user=person)
-    if (pool := ranking.pool) and ranking.is_whole:
-        pending = int((pool.is_pending & pool.is_wanted).sum())
+    if (pool := ranking.pool) and corpus.is_small:
+        pending = int(np.count_nonzero(pool.is_pending & pool.can_be_hit))
     else:
-        pending = count_waiting_texts(scope, wanted)
+        pending = count_waiting_texts(corpus)
     return Results(ranking, ranking.best(limit), pending)
 
 
-def _scope(
+def _passages_of(
     access: Access, agent: str, person: str | None, thread: Any
-) -> tuple[QuerySet[Passage], Thread | None]:
-    scope = access.passages(agent)
+) -> tuple[PassageQuerySet, Thread | None]:
+    passages = access.passages(agent)
     if person:
-        scope = scope.filter(user=person)
+        passages = passages.filter(user=person)
     if thread is None:
-        return scope, None
+        return passages, None
     found = access.find_thread(agent, thread)
     if found is None:
-        return scope.none(), None
+        return passages.none(), None
     facts = Statement.objects.filter(thread=found).values_list("fact", flat=True)
-    return scope.filter(Q(thread=found) | Q(fact__in=list(facts))), found
+    return passages.filter(Q(thread=found) | Q(fact__in=list(facts))), found

@@ -54,13 +54,13 @@ DAYS_AFTER, DAYS_BEFORE = 7, 2
 DAY_TERMS = 4
 # How far above the mean a match's vector tends to stand, in deviations.
 PRESUMED_MEANING = 2.5
-# Keeps a scope of a few alike texts from making much of tiny differences.
+# Keeps a corpus of a few alike texts from making much of tiny differences.
 LEAST_DEVIATION = 0.05
 _EPOCH = date(1970, 1, 1)
 
 
 def _query_size(pool: Pool) -> float:
-    """Dividing by it gives word signals one scale for any query, in a scope of any size."""
+    """Dividing by it gives word signals one scale for any query, in a corpus of any size."""
     known = pool.statistics.rarity[pool.statistics.found_in > 0]
     return max(float(np.linalg.norm(known)), 1)
 
@@ -71,9 +71,9 @@ def by_words(pool: Pool) -> Numbers:
 
 def by_meaning(pool: Pool, baseline: float) -> Numbers:
     deviation = max(pool.statistics.cosine_deviation, LEAST_DEVIATION * (1 - baseline))
-    standing = (pool.cosine - pool.statistics.cosine_mean) / deviation
+    z_score = (pool.cosine - pool.statistics.cosine_mean) / deviation
     # To have no vector yet must not count against it.
-    return np.where(np.isnan(standing), PRESUMED_MEANING * by_words(pool).clip(max=1), standing)
+    return np.where(np.isnan(z_score), PRESUMED_MEANING * by_words(pool).clip(max=1), z_score)
 
 
 def by_nearby_words(pool: Pool) -> Numbers:
@@ -98,7 +98,8 @@ def by_thread(pool: Pool) -> Numbers:
 def by_exchange(pool: Pool, fit: Numbers) -> Numbers:
     """How well the question before it fits and, for less, the reply to it."""
     fit = fit.clip(min=0)
-    return pool.shifted(fit * pool.has_question, -1) + REPLY_SHARE * pool.shifted(fit, 1)
+    of_questions = np.where(pool.has_question, fit, 0)
+    return pool.shifted(of_questions, -1) + REPLY_SHARE * pool.shifted(fit, 1)
 
 
 def by_speaker(pool: Pool, query: Query) -> Numbers:
@@ -106,10 +107,10 @@ def by_speaker(pool: Pool, query: Query) -> Numbers:
     if query.speakers:
         names_the_person = (pool.is_named & pool.is_user).any()
         return np.asarray(np.where(pool.is_turn, pool.is_named, names_the_person), dtype=float)
+    if query.role is None:
+        return np.zeros(len(pool))
     is_persons = pool.is_user | ~pool.is_turn
-    return np.asarray(
-        (is_persons == (query.role == Turn.Role.USER)) & bool(query.role), dtype=float
-    )
+    return np.where(is_persons if query.role == Turn.Role.USER else ~is_persons, 1.0, 0.0)
 
 
 def by_date(pool: Pool, query: Query) -> Numbers:
@@ -124,10 +125,11 @@ def by_date(pool: Pool, query: Query) -> Numbers:
 def by_length(pool: Pool) -> Numbers:
     """A turn of a few words seldom says much, unless it answers a question."""
     is_unasked = pool.is_turn & (pool.shifted(pool.has_question.astype(float), -1) == 0)
-    return np.asarray(np.log(((pool.word_count + 1) / FULL_LENGTH).clip(max=1)) * is_unasked)
+    return np.where(is_unasked, np.log(((pool.word_count + 1) / FULL_LENGTH).clip(max=1)), 0)
 
 
 def by_derivation(pool: Pool, query: Query) -> Numbers:
     """A digest or summary ranks below its sources, unless it is a day that is asked about."""
     is_derived = pool.is_kind(Passage.Kind.DIGEST) | pool.is_kind(Passage.Kind.SUMMARY)
-    return np.where(is_derived, 1 if query.periods and len(query.terms) <= DAY_TERMS else -1, 0.0)
+    asks_about_a_day = bool(query.periods) and len(query.terms) <= DAY_TERMS
+    return np.where(is_derived, 1.0 if asks_about_a_day else -1.0, 0.0)

@@ -3,12 +3,10 @@
 import string
 from dataclasses import replace
 
-from django.db import connection, transaction
-
-from agents_memory.common import sql
+from agents_memory.search import sql
+from agents_memory.search.corpus import Corpus
 from agents_memory.search.english import FUNCTION_WORDS
 from agents_memory.search.query import SHORTEST_PREFIX, Query, Term
-from agents_memory.search.corpus import Survey
 from agents_memory.search.words import lexeme
 
 SHORTEST_NAME, LONGEST_WORD = 4, 24
@@ -18,25 +16,20 @@ _ALPHABETS = (
     "абвгдежзиклмнопрстуфхцчшщъыьэюяіє",
     "αβγδεζηθικλμνξοπρστυφχψω",
 )
-_USED = """
-    SELECT DISTINCT word FROM (
-        SELECT unnest(tsvector_to_array(terms)) FROM search_passages WHERE id = ANY(%s::bigint[])
-    ) used (word) WHERE word = ANY(%s::text[])
-"""
 
 
-def loosen(query: Query, unknown: list[Term], survey: Survey) -> Query:
+def loosen(query: Query, unknown: list[Term], corpus: Corpus) -> Query:
     """In a sentence, an unknown word is more often just another word, unless it is a name."""
     is_keywords = len(query.terms) <= MOST_LOOSENED and not query.is_sentence
     chosen = [term for term in unknown if is_keywords or term.is_capitalised][:MOST_LOOSENED]
-    return replace(query, terms=[_loosened(t, survey) if t in chosen else t for t in query.terms])
+    return replace(query, terms=[_loosened(t, corpus) if t in chosen else t for t in query.terms])
 
 
-def _loosened(term: Term, survey: Survey) -> Term:
+def _loosened(term: Term, corpus: Corpus) -> Term:
     return replace(
         term,
         is_prefix=len(term.folded) >= SHORTEST_PREFIX,
-        spellings=_in_use(_one_slip_from(term.folded), survey),
+        spellings=_in_use(_one_slip_from(term.folded), corpus),
     )
 
 
@@ -50,21 +43,10 @@ def _one_slip_from(word: str) -> set[str]:
     return found - FUNCTION_WORDS - {word}
 
 
-def _in_use(spellings: set[str], survey: Survey) -> frozenset[str]:
-    """Hundreds become a few. It only saves work, so it may look beyond the scope."""
+def _in_use(spellings: set[str], corpus: Corpus) -> frozenset[str]:
+    """Hundreds become a few. It only saves work, so it may look beyond the corpus."""
     if not spellings:
         return frozenset()
-    if survey.is_whole:
-        used = sql.rows(_USED, [survey.ids, list(spellings)], is_prepared=False)
-        return frozenset(word for (word,) in used)
-    with transaction.atomic(), connection.cursor() as cursor:
-        # Postgres expects each spelling to turn up early in a scan, and nearly none do.
-        cursor.execute("SET LOCAL enable_seqscan = off")
-        cursor.execute(
-            """
-            SELECT word FROM unnest(%s::text[], %s::tsquery[]) AS spelling (word, pattern)
-            WHERE (SELECT true FROM search_passages WHERE terms @@ pattern LIMIT 1)
-            """,
-            [list(spellings), list(map(lexeme, spellings))],
-        )
-        return frozenset(row[0] for row in cursor.fetchall())
+    if corpus.is_small:
+        return sql.words_used_in(corpus.listing.ids, spellings)
+    return sql.words_used_anywhere({word: lexeme(word) for word in spellings})

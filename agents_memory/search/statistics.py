@@ -1,33 +1,41 @@
-"""How rare each word is in a scope, and how near its vectors lie to a query's."""
+"""How rare each word is in a corpus, and how near its vectors lie to a query's."""
 
+import random
 import threading
 import time
 from dataclasses import dataclass
 
 import numpy as np
+from cachetools import TLRUCache, cached
+from django.db.models import BinaryField, Count, F, Func, IntegerField, Q
+from django.db.models.expressions import Combinable
 from numpy.typing import NDArray
 from pgvector import HalfVector
 
+from agents_memory.models import Embedding
+from agents_memory.models.search import PassageQuerySet
+from agents_memory.search import sql
+from agents_memory.search.corpus import Corpus
 from agents_memory.search.embedders import Vectors
 from agents_memory.search.query import Query, Term, any_of
-from agents_memory.search.query_vector import Meaning
-from agents_memory.search.corpus import Scope
+from agents_memory.search.query_vector import QueryVector
 
 Numbers = NDArray[np.float64]
 
-# A scope with more passages than this is sampled, and searched through the indexes alone.
+# A corpus with more passages than this is sampled, and searched through the indexes alone.
 MOST_SCANNED = 20_000
 SAMPLED_TEXTS, SAMPLED_VECTORS = 5000, 1000
 # A word that the sample has less often than this is counted in the index instead.
 FEWEST_SAMPLED = 4
-SKETCHES_KEPT = 16
-# A sketch is used for this many times as long as it took to make.
-SKETCH_LIFE = 300
+SAMPLES_KEPT = 16
+# A sample is used for this many times as long as it took to make.
+SAMPLE_LIFE, SHORT_SAMPLE_LIFE = 300, 10
+_HASH_RANGE = 2**24
 
 
 @dataclass
 class Statistics:
-    """Of the searched scope alone, so they never cross an integration."""
+    """Of the searched corpus alone, so they never cross an integration."""
 
     size: int
     # For each term, the number of passages that have it.
@@ -35,7 +43,7 @@ class Statistics:
     mean_words: float
     cosine_mean: float
     cosine_deviation: float
-    # Passages for each conversation. None where the pool is the whole scope, and shows them all.
+    # Passages for each conversation. None where the pool is the whole corpus, and shows them all.
     thread_length: float | None = None
 
     @property
@@ -58,104 +66,95 @@ def rarity(found_in: Numbers, among: float) -> Numbers:
 
 
 @dataclass
-class _Sketch:
-    """A sample of a large scope. It weighs words, and never decides what is found."""
+class _Sample:
+    """Of a large corpus. It weighs words, and never decides what is found."""
 
+    corpus_size: int
     size: int
-    sampled: int
     mean_words: float
     thread_length: float
     found_in: dict[str, int]
     vectors: Vectors
-    expires: float
+    # For how long it may be used.
+    seconds: float
 
-    def times_sampled(self, term: Term) -> int:
+    def count(self, term: Term) -> int:
         forms = [self.found_in.get(form, 0) for form in (term.stem, *term.spellings)]
         if term.is_prefix:
             forms += [n for word, n in self.found_in.items() if word.startswith(term.folded)]
         return max(forms)
 
 
-_sketches: dict[object, _Sketch] = {}
-_sketching = threading.Lock()
-
-
-def count_scope(
-    scope: Scope, query: Query, meaning: Meaning | None, *, is_exact: bool
+def count_corpus(
+    corpus: Corpus, query: Query, query_vector: QueryVector | None, *, is_exact: bool
 ) -> Statistics:
-    sketch = _sketch_of(scope, meaning.model if meaning else None)
-    is_sampled = sketch.size > MOST_SCANNED and not is_exact
-    sampled = np.array([sketch.times_sampled(term) for term in query.terms]) * is_sampled
-    found_in = sampled * sketch.size / max(sketch.sampled, 1)
-    if (rare := np.flatnonzero(sampled < FEWEST_SAMPLED)).size:
-        patterns = [query.terms[n].pattern for n in rare]
-        found_in[rare] = _count_matches(scope, patterns)
-    cosines = sketch.vectors @ meaning.vector if meaning and sketch.vectors.size else np.zeros(1)
+    sample = _cached_sample(corpus.passages, query_vector.model if query_vector else None)
+    in_sample = np.zeros(len(query.terms))
+    if sample.corpus_size > MOST_SCANNED and not is_exact:
+        in_sample = np.array([sample.count(term) for term in query.terms])
+    found_in = in_sample * sample.corpus_size / max(sample.size, 1)
+    if (rare := np.flatnonzero(in_sample < FEWEST_SAMPLED)).size:
+        found_in[rare] = _count_matches(corpus.passages, [query.terms[n].pattern for n in rare])
+    cosines = np.zeros(1)
+    if query_vector and sample.vectors.size:
+        cosines = sample.vectors @ query_vector.numbers
     return Statistics(
-        size=max(sketch.size, int(found_in.max())),
+        size=max(sample.corpus_size, int(found_in.max())),
         found_in=found_in,
-        mean_words=sketch.mean_words,
+        mean_words=sample.mean_words,
         cosine_mean=float(cosines.mean()),
         cosine_deviation=float(cosines.std()) or 0.1,
-        thread_length=sketch.thread_length,
+        thread_length=sample.thread_length,
     )
 
 
-def _count_matches(scope: Scope, patterns: list[str]) -> list[int]:
-    named = {f"term{n}": pattern for n, pattern in enumerate(patterns)}
-    counts = ", ".join(f"count(*) FILTER (WHERE terms @@ %({name})s::tsquery)" for name in named)
-    matching = f"SELECT terms FROM {scope.table} WHERE terms @@ %(any)s::tsquery"
-    (found,) = scope.rows(f"SELECT {counts} FROM ({matching}) p", any=any_of(patterns), **named)
-    return list(found)
+def _count_matches(passages: PassageQuerySet, patterns: list[str]) -> list[int]:
+    counts = {
+        f"term{n}": Count("pk", filter=Q(terms__matches=pattern))
+        for n, pattern in enumerate(patterns)
+    }
+    found = passages.filter(terms__matches=any_of(patterns)).aggregate(**counts)
+    return [found[name] for name in counts]
 
 
-def _sketch_of(scope: Scope, model: str | None) -> _Sketch:
-    key = (scope.table, str(scope.values), model)
-    with _sketching:
-        for expired in [
-            each for each, kept in _sketches.items() if kept.expires < time.monotonic()
-        ]:
-            del _sketches[expired]
-        sketch = _sketches.get(key)
-    if sketch is None:
-        sketch = _make_sketch(scope, model)
-        with _sketching:
-            _sketches[key] = sketch
-            if len(_sketches) > SKETCHES_KEPT:
-                del _sketches[next(iter(_sketches))]
-    return sketch
-
-
-def _make_sketch(scope: Scope, model: str | None) -> _Sketch:
+@cached(
+    TLRUCache(SAMPLES_KEPT, ttu=lambda _key, sample, now: now + sample.seconds),
+    key=lambda passages, model: repr((passages.query.sql_with_params(), model)),
+    lock=threading.Lock(),
+)
+def _cached_sample(passages: PassageQuerySet, model: str | None) -> _Sample:
     began = time.monotonic()
-    ((size,),) = scope.rows(f"SELECT count(*) FROM {scope.table}")
-    share = min(SAMPLED_TEXTS / max(size, 1), 1)
-    ((sampled, openings, mean_words, found_in, vectors),) = scope.rows(
-        f"""
-        WITH sample AS MATERIALIZED (
-            SELECT id, word_count, terms, seq = 1 AND start = 0 AS opens FROM {scope.table}
-            WHERE hashint8(id) & 16777215 < %(below)s
-        )
-        SELECT count(*), count(*) FILTER (WHERE opens), avg(word_count)::float8, (
-            SELECT json_object_agg(word, times) FROM (
-                SELECT word, count(*) AS times FROM sample, unnest(tsvector_to_array(terms)) word
-                WHERE %(has_words)s GROUP BY word HAVING count(*) >= {FEWEST_SAMPLED}
-            ) counted
-        ), (
-            SELECT array_agg(halfvec_send(vector)) FROM search_embeddings
-            WHERE model = %(model)s AND passage_id = ANY(ARRAY(
-                SELECT id FROM sample ORDER BY hashint8(-id) LIMIT {SAMPLED_VECTORS}
-            ))
-        ) FROM sample
-        """,
-        below=int(share * 2**24),
-        has_words=size > MOST_SCANNED,
-        model=model or "-",
-    )
-    known = [HalfVector.from_binary(vector).to_numpy() for vector in vectors or ()]
-    now = time.monotonic()
+    corpus_size = passages.count()
+    share = min(SAMPLED_TEXTS / max(corpus_size, 1), 1)
+    chosen = passages.alias(hashed=_hashed(F("id"))).filter(hashed__lt=int(share * _HASH_RANGE))
+    rows = list(chosen.values_list("pk", "word_count", "seq", "start"))
+    ids = [pk for pk, *_ in rows]
+    thread_count = len([pk for pk, _, seq, start in rows if (seq, start) == (1, 0)])
+    found_in = sql.count_words(ids, at_least=FEWEST_SAMPLED) if corpus_size > MOST_SCANNED else {}
+    vectors = _some_vectors(ids, model)
     # While few have vectors, their spread is soon out of date.
-    life = SKETCH_LIFE if model is None or len(known) > SAMPLED_VECTORS // 4 else 10
-    matrix = np.array(known, dtype=np.float32)
-    length, expires = max(sampled, 1) / max(openings, 1), now + life * (now - began)
-    return _Sketch(size, sampled, mean_words or 1, length, found_in or {}, matrix, expires)
+    has_few_vectors = model is not None and len(vectors) <= SAMPLED_VECTORS // 4
+    life = SHORT_SAMPLE_LIFE if has_few_vectors else SAMPLE_LIFE
+    return _Sample(
+        corpus_size=corpus_size,
+        size=len(rows),
+        mean_words=sum(word_count for _, word_count, _, _ in rows) / max(len(rows), 1) or 1,
+        thread_length=max(len(rows), 1) / max(thread_count, 1),
+        found_in=found_in,
+        vectors=vectors,
+        seconds=life * (time.monotonic() - began),
+    )
+
+
+def _hashed(number: F) -> Combinable:
+    """Spread evenly below _HASH_RANGE, and the same each time, so that results do not flicker."""
+    return Func(number, function="hashint8", output_field=IntegerField()).bitand(_HASH_RANGE - 1)
+
+
+def _some_vectors(ids: list[int], model: str | None) -> Vectors:
+    chosen = random.Random(0).sample(sorted(ids), min(len(ids), SAMPLED_VECTORS))
+    embedded = Embedding.objects.filter(passage__in=chosen, model=model)
+    # As bytes, since parsing so many numbers from text is slow.
+    packed = Func("vector", function="halfvec_send", output_field=BinaryField())
+    vectors = [HalfVector.from_binary(each) for each in embedded.values_list(packed, flat=True)]
+    return np.array([vector.to_numpy() for vector in vectors], dtype=np.float32)

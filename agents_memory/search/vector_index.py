@@ -7,11 +7,15 @@ data and the model, so they are not in the migrations.
 import hashlib
 
 from django.db import OperationalError, connection, transaction
+from django.db.models import Func, IntegerField, OuterRef
+from django.db.models.functions import Cast
+from pgvector.django import HalfVectorField, MaxInnerProduct
 from psycopg.sql import Literal
 
 from agents_memory.common import sql
-from agents_memory.search.query_vector import Meaning
-from agents_memory.search.corpus import Scope, Wanted
+from agents_memory.models import Embedding, Integration
+from agents_memory.models.search import PassageQuerySet, for_each_row
+from agents_memory.search.query_vector import QueryVector
 from agents_memory.search.statistics import MOST_SCANNED
 
 PREFIX = "vectors_of_"
@@ -20,30 +24,30 @@ MOST_DIMENSIONS = 4000
 # The graph is built in memory while it fits, which is many times faster.
 BUILD_BYTES_PER_NUMBER, MOST_BUILD_KIB = 5, 2 * 2**20
 BUILD_LOCK = 0x686E7377
+_SEARCH_SETTINGS = f"""
+    SELECT set_config('hnsw.iterative_scan', 'relaxed_order', true),
+        set_config('hnsw.ef_search', '{SEARCH_BREADTH}', true),
+        set_config('hnsw.scan_mem_multiplier', '4', true),
+        set_config('enable_sort', 'off', true)
+"""
 
 
-def nearest(scope: Scope, wanted: Wanted, meaning: Meaning, most: int) -> list[int] | None:
+def nearest(
+    passages: PassageQuerySet, integration_id: int, query_vector: QueryVector, most: int
+) -> list[int] | None:
     """None while the integration has no index."""
-    if not _indexes().get(_name(scope.integration, meaning.model)):
+    if not _indexes().get(_name(integration_id, query_vector.model)):
         return None
-    distance = f"vector::halfvec({len(meaning.vector)}) <#> %(vector)s::halfvec"
-    # The scope is a filter on the index's stream, so that Postgres cannot choose another order.
-    query = f"""
-        SELECT passage_id FROM search_embeddings
-        WHERE {_covered(scope.integration, meaning.model).replace("%", "%%")}
-            AND (SELECT true FROM {scope.table} WHERE id = passage_id AND {wanted.condition})
-        ORDER BY {distance} LIMIT {most}
-    """
+    indexed = Cast("vector", HalfVectorField(dimensions=len(query_vector.numbers)))
+    embeddings = (
+        Embedding.objects.filter(integration=integration_id, model=query_vector.model)
+        # A filter on the index's stream, so that Postgres cannot choose another order.
+        .filter(for_each_row(passages.filter(pk=OuterRef("passage"))))
+        .order_by(MaxInnerProduct(indexed, query_vector.expression))
+    )
     with transaction.atomic():
-        sql.rows(
-            f"""
-            SELECT set_config('hnsw.iterative_scan', 'relaxed_order', true),
-                set_config('hnsw.ef_search', '{SEARCH_BREADTH}', true),
-                set_config('hnsw.scan_mem_multiplier', '4', true),
-                set_config('enable_sort', 'off', true)
-            """
-        )
-        return [row[0] for row in scope.rows(query, **wanted.values, vector=meaning.literal)]
+        sql.rows(_SEARCH_SETTINGS)
+        return list(embeddings.values_list("passage", flat=True)[:most])
 
 
 def build_indexes(model: str) -> None:
@@ -53,13 +57,14 @@ def build_indexes(model: str) -> None:
         if not cursor.fetchone()[0]:
             return
         try:
-            cursor.execute("SELECT id FROM integrations")
-            names = {_name(pk, model): pk for (pk,) in cursor.fetchall()}
+            names = {
+                _name(pk, model): pk for pk in Integration.objects.values_list("pk", flat=True)
+            }
             for name, is_whole in _indexes().items():
                 if not (is_whole and name in names):
                     cursor.execute(f"DROP INDEX CONCURRENTLY IF EXISTS {name}")
             for name in names.keys() - _indexes().keys():
-                _build_if_large(name, _covered(names[name], model))
+                _build_if_large(names[name], model)
         finally:
             cursor.execute("SELECT pg_advisory_unlock(%s)", [BUILD_LOCK])
             cursor.execute("RESET maintenance_work_mem")
@@ -71,14 +76,16 @@ def drop_indexes() -> None:
             cursor.execute(f"DROP INDEX {name}")
 
 
-def _build_if_large(name: str, covered: str) -> None:
+def _build_if_large(integration_id: int, model: str) -> None:
+    embeddings = Embedding.objects.filter(integration=integration_id, model=model)
+    if (size := embeddings.count()) <= MOST_SCANNED:
+        return
+    dimensions = Func("vector", function="vector_dims", output_field=IntegerField())
+    if (width := embeddings.values_list(dimensions, flat=True)[0]) > MOST_DIMENSIONS:
+        return
+    name = _name(integration_id, model)
+    covered = f"integration_id = {integration_id} AND model = {Literal(model).as_string()}"
     with connection.cursor() as cursor:
-        cursor.execute(f"SELECT count(*) FROM search_embeddings WHERE {covered}")
-        if (size := cursor.fetchone()[0]) <= MOST_SCANNED:
-            return
-        cursor.execute(f"SELECT vector_dims(vector) FROM search_embeddings WHERE {covered} LIMIT 1")
-        if (width := cursor.fetchone()[0]) > MOST_DIMENSIONS:
-            return
         memory = min(size * width * BUILD_BYTES_PER_NUMBER // 1024, MOST_BUILD_KIB)
         cursor.execute(f"SET maintenance_work_mem = {max(memory, 2**16)}")
         create = (
@@ -95,10 +102,6 @@ def _build_if_large(name: str, covered: str) -> None:
 
 def _name(integration: int, model: str) -> str:
     return f"{PREFIX}{integration}_{hashlib.sha256(model.encode()).hexdigest()[:12]}"
-
-
-def _covered(integration: int, model: str) -> str:
-    return f"integration_id = {integration} AND model = {Literal(model).as_string()}"
 
 
 def _indexes() -> dict[str, bool]:

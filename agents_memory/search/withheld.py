@@ -2,31 +2,19 @@
 
 from collections.abc import Iterable
 
-from django.db.models import BooleanField, F, Func, Q, QuerySet, Value
+from django.db.models import Q, QuerySet
 
-from agents_memory.common import sql
 from agents_memory.conversations.exchanges import with_replies
-from agents_memory.models import Agent, Fact, Passage, Thread, Turn, WithheldTurn
+from agents_memory.models import Fact, Passage, Thread, Turn, WithheldTurn
 from agents_memory.search.words import lexeme, telling_words
 
 MOST_WORDS = 12
 SHORTEST_HEAD = 5
-_MARKED = """
-    SELECT turn_id FROM forgotten_turns WHERE thread_id = ANY(
-        ARRAY(SELECT id FROM agent_threads WHERE agent_id = %s AND user_id = %s) || %s::bigint
-    )
-"""
 
 
 def withheld_turns(threads: QuerySet[Thread]) -> set[int]:
     sources = WithheldTurn.objects.filter(thread__in=threads)
     return set(with_replies(sources.values_list("turn", flat=True)))
-
-
-def withheld_from(agent: Agent, user: str | None, thread: Thread | None) -> set[int]:
-    """Of this person's threads, and of this one."""
-    marked = sql.rows(_MARKED, [agent.pk, user, thread and thread.pk])
-    return set(with_replies(turn for (turn,) in marked))
 
 
 def echoes(facts: Iterable[Fact]) -> QuerySet[Turn]:
@@ -48,15 +36,5 @@ def echoes(facts: Iterable[Fact]) -> QuerySet[Turn]:
             (head or value, theirs & by_assistant),
         ]:
             if stems := [lexeme(word.stem) for word in said[:MOST_WORDS]]:
-                found |= near & Q(_matches(" & ".join(stems)))
+                found |= near & Q(terms__matches=" & ".join(stems))
     return Turn.objects.visible().filter(pk__in=Passage.objects.filter(found).values("turn"))
-
-
-def _matches(pattern: str) -> Func:
-    return Func(
-        F("terms"),
-        Value(pattern),
-        template="(%(expressions)s::tsquery)",
-        arg_joiner=" @@ ",
-        output_field=BooleanField(),
-    )

@@ -23,7 +23,7 @@ LEAST_WORTH = 0.3
 
 
 @dataclass
-class Source:
+class DigestSource:
     """A turn or a fact behind a digest, with its line there unless an LLM wrote the text."""
 
     line: str = ""
@@ -37,8 +37,8 @@ class Source:
     worth: float = 0
 
 
-def sources_of(digest: Digest) -> list[Source]:
-    return [Source(**each) for each in digest.sources]
+def sources_of(digest: Digest) -> list[DigestSource]:
+    return [DigestSource(**each) for each in digest.sources]
 
 
 def day_span(agent: Agent, day: date) -> tuple[datetime, datetime]:
@@ -56,7 +56,7 @@ def digest_facts(digest: Digest, bucket: Bucket) -> None:
         that_day |= Q(agent=agent, valid_from__range=day_span(agent, digest.day))
     latest = facts.filter(that_day).order_by("-valid_from", "-text")[:MOST_FACTS]
     sources = [
-        Source(line=f"{fact.user or 'Noted'}: {_one_line(fact.text)}", fact=str(fact.pk))
+        DigestSource(line=f"{fact.user or 'Noted'}: {_one_line(fact.text)}", fact=str(fact.pk))
         for fact in reversed(latest)
     ]
     _write(digest, sources)
@@ -95,19 +95,19 @@ def digest_turns(digest: Digest, bucket: Bucket, llm: Summariser | None) -> bool
     return count < len(found)
 
 
-def _source(turn: Turn, line: str = "", sentence: int = 0, worth: float = 0) -> Source:
-    return Source(
+def _source(turn: Turn, line: str = "", sentence: int = 0, worth: float = 0) -> DigestSource:
+    return DigestSource(
         line, turn.thread_id, turn.pk, turn.seq, None, turn.at.timestamp(), sentence, worth
     )
 
 
-def _best(sources: list[Source]) -> list[Source]:
+def _best(sources: list[DigestSource]) -> list[DigestSource]:
     """A line's worth is its own, so the result is the same in whatever steps the day is read."""
 
-    def when(source: Source) -> tuple[float, int, int, str]:
+    def when(source: DigestSource) -> tuple[float, int, int, str]:
         return source.at, source.seq or 0, source.sentence, source.line
 
-    once: dict[object, Source] = {}
+    once: dict[object, DigestSource] = {}
     for source in sorted(sources, key=when):
         if source.line and source.worth >= LEAST_WORTH:
             once.setdefault((source.thread, source.line), source)
@@ -120,7 +120,7 @@ def _best(sources: list[Source]) -> list[Source]:
     return sorted((source for _, source in ranked[:MOST_LINES]), key=when)
 
 
-def _write(digest: Digest, sources: list[Source]) -> None:
+def _write(digest: Digest, sources: list[DigestSource]) -> None:
     digest.sources = list(map(asdict, sources))
     digest.text = "\n".join(dict.fromkeys(source.line for source in sources))
 

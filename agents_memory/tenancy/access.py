@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
-from django.db.models import BooleanField, Exists, Func, Model, OuterRef, Q, QuerySet
+from django.db.models import Exists, Model, OuterRef, Q, QuerySet
 
-from agents_memory.common import limits, sql
+from agents_memory.common import limits
 from agents_memory.common.problems import Forbidden, NotFound
 from agents_memory.models import (
     Agent,
@@ -24,6 +24,8 @@ from agents_memory.models import (
     Thread,
 )
 from agents_memory.models.facts import BucketQuerySet, FactQuerySet
+from agents_memory.models.search import PassageQuerySet
+from agents_memory.tenancy import sql
 from agents_memory.tenancy.hashes import keyed_hash
 
 M = TypeVar("M", bound=Model)
@@ -73,11 +75,10 @@ class Access:
     def whole_person(self, named: Any, agent: str | None) -> str:
         """A person, all of whose data with this agent, or with all, lies within reach."""
         user = self.user(named)
-        if (
-            user is None
-            or self.project_pin
-            or (self.agent_name(agent) if agent else None) != (self.agent_pin or agent)
-        ):
+        if agent:
+            self.agent_name(agent)  # refuses one outside the pin
+        misses_agents = bool(self.agent_pin) and not agent
+        if user is None or self.project_pin or misses_agents:
             raise NotFound("No such person.")
         return user
 
@@ -112,8 +113,8 @@ class Access:
 
     def find_thread(self, agent: str, key: Any) -> Thread | None:
         key, owner = limits.clean_thread_key(key), self.agent(agent)
-        where = "agent_id = %s AND key = %s AND erasure_id IS NULL"
-        if not (owner and (found := sql.first(Thread, where, [owner.pk, key]))):
+        found = sql.find_thread(owner, key) if owner else None
+        if owner is None or found is None:
             return None
         found.agent = owner
         return found if self.reaches(found) else None
@@ -123,8 +124,8 @@ class Access:
 
     def agent(self, name: str) -> Agent | None:
         if name not in self.known_agents:
-            lookup = [self.integration.pk, self.agent_name(name)]
-            if found := sql.first(Agent, "integration_id = %s AND name = %s", lookup):
+            named = Agent.objects.filter(integration=self.integration, name=self.agent_name(name))
+            if found := named.first():
                 self.known_agents[name] = found
         return self.known_agents.get(name)
 
@@ -136,8 +137,7 @@ class Access:
         own = Q(agent=found, **self._pins())
         if not self.reaches_projects:
             own &= Q(bucket__project=None)
-        shared = self._shared_buckets(found)
-        return Fact.objects.filter(own | Q(bucket__in=shared) if shared is not None else own)
+        return Fact.objects.filter(own | self._in_shared_buckets(found))
 
     def own_facts(self, agent: str) -> FactQuerySet:
         """Those that it may remove. A pinned key also reads shared facts that are not."""
@@ -181,10 +181,9 @@ class Access:
             own = Q(pk__in=[])
         elif self.user_pin:
             own &= Q(bucket__user=self.user_pin)
-        shared = self._shared_buckets(found)
-        return Digest.objects.filter(own | Q(bucket__in=shared) if shared is not None else own)
+        return Digest.objects.filter(own | self._in_shared_buckets(found))
 
-    def passages(self, agent: str) -> QuerySet[Passage]:
+    def passages(self, agent: str) -> PassageQuerySet:
         found = self.agent(agent)
         if found is None:
             return Passage.objects.none()
@@ -195,10 +194,14 @@ class Access:
         made = Q(fact__in=self.facts(agent)) | Q(digest__in=self.digests(agent))
         return _visible_passages().filter(said | made)
 
-    def every_agents_passages(self) -> QuerySet[Passage]:
+    def every_agents_passages(self) -> PassageQuerySet:
         if self._pins() or self.agent_pin:
             return Passage.objects.none()
         return _visible_passages().filter(agent__in=self.agents())
+
+    def _in_shared_buckets(self, agent: Agent) -> Q:
+        shared = self._shared_buckets(agent)
+        return Q() if shared is None else Q(bucket__in=shared)
 
     def _shared_buckets(self, agent: Agent) -> QuerySet[Bucket] | None:
         """The buckets of the agent's present scope, if they may hold what others wrote."""
@@ -242,10 +245,9 @@ class Access:
 
 
 @cache
-def _visible_passages() -> QuerySet[Passage]:
-    hidden = "SELECT id FROM agent_threads WHERE erasure_id IS NOT NULL"
-    template = f"coalesce(%(expressions)s NOT IN ({hidden}), true)"
-    return Passage.objects.filter(Func("thread", template=template, output_field=BooleanField()))
+def _visible_passages() -> PassageQuerySet:
+    """Built once, since every search and recall starts from it."""
+    return Passage.objects.visible()
 
 
 def _within_pin(named: str | None, pin: str | None, noun: str) -> str | None:

@@ -5,21 +5,14 @@ from typing import Any
 
 from django.db.models import Case, Q, When
 
-from agents_memory.common import sql
 from agents_memory.common.problems import Invalid
 from agents_memory.models import Agent, Bucket, Fact, Thread
+from agents_memory.tenancy import sql
 from agents_memory.tenancy.access import Access, one
 from agents_memory.tenancy.hashes import user_hash
 from agents_memory.tenancy.tombstones import lock_person, refuse_if_just_erased
 
 Scope = Agent.Scope
-_CREATE = """
-    INSERT INTO agent_buckets
-        (integration_id, scope, agent_id, user_id, user_hash, project, thread_id)
-    VALUES (%(integration_id)s, %(scope)s, %(agent_id)s, %(user_id)s, %(user_hash)s, %(project)s,
-        %(thread_id)s)
-    ON CONFLICT DO NOTHING
-"""
 
 
 def identity(
@@ -85,25 +78,21 @@ def bucket_for(
     """`scope` stands in for the agent's, for what was written under another."""
     columns = identity(access, agent, user=user, project=project, thread=thread, scope=scope)
     # A locked thread keeps its person's private bucket from being removed, but not this one.
-    return _stored(access, columns, is_locked=columns["scope"] == Scope.PERSON_ALL_AGENTS)
+    return _stored(access, columns, lock=columns["scope"] == Scope.PERSON_ALL_AGENTS)
 
 
-def _stored(access: Access, columns: dict[str, Any], *, is_locked: bool) -> Bucket:
+def _stored(access: Access, columns: dict[str, Any], *, lock: bool) -> Bucket:
     """Creates it if it is new."""
-    owners = {f"{name}_id": getattr(columns.get(name), "pk", None) for name in ("agent", "thread")}
-    named = {name: columns.get(name) for name in ("integration_id", "scope", "project")}
-    values = {**owners, **named, "user_id": columns.get("user")}
-    where = " AND ".join(
-        f"{name} IS NULL" if value is None else f"{name} = %({name})s"
-        for name, value in values.items()
-    )
-    while not (found := sql.first(Bucket, where + " FOR NO KEY UPDATE" * is_locked, values)):
-        hashed = columns.get("user") and user_hash(access.integration, columns["user"])
-        sql.rows(_CREATE, values | {"user_hash": hashed})
+    unsaved = Bucket(**columns)
+    if unsaved.user:
+        unsaved.user_hash = user_hash(access.integration, unsaved.user)
+    # Another write may make it first, and it may be removed before we can read it.
+    while not (found := sql.find_stored_bucket(unsaved, lock=lock)):
+        sql.create_bucket_if_new(unsaved)
     return found
 
 
-def enrol(access: Access, agent: Agent, user: str) -> datetime | None:
+def add_person(access: Access, agent: Agent, user: str) -> datetime | None:
     """Gives the person a private bucket, whatever the scope, and locks it.
 
     Refuses one who was just erased. Returns when they were erased, if that is longer ago.
@@ -111,7 +100,7 @@ def enrol(access: Access, agent: Agent, user: str) -> datetime | None:
     lock_person(access.integration, user)
     erased_at = refuse_if_just_erased(access.integration, agent=agent.name, user=user)
     private = identity(access, agent, user=user, project=None, scope=Scope.PERSON)
-    _stored(access, private, is_locked=True)
+    _stored(access, private, lock=True)
     return erased_at
 
 

@@ -9,24 +9,20 @@ from django.contrib.auth.models import User
 from django.contrib.auth.password_validation import validate_password
 from django.core import signing
 from django.core.exceptions import ValidationError
-from django.db import connection, transaction
+from django.db import transaction
 from django.utils import timezone
 
-from agents_memory.common import limits, sql
+from agents_memory.common import limits
 from agents_memory.common.problems import Conflict, Invalid, NotFound, Unauthenticated
-from agents_memory.models import Agent, ApiKey, Grant, Integration
+from agents_memory.models import ApiKey, Grant, Integration
+from agents_memory.tenancy import sql
 from agents_memory.tenancy.access import COMMAND_LINE, Access, key_access
 from agents_memory.tenancy.audit import Action, record
 
 PREFIX_LENGTH = 13
 SETUP_LINK_SECONDS = 24 * 3600
 _SETUP_SALT = "first admin"
-_FIND_KEY = f"""
-    SELECT {sql.columns(ApiKey, "key")}, {sql.columns(Integration)}, {sql.columns(Agent)}
-    FROM {ApiKey._meta.db_table} key JOIN integrations ON integrations.id = key.integration_id
-    LEFT JOIN agents ON agents.integration_id = key.integration_id AND agents.name = %s
-    WHERE digest = %s
-"""
+_FIRST_ADMIN_LOCK = 0x61646D696E
 
 
 def ensure_integration(name: str) -> Integration:
@@ -63,16 +59,15 @@ def create_key(
 
 def access_by_key(key: str, *, agent: str = "") -> Access:
     """Reads the agent that the request names as well, which saves a query."""
-    for row in sql.rows(_FIND_KEY, [limits.storable(agent), _digest(key)]):
-        found, integration, named = sql.instances(row, ApiKey, Integration, Agent)
-        found.integration = integration
-        if found.revoked_at:
-            raise Unauthenticated("This key has been revoked.")
-        access = key_access(found)
-        if named.pk and found.agent in (None, agent):
-            access.known_agents[agent] = named
-        return access
-    raise Unauthenticated("This key is not known.")
+    found, named = sql.find_key(_digest(key), agent=limits.storable(agent))
+    if found is None:
+        raise Unauthenticated("This key is not known.")
+    if found.revoked_at:
+        raise Unauthenticated("This key has been revoked.")
+    access = key_access(found)
+    if named and found.agent in (None, agent):
+        access.known_agents[agent] = named
+    return access
 
 
 @transaction.atomic
@@ -138,7 +133,6 @@ def check_setup_token(token: str) -> None:
 
 @transaction.atomic
 def create_first_admin(*, token: str, name: str, password: str) -> User:
-    with connection.cursor() as cursor:
-        cursor.execute("LOCK TABLE grants IN EXCLUSIVE MODE")  # two tabs, one admin
+    sql.advisory_lock(_FIRST_ADMIN_LOCK, is_exclusive=True)  # two tabs, one admin
     check_setup_token(token)
     return create_operator(name=name, password=password, role=Grant.Role.ADMIN)

@@ -14,7 +14,7 @@ PRODUCT_SCALE = 6
 
 
 @dataclass
-class Meaning:
+class ComparedStatement:
     text: str
     traits: Traits
     # Half-precision vectors: of the clause, its sentence, and the clause without its values.
@@ -41,12 +41,12 @@ class Meaning:
     def vectors(self) -> Features:
         return np.frombuffer(self.vector or b"", np.float16).astype(np.float32).reshape(3, -1)
 
-    def closeness(self, other: "Meaning") -> float:
+    def closeness(self, other: "ComparedStatement") -> float:
         if not (self.vector and other.vector):
             return 0
         return float((self.vectors * other.vectors).sum(axis=1).max())
 
-    def has_same_people(self, other: "Meaning") -> bool:
+    def has_same_people(self, other: "ComparedStatement") -> bool:
         """ "My daughter Noor" is also "my daughter", and "Noor"."""
         ours, theirs = set(self.traits.others), set(other.traits.others)
         return ours == theirs or (bool(ours and theirs) and (ours <= theirs or theirs <= ours))
@@ -61,7 +61,7 @@ def _share(part: set[str] | list[str], whole: set[str]) -> float:
     return len(_roots(part) & _roots(whole)) / len(_roots(part)) if part else 0
 
 
-def _differ_in_kind(new: Meaning, old: Meaning) -> bool:
+def _differ_in_kind(new: ComparedStatement, old: ComparedStatement) -> bool:
     """A marketing budget and a hiring budget are two budgets."""
     return any(
         head == other_head and modifier not in old.topic and other_modifier not in new.topic
@@ -70,7 +70,7 @@ def _differ_in_kind(new: Meaning, old: Meaning) -> bool:
     )
 
 
-def replacement_features(new: Meaning, old: Meaning) -> Features:
+def replacement_features(new: ComparedStatement, old: ComparedStatement) -> Features:
     a, b = new.traits, old.traits
     around = new.words | set(a.context)
     kinds = a.measures.keys() & b.measures.keys()

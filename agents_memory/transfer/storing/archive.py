@@ -30,10 +30,10 @@ from agents_memory.models import (
 )
 from agents_memory.search.indexing import index_thread
 from agents_memory.search.passages import index_digest, index_summary
-from agents_memory.summaries.digests import Source
+from agents_memory.summaries.digests import DigestSource
 from agents_memory.summaries.notes import write_note
 from agents_memory.tenancy.agents import ensure_agent
-from agents_memory.tenancy.buckets import bucket_for, enrol, lock_buckets
+from agents_memory.tenancy.buckets import add_person, bucket_for, lock_buckets
 from agents_memory.tenancy.tombstones import was_forgotten
 from agents_memory.transfer import archive_format as layout
 from agents_memory.transfer.reading.formats.archive import ArchiveRecord
@@ -158,7 +158,7 @@ def _lock_bucket_of(
             raise Invalid("is not among the conversations.", field="thread")
         thread = lock_thread(run.access, agent=name, key=line.thread, user=user)
     elif user:
-        enrol(run.access, agent, user)
+        add_person(run.access, agent, user)
     project = run.access.project(line.project)
     bucket = bucket_for(
         run.access, agent, user=user, project=project, thread=thread, scope=line.scope
@@ -252,9 +252,11 @@ def _store_digest(run: ImportRun, name: str, line: layout.DigestLine) -> Counts:
     return {"digests": 1}
 
 
-def _source(threads: dict[str, Thread], part: layout.SourcePart) -> Source:
+def _source(threads: dict[str, Thread], part: layout.SourcePart) -> DigestSource:
     turns = Turn.objects.filter(thread=threads.get(part.thread), seq=part.seq)
     if (turn := turns.only("thread", "at").first()) is None:
         raise Invalid("one is not among the turns.", field="sources")
     at = turn.at.timestamp()
-    return Source(part.line, turn.thread_id, turn.pk, part.seq, None, at, part.sentence, part.worth)
+    return DigestSource(
+        part.line, turn.thread_id, turn.pk, part.seq, None, at, part.sentence, part.worth
+    )

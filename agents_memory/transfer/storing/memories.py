@@ -9,7 +9,7 @@ from agents_memory.facts.remember import store_statement
 from agents_memory.models import Agent, Bucket
 from agents_memory.summaries.notes import write_note
 from agents_memory.tenancy.agents import ensure_agent
-from agents_memory.tenancy.buckets import bucket_for, enrol
+from agents_memory.tenancy.buckets import add_person, bucket_for
 from agents_memory.tenancy.tombstones import was_forgotten
 from agents_memory.transfer.reading.records import CoreSection, DailyNote, WrittenFact
 from agents_memory.transfer.storing.run import Counts, ImportRun
@@ -81,7 +81,7 @@ def store_note(run: ImportRun, note: DailyNote) -> Counts:
 def _bucket(run: ImportRun, agent: Agent) -> Bucket:
     """A person's files are theirs alone, whatever the agent's scope."""
     if run.user:
-        enrol(run.access, agent, run.user)
+        add_person(run.access, agent, run.user)
     elif agent.scope not in (Agent.Scope.AGENT, Agent.Scope.INTEGRATION):
         raise Invalid(_NO_PERSON)
     scope = Agent.Scope.PERSON if run.user else None

@@ -1,0 +1,149 @@
+"""The queries of an append, and the search for replies that recall makes. See common.sql."""
+
+import json
+from collections.abc import Iterable
+from datetime import datetime
+from typing import NamedTuple
+
+from agents_memory.common.json_object import Json
+from agents_memory.common.sql import array, columns, load, load_first, rows
+from agents_memory.models import Agent, Thread
+
+_THREAD_AND_BUCKET = f"""
+    SELECT {columns(Thread, "thread")}, CASE
+        WHEN user_id IS NULL THEN (SELECT id FROM agent_buckets WHERE thread_id = thread.id)
+        ELSE (
+            SELECT id FROM agent_buckets
+            WHERE agent_id = thread.agent_id AND scope = 'person' AND user_id = thread.user_id
+        )
+    END FROM agent_threads thread WHERE agent_id = %s AND key = %s AND erased_at IS NULL
+"""
+
+
+def thread_and_private_bucket(agent: Agent, key: str) -> tuple[Thread | None, int | None]:
+    """Not a thread whose key or person was ever erased."""
+    found = rows(_THREAD_AND_BUCKET, [agent.pk, key])
+    if not found:
+        return None, None
+    return load(Thread, found[0]), found[0][-1]
+
+
+_LOCKED_THREAD = f"""
+    SELECT {columns(Thread, "thread")} FROM agent_threads thread
+    WHERE agent_id = %s AND key = %s FOR NO KEY UPDATE
+"""
+
+
+def find_and_lock_thread(agent: Agent, key: str) -> Thread | None:
+    return load_first(Thread, rows(_LOCKED_THREAD, [agent.pk, key]))
+
+
+_NEW_THREAD = f"""
+    INSERT INTO agent_threads AS thread (integration_id, agent_id, key, key_hash, user_id, project,
+        opening, turn_count, checkpoint_count, missed_reply, created_at, last_activity_at)
+    VALUES (%s, %s, %s, %s, %s, %s, '', 0, 0, false, now(), now())
+    ON CONFLICT (agent_id, key) DO NOTHING RETURNING {columns(Thread, "thread")}
+"""
+
+
+def create_thread(
+    agent: Agent, key: str, *, key_hash: str, user: str | None, project: str | None
+) -> Thread | None:
+    """None: the key is taken."""
+    values = [agent.integration_id, agent.pk, key, key_hash, user, project]
+    return load_first(Thread, rows(_NEW_THREAD, values))
+
+
+class KnownTurn(NamedTuple):
+    seq: int
+    role: str
+    text: str
+
+
+_KNOWN_TURNS = """
+    SELECT client_id, seq, role, text FROM json_array_elements_text(%s::json) AS given (id),
+    LATERAL (SELECT * FROM agent_turns WHERE thread_id = %s AND client_id = given.id LIMIT 1) turn
+"""
+
+
+def turns_by_client_id(thread: Thread, client_ids: list[str]) -> dict[str, KnownTurn]:
+    found = rows(_KNOWN_TURNS, [json.dumps(client_ids), thread.pk])
+    return {client_id: KnownTurn(*turn) for client_id, *turn in found}
+
+
+_APPEND = """
+    WITH given AS (
+        SELECT * FROM json_to_recordset(%(turns)s::json) AS given (seq int, id text, role text,
+            text text, fingerprint bigint, speaker text, metadata jsonb, unanswered bool,
+            at timestamptz)
+    ), thread AS (
+        UPDATE agent_threads
+        SET title = %(title)s, opening = %(opening)s, turn_count = %(turn_count)s,
+            missed_reply = %(missed_reply)s, waiting_since = %(waiting_since)s,
+            created_at = %(created_at)s, last_activity_at = %(last_activity_at)s
+        WHERE id = %(thread)s AND erasure_id IS NULL AND turn_count = %(count_before)s
+            AND (checkpoint_count, user_id, title)
+                IS NOT DISTINCT FROM (%(checkpoints)s, %(user)s, %(title_before)s)
+            AND NOT EXISTS (SELECT FROM given WHERE id IS NOT NULL AND (
+                SELECT true FROM agent_turns WHERE thread_id = %(thread)s AND client_id = given.id
+            ))
+        RETURNING id, integration_id, agent_id, user_id, turn_count
+    ), turns AS (
+        INSERT INTO agent_turns (integration_id, agent_id, thread_id, bucket_id, stored_at, at,
+            seq, client_id, role, text, fingerprint, speaker, metadata, marked_unanswered)
+        SELECT integration_id, agent_id, thread.id, %(bucket)s, %(now)s, coalesce(at, %(now)s),
+            seq, given.id, role, text, fingerprint, speaker, coalesce(metadata, '{}'),
+            coalesce(unanswered, false)
+        FROM thread, given
+    )
+    INSERT INTO filings (integration_id, agent_id, thread_id, user_id, first_seq, last_seq,
+        to_distil, long_term, at, queued_at, attempts)
+    SELECT integration_id, agent_id, id, user_id, %(count_before)s + 1, turn_count,
+        %(to_distil)s, %(long_term)s, %(now)s, %(now)s, 0
+    FROM thread RETURNING true
+"""
+
+
+def append(
+    thread: Thread, turns: list[Json], *, bucket_id: int, title_before: str | None, now: datetime
+) -> bool:
+    """Saves the thread, which counts these turns already, with the turns and their IndexJob.
+
+    Stores nothing, and returns False, if the thread has changed since it was read, or has one of
+    the turns' ids.
+    """
+    long_term = thread.agent.long_term
+    persons_turns = [turn for turn in turns if turn["role"] == "user"]
+    values = {
+        "thread": thread.pk,
+        "count_before": thread.turn_count - len(turns),
+        "title_before": title_before,
+        "checkpoints": thread.checkpoint_count,
+        "user": thread.user,
+        "title": thread.title,
+        "opening": thread.opening,
+        "turn_count": thread.turn_count,
+        "missed_reply": thread.missed_reply,
+        "waiting_since": thread.waiting_since,
+        "created_at": thread.created_at,
+        "last_activity_at": thread.last_activity_at,
+        "turns": json.dumps(turns, ensure_ascii=False),
+        "bucket": bucket_id,
+        "now": now,
+        "long_term": long_term,
+        "to_distil": len(persons_turns) if long_term else 0,
+    }
+    return bool(rows(_APPEND, values))
+
+
+_FOLLOWING = """
+    SELECT said.id, later.id, later.role FROM agent_turns said, LATERAL (
+        SELECT * FROM agent_turns WHERE thread_id = said.thread_id AND seq > said.seq
+        ORDER BY seq LIMIT 20
+    ) later WHERE said.id = ANY(%s::bigint[]) AND said.role = 'user' ORDER BY said.id, later.seq
+"""
+
+
+def following_turns(turn_ids: Iterable[int]) -> list[tuple[int, int, str]]:
+    """For each of the person's turns among these: its id, and each next turn's id and role."""
+    return rows(_FOLLOWING, [array(turn_ids)])

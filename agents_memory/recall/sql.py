@@ -1,0 +1,118 @@
+"""The small queries that every recall makes. See common.sql."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+from uuid import UUID
+
+from agents_memory.common.sql import array, columns, load, rows
+from agents_memory.models import Agent, Bucket, CoreVersion, Thread
+from agents_memory.search.sql import CURRENT_FACTS
+
+_PRIVATE_BUCKETS = f"""
+    SELECT {columns(Bucket, "bucket")} FROM agent_buckets bucket
+    WHERE agent_id = %s AND scope = 'person' AND user_id = %s OR thread_id = %s
+"""
+
+
+def private_buckets(agent: Agent, user: str | None, thread: Thread | None) -> list[Bucket]:
+    found = rows(_PRIVATE_BUCKETS, [agent.pk, user, thread and thread.pk])
+    return [load(Bucket, row) for row in found]
+
+
+_TWO_THREADS = f"""
+    SELECT {columns(Thread, "thread")} FROM agent_threads thread
+    WHERE agent_id = %(agent)s AND user_id = %(user)s
+        AND (%(project)s::text IS NULL OR project = %(project)s)
+    LIMIT 2
+"""
+
+
+def up_to_two_threads(agent: Agent, user: str, *, project: str | None) -> list[Thread]:
+    found = rows(_TWO_THREADS, {"agent": agent.pk, "user": user, "project": project})
+    return [load(Thread, row) for row in found]
+
+
+_MARKED_TURNS = """
+    SELECT turn_id FROM forgotten_turns WHERE thread_id = ANY(
+        ARRAY(SELECT id FROM agent_threads WHERE agent_id = %s AND user_id = %s) || %s::bigint
+    )
+"""
+
+
+def turns_marked_withheld(agent: Agent, user: str | None, thread: Thread | None) -> list[int]:
+    """Of this person's threads, and of this one."""
+    return [turn for (turn,) in rows(_MARKED_TURNS, [agent.pk, user, thread and thread.pk])]
+
+
+class StoredCore(NamedTuple):
+    latest: CoreVersion | None
+    has_pins: bool
+
+
+# Bucket 0 stands for the agent's own block.
+_LATEST_CORE = f"""
+    SELECT {columns(CoreVersion, "core")},
+        (SELECT true FROM agent_statements WHERE bucket_id = owner.id AND is_pinned LIMIT 1)
+    FROM unnest(%(buckets)s::bigint[]) WITH ORDINALITY AS owner (id, place) LEFT JOIN LATERAL (
+        (SELECT * FROM agent_core_memory WHERE bucket_id = owner.id ORDER BY version DESC LIMIT 1)
+        UNION ALL
+        (SELECT * FROM agent_core_memory WHERE agent_id = %(agent)s AND owner.id = 0
+            ORDER BY version DESC LIMIT 1)
+    ) core ON true ORDER BY place
+"""
+
+
+def latest_core(agent: Agent, buckets: Sequence[Bucket]) -> list[StoredCore]:
+    """The agent's own, and then each bucket's."""
+    owners = [0, *(bucket.pk for bucket in buckets)]
+    return [
+        StoredCore(load(CoreVersion, row) if row[0] else None, has_pins=bool(row[-1]))
+        for row in rows(_LATEST_CORE, {"agent": agent.pk, "buckets": array(owners)})
+    ]
+
+
+_STATED = """
+    SELECT turn_id, (SELECT text FROM agent_user_memories WHERE id = fact_id)
+    FROM agent_statements WHERE fact_id = ANY(%s::uuid[]) AND turn_id = ANY(%s::bigint[])
+"""
+
+
+def facts_stated_in(turns: Iterable[int | None], facts: Iterable[UUID]) -> list[tuple[int, str]]:
+    """Pairs of a turn's id and the text of one of these facts."""
+    return rows(_STATED, [array(facts), array(turns)])
+
+
+_OUTDATED_TURNS = f"""
+    SELECT turn_id FROM agent_statements said
+    WHERE thread_id = ANY(%s::bigint[]) AND turn_id IS NOT NULL
+        AND fact_id IS NOT NULL AND effect <> 'ends'
+        AND (SELECT true FROM ({CURRENT_FACTS}) fact WHERE fact.id = said.fact_id) IS NULL
+"""
+
+
+def turns_with_outdated_facts(threads: Iterable[int | None]) -> list[int]:
+    return [turn for (turn,) in rows(_OUTDATED_TURNS, [array(threads)])]
+
+
+class PrecedingReply(NamedTuple):
+    turn_id: int
+    # Where the turn after it is.
+    thread_id: int
+    next_seq: int
+    ending: str
+
+
+_PRECEDING_REPLIES = """
+    SELECT reply.id, answer.thread, answer.seq, right(reply.text, %s)
+    FROM unnest(%s::bigint[], %s::int[]) AS answer (thread, seq), LATERAL (
+        SELECT * FROM agent_turns WHERE thread_id = answer.thread AND seq = answer.seq - 1 LIMIT 1
+    ) reply WHERE reply.role = 'assistant'
+"""
+
+
+def preceding_replies(
+    threads: Iterable[int | None], seqs: Iterable[int | None], *, characters: int
+) -> list[PrecedingReply]:
+    """The assistant's turn just before each of these, with only its last characters."""
+    found = rows(_PRECEDING_REPLIES, [characters, array(threads), array(seqs)])
+    return [PrecedingReply(*row) for row in found]

@@ -1,0 +1,96 @@
+"""The queries that every request, or every first write to a thread, makes. See common.sql."""
+
+from collections.abc import Iterable
+
+from agents_memory.common.sql import array, columns, load, load_first, rows
+from agents_memory.models import Agent, ApiKey, Bucket, Erasure, Integration, Thread
+
+_KEY = f"""
+    SELECT {columns(ApiKey, "key")}, {columns(Integration, "owner")}, {columns(Agent, "agent")}
+    FROM api_keys key
+    JOIN integrations owner ON owner.id = key.integration_id
+    LEFT JOIN agents agent ON agent.integration_id = key.integration_id AND agent.name = %s
+    WHERE key.digest = %s
+"""
+_INTEGRATION_STARTS = len(ApiKey._meta.concrete_fields)
+_AGENT_STARTS = _INTEGRATION_STARTS + len(Integration._meta.concrete_fields)
+
+
+def find_key(digest: str, *, agent: str) -> tuple[ApiKey | None, Agent | None]:
+    """With its integration, and the agent of this name there."""
+    found = rows(_KEY, [agent, digest])
+    if not found:
+        return None, None
+    key = load(ApiKey, found[0])
+    key.integration = load(Integration, found[0][_INTEGRATION_STARTS:])
+    named = load(Agent, found[0][_AGENT_STARTS:])
+    return key, named if named.pk else None
+
+
+_THREAD = f"""
+    SELECT {columns(Thread, "thread")} FROM agent_threads thread
+    WHERE agent_id = %s AND key = %s
+"""
+
+
+def find_thread(agent: Agent, key: str) -> Thread | None:
+    """A thread that an erasure has hidden has lost its key, and so is not found."""
+    return load_first(Thread, rows(_THREAD, [agent.pk, key]))
+
+
+_BUCKET = f"""
+    SELECT {columns(Bucket, "bucket")} FROM agent_buckets bucket
+    WHERE integration_id = %(integration)s AND scope = %(scope)s
+        AND (agent_id = %(agent)s OR agent_id IS NULL AND %(agent)s::bigint IS NULL)
+        AND (user_id = %(user)s OR user_id IS NULL AND %(user)s::text IS NULL)
+        AND (project = %(project)s OR project IS NULL AND %(project)s::text IS NULL)
+        AND (thread_id = %(thread)s OR thread_id IS NULL AND %(thread)s::bigint IS NULL)
+"""
+_LOCKED_BUCKET = f"{_BUCKET} FOR NO KEY UPDATE"
+_NEW_BUCKET = """
+    INSERT INTO agent_buckets
+        (integration_id, scope, agent_id, user_id, user_hash, project, thread_id)
+    VALUES (%(integration)s, %(scope)s, %(agent)s, %(user)s, %(user_hash)s, %(project)s, %(thread)s)
+    ON CONFLICT DO NOTHING
+"""
+
+
+def find_stored_bucket(unsaved: Bucket, *, lock: bool) -> Bucket | None:
+    # Planned each time, since which index serves depends on which columns are null.
+    found = rows(_LOCKED_BUCKET if lock else _BUCKET, _bucket_values(unsaved), is_prepared=False)
+    return load_first(Bucket, found)
+
+
+def create_bucket_if_new(unsaved: Bucket) -> None:
+    rows(_NEW_BUCKET, _bucket_values(unsaved))
+
+
+def _bucket_values(bucket: Bucket) -> dict[str, object]:
+    return {
+        "integration": bucket.integration_id,
+        "scope": str(bucket.scope),
+        "agent": bucket.agent_id,
+        "user": bucket.user,
+        "user_hash": bucket.user_hash,
+        "project": bucket.project,
+        "thread": bucket.thread_id,
+    }
+
+
+_LAST_ERASURE = f"""
+    SELECT {columns(Erasure, "erasure")} FROM erasures erasure
+    WHERE id IN (SELECT erasure_id FROM tombstones WHERE subject = ANY(%s::text[]))
+    ORDER BY at DESC LIMIT 1
+"""
+
+
+def last_erasure_of(subjects: Iterable[str]) -> Erasure | None:
+    return load_first(Erasure, rows(_LAST_ERASURE, [array(subjects)]))
+
+
+def advisory_lock(key: int, *, is_exclusive: bool) -> None:
+    """Until the transaction ends."""
+    if is_exclusive:
+        rows("SELECT pg_advisory_xact_lock(%s::bigint)", [key])
+    else:
+        rows("SELECT pg_advisory_xact_lock_shared(%s::bigint)", [key])
