@@ -3,7 +3,6 @@
 import os
 
 import django
-import kombu
 from celery import Celery
 from celery.signals import setup_logging
 
@@ -21,7 +20,7 @@ from agents_memory.tasks import RunQueues  # noqa: E402
 
 app = Celery("memory_console", broker=settings.REDIS_URL, include=["agents_memory.tasks"])
 app.conf.update(
-    task_queues=[kombu.Queue(name, kombu.Exchange(name), routing_key=name) for name in QUEUES],
+    task_queues={name: {"exchange": name, "routing_key": name} for name in QUEUES},
     task_ignore_result=True,
     worker_enable_remote_control=False,
     worker_prefetch_multiplier=1,

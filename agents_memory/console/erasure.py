@@ -11,25 +11,16 @@ from agents_memory.console.conversations import open_thread
 from agents_memory.console.pages import Visit, page
 from agents_memory.facts.history import later_versions
 from agents_memory.models import Agent, AuditEntry, Bucket, Erasure
-from agents_memory.privacy.erase import Doomed, erase_person, erase_thread
+from agents_memory.privacy.erase import erase_person, erase_thread
 from agents_memory.privacy.export import export_person
 from agents_memory.privacy.forget import Forgetting, forget_fact
+from agents_memory.privacy.held_data import HeldData
+from agents_memory.privacy.registry import RECEIPT_LABELS
 from agents_memory.tenancy.access import one
 from agents_memory.tenancy.audit import Action, record
 
 Reason = AuditEntry.Reason
 REASONS = {r.value: r.label for r in Reason if r not in (Reason.RETENTION, Reason.RESTORE)}
-RECEIPT_LINES = {
-    "threads": "Conversations",
-    "turns": "Turns",
-    "working_memory": "Working-memory checkpoints",
-    "summaries": "Summaries",
-    "facts": "Facts",
-    "digests": "Daily digests",
-    "core_versions": "Versions of core memory",
-    "vectors": "Search vectors",
-    "keys": "API keys",
-}
 
 
 def _reason(visit: Visit) -> str | None:
@@ -40,7 +31,7 @@ def _reason(visit: Visit) -> str | None:
 
 
 def _lines(counts: dict[str, int]) -> dict[str, int]:
-    return {label: counts[kind] for kind, label in RECEIPT_LINES.items() if kind in counts}
+    return {label: counts[kind] for kind, label in RECEIPT_LABELS.items() if kind in counts}
 
 
 def _dialog(visit: Visit, template: str, **context: object) -> HttpResponse:
@@ -55,19 +46,19 @@ def erase(visit: Visit, thread_id: int) -> HttpResponse:
     if visit.request.method == "POST":
         done = erase_thread(visit.access, agent=visit.agent, key=thread.key, reason=_reason(visit))
         return redirect(visit.url("receipt", done.pk))
-    doomed, stays = Doomed.with_thread(thread), {}
+    held, stays = HeldData.of_thread(thread), {}
     if thread.user is not None:
         stays["threads"] = visit.access.threads(visit.agent).filter(user=thread.user).count() - 1
         facts = visit.access.facts(visit.agent).filter(user=thread.user)
-        stays["facts"] = facts.exclude(pk__in=doomed.facts()).count()
+        stays["facts"] = facts.exclude(pk__in=held.facts()).count()
     return _dialog(
         visit,
         "erase.html",
         tab="conversations",
         thread=thread,
-        goes=doomed.counts,
+        goes=held.counts,
         stays=stays,
-        restored=doomed.restored_count(),
+        restored=held.restored_count(),
     )
 
 
@@ -112,7 +103,7 @@ def person(visit: Visit, bucket_id: int) -> HttpResponse:
             done = erase_person(visit.access, user=user, agent=agent, reason=_reason(visit))
             return redirect(visit.url("receipt", done.pk))
         is_mistyped = True
-    doomed = Doomed.with_person(visit.access, user, agent)
+    held = HeldData.of_person(visit.access, user, agent)
     knowing = Bucket.objects.filter(user_hash=bucket.user_hash, scope=Agent.Scope.PERSON)
     return _dialog(
         visit,
@@ -121,8 +112,8 @@ def person(visit: Visit, bucket_id: int) -> HttpResponse:
         bucket=bucket,
         only_here=bool(agent),
         agents=knowing.order_by("agent__name").values_list("agent__name", flat=True),
-        lines=_lines(doomed.counts),
-        restored=doomed.restored_count(),
+        lines=_lines(held.counts),
+        restored=held.restored_count(),
         is_mistyped=is_mistyped,
     )
 

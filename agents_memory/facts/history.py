@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Count, Prefetch
+from django.db.models import Count, Prefetch, QuerySet
 
 from agents_memory.models import Fact
 from agents_memory.models.facts import FactQuerySet
@@ -35,7 +35,7 @@ def later_versions(fact: Fact) -> list[UUID]:
     return found[1:]
 
 
-def with_sources(facts: FactQuerySet, access: Access) -> FactQuerySet:
+def with_sources(facts: QuerySet[Fact], access: Access) -> QuerySet[Fact]:
     sources = access.sources().select_related("thread__agent", "turn")
     light = sources.defer("vector", "traits", "turn__text", "turn__metadata")
     return facts.prefetch_related(Prefetch("sources", light))

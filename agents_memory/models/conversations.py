@@ -1,4 +1,4 @@
-from typing import Self
+from typing import Self, TypeVar
 
 from django.db import models
 from django.db.models import F, Q
@@ -70,7 +70,10 @@ class Thread(AgentOwned):
         return self.title or self.opening or self.key
 
 
-class TurnQuerySet(models.QuerySet["Turn"]):
+T = TypeVar("T", bound="Turn")
+
+
+class TurnQuerySet(models.QuerySet[T]):
     def visible(self) -> Self:
         """Those of visible threads."""
         return self.filter(thread__erasure=None)

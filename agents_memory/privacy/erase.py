@@ -5,12 +5,10 @@ deletes those in batches, so a large erasure holds no lock for long.
 """
 
 import uuid
-from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cached_property
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet, Sum, TextField, Value
+from django.db.models import Q, TextField, Value
 from django.db.models.functions import Cast, Concat
 from django.utils import timezone
 
@@ -20,174 +18,26 @@ from agents_memory.facts.replay import replay
 from agents_memory.jobs.enqueue import DigestDay
 from agents_memory.models import (
     Agent,
-    ApiKey,
     Bucket,
-    CoreVersion,
     Digest,
-    Embedding,
     Erasure,
     Fact,
-    IndexJob,
+    Job,
     Purge,
     Statement,
-    Summary,
-    SummaryJob,
     Thread,
     Turn,
-    WorkingMemory,
 )
+from agents_memory.privacy.declarations import Erased, Owner, Owners
+from agents_memory.privacy.held_data import HeldData
 from agents_memory.privacy.purge import REQUEST_SECONDS, purge_for_a_while
 from agents_memory.privacy.receipts import earlier_receipt, issue_receipt
+from agents_memory.privacy.registry import PERSONAL_DATA
 from agents_memory.summaries.invalidation import days_of_turns, discard_days
 from agents_memory.tenancy import hashes
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.buckets import lock_buckets
 from agents_memory.tenancy.tombstones import add_tombstones, lock_person
-
-
-@dataclass
-class Doomed:
-    """What an erasure removes. A dialog shows it, and `hide` carries it out."""
-
-    threads: QuerySet[Thread]
-    statements: QuerySet[Statement]
-    # Those that go whole, with their core memory and digests.
-    buckets: QuerySet[Bucket]
-    keys: QuerySet[ApiKey]
-
-    @classmethod
-    def with_thread(cls, thread: Thread) -> "Doomed":
-        threads, own = Thread.objects.filter(pk=thread.pk), Bucket.objects.filter(thread=thread)
-        return cls(threads, thread.statements.all(), own, ApiKey.objects.none())
-
-    @classmethod
-    def with_person(cls, access: Access, user: str, agent: str | None) -> "Doomed":
-        agents = Agent.objects.filter(integration=access.integration)
-        chosen = list(agents.filter(name=agent) if agent else agents)
-        threads = Thread.objects.filter(agent__in=chosen, user=user)
-        theirs = Bucket.objects.filter(user_hash=hashes.user_hash(access.integration, user))
-        keys = ApiKey.objects.filter(integration=access.integration, user=user)
-        others = agents.exclude(pk__in=[each.pk for each in chosen]).filter(buckets__in=theirs)
-        if others.exists():
-            keys, theirs = keys.filter(agent=agent), _not_used_by(others, theirs, chosen)
-        own = Bucket.objects.filter(thread__in=threads).values("pk")
-        return cls(
-            threads,
-            _statements_of(access, user, chosen, threads),
-            Bucket.objects.filter(pk__in=theirs.values("pk").union(own)),
-            keys,
-        )
-
-    def facts(self) -> QuerySet[Fact]:
-        """Those that nothing else supports."""
-        stating = Statement.objects.exclude(effect=Statement.Effect.ENDS)
-        elsewhere = stating.filter(fact=OuterRef("pk")).exclude(pk__in=self.statements.values("pk"))
-        here = self.statements.exclude(effect=Statement.Effect.ENDS).values("fact")
-        return Fact.objects.filter(~Exists(elsewhere), pk__in=here)
-
-    def restored_count(self) -> int:
-        """How many facts that these superseded or retracted will be current again."""
-        doomed = self.facts()
-        retracted = self.statements.filter(effect=Statement.Effect.ENDS).values("fact")
-        closed = Q(superseded_by__in=doomed.filter(closed_at=None)) | Q(pk__in=retracted)
-        return Fact.objects.filter(closed).exclude(pk__in=doomed).count()
-
-    @cached_property
-    def counts(self) -> dict[str, int]:
-        vectors = Embedding.objects.exclude(model="")
-        counts = {
-            "threads": self.threads.count(),
-            "turns": self.threads.aggregate(turns=Sum("turn_count", default=0))["turns"],
-            "working_memory": WorkingMemory.objects.filter(thread__in=self.threads).count(),
-            "facts": self.facts().count(),
-            "vectors": vectors.filter(passage__thread__in=self.threads).count()
-            + vectors.filter(passage__fact__in=self.facts()).count(),
-        }
-        others = {
-            "summaries": Summary.objects.filter(thread__in=self.threads).count(),
-            "digests": Digest.objects.filter(bucket__in=self.buckets).exclude(text="").count(),
-            "core_versions": CoreVersion.objects.filter(bucket__in=self.buckets).count(),
-            "keys": self.keys.count(),
-        }
-        return counts | {kind: count for kind, count in others.items() if count}
-
-    def lock(self) -> list[int]:
-        """Returns every bucket that it touches."""
-        list(self.threads.select_for_update().order_by("pk").values_list("pk"))
-        stamps = Turn.objects.filter(thread__in=self.threads).values_list("bucket", flat=True)
-        people = self.threads.exclude(user=None).values_list("agent", "user").distinct()
-        touched = {*stamps.distinct(), *self.buckets.values_list("pk", flat=True)}
-        touched |= set(self.statements.order_by().values_list("bucket", flat=True).distinct())
-        private = Q(*(Q(agent=agent, user=user) for agent, user in people), _connector=Q.OR)
-        return [bucket.pk for bucket in lock_buckets(Q(pk__in=touched) | private)]
-
-    def hide(self, erasure: Erasure, touched: list[int]) -> None:
-        threads = dict(self.threads.values_list("pk", "key_hash"))
-        whole = list(self.buckets.values_list("pk", flat=True))
-        add_tombstones(erasure, threads.values())
-        self.keys.delete()
-        for agent in Agent.objects.filter(pk__in=self.threads.values("agent")):
-            turns = Turn.objects.filter(thread__in=threads, agent=agent).exclude(bucket__in=whole)
-            # A digest that was filed just as the time zone changed is found by what it read.
-            read = Digest.objects.filter(bucket__in=touched, agent=agent).exclude(bucket__in=whole)
-            filed = read.filter(read_to__has_any_keys=list(map(str, threads))).values_list(
-                "bucket", "day"
-            )
-            discard_days([*days_of_turns(agent, turns), *(DigestDay(*day, agent) for day in filed)])
-        SummaryJob.objects.filter(Q(thread__in=threads) | Q(bucket__in=whole)).delete()
-        for table in (IndexJob, WorkingMemory, Summary):
-            table.objects.filter(thread__in=threads).only("pk").delete()
-
-        elsewhere = list(self.statements.exclude(bucket__in=whole).only("bucket", "chain", "at"))
-        keep_pins(self.statements.exclude(bucket__in=whole))
-        Statement.objects.filter(pk__in=[statement.pk for statement in elsewhere]).delete()
-        for held in (Statement, Fact, Digest, CoreVersion):
-            held.objects.filter(bucket__in=whole).only("pk").delete()
-        replay(elsewhere)  # what they had superseded is current again
-
-        # The rows stay until their turns are gone, under names that say nothing.
-        nameless = Concat(
-            Value(f"{uuid.uuid4()}/"), Cast("pk", TextField()), output_field=TextField()
-        )
-        Thread.objects.filter(pk__in=threads).update(
-            erasure=erasure, key=nameless, user=None, project=None, title=None, opening=""
-        )
-        Bucket.objects.filter(pk__in=whole).update(
-            scope=Bucket.ERASED_SCOPE, project=nameless, user=None, user_hash=None, thread=None
-        )
-        Purge.objects.create(
-            integration=erasure.integration,
-            erasure=erasure,
-            buckets=touched,
-            at=erasure.at,
-            retry_at=timezone.now() + timedelta(seconds=REQUEST_SECONDS),
-        )
-
-
-def _not_used_by(
-    others: QuerySet[Agent], theirs: QuerySet[Bucket], chosen: list[Agent]
-) -> QuerySet[Bucket]:
-    """A person's buckets with the chosen agents, and their roaming one if no other uses it."""
-    roaming = theirs.filter(agent=None)
-    uses = (
-        others.filter(scope=Agent.Scope.PERSON_ALL_AGENTS),
-        Turn.objects.filter(bucket__in=roaming, agent__in=others),
-        Statement.objects.filter(bucket__in=roaming, agent__in=others),
-    )
-    is_shared = any(rows.exists() for rows in uses)
-    return theirs.filter(Q(agent__in=chosen) | (Q() if is_shared else Q(agent=None)))
-
-
-def _statements_of(
-    access: Access, user: str, agents: list[Agent], threads: QuerySet[Thread]
-) -> QuerySet[Statement]:
-    facts = Fact.objects.filter(agent__in=agents, user=user)
-    # Their statement may only repeat another's fact, so the shared buckets are searched too.
-    shared = Bucket.objects.filter(integration=access.integration, user=None, thread=None)
-    places = Q(bucket__in=facts.values("bucket")) | Q(bucket__in=shared.values("pk"))
-    outside = Statement.objects.filter(places, agent__in=agents, user=user)
-    said = Statement.objects.filter(thread__in=threads).order_by().values("pk")
-    return Statement.objects.filter(pk__in=said.union(outside.order_by().values("pk")))
 
 
 def erase_thread(
@@ -220,20 +70,20 @@ def _hide_thread(
     thread = threads.select_for_update().first()
     if thread is None:
         return earlier_receipt(access, subject, "thread")
-    doomed = Doomed.with_thread(thread)
-    touched = doomed.lock()
+    held = HeldData.of_thread(thread)
+    touched = _lock(held)
     receipt = issue_receipt(
         access,
         Erasure.Kind.THREAD,
         subject,
-        doomed.counts,
+        held.counts,
         reason=reason,
         agent=agent,
         user=thread.user,
         project=thread.project,
         thread=key,
     )
-    doomed.hide(receipt, touched)
+    _remove_and_hide(held, receipt, touched)
     return receipt
 
 
@@ -241,19 +91,89 @@ def _hide_thread(
 def _hide_person(access: Access, user: str, agent: str | None, reason: str | None) -> Erasure:
     subject = hashes.person_hash(access.integration, agent or hashes.EVERY_AGENT, user)
     lock_person(access.integration, user, to_erase=True)
-    doomed = Doomed.with_person(access, user, agent)
-    if not (doomed.buckets.exists() or doomed.keys.exists()):
+    held = HeldData.of_person(access, user, agent)
+    if not (held.buckets.exists() or held.keys.exists()):
         return earlier_receipt(access, subject, "person")
-    touched = doomed.lock()
+    touched = _lock(held)
     receipt = issue_receipt(
         access,
         Erasure.Kind.PERSON,
         subject,
-        doomed.counts,
+        held.counts,
         reason=reason,
         agent=agent,
         user=user,
     )
     add_tombstones(receipt, [subject])
-    doomed.hide(receipt, touched)
+    _remove_and_hide(held, receipt, touched)
     return receipt
+
+
+def _lock(held: HeldData) -> list[int]:
+    """Locks the threads, and then every bucket that they touch, whose ids it returns."""
+    list(held.threads.select_for_update().order_by("pk").values_list("pk"))
+    turns = Turn.objects.filter(thread__in=held.threads)
+    touched = set(turns.values_list("bucket", flat=True).distinct())
+    touched |= set(held.buckets.values_list("pk", flat=True))
+    touched |= set(held.statements.order_by().values_list("bucket", flat=True).distinct())
+    locked = Q(pk__in=touched)
+    for agent, user in held.threads.exclude(user=None).values_list("agent", "user").distinct():
+        locked |= Q(agent=agent, user=user)
+    return [bucket.pk for bucket in lock_buckets(locked)]
+
+
+def _remove_and_hide(held: HeldData, erasure: Erasure, touched: list[int]) -> None:
+    key_hashes = dict(held.threads.values_list("pk", "key_hash"))
+    threads, buckets = list(key_hashes), list(held.buckets.values_list("pk", flat=True))
+    add_tombstones(erasure, key_hashes.values())
+    _discard_digests(threads, in_buckets=[pk for pk in touched if pk not in buckets])
+    _delete_at_once(held.owners() | {Owner.THREAD: threads, Owner.BUCKET: buckets})
+    _delete_statements(held, whole_buckets=buckets)
+
+    # The rows stay until their turns are gone, under names that say nothing.
+    nameless = Concat(Value(f"{uuid.uuid4()}/"), Cast("pk", TextField()), output_field=TextField())
+    Thread.objects.filter(pk__in=threads).update(
+        erasure=erasure, key=nameless, user=None, project=None, title=None, opening=""
+    )
+    Bucket.objects.filter(pk__in=buckets).update(
+        scope=Bucket.ERASED_SCOPE, project=nameless, user=None, user_hash=None, thread=None
+    )
+    Purge.objects.create(
+        integration=erasure.integration,
+        erasure=erasure,
+        buckets=touched,
+        at=erasure.at,
+        retry_at=timezone.now() + timedelta(seconds=REQUEST_SECONDS),
+    )
+
+
+def _discard_digests(threads: list[int], *, in_buckets: list[int]) -> None:
+    """Those that drew on these threads. They are written again from what is left."""
+    for agent in Agent.objects.filter(threads__in=threads).distinct():
+        turns = Turn.objects.filter(thread__in=threads, agent=agent, bucket__in=in_buckets)
+        days = days_of_turns(agent, turns)
+        # A digest that was written just as the time zone changed is found by what it read.
+        digests = Digest.objects.filter(bucket__in=in_buckets, agent=agent)
+        having_read = digests.filter(read_to__has_any_keys=[str(pk) for pk in threads])
+        days += [DigestDay(*day, agent) for day in having_read.values_list("bucket", "day")]
+        discard_days(days)
+
+
+def _delete_at_once(owners: Owners) -> None:
+    # Jobs first: deleting one waits for a worker that is storing its result.
+    jobs_first = sorted(PERSONAL_DATA, key=lambda model: not issubclass(model, Job))
+    for model in jobs_first:
+        table = PERSONAL_DATA[model]
+        if table.erased == Erased.AT_ONCE:
+            for rows in table.rows(model, owners):
+                rows.only("pk").delete()
+
+
+def _delete_statements(held: HeldData, *, whole_buckets: list[int]) -> None:
+    in_other_buckets = held.statements.exclude(bucket__in=whole_buckets)
+    deleted = list(in_other_buckets.only("bucket", "chain", "at"))
+    keep_pins(in_other_buckets)
+    Statement.objects.filter(pk__in=[statement.pk for statement in deleted]).delete()
+    Statement.objects.filter(bucket__in=whole_buckets).only("pk").delete()
+    Fact.objects.filter(bucket__in=whole_buckets).only("pk").delete()
+    replay(deleted)  # what they had superseded is current again

@@ -91,9 +91,8 @@ def _forget(access: Access, agent: str, fact_id: str, reason: str | None) -> Era
     subject = hashes.fact_hash(integration, agent, fact_id)
     try:
         fact = one(facts, "fact", pk=fact_id)
-        list(
-            Forgetting(access, agent, fact).threads().order_by("pk").select_for_update(no_key=True)
-        )
+        threads = Forgetting(access, agent, fact).threads()
+        list(threads.order_by("pk").select_for_update(no_key=True))
         private = Q(agent=fact.agent_id, user=fact.user) if fact.user else Q()
         buckets = lock_buckets(Q(pk=fact.bucket_id) | private)
         fact = one(facts, "fact", pk=fact_id)  # again: it may have gone while we waited
@@ -120,19 +119,19 @@ def _forget(access: Access, agent: str, fact_id: str, reason: str | None) -> Era
         receipt, (hashes.fact_hash(integration, hashes.EVERY_AGENT, each.pk) for each in versions)
     )
 
-    doomed = access.own_statements().filter(fact__in=versions)
-    statements = list(doomed)
-    said = doomed.exclude(thread=None).values_list("thread__key_hash", "turn__seq", "text")
+    leaving = access.own_statements().filter(fact__in=versions)
+    statements = list(leaving)
+    said = leaving.exclude(thread=None).values_list("thread__key_hash", "turn__seq", "text")
     add_tombstones(receipt, (hashes.statement_hash(integration, *each) for each in said))
-    worded = doomed.values_list("agent__name", "user", "text")
+    worded = leaving.values_list("agent__name", "user", "text")
     add_tombstones(receipt, {hashes.wording_hash(integration, *each) for each in worded})
     add_tombstones(receipt, strike_from_notes(buckets, versions))
     texts = [(s.turn_id, hashes.keyed_hash(integration, "text", s.text)) for s in statements]
     withhold(
         [(turn, text) for turn, text in texts if turn] + [(turn, "") for turn in forgetting.turns]
     )
-    keep_pins(doomed)
-    doomed.delete()
+    keep_pins(leaving)
+    leaving.delete()
     replay(statements)
     for bucket in buckets:
         remove_if_unused(bucket)

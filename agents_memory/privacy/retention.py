@@ -9,15 +9,14 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents_memory.common.problems import NotFound
-from agents_memory.models import Agent, AuditEntry, Thread, Upload, UploadPiece
+from agents_memory.models import Agent, AuditEntry, Thread
 from agents_memory.privacy.erase import erase_thread
+from agents_memory.privacy.registry import PERSONAL_DATA
 from agents_memory.tenancy.access import Access
 
 THREADS_AT_ONCE = 20
 # Less than the time between two runs, so that they do not pile up.
 RUN_SECONDS = 2.5
-# A file holds conversation text that no erasure reaches, and a report may name people.
-UNCONFIRMED_FOR, REPORT_KEPT_FOR = timedelta(hours=1), timedelta(days=1)
 
 
 def cutoff(days: int) -> datetime:
@@ -31,11 +30,9 @@ def expired(access: Access, agent: str, days: int) -> QuerySet[Thread]:
 
 
 def remove_expired() -> None:
-    now = timezone.now()
-    Upload.objects.filter(state=Upload.State.PREVIEW, at__lt=now - UNCONFIRMED_FOR).delete()
-    old = Upload.objects.filter(at__lt=now - REPORT_KEPT_FOR)
-    old.exclude(state=Upload.State.IMPORTING, failed_with=None).delete()
-    UploadPiece.objects.filter(upload__in=Upload.objects.failed()).delete()
+    for table in PERSONAL_DATA.values():
+        if table.expired:
+            table.expired().only("pk").delete()
     _erase_idle_threads()
 
 

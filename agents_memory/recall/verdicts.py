@@ -3,8 +3,10 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from django.db.models import QuerySet
 
 from agents_memory.common import limits
 from agents_memory.models import Distillation, Embedding, Fact, Passage, Statement, Turn
@@ -142,12 +144,13 @@ class _Diagnosis:
         """It did not rank. Says what in the pipeline kept it from doing better, if anything."""
         turn = hit.passage.turn
         rows = {"passage__turn": turn} if turn else {"passage__fact": hit.passage.fact}
-        for cause, work in [
+        held_up: list[tuple[Cause, QuerySet[Any]]] = [
             (Cause.DISTILLATION_FAILED, Distillation.objects.failed().filter(turn=turn)),
             (Cause.NOT_DISTILLED, Distillation.objects.waiting().filter(turn=turn)),
             (Cause.EMBEDDING_FAILED, Embedding.objects.failed().filter(**rows)),
             (Cause.NOT_EMBEDDED, Embedding.objects.waiting().filter(**rows)),
-        ]:
+        ]
+        for cause, work in held_up:
             if errors := list(work.values_list("error", flat=True)[:1]):
                 verdict = self._placed(cause, hit)
                 verdict.error = errors[0]

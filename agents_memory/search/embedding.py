@@ -17,8 +17,8 @@ MOST_COUNTED_AS_TEXTS = 5000
 def embed_passages(batch: Batch[Embedding]) -> None:
     whole = Coalesce(*(f"{kind}__text" for kind in Passage.Kind.values), output_field=TextField())
     passages = Passage.objects.filter(pk__in=batch.ids)
-    passages = passages.annotate(text=Substr(whole, F("start") + 1, F("stop") - F("start")))
-    texts: dict[int, str] = dict(passages.values_list("pk", "text"))
+    stretch = Substr(whole, F("start") + 1, F("stop") - F("start"))
+    texts: dict[int, str] = dict(passages.values_list("pk", stretch))
     try:
         _embed(texts)
     except _Unembeddable:

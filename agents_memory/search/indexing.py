@@ -116,7 +116,7 @@ def _index(jobs: Sequence[IndexJob]) -> None:
 
 def _read_turns(jobs: Sequence[IndexJob]) -> dict[IndexJob, list[Turn]]:
     covered = Q()
-    job_at = {}
+    job_at: dict[tuple[int, int], IndexJob] = {}
     for job in jobs:
         covered |= Q(thread=job.thread_id, seq__range=(job.first_seq, job.last_seq))
         job_at |= {(job.thread_id, seq): job for seq in range(job.first_seq, job.last_seq + 1)}

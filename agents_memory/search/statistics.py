@@ -4,11 +4,12 @@ import random
 import threading
 import time
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from cachetools import TLRUCache, cached
 from django.db.models import BinaryField, Count, F, Func, IntegerField, Q
-from django.db.models.expressions import Combinable
+from django.db.models.expressions import CombinedExpression
 from numpy.typing import NDArray
 from pgvector import HalfVector
 
@@ -95,7 +96,7 @@ def count_corpus(
     found_in = in_sample * sample.corpus_size / max(sample.size, 1)
     if (rare := np.flatnonzero(in_sample < FEWEST_SAMPLED)).size:
         found_in[rare] = _count_matches(corpus.passages, [query.terms[n].pattern for n in rare])
-    cosines = np.zeros(1)
+    cosines: NDArray[np.floating[Any]] = np.zeros(1)
     if query_vector and sample.vectors.size:
         cosines = sample.vectors @ query_vector.numbers
     return Statistics(
@@ -146,7 +147,7 @@ def _cached_sample(passages: PassageQuerySet, model: str | None) -> _Sample:
     )
 
 
-def _hashed(number: F) -> Combinable:
+def _hashed(number: F) -> CombinedExpression:
     """Spread evenly below _HASH_RANGE, and the same each time, so that results do not flicker."""
     return Func(number, function="hashint8", output_field=IntegerField()).bitand(_HASH_RANGE - 1)
 

@@ -1,0 +1,112 @@
+"""Finds all that is held on a person, or in a thread. It is what an erasure would remove."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from agents_memory.models import Agent, ApiKey, Bucket, Fact, Statement, Thread, Turn
+from agents_memory.models.facts import BucketQuerySet, StatementQuerySet
+from agents_memory.privacy.declarations import Owner
+from agents_memory.privacy.registry import PERSONAL_DATA
+from agents_memory.tenancy.access import Access
+from agents_memory.tenancy.hashes import user_hash
+
+
+@dataclass
+class HeldData:
+    threads: QuerySet[Thread]
+    statements: StatementQuerySet
+    # Those that are theirs alone, and so go whole.
+    buckets: QuerySet[Bucket]
+    keys: QuerySet[ApiKey]
+
+    @classmethod
+    def of_thread(cls, thread: Thread) -> Self:
+        return cls(
+            threads=Thread.objects.filter(pk=thread.pk),
+            statements=Statement.objects.filter(thread=thread),
+            buckets=Bucket.objects.filter(thread=thread),
+            keys=ApiKey.objects.none(),
+        )
+
+    @classmethod
+    def of_person(cls, access: Access, user: str, agent: str | None) -> Self:
+        """With one agent or, with none named, with all."""
+        agents = Agent.objects.filter(integration=access.integration)
+        chosen = list(agents.filter(name=agent) if agent else agents)
+        threads = Thread.objects.filter(agent__in=chosen, user=user)
+        buckets = Bucket.objects.filter(user_hash=user_hash(access.integration, user))
+        keys = ApiKey.objects.filter(integration=access.integration, user=user)
+        others = agents.exclude(pk__in=[each.pk for each in chosen]).filter(buckets__in=buckets)
+        if others.exists():
+            keys = keys.filter(agent=agent)
+            buckets = _not_used_by(others, buckets, chosen)
+        threads_buckets = Bucket.objects.filter(thread__in=threads).values("pk")
+        return cls(
+            threads=threads,
+            statements=_statements_of(access, user, chosen, threads),
+            buckets=Bucket.objects.filter(pk__in=buckets.values("pk").union(threads_buckets)),
+            keys=keys,
+        )
+
+    def facts(self) -> QuerySet[Fact]:
+        """Those that nothing else supports."""
+        others = Statement.objects.affirming().exclude(pk__in=self.statements.values("pk"))
+        stated = Fact.objects.filter(pk__in=self.statements.affirming().values("fact"))
+        return stated.filter(~Exists(others.filter(fact=OuterRef("pk"))))
+
+    def owners(self) -> dict[Owner, Any]:
+        return {
+            Owner.THREAD: self.threads,
+            Owner.BUCKET: self.buckets,
+            Owner.STATEMENT: self.statements,
+            Owner.FACT: self.facts(),
+            Owner.KEY: self.keys,
+        }
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        """By the names of a receipt's lines."""
+        owners, counts = self.owners(), {}
+        for model, table in PERSONAL_DATA.items():
+            if line := table.receipt:
+                count = sum(rows.filter(line.counted).count() for rows in table.rows(model, owners))
+                if count or line.is_shown_at_zero:
+                    counts[line.name] = count
+        return counts
+
+    def restored_count(self) -> int:
+        """How many facts that these superseded or retracted would be current again."""
+        leaving = self.facts()
+        superseded = Q(superseded_by__in=leaving.filter(closed_at=None))
+        retracted = Q(pk__in=self.statements.ending().values("fact"))
+        return Fact.objects.filter(superseded | retracted).exclude(pk__in=leaving).count()
+
+
+def _not_used_by(
+    others: QuerySet[Agent], buckets: BucketQuerySet, chosen: list[Agent]
+) -> BucketQuerySet:
+    """A person's buckets with the chosen agents, and the one across agents if no other uses it."""
+    across_agents = buckets.filter(agent=None)
+    uses = (
+        others.filter(scope=Agent.Scope.PERSON_ALL_AGENTS),
+        Turn.objects.filter(bucket__in=across_agents, agent__in=others),
+        Statement.objects.filter(bucket__in=across_agents, agent__in=others),
+    )
+    if any(rows.exists() for rows in uses):
+        return buckets.filter(agent__in=chosen)
+    return buckets.filter(Q(agent__in=chosen) | Q(agent=None))
+
+
+def _statements_of(
+    access: Access, user: str, agents: list[Agent], threads: QuerySet[Thread]
+) -> StatementQuerySet:
+    facts = Fact.objects.filter(agent__in=agents, user=user)
+    # Their statement may only repeat another's fact, so the shared buckets are searched too.
+    shared = Bucket.objects.shared().filter(integration=access.integration)
+    places = Q(bucket__in=facts.values("bucket")) | Q(bucket__in=shared.values("pk"))
+    outside = Statement.objects.filter(places, agent__in=agents, user=user)
+    said = Statement.objects.filter(thread__in=threads).order_by().values("pk")
+    return Statement.objects.filter(pk__in=said.union(outside.order_by().values("pk")))
