@@ -80,11 +80,9 @@ def configure_agent(access: Access, *, agent: str, settings: Settings) -> Agent:
     """A new scope holds for turns written from now on. Nothing moves between buckets."""
     access.require_whole_agent()
     found = ensure_agent(access, agent)
-    days = (
-        all_days(found)
-        if "time_zone" in settings.model_fields_set and settings.time_zone != found.time_zone
-        else []
-    )
+    days = []
+    if "time_zone" in settings.model_fields_set and settings.time_zone != found.time_zone:
+        days = all_days(found)  # by the old clock
     changed = apply_settings(found, settings)
     found.save(update_fields=changed)
     if changed:

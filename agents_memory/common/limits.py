@@ -46,12 +46,15 @@ _MILLISECONDS_FROM = 10**11
 
 
 def describe_size(size: int) -> str:
-    unit, name = (GIB, "GiB") if size >= GIB else (MIB, "MiB") if size >= MIB else (KIB, "KiB")
-    return f"{size // unit} {name}"
+    if size >= GIB:
+        return f"{size // GIB} GiB"
+    if size >= MIB:
+        return f"{size // MIB} MiB"
+    return f"{size // KIB} KiB"
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def storable(text: str) -> str:
@@ -149,8 +152,10 @@ def optional_time(value: Any, field: str, *, end_of_day: bool = False) -> dateti
             seconds = value / 1000 if abs(value) >= _MILLISECONDS_FROM else value
             time = datetime.fromtimestamp(seconds, UTC)
         else:
-            is_whole_day = end_of_day and _DATE.fullmatch(value.strip())
-            time = datetime.fromisoformat(value.strip() + "T23:59:59.999999" * bool(is_whole_day))
+            text = value.strip()
+            if end_of_day and _DATE.fullmatch(text):
+                text += "T23:59:59.999999"
+            time = datetime.fromisoformat(text)
         time = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
     except (ValueError, OverflowError, OSError, AttributeError):
         raise Invalid(

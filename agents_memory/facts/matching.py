@@ -1,4 +1,4 @@
-"""How a new statement bears on the facts that stand. When unsure, it does not: both are kept."""
+"""How a new statement bears on the current facts. When unsure, it does not: both are kept."""
 
 import re
 from collections.abc import Sequence
@@ -19,19 +19,19 @@ _RAMBLES = re.compile(r", | - ")
 _NUMBERED_NAME = re.compile(r"\d [A-Z]|\w [A-Z]\w* \d|[A-Za-z]\d")
 
 
-def repeated(new: ComparedStatement, standing: Sequence[ComparedStatement]) -> int | None:
+def repeated(new: ComparedStatement, current: Sequence[ComparedStatement]) -> int | None:
     """The index of the fact that it says again."""
-    return next((index for index, old in enumerate(standing) if _repeats(new, old)), None)
+    return next((index for index, old in enumerate(current) if _repeats(new, old)), None)
 
 
-def outdated(new: ComparedStatement, standing: Sequence[ComparedStatement]) -> list[int]:
+def outdated(new: ComparedStatement, current: Sequence[ComparedStatement]) -> list[int]:
     """The indexes of the facts that it replaces or, if it is a retraction, ends."""
-    if certain := [index for index, old in enumerate(standing) if _contradicts(new, old)]:
+    if certain := [index for index, old in enumerate(current) if _contradicts(new, old)]:
         return certain
     # Anything less than certain takes the likeliest fact, and no other.
-    nearest = sorted(range(len(standing)), key=lambda index: -new.closeness(standing[index]))
+    nearest = sorted(range(len(current)), key=lambda index: -new.closeness(current[index]))
     judge = _chance_it_ends if new.retracts else _chance_it_replaces
-    chances = {index: judge(new, standing[index]) for index in nearest[:CANDIDATES]}
+    chances = {index: judge(new, current[index]) for index in nearest[:CANDIDATES]}
     best = max(chances, key=chances.__getitem__, default=None)
     return [best] if best is not None and chances[best] >= LEAST_PROBABILITY else []
 
@@ -85,7 +85,9 @@ def _chance_it_ends(new: ComparedStatement, old: ComparedStatement) -> float:
     named = new.topic - {new.traits.verb} or new.topic or new.value
     shared, closeness = named & old.words, new.closeness(old)
     is_all_of_one = shared == named or shared >= (old.topic - {old.traits.verb} or old.value)
-    return closeness if shared and is_all_of_one else closeness - 0.3 if shared else 0
+    if not shared:
+        return 0
+    return closeness if is_all_of_one else closeness - 0.3
 
 
 def _chance_it_replaces(new: ComparedStatement, old: ComparedStatement) -> float:

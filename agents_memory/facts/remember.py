@@ -22,7 +22,7 @@ from agents_memory.tenancy.tombstones import refuse_if_forgotten
 
 @transaction.atomic
 def remember(access: Access, *, agent: str, **stated: Any) -> Fact:
-    """The same name supersedes. FactContent a thing again adds a source, so a retry is harmless."""
+    """The same name supersedes. Saying a thing again adds a source, so a retry is harmless."""
     statement, is_new = store_statement(access, agent=agent, **stated)
     if is_new:
         record(access, Action.CHANGE, "facts", agent=agent, user=statement.user)
@@ -90,7 +90,8 @@ def store_statement(
     if source_id is None:
         stored = _earlier_try(chain, statement)
     else:
-        stored = chain.filter(text=text, **{"at": at} if at else {}).first()
+        same = chain.filter(text=text)
+        stored = (same.filter(at=at) if at else same).first()
     if stored is None:
         statement.save()
         replay([statement])
@@ -101,11 +102,9 @@ def _earlier_try(chain: QuerySet[Statement], statement: Statement) -> Statement 
     if statement.turn:
         return chain.filter(turn=statement.turn, text=statement.text).first()
     last = chain.last()
-    is_same = last and (last.text, last.thread_id, last.turn_id) == (
-        statement.text,
-        statement.thread_id,
-        None,
-    )
+    if last is None or last.turn_id is not None:
+        return None
+    is_same = last.text == statement.text and last.thread_id == statement.thread_id
     return last if is_same else None
 
 

@@ -8,6 +8,7 @@ import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 from uuid import UUID
 
 from django.db.models import Q
@@ -21,7 +22,18 @@ from agents_memory.search.passages import index_facts
 from agents_memory.summaries.invalidation import days_of_facts, discard_days
 
 Effect = Statement.Effect
-_STATE = ("valid_from", "closed_at", "superseded_by_id")
+
+
+class _Lifespan(NamedTuple):
+    """The fields of a fact that a replay may change."""
+
+    valid_from: datetime
+    closed_at: datetime | None
+    superseded_by_id: UUID | None
+
+    @classmethod
+    def of(cls, fact: Fact) -> "_Lifespan":
+        return cls(fact.valid_from, fact.closed_at, fact.superseded_by_id)
 
 
 def chain_key(*parts: object) -> str:
@@ -29,10 +41,12 @@ def chain_key(*parts: object) -> str:
 
 
 @dataclass
-class _Standing:
+class _OpenFact:
+    """One that later statements may still repeat or replace."""
+
     fact: Fact
-    founder: Statement
-    meaning: ComparedStatement
+    begun_by: Statement
+    compared: ComparedStatement
 
 
 def replay(changed: Iterable[Statement]) -> None:
@@ -46,109 +60,109 @@ def replay(changed: Iterable[Statement]) -> None:
 
 
 class _Replay:
+    """Applies a chain's statements from `since` on, to the facts that were open at that time."""
+
     def __init__(self, bucket: int, chain: str, since: datetime) -> None:
         statements = Statement.objects.filter(bucket=bucket, chain=chain)
-        self.later = list(statements.filter(at__gte=since))
-        founders = statements.filter(
+        self.statements = list(statements.filter(at__gte=since))
+        beginnings = statements.filter(
             Q(fact__closed_at=None) | Q(fact__closed_at__gte=since),
             at__lt=since,
             effect=Effect.BEGINS,
             fact__isnull=False,
         )
-        self.standing = [
-            _Standing(founder.fact, founder, _meaning(founder))
-            for founder in founders.select_related("fact")
-            if founder.fact
+        self.open = [
+            _OpenFact(statement.fact, statement, _compared(statement))
+            for statement in beginnings.select_related("fact")
+            if statement.fact
         ]
-        # These keep their ids if the same words begin them again.
-        self.spare = Fact.objects.filter(
-            bucket=bucket, chain=chain, valid_from__gte=since
-        ).in_bulk()
-        self.facts = [each.fact for each in self.standing]
-        self.before = {fact.pk: _state(fact) for fact in [*self.facts, *self.spare.values()]}
+        # These keep their ids if the same words begin them again, and are deleted if not.
+        later_facts = Fact.objects.filter(bucket=bucket, chain=chain, valid_from__gte=since)
+        self.unclaimed = later_facts.in_bulk()
+        self.facts = [each.fact for each in self.open]
+        self.before = {f.pk: _Lifespan.of(f) for f in [*self.facts, *self.unclaimed.values()]}
 
     def run(self) -> None:
-        links = {statement.pk: (statement.fact_id, statement.effect) for statement in self.later}
+        links = {each.pk: (each.fact_id, each.effect) for each in self.statements}
         for fact in self.facts:
             fact.closed_at = fact.superseded_by = None
-        for statement in self.later:
+        for statement in self.statements:
             self._apply(statement)
-
-        Fact.objects.filter(pk__in=self.spare).delete()
-        new = [fact for fact in self.facts if fact.pk not in self.before]
-        altered = [
-            fact for fact in self.facts if self.before.get(fact.pk, _state(fact)) != _state(fact)
-        ]
-        # Closed ones first, so that two versions are never current at once.
-        for fact in sorted(altered, key=lambda fact: fact.closed_at is None):
-            fact.save(update_fields=_STATE)
-        gone, moved = list(self.spare.values()), []
-        for fact in altered:
-            if (began := self.before[fact.pk][0]) != fact.valid_from:
-                fact.passages.update(at=fact.valid_from)
-                gone.append(
-                    Fact(bucket_id=fact.bucket_id, agent_id=fact.agent_id, valid_from=began)
-                )
-                moved.append(fact)
-        index_facts(Fact.objects.bulk_create(new))
-        discard_days(days_of_facts(gone))
-        enqueue_digests(days_of_facts(new + moved))
-        relinked = [each for each in self.later if links[each.pk] != (each.fact_id, each.effect)]
+        self._save_facts()
+        relinked = [s for s in self.statements if links[s.pk] != (s.fact_id, s.effect)]
         Statement.objects.bulk_update(relinked, ["fact_id", "effect"], batch_size=200)
 
     def _apply(self, statement: Statement) -> None:
-        self.standing = [
-            each
-            for each in self.standing
-            if each.fact.closed_at is None
-            and (each.fact.expires_at is None or each.fact.expires_at > statement.at)
-        ]
-        meaning = _meaning(statement)
-        if same := self._repeated_by(statement, meaning):
+        self.open = [each for each in self.open if _is_open_at(each.fact, statement.at)]
+        compared = _compared(statement)
+        if same := self._repeated_by(statement, compared):
             statement.fact_id, statement.effect = same.pk, Effect.REPEATS
             return
-        over = self._outdated_by(statement, meaning)
-        if meaning.traits.tentative and not over:
+        ended = self._outdated_by(statement, compared)
+        if compared.traits.tentative and not ended:
             statement.fact_id, statement.effect = None, Effect.REPEATS
             return
         # A retraction of something that we never heard of is itself worth knowing.
-        successor = None if statement.retracts and over else self._begin(statement, meaning)
-        for fact in over:
+        successor = None if statement.retracts and ended else self._begin(statement, compared)
+        for fact in ended:
             fact.closed_at = statement.at
             fact.superseded_by_id = successor.pk if successor else None
-        statement.fact_id = (successor or over[0]).pk
+        statement.fact_id = (successor or ended[0]).pk
         statement.effect = Effect.BEGINS if successor else Effect.ENDS
 
-    def _repeated_by(self, statement: Statement, meaning: ComparedStatement) -> Fact | None:
+    def _repeated_by(self, statement: Statement, compared: ComparedStatement) -> Fact | None:
         if statement.origin == Statement.Origin.AGENT:
-            return next((s.fact for s in self.standing if s.fact.text == statement.text), None)
-        index = repeated(meaning, [each.meaning for each in self.standing])
-        return None if index is None else self.standing[index].fact
+            return next((each.fact for each in self.open if each.fact.text == statement.text), None)
+        index = repeated(compared, [each.compared for each in self.open])
+        return None if index is None else self.open[index].fact
 
-    def _outdated_by(self, statement: Statement, meaning: ComparedStatement) -> list[Fact]:
+    def _outdated_by(self, statement: Statement, compared: ComparedStatement) -> list[Fact]:
         if statement.origin == Statement.Origin.AGENT:  # its chain is its name
-            return [each.fact for each in self.standing]
-        # What is said in one breath is meant to hold together.
-        earlier = [each for each in self.standing if each.founder.turn_id != statement.turn_id]
-        return [earlier[n].fact for n in outdated(meaning, [each.meaning for each in earlier])]
+            return [each.fact for each in self.open]
+        # What is said in one turn is meant to hold together.
+        earlier = [each for each in self.open if each.begun_by.turn_id != statement.turn_id]
+        return [earlier[n].fact for n in outdated(compared, [each.compared for each in earlier])]
 
-    def _begin(self, statement: Statement, meaning: ComparedStatement) -> Fact:
-        saying = {field: getattr(statement, field) for field in Statement.FIELDS}
-        fact = self.spare.get(statement.fact_id)
-        if fact and saying == {field: getattr(fact, field) for field in Statement.FIELDS}:
-            del self.spare[fact.pk]
+    def _begin(self, statement: Statement, compared: ComparedStatement) -> Fact:
+        content = {field: getattr(statement, field) for field in Statement.FIELDS}
+        fact = self.unclaimed.get(statement.fact_id)
+        if fact and content == {field: getattr(fact, field) for field in Statement.FIELDS}:
+            del self.unclaimed[fact.pk]
         else:
-            fact = Fact(**saying)
+            fact = Fact(**content)
         fact.valid_from, fact.closed_at, fact.superseded_by_id = statement.at, None, None
         self.facts.append(fact)
-        self.standing.append(_Standing(fact, statement, meaning))
+        self.open.append(_OpenFact(fact, statement, compared))
         return fact
 
+    def _save_facts(self) -> None:
+        """With their passages, and the digests of the days that they join or leave."""
+        Fact.objects.filter(pk__in=self.unclaimed).delete()
+        new = [fact for fact in self.facts if fact.pk not in self.before]
+        old = [fact for fact in self.facts if fact.pk in self.before]
+        altered = [fact for fact in old if _Lifespan.of(fact) != self.before[fact.pk]]
+        # Closed ones first, so that two versions are never current at once.
+        for fact in sorted(altered, key=lambda fact: fact.closed_at is None):
+            fact.save(update_fields=_Lifespan._fields)
 
-def _state(fact: Fact) -> tuple[datetime, datetime | None, UUID | None]:
-    return fact.valid_from, fact.closed_at, fact.superseded_by_id
+        left_their_day, joined_a_day = list(self.unclaimed.values()), list(new)
+        for fact in altered:
+            began = self.before[fact.pk].valid_from
+            if began != fact.valid_from:
+                fact.passages.update(at=fact.valid_from)
+                as_it_was = Fact(bucket_id=fact.bucket_id, agent_id=fact.agent_id, valid_from=began)
+                left_their_day.append(as_it_was)
+                joined_a_day.append(fact)
+        index_facts(Fact.objects.bulk_create(new))
+        discard_days(days_of_facts(left_their_day))
+        enqueue_digests(days_of_facts(joined_a_day))
 
 
-def _meaning(statement: Statement) -> ComparedStatement:
+def _is_open_at(fact: Fact, moment: datetime) -> bool:
+    """So far in the replay, which has not reached what closes it later."""
+    return fact.closed_at is None and (fact.expires_at is None or fact.expires_at > moment)
+
+
+def _compared(statement: Statement) -> ComparedStatement:
     vector = bytes(statement.vector) if statement.vector else None
     return ComparedStatement(statement.text, Traits(**statement.traits), vector, statement.retracts)

@@ -178,7 +178,9 @@ class SentenceTransformersEmbedder:
 
     def embed(self, texts: Sequence[str], *, as_query: bool = False) -> Vectors:
         encode = self._model.encode_query if as_query else self._model.encode_document
-        prefix = ("query: " if as_query else "passage: ") if self._is_e5 else None
+        prefix = None
+        if self._is_e5:
+            prefix = "query: " if as_query else "passage: "
         vectors = encode(
             list(texts), prompt=prefix, normalize_embeddings=True, show_progress_bar=False
         )

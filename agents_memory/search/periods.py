@@ -64,12 +64,12 @@ def _whole_year(year: int) -> Period:
 
 
 def _relative(words: str, today: date) -> Period:
-    is_last = words.startswith("last") or words == "yesterday"
+    back = 1 if words.startswith("last") or words == "yesterday" else 0
     if words.endswith("year"):
-        return _whole_year(today.year - is_last)
+        return _whole_year(today.year - back)
     if words.endswith("month"):
-        within = today.replace(day=1) - timedelta(is_last)
+        within = today.replace(day=1) - timedelta(back)
         return _day_or_month(within.year, within.month)
     days = 7 if words.endswith("week") else 1
-    first = today - timedelta(today.weekday() % days + days * is_last)
+    first = today - timedelta(today.weekday() % days + days * back)
     return first, first + timedelta(days)

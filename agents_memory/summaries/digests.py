@@ -67,8 +67,7 @@ def digest_turns(digest: Digest, bucket: Bucket, llm: Summariser | None) -> bool
     unread = ~Q(thread__in=list(digest.read_to))
     for thread, seq in digest.read_to.items():
         unread |= Q(thread=thread, seq__gt=seq)
-    turns = bucket.turns.filter(unread, at__range=day_span(digest.agent, digest.day))
-    turns = turns.visible()
+    turns = bucket.turns.visible().filter(unread, at__range=day_span(digest.agent, digest.day))
     page = turns.annotate(start=Left("text", TURN_CHARACTERS)).defer("text", "metadata")
     found = list(page.order_by("thread", "seq")[: TURNS_PER_STEP + 1])
     withheld = withheld_turns(Thread.objects.filter(pk__in={turn.thread_id for turn in found}))
@@ -77,7 +76,8 @@ def digest_turns(digest: Digest, bucket: Bucket, llm: Summariser | None) -> bool
     for turn in found[:TURNS_PER_STEP]:
         if llm and read and size + len(turn.start) > llm.most_characters:
             break
-        digest.read_to[str(turn.thread_id)], count = turn.seq, count + 1
+        digest.read_to[str(turn.thread_id)] = turn.seq
+        count += 1
         if turn.pk not in withheld:
             read[turn] = TurnText(turn.role, turn.start)
             size += len(turn.start)
@@ -127,4 +127,4 @@ def _write(digest: Digest, sources: list[DigestSource]) -> None:
 
 def _one_line(text: str) -> str:
     line = " ".join(text[: LONGEST_SENTENCE * 2].split())
-    return line[:LONGEST_SENTENCE] + " …" * (len(line) > LONGEST_SENTENCE)
+    return f"{line[:LONGEST_SENTENCE]} …" if len(line) > LONGEST_SENTENCE else line

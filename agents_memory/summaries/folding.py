@@ -24,7 +24,7 @@ def fold_point(agent: Agent, thread: Thread, summary: Summary | None) -> int | N
     """The last turn to fold, if a trigger has been passed."""
     if not agent.summarises or agent.threshold_interactions == agent.threshold_tokens == -1:
         return None
-    tokens, point, is_due = 0, None, False
+    tokens, point = 0, None
     unfolded = newest_first(thread, after=summary.last_seq if summary else 0)
     for count, interaction in enumerate(unfolded, start=1):
         tokens += interaction.tokens
@@ -41,7 +41,9 @@ def fold(
     agent: Agent, thread: Thread, earlier: Summary | None, point: int, summariser: Summariser
 ) -> Summary:
     """One step towards `point`, of as many turns as the summariser takes. It is not saved."""
-    last_seq, turns, size = earlier.last_seq if earlier else 0, list[TurnText](), 0
+    last_seq = earlier.last_seq if earlier else 0
+    turns: list[TurnText] = []
+    size = 0
     for seq, said, begins_interaction in _turns(thread, last_seq, point):
         is_full = size + len(said.text if said else "") > summariser.most_characters
         if turns and is_full and (begins_interaction or size > 2 * summariser.most_characters):
@@ -90,13 +92,13 @@ def preview_context(agent: Agent, thread: Thread) -> Context:
 
 def _turns(thread: Thread, after: int, point: int) -> Iterator[tuple[int, TurnText | None, bool]]:
     """Each turn's seq, its words unless they are withheld, and whether it begins an interaction."""
-    withheld, before = withheld_turns(Thread.objects.filter(pk=thread.pk)), ""
-    rows = thread.turns.order_by("seq").values_list(
-        "pk", "seq", "role", Left("text", TURN_CHARACTERS)
-    )
+    withheld = withheld_turns(Thread.objects.filter(pk=thread.pk))
+    start_of_text = Left("text", TURN_CHARACTERS)
+    rows = thread.turns.order_by("seq").values_list("pk", "seq", "role", start_of_text)
+    previous_role = ""
     for start in range(after, point, PAGE_TURNS):
-        for pk, seq, role, text in rows.filter(
-            seq__gt=start, seq__lte=min(start + PAGE_TURNS, point)
-        ):
-            yield seq, None if pk in withheld else TurnText(role, text), role == "user" != before
-            before = role
+        page = rows.filter(seq__gt=start, seq__lte=min(start + PAGE_TURNS, point))
+        for pk, seq, role, text in page:
+            begins_interaction = role == "user" and previous_role != "user"
+            yield seq, None if pk in withheld else TurnText(role, text), begins_interaction
+            previous_role = role

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import Case, Q, When
 
@@ -17,7 +17,7 @@ MESSAGE_TOKENS = 4
 
 
 @dataclass
-class Spoken:
+class ContextTurn:
     seq: int
     role: str
     text: str
@@ -32,41 +32,54 @@ class Interaction:
     last_seq: int
     is_answered: bool
     # Without those that are withheld or filtered out, so it may be empty.
-    turns: list[Spoken]
+    turns: list[ContextTurn]
 
     @property
     def tokens(self) -> int:
         return sum(turn.tokens for turn in self.turns)
 
 
+class _Row(NamedTuple):
+    seq: int
+    role: str
+    # None if it is withheld or filtered out.
+    text: str | None
+
+
 def newest_first(
     thread: Thread, *, after: int = 0, matching: dict[str, Any] | None = None
 ) -> Iterator[Interaction]:
     """The assistant's greeting belongs to the first interaction."""
-    rows: list[tuple[int, str, str | None]] = []
-    held: list[tuple[int, str, str | None]] = []
+    reading: list[_Row] = []
+    # Kept back until an earlier turn of the person's shows that no greeting precedes it.
+    complete: list[_Row] = []
     for row in _backwards(thread, after, matching):
-        if row[1] == Turn.Role.USER and held:
-            yield _interaction(held)
-            held = []
-        if row[1] == Turn.Role.ASSISTANT and rows and rows[-1][1] == Turn.Role.USER:
-            held, rows = rows, []
-        rows.append(row)
-    if held or rows:
-        yield _interaction(held + rows)
+        if row.role == Turn.Role.USER and complete:
+            yield _interaction(complete)
+            complete = []
+        if row.role == Turn.Role.ASSISTANT and reading and reading[-1].role == Turn.Role.USER:
+            complete, reading = reading, []
+        reading.append(row)
+    if complete or reading:
+        yield _interaction(complete + reading)
 
 
-def _interaction(rows: list[tuple[int, str, str | None]]) -> Interaction:
-    turns = [Spoken(seq, role, text) for seq, role, text in reversed(rows) if text is not None]
-    return Interaction(rows[0][0], rows[0][1] == Turn.Role.ASSISTANT, turns)
+def _interaction(latest_first: list[_Row]) -> Interaction:
+    last = latest_first[0]
+    turns = [
+        ContextTurn(seq, role, text)
+        for seq, role, text in reversed(latest_first)
+        if text is not None
+    ]
+    return Interaction(last.seq, last.role == Turn.Role.ASSISTANT, turns)
 
 
-def _backwards(
-    thread: Thread, after: int, matching: dict[str, Any] | None
-) -> Iterator[tuple[int, str, str | None]]:
-    given = ~Q(pk__in=withheld_turns(Thread.objects.filter(pk=thread.pk)) or [0])
+def _backwards(thread: Thread, after: int, matching: dict[str, Any] | None) -> Iterator[_Row]:
+    withheld = withheld_turns(Thread.objects.filter(pk=thread.pk))
+    given = ~Q(pk__in=withheld or [0])  # no turn has the id 0, and When needs a condition
     if matching:
         given &= Q(metadata__contains=matching)
     turns = thread.turns.order_by("-seq").values_list("seq", "role", Case(When(given, then="text")))
     for last in range(thread.turn_count, after, -PAGE_TURNS):
-        yield from turns.filter(seq__gt=max(last - PAGE_TURNS, after), seq__lte=last)
+        for row in turns.filter(seq__gt=max(last - PAGE_TURNS, after), seq__lte=last):
+            yield _Row(*row)

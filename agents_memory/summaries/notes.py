@@ -31,7 +31,7 @@ def write_note(agent: Agent, bucket: Bucket, day: date, text: str) -> bool:
 
 
 def strike_from_notes(buckets: Sequence[Bucket], facts: Sequence[Fact]) -> list[str]:
-    """Removes the lines that say these facts. Returns their hashes, to be buried."""
+    """Removes the lines that say these facts. Returns their hashes, for tombstones."""
     said = [{word.stem for word in telling_words(fact.text[:1000])} for fact in facts]
     struck = []
     for note in Digest.objects.filter(bucket__in=buckets, is_note=True):

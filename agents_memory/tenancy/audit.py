@@ -1,9 +1,11 @@
 """Records who read, searched, exported, changed or erased what, and finds it again."""
 
-import time
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from uuid import UUID
+
+from cachetools import TTLCache
 
 from agents_memory.models import AuditEntry, Bucket, Thread
 from agents_memory.tenancy.access import Access
@@ -13,7 +15,8 @@ Action = AuditEntry.Action
 # Paging through a transcript, or searching as one types, is one entry.
 QUIET_SECONDS = 300
 MOST_REMEMBERED = 50_000
-_recorded: dict[tuple[object, ...], float] = {}
+_recent_reads: TTLCache[tuple[object, ...], bool] = TTLCache(MOST_REMEMBERED, QUIET_SECONDS)
+_recent_reads_lock = threading.Lock()
 
 
 def record(
@@ -38,15 +41,14 @@ def record(
         "user_hash": user_hash(integration, user) if user else None,
         "thread_hash": thread_hash(integration, agent, thread) if agent and thread else None,
     }
-    key, now = tuple(entry.values()), time.monotonic()
-    is_look = action in (Action.READ, Action.SEARCH)
-    if is_look and now < _recorded.get(key, 0):
-        return
+    key = tuple(entry.values())
+    with _recent_reads_lock:
+        if key in _recent_reads:
+            return
     AuditEntry.objects.create(**entry, reason=reason, receipt=receipt)
-    if len(_recorded) > MOST_REMEMBERED:
-        _recorded.clear()
-    if is_look:
-        _recorded[key] = now + QUIET_SECONDS
+    if action in (Action.READ, Action.SEARCH):
+        with _recent_reads_lock:
+            _recent_reads[key] = True
 
 
 def record_read(access: Access, what: str, thread: Thread) -> None:

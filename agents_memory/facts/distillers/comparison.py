@@ -74,7 +74,7 @@ def replacement_features(new: ComparedStatement, old: ComparedStatement) -> Feat
     a, b = new.traits, old.traits
     around = new.words | set(a.context)
     kinds = a.measures.keys() & b.measures.keys()
-    changed = sum(a.measures[kind] != b.measures[kind] for kind in kinds)
+    changed = len([kind for kind in kinds if a.measures[kind] != b.measures[kind]])
     subjects = bool(a.subject and b.subject)
     same_subject = set(a.subject) == set(b.subject)
     evidence = [

@@ -146,11 +146,7 @@ def _claim(fact: _Fact, said: str, at: datetime) -> Claim | None:
             topic=_stems(value),
             value=_stems(value),
         ),
-        concerns="group"
-        if first in ("we", "our")
-        else "speaker"
-        if is_speaker or first == "my"
-        else "nobody",
+        concerns=_concerns(first, is_speaker=is_speaker),
         retracts=fact.change == "ends",
         # Small models copy today's date into it.
         expires_at=expires_at if expires_at and expires_at > at + timedelta(1) else None,
@@ -169,3 +165,9 @@ def _find_quote(quote: str, said: str) -> str | None:
 
 def _stems(text: str) -> list[str]:
     return [term.stem for term in telling_words(text)]
+
+
+def _concerns(first_word: str, *, is_speaker: bool) -> Literal["speaker", "group", "nobody"]:
+    if first_word in ("we", "our"):
+        return "group"
+    return "speaker" if is_speaker or first_word == "my" else "nobody"
