@@ -92,12 +92,12 @@ def person(visit: Visit, bucket_id: int) -> HttpResponse:
     user, form, is_mistyped = bucket.user or "", visit.request.POST, False
     agent = visit.agent if visit.text("reach") == "agent" else None
     if "export" in form:
-        held = export_person(visit.access, user=user, agent=agent, reason=_reason(visit))
+        export = export_person(visit.access, user=user, agent=agent, reason=_reason(visit))
         if form["export"] == "page":
-            return visit.render("export.html", tab="facts", held=held, bucket=bucket)
+            return visit.render("export.html", tab="facts", held=export, bucket=bucket)
         saved = {"Content-Disposition": 'attachment; filename="export.json"'}
         readable = {"indent": 1, "ensure_ascii": False}
-        return JsonResponse(held, headers=saved, json_dumps_params=readable)
+        return JsonResponse(export, headers=saved, json_dumps_params=readable)
     if visit.request.method == "POST":
         if visit.posted("confirmation") == user.strip():
             done = erase_person(visit.access, user=user, agent=agent, reason=_reason(visit))

@@ -1,6 +1,6 @@
 import uuid
 from datetime import datetime
-from typing import Self
+from typing import Self, TypeVar
 
 from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex, OpClass
@@ -195,7 +195,10 @@ class Fact(FactContent):
         return [source for source in places.values() if source.thread_id]
 
 
-class StatementQuerySet(models.QuerySet["Statement"]):
+S = TypeVar("S", bound="Statement")
+
+
+class StatementQuerySet(models.QuerySet[S]):
     def affirming(self) -> Self:
         """Those that begin or repeat their fact."""
         return self.exclude(effect=Statement.Effect.ENDS)

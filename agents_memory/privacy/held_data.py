@@ -17,7 +17,7 @@ from agents_memory.tenancy.hashes import user_hash
 @dataclass
 class HeldData:
     threads: QuerySet[Thread]
-    statements: StatementQuerySet
+    statements: StatementQuerySet[Statement]
     # Those that are theirs alone, and so go whole.
     buckets: QuerySet[Bucket]
     keys: QuerySet[ApiKey]
@@ -102,7 +102,7 @@ def _not_used_by(
 
 def _statements_of(
     access: Access, user: str, agents: list[Agent], threads: QuerySet[Thread]
-) -> StatementQuerySet:
+) -> StatementQuerySet[Statement]:
     facts = Fact.objects.filter(agent__in=agents, user=user)
     # Their statement may only repeat another's fact, so the shared buckets are searched too.
     shared = Bucket.objects.shared().filter(integration=access.integration)
