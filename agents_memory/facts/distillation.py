@@ -50,9 +50,13 @@ def distil_turns(batch: Batch[Distillation]) -> None:
 
 def distil_history_again(agent: Agent) -> None:
     """Has every turn of the agent's people read again. Facts that come out the same stay."""
+    enqueue_history(agent)
+    enqueue_digests(all_days(agent))
+
+
+def enqueue_history(agent: Agent) -> None:
     sql.rows(_ENQUEUE_HISTORY, [agent.pk], is_prepared=False)
     wake_workers(Distillation)
-    enqueue_digests(all_days(agent))
 
 
 @cache
