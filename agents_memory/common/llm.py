@@ -85,10 +85,8 @@ def configured_llm() -> Llm:
 def _retry_after(header: str) -> float:
     seconds = 1.0
     with suppress(ValueError, TypeError):
-        is_number = re.fullmatch(r"[\d.]+", header)
-        seconds = (
-            float(header)
-            if is_number
-            else (parsedate_to_datetime(header) - datetime.now(UTC)).total_seconds()
-        )
+        if re.fullmatch(r"[\d.]+", header):
+            seconds = float(header)
+        else:
+            seconds = (parsedate_to_datetime(header) - datetime.now(UTC)).total_seconds()
     return min(max(seconds, 1), LONGEST_PAUSE_SECONDS)
