@@ -3,15 +3,22 @@
 import csv
 import io
 from collections.abc import Iterator
-from datetime import time
 
 from django.db.models import QuerySet
 from django.http import HttpResponseBase, StreamingHttpResponse
 
 from agents_memory.common.limits import PAGE_MOST
 from agents_memory.common.paging import page_of
+from agents_memory.console.forms import (
+    ConsoleForm,
+    DayField,
+    OneOfField,
+    TextField,
+    end_of,
+    start_of,
+)
 from agents_memory.console.pages import Visit, page
-from agents_memory.models import AuditEntry
+from agents_memory.models import AuditEntry, Integration
 from agents_memory.tenancy.audit import Action, record, resolve
 from agents_memory.tenancy.hashes import user_hash
 
@@ -21,63 +28,85 @@ SHOWN_HASH = 12
 _FORMULA = tuple("=+-@\t\r\n＝＋－＠")
 
 
+class AuditFilterForm(ConsoleForm):
+    actor = TextField()
+    person = TextField()
+    action = TextField(strip=False)
+    since = DayField()
+    until = DayField()
+    cursor = TextField(strip=False)
+    format = OneOfField(["csv"])
+
+
 @page
 def audit(visit: Visit) -> HttpResponseBase:
-    visit.require(visit.may_configure, "admin")
-    entries = _filtered(visit)
-    if visit.text("format") == "csv":
+    visit.require_admin()
+    filters = AuditFilterForm(visit.request.GET)
+    entries = _matching_entries(visit.access.integration, filters)
+    if filters.cleaned["format"] == "csv":
         record(visit.access, Action.EXPORT, "audit log")
-        saved = {"Content-Disposition": 'attachment; filename="audit-log.csv"'}
-        return StreamingHttpResponse(_csv(entries), "text/csv; charset=utf-8", headers=saved)
-    listed = page_of(entries, order=AuditEntry.LATEST_FIRST, cursor=visit.text("cursor"))
+        headers = {"Content-Disposition": 'attachment; filename="audit-log.csv"'}
+        return StreamingHttpResponse(_csv(entries), "text/csv; charset=utf-8", headers=headers)
+    listed = page_of(entries, order=AuditEntry.LATEST_FIRST, cursor=filters.cleaned["cursor"])
     return visit.render(
         "manage/audit.html",
         section="audit",
+        filters=filters,
         rows=resolve(listed.items),
         next=listed.next,
         actions=Action.values,
     )
 
 
-def _filtered(visit: Visit) -> QuerySet[AuditEntry]:
-    integration, person = visit.access.integration, visit.text("person").strip()
-    filters = {
-        "actor__icontains": visit.text("actor").strip(),
-        "action": visit.text("action"),
-        "user_hash": person and user_hash(integration, person),
-        "at__gte": visit.day("since", time.min),
-        "at__lte": visit.day("until", time.max),
-    }
-    return AuditEntry.objects.filter(
-        integration=integration, **{k: v for k, v in filters.items() if v}
-    )
+def _matching_entries(integration: Integration, filters: AuditFilterForm) -> QuerySet[AuditEntry]:
+    entries = AuditEntry.objects.filter(integration=integration)
+    if actor := filters.cleaned["actor"]:
+        entries = entries.filter(actor__icontains=actor)
+    if action := filters.cleaned["action"]:
+        entries = entries.filter(action=action)
+    if person := filters.cleaned["person"]:
+        entries = entries.filter(user_hash=user_hash(integration, person))
+    if since := start_of(filters.cleaned["since"]):
+        entries = entries.filter(at__gte=since)
+    if until := end_of(filters.cleaned["until"]):
+        entries = entries.filter(at__lte=until)
+    return entries
 
 
 def _csv(entries: QuerySet[AuditEntry]) -> Iterator[str]:
-    yield "\ufeff" + _line(*COLUMNS)  # without the mark, Excel guesses another encoding
+    yield "\ufeff" + _csv_line(*COLUMNS)  # without the mark, Excel guesses another encoding
     cursor: str | None = ""
     while cursor is not None:
         listed = page_of(entries, order=AuditEntry.LATEST_FIRST, cursor=cursor, limit=PAGE_MOST)
         for row in resolve(listed.items):
             entry = row.entry
-            yield _line(
+            yield _csv_line(
                 entry.at.isoformat(timespec="seconds"),
-                *(entry.actor, entry.action, entry.what, entry.reason, entry.agent),
-                row.user or _unresolved(entry.user_hash),
-                row.thread.key if row.thread else _unresolved(entry.thread_hash),
+                entry.actor,
+                entry.action,
+                entry.what,
+                entry.reason,
+                entry.agent,
+                row.user or _short_hash(entry.user_hash),
+                row.thread.key if row.thread else _short_hash(entry.thread_hash),
                 entry.receipt,
             )
         cursor = listed.next
 
 
-def _unresolved(hashed: str | None) -> str | None:
-    return hashed and f"hash:{hashed[:SHOWN_HASH]}"
+def _short_hash(hashed: str | None) -> str:
+    return f"hash:{hashed[:SHOWN_HASH]}" if hashed else ""
 
 
-def _line(*values: object) -> str:
-    cells = ["" if value is None else str(value) for value in values]
-    safe = ["'" * (c.startswith(_FORMULA) or c.lstrip().startswith(_FORMULA)) + c for c in cells]
+def _csv_line(*values: object) -> str:
     line = io.StringIO()
     # Quoted, so that a spreadsheet which splits on semicolons finds no cell inside a cell.
-    csv.writer(line, quoting=csv.QUOTE_ALL).writerow(safe)
+    csv.writer(line, quoting=csv.QUOTE_ALL).writerow(_cell(value) for value in values)
     return line.getvalue()
+
+
+def _cell(value: object) -> str:
+    text = "" if value is None else str(value)
+    if text.startswith(_FORMULA) or text.lstrip().startswith(_FORMULA):
+        return f"'{text}"
+    return text

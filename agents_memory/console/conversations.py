@@ -1,17 +1,24 @@
 """The Conversations tab: the list, beside the open conversation."""
 
 from collections.abc import Iterable
+from typing import Any
 
-from django.http import HttpResponse, StreamingHttpResponse
+from django.http import HttpResponse, QueryDict, StreamingHttpResponse
 from django_htmx.http import HttpResponseClientRefresh
 
 from agents_memory.common import limits
 from agents_memory.common.problems import NotFound
+from agents_memory.console.forms import ConsoleForm, NumberField, OneOfField
 from agents_memory.console.pages import Visit, nothing_new, page
-from agents_memory.console.side_by_side import side_by_side_view
-from agents_memory.console.thread_list import record_listing, thread_list
-from agents_memory.console.transcript import TURNS_PER_PAGE, shown_turns, transcript_view
-from agents_memory.console.working_memory import ShownWorkingMemory, working_memory_view
+from agents_memory.console.position import PositionForm
+from agents_memory.console.side_by_side import side_by_side_panel
+from agents_memory.console.thread_list import ThreadFilterForm, record_listing, thread_list
+from agents_memory.console.transcript import TURNS_PER_PAGE, shown_turns, transcript_panel
+from agents_memory.console.working_memory import (
+    ShownWorkingMemory,
+    part_texts,
+    working_memory_panel,
+)
 from agents_memory.inspection.troubles import Troubles, troubles_of
 from agents_memory.models import Thread, WorkingMemory
 from agents_memory.tenancy.access import one
@@ -19,14 +26,31 @@ from agents_memory.tenancy.audit import Action, record, record_read
 from agents_memory.transfer.exporting.conversation import as_json, as_markdown
 
 VIEWS = {
-    "transcript": ("Transcript", transcript_view),
-    "working-memory": ("Working memory", working_memory_view),
-    "side-by-side": ("Side by side", side_by_side_view),
+    "transcript": "Transcript",
+    "working-memory": "Working memory",
+    "side-by-side": "Side by side",
 }
 
 
+class ConversationForm(PositionForm):
+    view = OneOfField(VIEWS, default="transcript")
+
+
+class NewsForm(PositionForm):
+    after = NumberField()  # the last turn that the page knows of
+    # How many checkpoints it knows of. The transcript, which shows none, does not send this.
+    checkpoint = NumberField()
+
+
+class DownloadForm(ConsoleForm):
+    def __init__(self, data: QueryDict) -> None:
+        super().__init__(data)
+        # A keyword, so it cannot be declared.
+        self.fields["as"] = OneOfField(["json", "md"], default="md")
+
+
 def open_thread(visit: Visit, thread_id: int) -> Thread:
-    threads = Troubles(visit.access.integration).marked(visit.access.threads(visit.agent))
+    threads = Troubles(visit.access.integration).annotate(visit.access.threads(visit.agent))
     try:
         thread = one(threads, "conversation", pk=thread_id)
     except NotFound:
@@ -37,23 +61,34 @@ def open_thread(visit: Visit, thread_id: int) -> Thread:
 
 @page
 def conversations(visit: Visit, thread_id: int | None = None) -> HttpResponse:
-    view = visit.text("view") if visit.text("view") in VIEWS else "transcript"
-    context = {
-        "view": view,
-        "views": {name: label for name, (label, _) in VIEWS.items()},
-        "open_id": thread_id,
-        **thread_list(visit),
-    }
-    record_listing(visit)
+    filters = ThreadFilterForm(visit.request.GET)
+    context = thread_list(visit, filters)
+    record_listing(visit, filters)
     if thread_id is not None:
-        thread = open_thread(visit, thread_id)
-        context |= {
-            "thread": thread,
-            "troubles": troubles_of(thread),
-            "focus": visit.number("turn"),
-            **VIEWS[view][1](visit, thread),
-        }
-    return visit.render("conversations/page.html", tab="conversations", **context)
+        context |= _open_conversation(visit, open_thread(visit, thread_id))
+    return visit.render(
+        "conversations/page.html", tab="conversations", open_id=thread_id, **context
+    )
+
+
+def _open_conversation(visit: Visit, thread: Thread) -> dict[str, Any]:
+    form = ConversationForm(visit.request.GET)
+    view = form.cleaned["view"]
+    if view == "working-memory":
+        panel = working_memory_panel(thread, form)
+    elif view == "side-by-side":
+        panel = side_by_side_panel(visit, thread, form)
+    else:
+        panel = transcript_panel(visit, thread, form)
+    return {
+        "thread": thread,
+        "troubles": troubles_of(thread),
+        "view": view,
+        "views": VIEWS,
+        "focus": form.cleaned["turn"],
+        "seeks_tool_error": form.cleaned["find"] == "tool-error",
+        **panel,
+    }
 
 
 @page
@@ -62,13 +97,16 @@ def thread_news(visit: Visit, thread_id: int) -> HttpResponse:
     thread = visit.access.threads(visit.agent).filter(pk=thread_id).first()
     if thread is None:  # its text must not stay on the screen
         return HttpResponseClientRefresh()
-    after, grows = visit.number("after"), "checkpoint" not in visit.request.GET
-    is_saved_anew = not grows and thread.checkpoint_count != visit.number("checkpoint")
-    if thread.turn_count <= after and not is_saved_anew:
+    form = NewsForm(visit.request.GET)
+    after = form.cleaned["after"]
+    is_transcript = not form.was_sent("checkpoint")
+    has_new_turns = thread.turn_count > after
+    has_new_checkpoint = not is_transcript and thread.checkpoint_count != form.cleaned["checkpoint"]
+    if not (has_new_turns or has_new_checkpoint):
         return nothing_new()
     record_read(visit.access, "conversation", thread)
     last = min(after + TURNS_PER_PAGE, thread.turn_count)
-    turns = shown_turns(visit, thread, range(after + 1, last + 1)) if grows else {}
+    turns = shown_turns(visit, thread, range(after + 1, last + 1), form) if is_transcript else {}
     return visit.render(
         "conversations/news.html",
         thread=thread,
@@ -80,32 +118,34 @@ def thread_news(visit: Visit, thread_id: int) -> HttpResponse:
 
 @page
 def whole_turn(visit: Visit, thread_id: int, seq: int) -> HttpResponse:
-    return _plain_text(one(open_thread(visit, thread_id).turns.all(), "turn", seq=seq).text)
+    thread = open_thread(visit, thread_id)
+    turn = one(thread.turns.all(), "turn", seq=seq)
+    return _plain_text(turn.text)
 
 
 @page
 def whole_message(visit: Visit, thread_id: int, index: int) -> HttpResponse:
-    carried = ShownWorkingMemory.of(open_thread(visit, thread_id))
-    if not (carried and carried.decoded and index < len(carried.decoded.messages)):
+    working_memory = ShownWorkingMemory.of(open_thread(visit, thread_id))
+    decoded = working_memory.decoded if working_memory else None
+    if decoded is None or index >= len(decoded.messages):
         raise NotFound("Working memory has no such message now.")
-    parts = carried.decoded.messages[index].parts
-    return _plain_text("\n\n".join(getattr(part, "text", "") for part in parts))
+    return _plain_text("\n\n".join(part_texts(decoded.messages[index])))
 
 
 @page
 def download_transcript(visit: Visit, thread_id: int) -> StreamingHttpResponse:
     thread = open_thread(visit, thread_id)
-    ending, write = ("json", as_json) if visit.text("as") == "json" else ("md", as_markdown)
-    return _download(
-        visit, thread, "conversation", f"conversation-{thread.pk}.{ending}", write(thread)
-    )
+    extension = DownloadForm(visit.request.GET).cleaned["as"]
+    pieces = as_json(thread) if extension == "json" else as_markdown(thread)
+    return _download(visit, thread, "conversation", f"conversation-{thread.pk}.{extension}", pieces)
 
 
 @page
 def download_working_memory(visit: Visit, thread_id: int) -> StreamingHttpResponse:
     thread = open_thread(visit, thread_id)
     memory = one(WorkingMemory.objects.all(), "working memory", thread=thread)
-    name = f"working-memory-v{memory.version}.{'json' if 'json' in memory.content_type else 'bin'}"
+    extension = "json" if "json" in memory.content_type else "bin"
+    name = f"working-memory-v{memory.version}.{extension}"
     return _download(visit, thread, "working memory", name, [bytes(memory.payload)])
 
 

@@ -1,104 +1,124 @@
 """The core memory editor: its meter, its versions, and what each changed."""
 
-import re
-from dataclasses import dataclass
-from difflib import SequenceMatcher
-from itertools import pairwise
+from itertools import zip_longest
 from typing import Any
 
-from django.http import QueryDict
-
-from agents_memory.common import limits
 from agents_memory.common.preconditions import Preconditions, etag
 from agents_memory.common.problems import Invalid, Problem, Stale
+from agents_memory.console.diffs import section_diffs
+from agents_memory.console.forms import (
+    ConsoleForm,
+    FlagField,
+    NumberField,
+    PresenceField,
+    TextField,
+    TextListField,
+)
 from agents_memory.console.pages import Visit
 from agents_memory.core_memory.blocks import Block, write_core
-from agents_memory.models import Bucket, CoreVersion
+from agents_memory.models import Bucket
 from agents_memory.tenancy.access import one
 from agents_memory.tenancy.agents import agent_or_new
 
 SHOWN_VERSIONS = 20
-Pairs = list[tuple[str, str]]
+# Names and texts, as the editor shows them. Until they are saved, two may share a name.
+SectionRows = list[tuple[str, str]]
 
 
-@dataclass
-class Change:
-    name: str
-    # Stretches of text, each "same", "removed" or "added".
-    pieces: list[tuple[str, str]]
+class CoreQueryForm(ConsoleForm):
+    all = FlagField()  # every version, and not only the latest
+    saved = FlagField()
 
 
-def core_view(visit: Visit, bucket: Bucket | None) -> dict[str, Any]:
-    block, form = Block(agent_or_new(visit.access, visit.agent), bucket), visit.request.POST
-    pairs, outcome = list(block.sections.items()), {}
-    if visit.request.method == "POST":
-        visit.require(visit.may_configure, "admin")
-        pairs = _typed(form) if "restore" not in form else pairs
-        if "measure" not in form:
-            outcome = _save(visit, block, pairs)
-            block = Block(block.agent, bucket)
-    versions: list[CoreVersion | None] = list(
-        block.versions[: None if visit.text("all") else SHOWN_VERSIONS + 1]
+class CoreMemoryForm(ConsoleForm):
+    name = TextListField()
+    text = TextListField()
+    version = NumberField()  # the one that the editor was opened on
+    restore = TextField(strip=False)  # a version to go back to
+    measure = PresenceField()  # only count the tokens
+
+    def rows(self) -> SectionRows:
+        """A section with no text is left out, which is how one is removed."""
+        typed = zip(self.cleaned["name"], self.cleaned["text"], strict=False)
+        return [(name.strip(), text.replace("\r\n", "\n")) for name, text in typed if text.strip()]
+
+    def sections(self) -> dict[str, str]:
+        rows = self.rows()
+        sections = dict(rows)
+        if "" in sections or len(sections) < len(rows):
+            raise Invalid("Give each section a name of its own.")
+        return sections
+
+
+def core_panel(visit: Visit, bucket: Bucket | None) -> dict[str, Any]:
+    block = _read_block(visit, bucket)
+    return _editor(visit, block, list(block.sections.items()))
+
+
+def submit_core(visit: Visit, bucket: Bucket | None) -> dict[str, Any] | None:
+    """The editor to show again, with what was typed. None if it has been saved."""
+    visit.require_admin()
+    form = CoreMemoryForm(visit.request.POST)
+    block = _read_block(visit, bucket)
+    rows = list(block.sections.items()) if form.was_sent("restore") else form.rows()
+    if form.cleaned["measure"]:
+        return _editor(visit, block, rows)
+    try:
+        _save(visit, block, form)
+    except Stale:
+        current = _read_block(visit, bucket)
+        return _editor(visit, current, rows) | _conflict(current, form.cleaned["version"])
+    except Problem as problem:
+        error = str(problem).removeprefix("sections: ")
+        return _editor(visit, _read_block(visit, bucket), rows) | {"error": error}
+    return None
+
+
+def _read_block(visit: Visit, bucket: Bucket | None) -> Block:
+    return Block(agent_or_new(visit.access, visit.agent), bucket)
+
+
+def _save(visit: Visit, block: Block, form: CoreMemoryForm) -> None:
+    if form.was_sent("restore"):
+        sections = one(block.versions, "version", version=form.cleaned["restore"]).sections
+    else:
+        sections = form.sections()
+    write_core(
+        visit.access,
+        block,
+        sections,
+        preconditions=Preconditions(match=[etag(form.cleaned["version"])]),
+        editor=visit.request.user.username,
     )
-    has_more = len(versions) > SHOWN_VERSIONS and not visit.text("all")
-    history = [
-        (version, changes(earlier.sections if earlier else {}, version.sections))
-        for version, earlier in pairwise(versions if has_more else [*versions, None])
-        if version
-    ]
+
+
+def _conflict(current: Block, opened_version: int) -> dict[str, Any]:
+    """What somebody else has changed since the editor was opened."""
+    opened = current.versions.filter(version=opened_version).first()
     return {
-        "core": block,
-        "pairs": pairs,
-        "tokens": block.tokens_with(dict(pairs)),
-        "history": history,
-        "has_more": has_more,
-        **outcome,
+        "conflict": current.latest,
+        "their_diffs": section_diffs(opened.sections if opened else {}, current.sections),
     }
 
 
-def _typed(form: QueryDict) -> Pairs:
-    typed = zip(form.getlist("name"), form.getlist("text"), strict=False)
-    pairs = [(name.strip(), text.replace("\r\n", "\n")) for name, text in typed]
-    return [(limits.storable(name), limits.storable(text)) for name, text in pairs if text.strip()]
-
-
-def _save(visit: Visit, block: Block, pairs: Pairs) -> dict[str, Any]:
-    form = visit.request.POST
-    seen = int(version) if re.fullmatch(r"\d{1,9}", version := form.get("version", "")) else 0
-    try:
-        sections = dict(pairs)
-        if "restore" in form:
-            sections = one(block.versions, "version", version=form["restore"]).sections
-        elif "" in sections or len(sections) < len(pairs):
-            raise Invalid("Give each section a name of its own.")
-        write_core(
-            visit.access,
-            block,
-            sections,
-            preconditions=Preconditions(match=[etag(seen)]),
-            editor=visit.request.user.username,
-        )
-    except Stale:
-        now, then = Block(block.agent, block.bucket), block.versions.filter(version=seen).first()
-        return {
-            "conflict": now.latest,
-            "theirs": changes(then.sections if then else {}, now.sections),
-        }
-    except Problem as problem:
-        return {"error": str(problem).removeprefix("sections: ")}
-    return {"saved_url": f"{visit.request.path}?view=core&saved=1"}
-
-
-def changes(old: dict[str, str], new: dict[str, str]) -> list[Change]:
-    found = []
-    for name in {**new, **old}:
-        if (before := old.get(name, "")) != (after := new.get(name, "")):
-            a, b = re.findall(r"\s+|\S+", before), re.findall(r"\s+|\S+", after)
-            pieces = []
-            for step, i, j, k, m in SequenceMatcher(str.isspace, a, b).get_opcodes():
-                if step == "equal":
-                    pieces.append(("same", "".join(a[i:j])))
-                else:
-                    pieces += [("removed", "".join(a[i:j])), ("added", "".join(b[k:m]))]
-            found.append(Change(name, [piece for piece in pieces if piece[1]]))
-    return found
+def _editor(visit: Visit, block: Block, rows: SectionRows) -> dict[str, Any]:
+    query = CoreQueryForm(visit.request.GET).cleaned
+    if query["all"]:
+        versions = list(block.versions)
+        shown = versions
+    else:
+        # One more than are shown, for the last of them to be compared with.
+        versions = list(block.versions[: SHOWN_VERSIONS + 1])
+        shown = versions[:SHOWN_VERSIONS]
+    history = [
+        (version, section_diffs(earlier.sections if earlier else {}, version.sections))
+        for version, earlier in zip_longest(shown, versions[1:])
+    ]
+    return {
+        "core": block,
+        "sections": rows,
+        "tokens": block.tokens_with(dict(rows)),
+        "history": history,
+        "has_more": len(versions) > len(shown),
+        "was_saved": query["saved"],
+    }

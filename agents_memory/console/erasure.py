@@ -1,16 +1,18 @@
 """The destructive dialogs, the receipt that follows each, and a person's export."""
 
+from typing import Any
 from uuid import UUID
 
 from django.conf import settings
+from django.core.exceptions import ValidationError
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import redirect
 
-from agents_memory.common.problems import Invalid
 from agents_memory.console.conversations import open_thread
+from agents_memory.console.forms import ConsoleForm, OneOfField, TextField
 from agents_memory.console.pages import Visit, page
 from agents_memory.facts.history import later_versions
-from agents_memory.models import Agent, AuditEntry, Bucket, Erasure
+from agents_memory.models import Agent, AuditEntry, Bucket, Erasure, Thread
 from agents_memory.privacy.erase import erase_person, erase_thread
 from agents_memory.privacy.export import export_person
 from agents_memory.privacy.forget import Forgetting, forget_fact
@@ -20,17 +22,35 @@ from agents_memory.tenancy.access import one
 from agents_memory.tenancy.audit import Action, record
 
 Reason = AuditEntry.Reason
-REASONS = {r.value: r.label for r in Reason if r not in (Reason.RETENTION, Reason.RESTORE)}
+_AUTOMATIC_REASONS = (Reason.RETENTION, Reason.RESTORE)
+REASONS = {reason.value: reason.label for reason in Reason if reason not in _AUTOMATIC_REASONS}
 
 
-def _reason(visit: Visit) -> str | None:
-    reason = visit.posted("reason")
-    if reason and reason not in REASONS:
-        raise Invalid(f"must be one of {', '.join(REASONS)}.", field="reason")
-    return reason or None
+class ReasonForm(ConsoleForm):
+    reason = TextField(empty_value=None)
+
+    def clean_reason(self) -> str | None:
+        reason: str | None = self.cleaned_data["reason"]
+        if reason and reason not in REASONS:
+            raise ValidationError(f"must be one of {', '.join(REASONS)}.")
+        return reason
 
 
-def _lines(counts: dict[str, int]) -> dict[str, int]:
+class ReachForm(ConsoleForm):
+    reach = OneOfField(["agent"])  # without it, every agent
+
+
+class PersonForm(ConsoleForm):
+    export = OneOfField(["page", "json"], default="json")
+    confirmation = TextField()  # their id, typed out before they are erased
+
+
+def _posted_reason(visit: Visit) -> str | None:
+    reason: str | None = ReasonForm(visit.request.POST).cleaned["reason"]
+    return reason
+
+
+def _labelled(counts: dict[str, int]) -> dict[str, int]:
     return {label: counts[kind] for kind, label in RECEIPT_LABELS.items() if kind in counts}
 
 
@@ -41,12 +61,18 @@ def _dialog(visit: Visit, template: str, **context: object) -> HttpResponse:
 
 @page
 def erase(visit: Visit, thread_id: int) -> HttpResponse:
-    visit.require(visit.may_erase, "support")
+    visit.require_support()
     thread = open_thread(visit, thread_id)
-    if visit.request.method == "POST":
-        done = erase_thread(visit.access, agent=visit.agent, key=thread.key, reason=_reason(visit))
-        return redirect(visit.url("receipt", done.pk))
-    held, stays = HeldData.of_thread(thread), {}
+    if not visit.is_post:
+        return _erase_dialog(visit, thread)
+    reason = _posted_reason(visit)
+    erasure = erase_thread(visit.access, agent=visit.agent, key=thread.key, reason=reason)
+    return redirect(visit.url("receipt", erasure.pk))
+
+
+def _erase_dialog(visit: Visit, thread: Thread) -> HttpResponse:
+    held = HeldData.of_thread(thread)
+    stays = {}
     if thread.user is not None:
         stays["threads"] = visit.access.threads(visit.agent).filter(user=thread.user).count() - 1
         facts = visit.access.facts(visit.agent).filter(user=thread.user)
@@ -64,12 +90,15 @@ def erase(visit: Visit, thread_id: int) -> HttpResponse:
 
 @page
 def forget(visit: Visit, fact_id: UUID) -> HttpResponse:
-    visit.require(visit.may_erase, "support")
-    if visit.request.method == "POST":
-        done = forget_fact(
-            visit.access, agent=visit.agent, fact_id=str(fact_id), reason=_reason(visit)
-        )
-        return redirect(visit.url("receipt", done.pk))
+    visit.require_support()
+    if not visit.is_post:
+        return _forget_dialog(visit, fact_id)
+    reason = _posted_reason(visit)
+    erasure = forget_fact(visit.access, agent=visit.agent, fact_id=str(fact_id), reason=reason)
+    return redirect(visit.url("receipt", erasure.pk))
+
+
+def _forget_dialog(visit: Visit, fact_id: UUID) -> HttpResponse:
     fact = one(visit.access.facts(visit.agent), "fact", pk=fact_id)
     record(visit.access, Action.READ, "facts", agent=visit.agent, user=fact.user)
     forgetting = Forgetting(visit.access, visit.agent, fact)
@@ -87,32 +116,48 @@ def forget(visit: Visit, fact_id: UUID) -> HttpResponse:
 @page
 def person(visit: Visit, bucket_id: int) -> HttpResponse:
     """What is held on them, to export or to erase."""
-    visit.require(visit.may_erase, "support")
+    visit.require_support()
     bucket = one(visit.access.buckets(visit.agent).exclude(user=None), "person", pk=bucket_id)
-    user, form, is_mistyped = bucket.user or "", visit.request.POST, False
-    agent = visit.agent if visit.text("reach") == "agent" else None
-    if "export" in form:
-        export = export_person(visit.access, user=user, agent=agent, reason=_reason(visit))
-        if form["export"] == "page":
-            return visit.render("export.html", tab="facts", held=export, bucket=bucket)
-        saved = {"Content-Disposition": 'attachment; filename="export.json"'}
-        readable = {"indent": 1, "ensure_ascii": False}
-        return JsonResponse(export, headers=saved, json_dumps_params=readable)
-    if visit.request.method == "POST":
-        if visit.posted("confirmation") == user.strip():
-            done = erase_person(visit.access, user=user, agent=agent, reason=_reason(visit))
-            return redirect(visit.url("receipt", done.pk))
-        is_mistyped = True
-    held = HeldData.of_person(visit.access, user, agent)
-    knowing = Bucket.objects.filter(user_hash=bucket.user_hash, scope=Agent.Scope.PERSON)
+    user = bucket.user or ""
+    reach = ReachForm(visit.request.GET).cleaned["reach"]
+    agent = visit.agent if reach == "agent" else None
+    if not visit.is_post:
+        return _person_page(visit, bucket, agent)
+
+    form = PersonForm(visit.request.POST)
+    if form.was_sent("export"):
+        held = export_person(visit.access, user=user, agent=agent, reason=_posted_reason(visit))
+        return _export_response(visit, held, form.cleaned["export"])
+    if form.cleaned["confirmation"] != user.strip():
+        return _person_page(visit, bucket, agent, is_mistyped=True)
+    erasure = erase_person(visit.access, user=user, agent=agent, reason=_posted_reason(visit))
+    return redirect(visit.url("receipt", erasure.pk))
+
+
+def _export_response(visit: Visit, held: dict[str, Any], format: str) -> HttpResponse:
+    if format == "page":
+        return visit.render("export.html", tab="facts", held=held)
+    return JsonResponse(
+        held,
+        headers={"Content-Disposition": 'attachment; filename="export.json"'},
+        json_dumps_params={"indent": 1, "ensure_ascii": False},
+    )
+
+
+def _person_page(
+    visit: Visit, bucket: Bucket, agent: str | None, *, is_mistyped: bool = False
+) -> HttpResponse:
+    """With no `agent`, it counts what every agent holds."""
+    held = HeldData.of_person(visit.access, bucket.user or "", agent)
+    their_buckets = Bucket.objects.filter(user_hash=bucket.user_hash, scope=Agent.Scope.PERSON)
     return _dialog(
         visit,
         "person.html",
         tab="facts",
         bucket=bucket,
-        only_here=bool(agent),
-        agents=knowing.order_by("agent__name").values_list("agent__name", flat=True),
-        lines=_lines(held.counts),
+        only_here=agent is not None,
+        agents=their_buckets.order_by("agent__name").values_list("agent__name", flat=True),
+        lines=_labelled(held.counts),
         restored=held.restored_count(),
         is_mistyped=is_mistyped,
     )
@@ -127,5 +172,5 @@ def receipt(visit: Visit, receipt_id: UUID) -> HttpResponse:
         tab="conversations" if found.kind == Erasure.Kind.THREAD else "facts",
         receipt=found,
         entry=entries.filter(receipt=found.pk).first(),
-        lines=_lines(found.removed),
+        lines=_labelled(found.removed),
     )

@@ -1,153 +1,191 @@
 """The Facts tab: a picker of people and shared buckets, beside their facts or their graph."""
 
-from dataclasses import asdict, dataclass
-from datetime import time
+from dataclasses import asdict
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
-from agents_memory.common.limits import PAGE_DEFAULT
 from agents_memory.common.paging import Page, page_of
-from agents_memory.console.core_memory import core_view
+from agents_memory.console.bucket_picker import bucket_picker
+from agents_memory.console.core_memory import core_panel, submit_core
+from agents_memory.console.forms import (
+    ConsoleForm,
+    DayField,
+    OneOfField,
+    PresenceField,
+    TextField,
+    end_of,
+)
 from agents_memory.console.pages import Visit, page
-from agents_memory.console.recall_test import recall_test_view
-from agents_memory.console.timeline import timeline_view
+from agents_memory.console.recall_test import recall_test_panel
+from agents_memory.console.timeline import timeline_panel
 from agents_memory.core_memory.pins import set_pinned
 from agents_memory.facts.graph import Graph
 from agents_memory.facts.history import (
-    current_counts,
     earlier_versions,
     later_versions,
     with_sources,
 )
 from agents_memory.models import Bucket, Fact
+from agents_memory.models.facts import FactQuerySet
 from agents_memory.tenancy.access import one
 from agents_memory.tenancy.audit import Action, record
 
 STATUSES = {"current": "Current", "superseded": "Replaced", "ended": "Ended", "all": "All"}
 BUCKET_VIEWS = {"timeline": "Timeline", "core": "Core memory", "recall": "Recall test"}
 AGENT_VIEWS = {"core": "The agent's core memory"}
+# How the audit log names what a view shows, where that is not facts.
+AUDITED_AS = {"core": "core memory", "timeline": "digests"}
 GRAPH_FACTS = 5000
 LISTED_ENTITIES = 60
 
 
-@dataclass
-class Choice:
-    bucket: Bucket
-    fact_count: int
+class FactFilterForm(ConsoleForm):
+    view = OneOfField(["graph", *BUCKET_VIEWS], default="")  # empty for the list of facts
+    status = OneOfField(STATUSES, default="current")
+    as_of = DayField()
+    entity = TextField()
+    until = DayField()  # the timeline's latest day
+    cursor = TextField(strip=False)
+    # The picker's text and its cursor.
+    q = TextField()
+    people = TextField(strip=False)
+    # For links that know a person's id, and not their bucket.
+    person = TextField(strip=False)
+    to = OneOfField(["data"])
+
+
+class PinForm(ConsoleForm):
+    unpin = PresenceField()
 
 
 @page
 def facts(visit: Visit, bucket_id: int | None = None) -> HttpResponse:
-    access, agent = visit.access, visit.agent
-    if person := visit.text("person"):
-        theirs = one(access.people(agent), "person", user=person)
-        return redirect(visit.url("person" if visit.text("to") == "data" else "facts", theirs.pk))
-    bucket = None if bucket_id is None else one(access.buckets(agent), "bucket", pk=bucket_id)
-    held = access.facts(agent)
-    if bucket:  # a person's page has their facts from shared buckets too
-        held = held.filter(Q(user=bucket.user) if bucket.user else Q(bucket=bucket))
+    filters = FactFilterForm(visit.request.GET)
+    if filters.cleaned["person"]:
+        return _redirect_to_person(visit, filters)
+    bucket = None
+    if bucket_id is not None:
+        bucket = one(visit.access.buckets(visit.agent), "bucket", pk=bucket_id)
+    view = filters.cleaned["view"]
+    if bucket is None and view in ("timeline", "recall"):
+        view = ""
 
-    as_of = visit.day("as_of", time.max)
-    view, status = visit.text("view"), None
-    if view == "core":
-        shown = core_view(visit, bucket)
-        if saved := shown.get("saved_url"):
-            return redirect(saved)
-    elif bucket and view == "timeline":
-        shown = timeline_view(visit, bucket, held)
-    elif bucket and view == "recall":
-        shown = recall_test_view(visit, bucket)
-    elif view == "graph":
-        shown = _graph(visit, held.current(as_of))
+    if view == "core" and visit.is_post:
+        panel = submit_core(visit, bucket)
+        if panel is None:
+            return redirect(f"{visit.request.path}?view=core&saved=1")
     else:
-        view, status = "", visit.text("status") if visit.text("status") in STATUSES else "current"
-        shown = {"facts": _page(visit, held.having_status(status, as_of))}
-    what = {"core": "core memory", "timeline": "digests"}.get(view, "facts")
-    record(access, Action.READ, what, agent=agent, user=bucket.user if bucket else None)
+        panel = _panel(visit, bucket, view, filters)
+
+    user = bucket.user if bucket else None
+    record(visit.access, Action.READ, AUDITED_AS.get(view, "facts"), agent=visit.agent, user=user)
     return visit.render(
         "facts/page.html",
         tab="facts",
+        filters=filters,
         bucket=bucket,
         view=view,
         bucket_views=BUCKET_VIEWS if bucket else AGENT_VIEWS,
-        status=status,
+        status=None if view else filters.cleaned["status"],
         statuses=STATUSES,
-        as_of=as_of,
-        **_picker(visit),
-        **shown,
+        as_of=filters.cleaned["as_of"],
+        **bucket_picker(visit, typed=filters.cleaned["q"], cursor=filters.cleaned["people"]),
+        **panel,
     )
+
+
+def _redirect_to_person(visit: Visit, filters: FactFilterForm) -> HttpResponse:
+    bucket = one(visit.access.people(visit.agent), "person", user=filters.cleaned["person"])
+    route = "person" if filters.cleaned["to"] == "data" else "facts"
+    return redirect(visit.url(route, bucket.pk))
+
+
+def _panel(
+    visit: Visit, bucket: Bucket | None, view: str, filters: FactFilterForm
+) -> dict[str, Any]:
+    if view == "core":
+        return core_panel(visit, bucket)
+    if bucket and view == "recall":
+        return recall_test_panel(visit, bucket)
+    held = _facts_of(visit, bucket)
+    if bucket and view == "timeline":
+        return timeline_panel(visit, bucket, held, until=filters.cleaned["until"])
+    as_of = end_of(filters.cleaned["as_of"])
+    if view == "graph":
+        return _graph_panel(visit, held.current(as_of), filters)
+    listed = held.having_status(filters.cleaned["status"], as_of)
+    return {"facts": _page_of_facts(visit, listed, filters)}
+
+
+def _facts_of(visit: Visit, bucket: Bucket | None) -> FactQuerySet:
+    held = visit.access.facts(visit.agent)
+    if bucket is None:
+        return held
+    if bucket.user:  # a person's page has their facts from shared buckets too
+        return held.filter(user=bucket.user)
+    return held.filter(bucket=bucket)
+
+
+def _page_of_facts(visit: Visit, facts: FactQuerySet, filters: FactFilterForm) -> Page[Fact]:
+    rows = (
+        with_sources(facts, visit.access)
+        .select_related("superseded_by", "agent", "bucket")
+        .prefetch_related("replaced")
+    )
+    return page_of(rows, order=Fact.LATEST_FIRST, cursor=filters.cleaned["cursor"])
+
+
+def _graph_panel(visit: Visit, facts: FactQuerySet, filters: FactFilterForm) -> dict[str, Any]:
+    with_entities = facts.exclude(entities=[]).only("user", "subject", "relation", "entities")
+    graph = Graph(with_entities.order_by(*Fact.LATEST_FIRST)[:GRAPH_FACTS])
+    entity = graph.entities.get(filters.cleaned["entity"].casefold())
+    focus = entity.key if entity else None
+    nodes, links = graph.around(focus)
+    drawing = {
+        "focus": focus,
+        "nodes": [
+            {"id": node.key, "label": node.label, "facts": len(node.facts)} for node in nodes
+        ],
+        "links": [asdict(link) for link in links],
+    }
+    by_weight = graph.by_weight()
+    facts_of_entity = facts.filter(pk__in=entity.facts if entity else [])
+    return {
+        "drawing": drawing,
+        "entity": entity,
+        "entity_count": len(graph.entities),
+        "entities": by_weight[:LISTED_ENTITIES],
+        "entity_names": [each.name for each in by_weight[:GRAPH_FACTS]],
+        "facts": _page_of_facts(visit, facts_of_entity, filters),
+    }
 
 
 @page
 def fact(visit: Visit, fact_id: UUID) -> HttpResponse:
     """One fact, with every version of it."""
+    filters = FactFilterForm(visit.request.GET)
     held = visit.access.facts(visit.agent)
-    found = one(held, "fact", pk=fact_id)
-    record(visit.access, Action.READ, "facts", agent=visit.agent, user=found.user)
-    versions = held.filter(pk__in=[found.pk, *earlier_versions(found), *later_versions(found)])
-    return visit.render("facts/one.html", tab="facts", chosen=found, facts=_page(visit, versions))
+    chosen = one(held, "fact", pk=fact_id)
+    record(visit.access, Action.READ, "facts", agent=visit.agent, user=chosen.user)
+    versions = held.filter(pk__in=[chosen.pk, *earlier_versions(chosen), *later_versions(chosen)])
+    return visit.render(
+        "facts/one.html",
+        tab="facts",
+        filters=filters,
+        chosen=chosen,
+        facts=_page_of_facts(visit, versions, filters),
+    )
 
 
 @require_POST
 @page
 def pin(visit: Visit, fact_id: UUID) -> HttpResponse:
-    visit.require(visit.may_configure, "admin")
-    is_pinned = "unpin" not in visit.request.POST
+    visit.require_admin()
+    is_pinned = not PinForm(visit.request.POST).cleaned["unpin"]
     block = set_pinned(visit.access, agent=visit.agent, fact_id=str(fact_id), is_pinned=is_pinned)
-    return redirect(visit.url("facts", block.bucket and block.bucket.pk, view="core"))
-
-
-def _picker(visit: Visit) -> dict[str, Any]:
-    access, agent, typed = visit.access, visit.agent, visit.text("q").strip()
-    people = page_of(
-        access.people(agent).filter(user__icontains=typed),
-        order=["user"],
-        cursor=visit.text("people"),
-    )
-    shared = access.buckets(agent).filter(user=None, thread=None)
-    shared = shared.filter(project__icontains=typed) if typed else shared
-    buckets = (
-        [] if visit.text("people") else list(shared.order_by("scope", "project")[:PAGE_DEFAULT])
-    )
-    held = access.facts(agent)
-    by_person = current_counts(held, "user", [each.user for each in people.items])
-    by_bucket = current_counts(held, "bucket", buckets)
-    return {
-        "shared": [Choice(each, by_bucket.get(each.pk, 0)) for each in buckets],
-        "people": [Choice(each, by_person.get(each.user, 0)) for each in people.items],
-        "more_people": people.next,
-    }
-
-
-def _page(visit: Visit, facts: QuerySet[Fact]) -> Page[Fact]:
-    whole = with_sources(facts, visit.access).select_related("superseded_by", "agent", "bucket")
-    return page_of(
-        whole.prefetch_related("replaced"), order=Fact.LATEST_FIRST, cursor=visit.text("cursor")
-    )
-
-
-def _graph(visit: Visit, facts: QuerySet[Fact]) -> dict[str, Any]:
-    light = facts.exclude(entities=[]).only("user", "subject", "relation", "entities")
-    graph = Graph(light.order_by(*Fact.LATEST_FIRST)[:GRAPH_FACTS])
-    entity = graph.entities.get(visit.text("entity").strip().casefold())
-    nodes, links = graph.around(entity.key if entity else None)
-    drawing = {
-        "focus": entity and entity.key,
-        "nodes": [
-            {"id": node.key, "label": node.label, "facts": len(node.facts)} for node in nodes
-        ],
-        "links": list(map(asdict, links)),
-    }
-    return {
-        "drawing": drawing,
-        "entity": entity,
-        "entity_count": len(graph.entities),
-        "entities": graph.by_weight()[:LISTED_ENTITIES],
-        "entity_names": [each.name for each in graph.by_weight()[:GRAPH_FACTS]],
-        "facts": _page(visit, facts.filter(pk__in=entity.facts if entity else [])),
-    }
+    bucket_id = block.bucket.pk if block.bucket else None
+    return redirect(visit.url("facts", bucket_id, view="core"))

@@ -1,19 +1,18 @@
-"""An integration's keys and operators."""
+"""An integration's API keys."""
 
 from typing import Any
 
-from django.conf import settings
 from django.http import HttpResponse
 from django.shortcuts import redirect
 
 from agents_memory.common.paging import page_of
-from agents_memory.common.problems import Conflict, Invalid
-from agents_memory.console.home import snippets
+from agents_memory.common.problems import Invalid
+from agents_memory.console.connect import example_write
+from agents_memory.console.forms import ConsoleForm, TextField, TextListField
 from agents_memory.console.pages import Visit, page
-from agents_memory.models import ApiKey, Grant
+from agents_memory.models import ApiKey
 from agents_memory.tenancy.access import one
 from agents_memory.tenancy.credentials import create_key, revoke_key
-from agents_memory.tenancy.operators import add_operator, change_role, grants_in
 
 SCOPES = {
     "read": "Read conversations and memory, search and recall",
@@ -23,65 +22,66 @@ SCOPES = {
 }
 
 
+class NewKeyForm(ConsoleForm):
+    scopes = TextListField(initial=["read", "write"])
+    agent = TextField(empty_value=None)
+    user = TextField(empty_value=None)
+    project = TextField(empty_value=None)
+
+
+class RevokeKeyForm(ConsoleForm):
+    revoke = TextField()  # the key's prefix
+
+
+class KeyListForm(ConsoleForm):
+    cursor = TextField(strip=False)
+
+
 @page
 def keys(visit: Visit) -> HttpResponse:
-    visit.require(visit.may_configure, "admin")
-    integration, form = visit.access.integration, visit.request.POST
-    created = error = None
-    example: dict[str, Any] = {}
-    if "revoke" in form:
-        revoked = one(integration.keys.all(), "key", prefix=visit.posted("revoke"))
-        revoke_key(revoked.prefix, actor=visit.access.actor)
-        return redirect("keys", visit.integration)
-    if visit.request.method == "POST":
-        pins = {name: visit.posted(name) or None for name in ("agent", "user", "project")}
-        try:
-            created = create_key(
-                integration=integration.name,
-                scopes=form.getlist("scopes"),
-                actor=visit.access.actor,
-                **pins,
-            )
-            if "write" in form.getlist("scopes"):
-                example = snippets(visit, created, agent=pins["agent"], user=pins["user"])
-        except Invalid as problem:
-            error = str(problem)
-    listed = page_of(
-        ApiKey.objects.filter(integration=integration), order=["-id"], cursor=visit.text("cursor")
-    )
+    visit.require_admin()
+    if not visit.is_post:
+        return _keys_page(visit, NewKeyForm())
+    revocation = RevokeKeyForm(visit.request.POST)
+    if revocation.was_sent("revoke"):
+        return _revoke(visit, revocation.cleaned["revoke"])
+    return _create(visit, NewKeyForm(visit.request.POST))
+
+
+def _revoke(visit: Visit, prefix: str) -> HttpResponse:
+    key = one(visit.access.integration.keys.all(), "key", prefix=prefix)
+    revoke_key(key.prefix, actor=visit.access.actor)
+    return redirect("keys", visit.integration)
+
+
+def _create(visit: Visit, form: NewKeyForm) -> HttpResponse:
+    typed = form.cleaned
+    try:
+        key = create_key(
+            integration=visit.access.integration.name,
+            scopes=typed["scopes"],
+            agent=typed["agent"],
+            user=typed["user"],
+            project=typed["project"],
+            actor=visit.access.actor,
+        )
+    except Invalid as problem:
+        return _keys_page(visit, form, error=str(problem))
+    example = None
+    if "write" in typed["scopes"]:
+        example = example_write(visit, pinned_agent=typed["agent"], pinned_user=typed["user"])
+    return _keys_page(visit, NewKeyForm(), new_key=key, example=example)
+
+
+def _keys_page(visit: Visit, form: NewKeyForm, **outcome: Any) -> HttpResponse:
+    filters = KeyListForm(visit.request.GET)
+    rows = ApiKey.objects.filter(integration=visit.access.integration)
     return visit.render(
         "manage/keys.html",
         section="keys",
-        keys=listed,
+        keys=page_of(rows, order=["-id"], cursor=filters.cleaned["cursor"]),
+        filters=filters,
         scopes=SCOPES,
-        created=created,
-        **example,
-        error=error,
-        form=form if error else {},
-        ticked=form.getlist("scopes") if error else ["read", "write"],
-    )
-
-
-@page
-def operators(visit: Visit) -> HttpResponse:
-    visit.require(visit.may_configure, "admin")
-    access, by, form, error = visit.access, visit.request.user, visit.request.POST, None
-    if visit.request.method == "POST":
-        try:
-            if "grant" in form:
-                role = None if "remove" in form else visit.posted("role")
-                change_role(access, by, grant_id=visit.posted("grant"), role=role)
-            else:
-                name, password = visit.posted("name"), form.get("password") or None
-                add_operator(access, by, name=name, password=password, role=visit.posted("role"))
-            return redirect("operators", visit.integration)
-        except (Invalid, Conflict) as problem:
-            error = str(problem)
-    return visit.render(
-        "manage/operators.html",
-        section="operators",
-        grants=grants_in(access),
-        roles=Grant.Role.values,
-        has_oidc=bool(settings.MEMORY_OIDC_ISSUER),
-        error=error,
+        form=form,
+        **outcome,
     )

@@ -13,8 +13,13 @@ from django.utils.http import url_has_allowed_host_and_scheme
 
 from agents_memory.common.limits import storable
 from agents_memory.console.errors import error_page
+from agents_memory.console.forms import ConsoleForm, VerbatimField
 
 BACKEND = "django.contrib.auth.backends.ModelBackend"
+
+
+class BeginForm(ConsoleForm):
+    next = VerbatimField()
 
 
 @cache
@@ -37,7 +42,8 @@ def _provider() -> Any:
 
 
 def begin(request: HttpRequest) -> HttpResponse:
-    provider, back = _provider(), request.GET.get("next", "")
+    provider = _provider()
+    back = BeginForm(request.GET).cleaned["next"]
     request.session["next"] = back if url_has_allowed_host_and_scheme(back, None) else ""
     try:
         response: HttpResponse = provider.authorize_redirect(
@@ -49,7 +55,8 @@ def begin(request: HttpRequest) -> HttpResponse:
 
 
 def finish(request: HttpRequest) -> HttpResponse:
-    provider, claim = _provider(), settings.MEMORY_OIDC_CLAIM
+    provider = _provider()
+    claim = settings.MEMORY_OIDC_CLAIM
     try:
         claims = provider.authorize_access_token(request)["userinfo"]
     except Exception as error:  # the libraries' errors share no base class
@@ -60,7 +67,8 @@ def finish(request: HttpRequest) -> HttpResponse:
     name = storable(str(claims.get(claim) or ""))
     # Only accounts made for this: else an admin who set a password could pose as their owner.
     named = User.objects.filter(username__iexact=name, is_active=True, password__startswith="!")
-    if len(operators := list(named[:2])) != 1:
+    operators = list(named[:2])
+    if len(operators) != 1:
         return error_page(
             request, 403, f"Ask an admin to add {name} as an operator, with no password."
         )

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, datetime, time
 from functools import cached_property, wraps
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -18,7 +17,6 @@ from django.utils import timezone
 from django_htmx.http import HttpResponseClientRedirect
 from django_htmx.middleware import HtmxDetails
 
-from agents_memory.common import limits
 from agents_memory.common.problems import Forbidden, NotFound, Problem
 from agents_memory.console.errors import error_page
 from agents_memory.pipeline.status import Pipeline
@@ -33,7 +31,10 @@ class ConsoleRequest(HttpRequest):
 
 @dataclass
 class Visit:
+    """One request by a signed-in operator, with the integration and agent in its address."""
+
     request: ConsoleRequest
+    # One for each integration in which the operator has a role.
     accesses: list[Access]
     integration: str | None = None
     agent: str = ""
@@ -65,37 +66,29 @@ class Visit:
     def is_global_admin(self) -> bool:
         return is_global_admin(self.request.user)
 
-    def require(self, permitted: bool, role: str) -> None:
-        if not permitted:
-            raise Forbidden(f"This needs the {role} role in {self.integration}.")
+    @property
+    def is_post(self) -> bool:
+        return self.request.method == "POST"
+
+    def require_support(self) -> None:
+        if not self.may_erase:
+            raise Forbidden(f"This needs the support role in {self.integration}.")
+
+    def require_admin(self) -> None:
+        if not self.may_configure:
+            raise Forbidden(f"This needs the admin role in {self.integration}.")
 
     def url(self, name: str, *arguments: Any, **query: Any) -> str:
         """The address of one of this agent's pages."""
         return reverse(name, args=[self.integration, self.agent, *arguments], query=query)
-
-    def text(self, parameter: str) -> str:
-        return limits.storable(self.request.GET.get(parameter, ""))
-
-    def posted(self, field: str) -> str:
-        return limits.storable(self.request.POST.get(field, "")).strip()
-
-    def number(self, parameter: str) -> int:
-        value = self.text(parameter)
-        return int(value) if value.isdecimal() and len(value) < 10 else 0
-
-    def day(self, parameter: str, at: time) -> datetime | None:
-        """That time of the day which a date field names, in the reader's zone."""
-        with suppress(ValueError):
-            day = date.fromisoformat(self.text(parameter))
-            if 1000 <= day.year <= 9000:
-                return datetime.combine(day, at, timezone.get_current_timezone())
-        return None
 
     def render(self, template: str, **context: Any) -> HttpResponse:
         return render(self.request, template, {"visit": self, **context})
 
 
 def page(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
+    """Makes a view need a sign-in, gives it a Visit, and shows a Problem as an error page."""
+
     @wraps(view)
     def signed_in(
         request: ConsoleRequest, integration: str | None = None, agent: str = "", **arguments: Any
@@ -124,7 +117,7 @@ def _to_sign_in(request: ConsoleRequest) -> HttpResponse:
         return redirect_to_login(request.get_full_path())
     # htmx would follow a 302 unseen, and put the sign-in page into a panel.
     current = urlsplit(request.htmx.current_url or "")
-    back = current.path + (f"?{current.query}" if current.query else "")
+    back = f"{current.path}?{current.query}" if current.query else current.path
     return HttpResponseClientRedirect(redirect_to_login(back).url)
 
 

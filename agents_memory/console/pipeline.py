@@ -1,3 +1,5 @@
+"""The Pipeline page: what each queue has left, and what failed."""
+
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -6,10 +8,11 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
+from agents_memory.console.forms import ConsoleForm, TextField
+from agents_memory.console.links import passage_url
 from agents_memory.console.pages import Visit, page
-from agents_memory.console.search import passage_url
 from agents_memory.facts.distillation import distil_history_again
-from agents_memory.models import Embedding, IndexJob, Purge, Review, SummaryJob
+from agents_memory.models import Distillation, Embedding, Passage, Purge, SummaryJob
 from agents_memory.pipeline.status import Stage
 from agents_memory.tenancy.access import one
 from agents_memory.tenancy.audit import Action, record
@@ -25,24 +28,36 @@ class Failure:
     error: str
 
 
+class PipelineForm(ConsoleForm):
+    retry = TextField(strip=False)  # the queue whose failures to retry
+    agent = TextField()  # the agent whose history to distil again
+
+
 @page
 def pipeline(visit: Visit) -> HttpResponse:
-    form = visit.request.POST
-    if visit.request.method == "POST":
-        visit.require(visit.may_configure, "admin")
-        for stage in visit.pipeline.stages:
-            if form.get("retry") == stage.queue.name:
-                stage.retry_failures()
-                record(visit.access, Action.CHANGE, f"retried {stage.queue.name}")
-        if "agent" in form:
-            distil_history_again(one(visit.access.agents(), "agent", name=visit.posted("agent")))
-            record(
-                visit.access, Action.CHANGE, "distilled history again", agent=visit.posted("agent")
-            )
+    if visit.is_post:
+        visit.require_admin()
+        form = PipelineForm(visit.request.POST)
+        if form.was_sent("retry"):
+            _retry_failures(visit, form.cleaned["retry"])
+        if form.was_sent("agent"):
+            _distil_again(visit, form.cleaned["agent"])
         return redirect("pipeline", visit.integration)
     stages = [(stage, _failures(visit, stage)) for stage in visit.pipeline.stages]
     agents = visit.access.agents().filter(long_term=True).order_by("name")
     return visit.render("pipeline.html", stages=stages, distilling_agents=agents)
+
+
+def _retry_failures(visit: Visit, queue_name: str) -> None:
+    for stage in visit.pipeline.stages:
+        if stage.queue.name == queue_name:
+            stage.retry_failures()
+            record(visit.access, Action.CHANGE, f"retried {stage.queue.name}")
+
+
+def _distil_again(visit: Visit, agent: str) -> None:
+    distil_history_again(one(visit.access.agents(), "agent", name=agent))
+    record(visit.access, Action.CHANGE, "distilled history again", agent=agent)
 
 
 @page
@@ -51,28 +66,43 @@ def pipeline_state(visit: Visit) -> HttpResponse:
 
 
 def _failures(visit: Visit, stage: Stage) -> list[Failure]:
-    rows = stage.failures.order_by("-at")[:FAILURES_SHOWN]
-    return [Failure(*_subject(visit, row), row.at, row.error) for row in rows]
+    failures = []
+    for job in stage.failures.order_by("-at")[:FAILURES_SHOWN]:
+        what, url = _describe(visit, job)
+        failures.append(Failure(what, url, job.at, job.error))
+    return failures
 
 
-def _subject(visit: Visit, row: Any) -> tuple[str, str]:
-    if isinstance(row, IndexJob | Review):
-        agent = row.thread.agent.name
-        url = reverse("conversations", args=[visit.integration, agent, row.thread_id])
-        return f"A conversation with {agent}", url
-    if isinstance(row, Purge):
-        return "An erasure", reverse(
-            "receipt", args=[visit.integration, visit.agents[0], row.erasure_id]
-        )
-    if isinstance(row, SummaryJob):
-        place = [visit.integration, row.agent.name]
-        if row.thread_id:
-            url = reverse("conversations", args=[*place, row.thread_id])
-            return f"The summary of a conversation with {row.agent.name}", url
-        url = reverse(
-            "facts", args=[*place, row.bucket_id], query={"view": "timeline", "until": row.day}
-        )
-        return f"A digest of {row.day} for {row.agent.name}", url
-    passage = row.passage if isinstance(row, Embedding) else row.turn.passages.all()[0]
-    what = f"Turn {passage.seq} of a conversation with" if passage.seq else f"A {passage.kind} of"
-    return f"{what} {passage.agent.name}", passage_url(visit, passage)
+def _describe(visit: Visit, job: Any) -> tuple[str, str]:
+    """What a job was about, and the address of that."""
+    if isinstance(job, Purge):
+        url = reverse("receipt", args=[visit.integration, visit.agents[0], job.erasure_id])
+        return "An erasure", url
+    if isinstance(job, SummaryJob):
+        return _describe_summary_job(visit, job)
+    if isinstance(job, Embedding):
+        return _describe_passage(visit, job.passage)
+    if isinstance(job, Distillation):
+        return _describe_passage(visit, job.turn.passages.all()[0])
+    if thread := getattr(job, "thread", None):
+        url = reverse("conversations", args=[visit.integration, thread.agent.name, thread.pk])
+        return f"A conversation with {thread.agent.name}", url
+    return "A job", reverse("integration", args=[visit.integration])
+
+
+def _describe_passage(visit: Visit, passage: Passage) -> tuple[str, str]:
+    if passage.seq:
+        what = f"Turn {passage.seq} of a conversation with {passage.agent.name}"
+    else:
+        what = f"A {passage.kind} of {passage.agent.name}"
+    return what, passage_url(visit, passage)
+
+
+def _describe_summary_job(visit: Visit, job: SummaryJob) -> tuple[str, str]:
+    agent = job.agent.name
+    if job.thread_id:
+        url = reverse("conversations", args=[visit.integration, agent, job.thread_id])
+        return f"The summary of a conversation with {agent}", url
+    query = {"view": "timeline", "until": str(job.day)}
+    url = reverse("facts", args=[visit.integration, agent, job.bucket_id], query=query)
+    return f"A digest of {job.day} for {agent}", url

@@ -3,14 +3,17 @@
 from dataclasses import dataclass
 from typing import Any
 
+from django.http import QueryDict
+
 from agents_memory.common import limits
+from agents_memory.console.forms import ConsoleForm, NumberField, TextField
+from agents_memory.console.links import passage_url
 from agents_memory.console.pages import Visit
-from agents_memory.console.search import passage_url
 from agents_memory.models import Bucket
 from agents_memory.recall.mentions import may_deny
 from agents_memory.recall.prompt import HitLine
 from agents_memory.recall.recall import recall
-from agents_memory.recall.verdicts import judge
+from agents_memory.recall.verdicts import Verdict, judge
 from agents_memory.search.hits import Hit
 
 SIGNALS = {
@@ -32,15 +35,28 @@ SIGNALS = {
     "repeated": "Was said more than once",
     "recent": "Was said lately",
 }
-# An exact match would flatten every other bar.
-WIDEST_PART = 8
+# The most of one signal that a bar shows. An exact match would flatten every other bar.
+LARGEST_DRAWN = 8
+SMALLEST_SHOWN = 0.05
+
+
+class RecallTestForm(ConsoleForm):
+    query = TextField(strip=False)
+    expected = TextField()
+    budget = NumberField()
+    project = TextField(empty_value=None)
+
+    def __init__(self, data: QueryDict) -> None:
+        super().__init__(data)
+        self.fields["as"] = TextField(empty_value=None)  # a keyword, so it cannot be declared
 
 
 @dataclass
-class ShownPart:
+class ShownSignal:
     name: str
     value: float
-    meaning: str
+    description: str
+    # Its stretch of the bar.
     x: str
     width: str
 
@@ -48,56 +64,73 @@ class ShownPart:
 @dataclass
 class ShownMemory:
     memory: HitLine
-    place: int
+    rank: int
     url: str
-    parts: list[ShownPart]
+    signals: list[ShownSignal]
 
 
-def recall_test_view(visit: Visit, bucket: Bucket) -> dict[str, Any]:
-    budget = visit.number("budget") or limits.RECALL_TOKENS
+def recall_test_panel(visit: Visit, bucket: Bucket) -> dict[str, Any]:
+    form = RecallTestForm(visit.request.GET)
+    budget = form.cleaned["budget"] or limits.RECALL_TOKENS
     recalled = recall(
         visit.access,
         agent=visit.agent,
-        query=visit.text("query"),
-        user=bucket.user or visit.text("as").strip() or None,
-        project=bucket.project or visit.text("project").strip() or None,
+        query=form.cleaned["query"],
+        user=bucket.user or form.cleaned["as"],
+        project=bucket.project or form.cleaned["project"],
         thread=bucket.thread.key if bucket.thread else None,
         max_tokens=budget,
     )
-    scale = max((_length(memory.hit) for memory in recalled.considered), default=0)
-    shown = [
-        ShownMemory(
-            memory, place, passage_url(visit, memory.hit.passage), _parts(memory.hit, scale)
-        )
-        for place, memory in enumerate(recalled.considered, start=1)
-    ]
+    shown = _shown_memories(visit, recalled.considered)
     context = {
+        "form": form,
         "recalled": recalled,
         "budget": budget,
         "given": [each for each in shown if each.memory in recalled.given],
-        "cut": [each for each in shown if each.memory not in recalled.given],
+        "over_budget": [each for each in shown if each.memory not in recalled.given],
     }
-    if expected := visit.text("expected").strip():
-        verdict = judge(recalled, expected)
-        context["nearest"] = [(hit, passage_url(visit, hit.passage)) for hit in verdict.nearest]
-        context["verdict"] = verdict
-        if verdict.evidence:
-            fact = verdict.evidence.passage.fact
-            context["may_deny"] = fact and may_deny(fact.text, expected)
-            context["evidence_url"] = passage_url(visit, verdict.evidence.passage)
-            context["evidence_parts"] = _parts(verdict.evidence, 0) if verdict.place else []
+    if expected := form.cleaned["expected"]:
+        context |= _verdict_context(visit, judge(recalled, expected), expected)
     return context
 
 
-def _length(hit: Hit) -> float:
-    return sum(min(max(value, 0), WIDEST_PART) for value in hit.signals.values())
+def _shown_memories(visit: Visit, memories: list[Memory]) -> list[ShownMemory]:
+    longest_bar = max((_bar_length(memory.hit) for memory in memories), default=0)
+    shown = []
+    for rank, memory in enumerate(memories, start=1):
+        url = passage_url(visit, memory.hit.passage)
+        shown.append(ShownMemory(memory, rank, url, _shown_signals(memory.hit, longest_bar)))
+    return shown
 
 
-def _parts(hit: Hit, scale: float) -> list[ShownPart]:
-    parts, x = [], 0.0
+def _verdict_context(visit: Visit, verdict: Verdict, expected: str) -> dict[str, Any]:
+    context: dict[str, Any] = {
+        "verdict": verdict,
+        "nearest": [(hit, passage_url(visit, hit.passage)) for hit in verdict.nearest],
+    }
+    if evidence := verdict.evidence:
+        fact = evidence.passage.fact
+        context["may_deny"] = fact is not None and may_deny(fact.text, expected)
+        context["evidence_url"] = passage_url(visit, evidence.passage)
+        if verdict.place:
+            context["evidence_signals"] = _shown_signals(evidence, longest_bar=0)
+    return context
+
+
+def _drawn_length(signal: float) -> float:
+    return min(max(signal, 0), LARGEST_DRAWN)
+
+
+def _bar_length(hit: Hit) -> float:
+    return sum(_drawn_length(value) for value in hit.signals.values())
+
+
+def _shown_signals(hit: Hit, longest_bar: float) -> list[ShownSignal]:
+    signals = []
+    x = 0.0
     for name, value in hit.signals.items():
-        width = 100 * min(max(value, 0), WIDEST_PART) / scale if scale else 0
-        if abs(value) >= 0.05:
-            parts.append(ShownPart(name, value, SIGNALS[name], f"{x:.2f}%", f"{width:.2f}%"))
+        width = 100 * _drawn_length(value) / longest_bar if longest_bar else 0
+        if abs(value) >= SMALLEST_SHOWN:
+            signals.append(ShownSignal(name, value, SIGNALS[name], f"{x:.2f}%", f"{width:.2f}%"))
         x += width
-    return parts
+    return signals

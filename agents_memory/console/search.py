@@ -1,24 +1,25 @@
 """The Search tab."""
 
 from dataclasses import dataclass
-from datetime import time
-from itertools import groupby
 
 from django.http import HttpResponse
-from django.urls import reverse
 
 from agents_memory.common import limits
+from agents_memory.console.forms import (
+    ConsoleForm,
+    DayField,
+    FlagField,
+    TextField,
+    end_of,
+    start_of,
+)
+from agents_memory.console.links import passage_url
 from agents_memory.console.pages import Visit, page
-from agents_memory.console.text import SHOWN_CHARACTERS
-from agents_memory.models import Passage
+from agents_memory.console.snippets import Piece, snippet_of
 from agents_memory.search.hits import Hit
-from agents_memory.search.query import Term
-from agents_memory.search.search import search
-from agents_memory.search.words import words
+from agents_memory.search.search import Results, search
 
 HITS_AT_FIRST = 25
-SNIPPET_CHARACTERS = 280
-LEAD_CHARACTERS = 70
 KINDS = {
     "": "Everything",
     "turn": "Turns",
@@ -29,90 +30,65 @@ KINDS = {
 ROLES = {"": "Said by anyone", "user": "Said by the person", "assistant": "Said by the agent"}
 
 
+class SearchForm(ConsoleForm):
+    q = TextField(strip=False)
+    person = TextField(empty_value=None)
+    kind = TextField(strip=False)
+    role = TextField(strip=False, empty_value=None)
+    since = DayField()
+    until = DayField()
+    more = FlagField()
+
+
 @dataclass
 class ShownHit:
     hit: Hit
     url: str
-    # Stretches of text, each with whether it matches the query.
-    snippet: list[tuple[str, bool]]
+    snippet: list[Piece]
 
     @property
     def by_meaning_alone(self) -> bool:
-        return not any(marked for _, marked in self.snippet)
+        return not any(piece.is_match for piece in self.snippet)
 
 
 @page
 def search_page(visit: Visit) -> HttpResponse:
-    query = visit.text("q")
-    limit = limits.HITS_MOST if visit.text("more") else HITS_AT_FIRST
-    results, hits = None, []
-    if query.strip():
-        kind = visit.text("kind")
-        results = search(
-            visit.access,
-            agent=visit.agent,
-            query=query,
-            user=visit.text("person").strip() or None,
-            kinds=[kind] if kind else None,
-            role=visit.text("role") or None,
-            since=visit.day("since", time.min),
-            until=visit.day("until", time.max),
-            limit=limit,
-        )
-        hits = [
-            ShownHit(
-                hit, passage_url(visit, hit.passage), _snippet(hit, results.ranking.query.terms)
-            )
-            for hit in results.hits
-        ]
+    filters = SearchForm(visit.request.GET)
+    results = _search(visit, filters)
+    hits = _shown_hits(visit, results) if results else []
     return visit.render(
         "search.html",
         tab="search",
+        filters=filters,
         kinds=KINDS,
         roles=ROLES,
         results=results,
         hits=hits,
         any_word_found=not all(hit.by_meaning_alone for hit in hits),
-        may_be_more=len(hits) == limit < limits.HITS_MOST,
+        may_be_more=len(hits) == HITS_AT_FIRST and not filters.cleaned["more"],
     )
 
 
-def passage_url(visit: Visit, passage: Passage) -> str:
-    place = [visit.integration, passage.agent.name]
-    if passage.digest:
-        day = {"view": "timeline", "until": passage.digest.day}
-        return reverse("facts", args=[*place, passage.bucket_id], query=day)
-    if passage.summary:
-        ours = {"view": "side-by-side", "whose": "ours"}
-        return reverse("conversations", args=[*place, passage.thread_id], query=ours)
-    if passage.fact:
-        return reverse("fact", args=[*place, passage.fact_id])
-    deep = {"offset": passage.start} if passage.stop > SHOWN_CHARACTERS else {}
-    query = {"turn": passage.seq, **deep}
-    return reverse("conversations", args=[*place, passage.thread_id], query=query)
+def _search(visit: Visit, filters: SearchForm) -> Results | None:
+    asked = filters.cleaned
+    if not asked["q"].strip():
+        return None
+    return search(
+        visit.access,
+        agent=visit.agent,
+        query=asked["q"],
+        user=asked["person"],
+        kinds=[asked["kind"]] if asked["kind"] else None,
+        role=asked["role"],
+        since=start_of(asked["since"]),
+        until=end_of(asked["until"]),
+        limit=limits.HITS_MOST if asked["more"] else HITS_AT_FIRST,
+    )
 
 
-def _snippet(hit: Hit, terms: list[Term]) -> list[tuple[str, bool]]:
-    text = " ".join(hit.text[hit.start : hit.stop].replace("**", "").split())
-    matches = [
-        (word.start, word.stop, word.stem)
-        for word in words(text)
-        if any(t.matches(word) for t in terms)
+def _shown_hits(visit: Visit, results: Results) -> list[ShownHit]:
+    terms = results.ranking.query.terms
+    return [
+        ShownHit(hit, passage_url(visit, hit.passage), snippet_of(hit, terms))
+        for hit in results.hits
     ]
-
-    def variety(first: int) -> int:
-        reach = first + SNIPPET_CHARACTERS - LEAD_CHARACTERS
-        return len({stem for start, stop, stem in matches if first <= start and stop <= reach})
-
-    anchor = max((start for start, _, _ in matches), key=variety, default=0)
-    start = max(min(anchor - LEAD_CHARACTERS, len(text) - SNIPPET_CHARACTERS), 0)
-    if start:
-        start = text.find(" ", start, anchor) + 1 or start
-    stop = min(start + SNIPPET_CHARACTERS, len(text))
-
-    marked = {index for first, last, _ in matches for index in range(first, last)}
-    runs = groupby(range(start, stop), key=marked.__contains__)
-    pieces = [("".join(text[index] for index in run), is_match) for is_match, run in runs]
-    before = [("… ", False)] if start or hit.start else []
-    after = [(" …", False)] if stop < len(text) or hit.stop < len(hit.text) else []
-    return before + pieces + after

@@ -1,107 +1,122 @@
-"""An agent's settings, with a preview of its context strategy."""
+"""An agent's settings, with previews of its context strategy and of what retention would erase."""
 
-import json
-import re
 from typing import Any
 from zoneinfo import available_timezones
 
 from django.db.models import Count, Sum
-from django.http import HttpResponse, QueryDict
+from django.http import HttpResponse
 from django.shortcuts import redirect
-from pydantic import ValidationError
 
 from agents_memory.agent_settings.configure import Settings, apply_settings, configure_agent
 from agents_memory.common import limits
 from agents_memory.common.problems import Invalid, Problem
 from agents_memory.console.conversations import open_thread
+from agents_memory.console.forms import (
+    ConsoleForm,
+    FlagField,
+    NumberField,
+    PresenceField,
+    TextField,
+)
 from agents_memory.console.pages import Visit, page
+from agents_memory.console.settings_form import SettingsForm
 from agents_memory.models import Agent, Thread
 from agents_memory.privacy.retention import expired
 from agents_memory.summaries.folding import preview_context
 from agents_memory.tenancy.agents import agent_or_new
 
-RECENT_THREADS, OFFERED_THREADS = 200, 20
-SHOWN_TURNS, SHOWN_IDLE = 8, 3
-_SWITCHES = ("long_term", "core_memory")
+# The longest of the recent threads are offered for the preview.
+RECENT_THREADS = 200
+OFFERED_THREADS = 20
+SHOWN_TURNS = 8
+SHOWN_IDLE_THREADS = 3
+
+
+class SettingsQueryForm(ConsoleForm):
+    retention_days = NumberField()  # asks for the retention preview alone
+    saved = FlagField()
+
+
+class SettingsActionForm(ConsoleForm):
+    """What is posted beside the settings."""
+
+    preview = PresenceField()
+    thread = NumberField(max_digits=18)  # the one to preview
+    confirmed = TextField()  # the retention, in days, whose erasures the admin has agreed to
 
 
 @page
 def agent_settings(visit: Visit) -> HttpResponse:
-    agent, form = agent_or_new(visit.access, visit.agent), visit.request.POST
-    shown: dict[str, Any] = {
-        "values": agent,
-        "profile_fields": ", ".join(agent.profile_fields),
-        "metadata_filter": json.dumps(agent.metadata_filter) if agent.metadata_filter else "",
-    }
-    if "retention_days" in visit.request.GET:
-        return visit.render(
-            "settings.html#retention", **_retention(visit, visit.number("retention_days"))
-        )
-    if visit.request.method == "POST":
-        visit.require(visit.may_configure, "admin")
-        shown = {name: form.get(name, "") for name in shown} | {"values": form.dict()}
-        try:
-            settings = _read(form)
-            if "preview" not in form:
-                _confirm_retention(visit, agent, settings.retention_days)
-                configure_agent(visit.access, agent=visit.agent, settings=settings)
-                return redirect(visit.url("settings", saved=1))
-            apply_settings(agent, settings)
-            shown |= _preview(visit, agent)
-        except Problem as problem:
-            shown["error"] = str(problem)
-    recent = visit.access.threads(visit.agent).order_by(*Thread.LATEST_FIRST)[:RECENT_THREADS]
-    return visit.render(
-        "settings.html",
-        tab="settings",
-        zones=sorted(available_timezones()),
-        threads=sorted(recent, key=lambda thread: -thread.turn_count)[:OFFERED_THREADS],
-        **_retention(
-            visit, days if (days := visit.posted("retention_days")) else agent.retention_days
-        ),
-        **shown,
-    )
+    query = SettingsQueryForm(visit.request.GET)
+    if query.was_sent("retention_days"):
+        retention = _retention_preview(visit, query.cleaned["retention_days"])
+        return visit.render("settings.html#retention", **retention)
+    agent = agent_or_new(visit.access, visit.agent)
+    if visit.is_post:
+        return _preview_or_save(visit, agent)
+    form = SettingsForm.showing(agent)
+    return _settings_page(visit, agent, form, was_saved=query.cleaned["saved"])
 
 
-def _retention(visit: Visit, typed: object) -> dict[str, Any]:
-    days = int(str(typed)) if re.fullmatch(r"\d{1,5}", str(typed)) else 0
-    if not 0 < days <= limits.LONGEST_RETENTION:
-        return {}
-    idle = expired(visit.access, visit.agent, days)
-    counts = idle.aggregate(threads=Count("id"), turns=Sum("turn_count", default=0))
-    return {"days": days, "idle": counts, "newest_idle": idle.reverse()[:SHOWN_IDLE]}
+def _preview_or_save(visit: Visit, agent: Agent) -> HttpResponse:
+    visit.require_admin()
+    form = SettingsForm(visit.request.POST)
+    action = SettingsActionForm(visit.request.POST).cleaned
+    try:
+        settings = form.settings()
+        if not action["preview"]:
+            _require_confirmed_retention(visit, agent, settings, action["confirmed"])
+            configure_agent(visit.access, agent=visit.agent, settings=settings)
+            return redirect(visit.url("settings", saved=1))
+        apply_settings(agent, settings)
+        outcome = _context_preview(agent, open_thread(visit, action["thread"]))
+    except Problem as problem:
+        outcome = {"error": str(problem)}
+    return _settings_page(visit, agent, form, is_preview=action["preview"], **outcome)
 
 
-def _confirm_retention(visit: Visit, agent: Agent, days: int | None) -> None:
-    is_new = days and days != agent.retention_days and visit.posted("confirmed") != str(days)
-    if days and is_new and expired(visit.access, visit.agent, days).exists():
+def _require_confirmed_retention(
+    visit: Visit, agent: Agent, settings: Settings, confirmed: str
+) -> None:
+    days = settings.retention_days
+    if days is None or days == agent.retention_days or confirmed == str(days):
+        return
+    if expired(visit.access, visit.agent, days).exists():
         raise Invalid("Not saved. Under Retention, confirm what this would erase at once.")
 
 
-def _read(form: QueryDict) -> Settings:
-    given: dict[str, Any] = {
-        name: str(form[name]).strip() or None for name in Settings.model_fields if name in form
+def _settings_page(visit: Visit, agent: Agent, form: SettingsForm, **outcome: Any) -> HttpResponse:
+    recent = visit.access.threads(visit.agent).order_by(*Thread.LATEST_FIRST)[:RECENT_THREADS]
+    longest_first = sorted(recent, key=lambda thread: thread.turn_count, reverse=True)
+    return visit.render(
+        "settings.html",
+        tab="settings",
+        form=form,
+        zones=sorted(available_timezones()),
+        threads=longest_first[:OFFERED_THREADS],
+        **_retention_preview(visit, _retention_days_shown(agent, form)),
+        **outcome,
+    )
+
+
+def _retention_days_shown(agent: Agent, form: SettingsForm) -> int | None:
+    """What was typed, even if another field is wrong, or else what is saved."""
+    typed = str(form["retention_days"].value()).strip()
+    return NumberField().to_python(typed) if typed else agent.retention_days
+
+
+def _retention_preview(visit: Visit, days: int | None) -> dict[str, Any]:
+    if not days or days > limits.LONGEST_RETENTION:
+        return {}
+    idle = expired(visit.access, visit.agent, days)
+    return {
+        "days": days,
+        "idle": idle.aggregate(threads=Count("id"), turns=Sum("turn_count", default=0)),
+        "newest_idle": idle.reverse()[:SHOWN_IDLE_THREADS],
     }
-    given |= {name: name in form for name in _SWITCHES}
-    names = (given.get("profile_fields") or "").split(",")
-    given["profile_fields"] = [name.strip() for name in names if name.strip()]
-    try:
-        given["metadata_filter"] = json.loads(given.get("metadata_filter") or "null")
-    except (ValueError, RecursionError):
-        raise Invalid(
-            'must be JSON, such as {"channel": "web"}.', field="metadata_filter"
-        ) from None
-    try:
-        return Settings.model_validate(given, strict=False)
-    except ValidationError as error:
-        first = error.errors()[0]
-        detail = first["msg"].replace("Input should", "must")
-        raise Invalid(f"{detail}.", field=str(first["loc"][0])) from None
 
 
-def _preview(visit: Visit, agent: Agent) -> dict[str, Any]:
-    chosen = visit.request.POST.get("thread", "")
-    thread = open_thread(visit, int(chosen) if chosen.isdecimal() and len(chosen) < 19 else 0)
+def _context_preview(agent: Agent, thread: Thread) -> dict[str, Any]:
     context = preview_context(agent, thread)
     summarised = context.summary.last_seq if context.summary else 0
     return {

@@ -1,12 +1,13 @@
 """The transcript beside what the model still carries, row by row."""
 
-from collections import Counter
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
+from agents_memory.console.alignment_overview import overview_of
 from agents_memory.console.pages import Visit
-from agents_memory.console.transcript import ShownTurn, Window, shown_turns
+from agents_memory.console.position import NumberedPage, PositionForm
+from agents_memory.console.transcript import ShownTurn, shown_turns
 from agents_memory.console.working_memory import ShownMessage, ShownWorkingMemory
 from agents_memory.inspection.alignment import Alignment, align
 from agents_memory.inspection.rows import Row, TurnStatus
@@ -15,139 +16,133 @@ from agents_memory.messages import Message
 from agents_memory.models import Agent, Thread
 
 ROWS_PER_PAGE = 120
-# A long run of lost turns shows its ends, and opens this many at a time.
-UNFOLDED_RUN = 5
-TURNS_PER_UNFOLD = 50
+# A longer run of lost turns shows only its ends, and opens a stretch at a time.
+LONGEST_WHOLE_RUN = 5
+TURNS_PER_OPENING = 50
 
 
 @dataclass
-class Fold:
+class HiddenTurns:
     first: int
     last: int
 
     @property
-    def size(self) -> int:
+    def count(self) -> int:
         return self.last - self.first + 1
 
 
 @dataclass
 class ShownRow:
-    fate: TurnStatus | None
-    entries: list[ShownTurn | Fold]
+    status: TurnStatus | None
+    entries: list[ShownTurn | HiddenTurns]
     messages: list[ShownMessage]
-    size: int
+    turn_count: int
     # The message that quotes or summarises the row's turns.
     within: ShownMessage | None
     # The first turn, in another row, that the row's message quotes.
-    quotes: int | None
+    quoted_seq: int | None
 
     @property
     def speaker(self) -> str | None:
-        """A message that only quotes the turns is not in their speaker's voice."""
-        first = self.entries[0] if self.entries and not self.within else None
+        # A message that only quotes the turns is not in their speaker's voice.
+        if self.within or not self.entries:
+            return None
+        first = self.entries[0]
         return first.turn.speaker if isinstance(first, ShownTurn) else None
 
 
-def side_by_side_view(visit: Visit, thread: Thread) -> dict[str, Any]:
-    carried = ShownWorkingMemory.of(thread)
-    has_ours = thread.agent.strategy != Agent.Strategy.NONE
-    # An imported message list is not anything that a model was given.
-    is_ours = uses_strategy_context(thread.agent, carried.memory if carried else None)
-    whose = visit.text("whose") or ("ours" if is_ours else "agent")
-    choice = {"carried": carried, "has_both": has_ours and carried}
-    if has_ours and (whose == "ours" or not carried):
-        ours = StrategyContext(thread)
-        return choice | {"ours": ours} | _compare(visit, thread, ours.alignment, ours.messages)
-    if not (carried and carried.decoded):
-        return choice
-    messages = carried.decoded.messages
-    return choice | _compare(visit, thread, align(thread, carried.memory, messages), messages)
+def side_by_side_panel(visit: Visit, thread: Thread, position: PositionForm) -> dict[str, Any]:
+    working_memory = ShownWorkingMemory.of(thread)
+    has_strategy = thread.agent.strategy != Agent.Strategy.NONE
+    panel: dict[str, Any] = {
+        "working_memory": working_memory,
+        "has_both": has_strategy and working_memory is not None,
+    }
+    if has_strategy and _prefers_strategy(thread, working_memory, position.cleaned["whose"]):
+        context = StrategyContext(thread)
+        panel["strategy"] = context
+        panel |= _comparison(visit, thread, position, context.alignment, context.messages)
+    elif working_memory and working_memory.decoded:
+        messages = working_memory.decoded.messages
+        alignment = align(thread, working_memory.stored, messages)
+        panel |= _comparison(visit, thread, position, alignment, messages)
+    return panel
 
 
-def _compare(
-    visit: Visit, thread: Thread, alignment: Alignment, messages: list[Message]
+def _prefers_strategy(
+    thread: Thread, working_memory: ShownWorkingMemory | None, whose: str
+) -> bool:
+    if working_memory is None:
+        return True
+    if whose:
+        return whose == "ours"
+    return uses_strategy_context(thread.agent, working_memory.stored)
+
+
+def _comparison(
+    visit: Visit,
+    thread: Thread,
+    position: PositionForm,
+    alignment: Alignment,
+    messages: list[Message],
 ) -> dict[str, Any]:
-    focus = visit.number("turn")
-    focused_row = next((n for n, row in enumerate(alignment.rows, 1) if focus in row.seqs), 0)
-    window = Window.around(focused_row or visit.number("start"), len(alignment.rows), ROWS_PER_PAGE)
-    rows = alignment.rows[window.first - 1 : window.last]
-    turns = shown_turns(visit, thread, (seq for row in rows for seq in _unfolded(row, focus)))
-    quotes = {r.within: r.seqs.start for r in reversed(alignment.rows) if r.fate is TurnStatus.KEPT}
+    focus = position.cleaned["turn"]
+    row_number = _number_of_row_with(focus, alignment.rows) or position.cleaned["start"]
+    page = NumberedPage.around(row_number, len(alignment.rows), ROWS_PER_PAGE)
+    rows = alignment.rows[page.first - 1 : page.last]
+    seqs = [seq for row in rows for seq in _visible_seqs(row, focus)]
+    turns = shown_turns(visit, thread, seqs, position)
+    first_quoted = _first_quoted_seqs(alignment.rows)
 
-    def show(index: int) -> ShownMessage:
-        return ShownMessage(index, messages[index], index in alignment.summaries)
+    def shown_message(index: int) -> ShownMessage:
+        return ShownMessage(index, messages[index], is_summary=index in alignment.summaries)
 
-    shown = [
+    shown_rows = [
         ShownRow(
-            row.fate,
-            _entries(row, turns),
-            [show(index) for index in row.messages],
-            len(row.seqs),
-            within=None if row.within is None else show(row.within),
-            quotes=None if row.fate else quotes.get(row.messages[0]),
+            status=row.status,
+            entries=_entries(row, turns),
+            messages=[shown_message(index) for index in row.messages],
+            turn_count=len(row.seqs),
+            within=None if row.within is None else shown_message(row.within),
+            quoted_seq=None if row.status else first_quoted.get(row.messages[0]),
         )
         for row in rows
     ]
-    return {"window": window, "rows": shown, **_overview(alignment, thread)}
+    return {"page": page, "rows": shown_rows, "overview": overview_of(alignment, thread.turn_count)}
 
 
-def _unfolded(row: Row, focus: int) -> set[int]:
+def _number_of_row_with(seq: int, rows: list[Row]) -> int | None:
+    for number, row in enumerate(rows, start=1):
+        if seq in row.seqs:
+            return number
+    return None
+
+
+def _first_quoted_seqs(rows: list[Row]) -> dict[int, int]:
+    """By the index of each message that quotes turns."""
+    first_quoted: dict[int, int] = {}
+    for row in rows:
+        if row.status is TurnStatus.KEPT and row.within is not None:
+            first_quoted.setdefault(row.within, row.seqs.start)
+    return first_quoted
+
+
+def _visible_seqs(row: Row, focus: int) -> set[int]:
     seqs = row.seqs
-    if len(seqs) <= UNFOLDED_RUN:
+    if len(seqs) <= LONGEST_WHOLE_RUN:
         return set(seqs)
-    opened = range(max(focus - 1, seqs.start), min(focus + TURNS_PER_UNFOLD, seqs.stop))
-    return {*seqs[:2], seqs[-1], *(opened if focus in seqs else ())}
+    visible = {seqs[0], seqs[1], seqs[-1]}
+    if focus in seqs:
+        visible.update(range(max(focus - 1, seqs.start), min(focus + TURNS_PER_OPENING, seqs.stop)))
+    return visible
 
 
-def _entries(row: Row, turns: dict[int, ShownTurn]) -> list[ShownTurn | Fold]:
-    entries: list[ShownTurn | Fold] = []
-    for is_shown, group in groupby(row.seqs, key=turns.__contains__):
+def _entries(row: Row, turns: dict[int, ShownTurn]) -> list[ShownTurn | HiddenTurns]:
+    entries: list[ShownTurn | HiddenTurns] = []
+    for is_visible, group in groupby(row.seqs, key=turns.__contains__):
         seqs = list(group)
-        entries += [turns[seq] for seq in seqs] if is_shown else [Fold(seqs[0], seqs[-1])]
+        if is_visible:
+            entries.extend(turns[seq] for seq in seqs)
+        else:
+            entries.append(HiddenTurns(seqs[0], seqs[-1]))
     return entries
-
-
-def _overview(alignment: Alignment, thread: Thread) -> dict[str, Any]:
-    counts, runs = alignment.counts(), list(alignment.runs())
-    first_of = {fate: seqs.start for fate, seqs in reversed(runs)}
-    share = 100 / max(thread.turn_count, 1)
-    return {
-        "verdict": _verdict(counts, thread.turn_count),
-        "legend": [
-            {"fate": fate, "count": counts[fate], "first": first}
-            for fate, first in sorted(first_of.items(), key=lambda pair: pair[1])
-        ],
-        "segments": [
-            {
-                "fate": fate,
-                "turns": Fold(seqs[0], seqs[-1]),
-                "x": f"{(seqs.start - 1) * share:.3f}%",
-                "width": f"{max(len(seqs) * share, 0.4):.3f}%",
-            }
-            for fate, seqs in runs
-        ],
-    }
-
-
-def _verdict(counts: Counter[TurnStatus], total: int) -> tuple[str, str]:
-    present = counts[TurnStatus.KEPT] + counts[TurnStatus.SHORTENED]
-    if total == 0:
-        headline = "No turns have been recorded."
-    elif present == total:
-        headline = (
-            f"The model still has {f'all {total:,} turns' if total > 1 else 'the only turn'}."
-        )
-    else:
-        headline = f"The model still has {present:,} of {total:,} turn{'s' * (total > 1)}."
-
-    def clause(fate: TurnStatus, among: str = "") -> str:
-        return f"{counts[fate]:,}{among} {'is' if counts[fate] == 1 else 'are'} {fate}"
-
-    absent = [
-        clause(fate)
-        for fate in TurnStatus
-        if counts[fate] and fate not in (TurnStatus.KEPT, TurnStatus.SHORTENED)
-    ]
-    shortened = "It is shortened" if present == 1 else clause(TurnStatus.SHORTENED, " of those")
-    sentences = [shortened if counts[TurnStatus.SHORTENED] else "", ", ".join(absent)]
-    return headline, " ".join(f"{sentence}." for sentence in sentences if sentence)

@@ -1,3 +1,5 @@
+"""Signing in, changing a password, and creating the first admin."""
+
 from django.conf import settings
 from django.contrib.auth import login
 from django.contrib.auth.views import LoginView, PasswordChangeView
@@ -7,6 +9,7 @@ from django.urls import reverse_lazy
 
 from agents_memory.common.problems import Conflict, Invalid, NotFound
 from agents_memory.console.errors import error_page
+from agents_memory.console.forms import ConsoleForm, TextField, VerbatimField
 from agents_memory.console.oidc import BACKEND
 from agents_memory.tenancy.credentials import check_setup_token, create_first_admin, has_admin
 
@@ -24,17 +27,25 @@ def locked_out(request: HttpRequest, *_: object, **__: object) -> HttpResponse:
     return error_page(request, 429, f"Too many wrong passwords. Try again in {minutes} minutes.")
 
 
+class FirstAdminForm(ConsoleForm):
+    username = TextField()
+    password = VerbatimField()
+
+
 def setup(request: HttpRequest, token: str) -> HttpResponse:
     """The one-time link that creates the first admin."""
-    name, password = request.POST.get("username", "").strip(), request.POST.get("password", "")
+    typed = FirstAdminForm(request.POST).cleaned
     error = None
     try:
         check_setup_token(token)
         if request.method == "POST":
-            login(request, create_first_admin(token=token, name=name, password=password), BACKEND)
+            admin = create_first_admin(
+                token=token, name=typed["username"], password=typed["password"]
+            )
+            login(request, admin, BACKEND)
             return redirect("home")
     except NotFound as problem:
         return error_page(request, problem.status, str(problem))
     except (Invalid, Conflict) as problem:
         error = str(problem).removeprefix(f"{problem.field}: ")
-    return render(request, "setup.html", {"name": name, "error": error})
+    return render(request, "setup.html", {"name": typed["username"], "error": error})

@@ -23,7 +23,9 @@ register.filter(text.pretty)
 register.filter(text.markdown)
 register.filter(counted)
 
-_AGES = [(60, 1, ""), (3600, 60, "min"), (86400, 3600, "h"), (30 * 86400, 86400, "d")]
+MINUTE = 60
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
 # Where the reader is inside a conversation, which means nothing in another one.
 _POSITION = ("turn", "start", "offset", "raw", "find", "seen", "open", "after", "checkpoint")
 
@@ -40,9 +42,12 @@ def is_long(value: str) -> bool:
 
 @register.filter
 def bucket_name(bucket: Bucket) -> str:
+    if bucket.user:
+        return bucket.user
+    if bucket.project:
+        return f"Project {bucket.project}"
     shared = {"agent": "This agent's people", "integration": "The whole integration"}
-    project = bucket.project and f"Project {bucket.project}"
-    return bucket.user or project or shared.get(bucket.scope, "A conversation with no person")
+    return shared.get(bucket.scope, "A conversation with no person")
 
 
 @register.filter
@@ -52,15 +57,25 @@ def exactly(moment: datetime) -> str:
 
 @register.filter
 def ago(moment: datetime) -> SafeString:
-    seconds = (timezone.now() - moment).total_seconds()
-    label = date_format(timezone.localtime(moment), "j M Y")
-    for below, unit, name in _AGES:
-        if -60 < seconds < below:
-            label = f"{int(seconds // unit)} {name} ago" if name else "just now"
-            break
     return format_html(
-        '<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exactly(moment), label
+        '<time datetime="{}" title="{}">{}</time>',
+        moment.isoformat(),
+        exactly(moment),
+        _age_or_date(moment),
     )
+
+
+def _age_or_date(moment: datetime) -> str:
+    seconds = (timezone.now() - moment).total_seconds()
+    if seconds <= -MINUTE or seconds >= 30 * DAY:
+        return date_format(timezone.localtime(moment), "j M Y")
+    if seconds < MINUTE:
+        return "just now"
+    if seconds < HOUR:
+        return f"{int(seconds // MINUTE)} min ago"
+    if seconds < DAY:
+        return f"{int(seconds // HOUR)} h ago"
+    return f"{int(seconds // DAY)} d ago"
 
 
 @register.simple_tag

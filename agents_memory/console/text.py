@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from django.utils.html import escape
@@ -16,19 +17,23 @@ SHOWN_CHARACTERS = 8000
 
 
 def clip(text: str, length: int = SHOWN_CHARACTERS) -> str:
-    return storable(text[:length]) + "…" * (len(text) > length)
+    if len(text) > length:
+        return storable(text[:length]) + "…"
+    return storable(text)
 
 
 def pretty(value: Any) -> str:
     """JSON, or text that holds JSON, indented. Other text stays as it is."""
-    try:
-        if isinstance(value, str) and len(value) <= SHOWN_CHARACTERS and value.lstrip()[:1] in "{[":
+    with suppress(ValueError, RecursionError):
+        if isinstance(value, str) and _may_be_json(value):
             value = json.loads(value)
         if not isinstance(value, str):
             return clip(json.dumps(value, indent=2, ensure_ascii=False), SHOWN_CHARACTERS * 10)
-    except (ValueError, RecursionError):
-        pass
     return clip(str(value))
+
+
+def _may_be_json(text: str) -> bool:
+    return len(text) <= SHOWN_CHARACTERS and text.lstrip().startswith(("{", "["))
 
 
 class _Markdown(MarkdownIt):
@@ -42,7 +47,8 @@ _markdown = _Markdown("js-default", {"html": False, "breaks": True})
 def _image(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
     """Loading it would tell its host who is reading, and can carry data out in its address."""
     image = tokens[index]
-    label, address = escape(image.content or "image"), escape(image.attrGet("src"))
+    label = escape(image.content or "image")
+    address = escape(image.attrGet("src"))
     return f'<span class="chip" title="{address}">Image not loaded: {label}</span>'
 
 

@@ -1,109 +1,110 @@
-"""The list of conversations, its filters, and the activity chart above it."""
+"""The list of conversations, and its filters."""
 
 import hashlib
-from dataclasses import dataclass
-from datetime import time, timedelta
 from typing import Any
 
 from django.db.models import QuerySet
 from django.http import HttpResponse
 
 from agents_memory.common.paging import page_of
+from agents_memory.console.forms import (
+    ConsoleForm,
+    DayField,
+    NumberField,
+    OneOfField,
+    TextField,
+    end_of,
+    start_of,
+)
 from agents_memory.console.pages import Visit, nothing_new, page
 from agents_memory.conversations.threads import matching
-from agents_memory.inspection.activity import ALL, Day, activity
 from agents_memory.inspection.troubles import ANY, LABELS, Troubles, troubles_of
 from agents_memory.models import Thread
 from agents_memory.tenancy.audit import Action, record
 
-FILTERS = ("q", "person", "since", "until", "day", "trouble")
-CHOICES = {ANY: "Any trouble", **LABELS}
-SPANS = (7, 30)
-CHART_HEIGHT, LEAST_BAR = 40, 2
+TROUBLE_CHOICES = {ANY: "Any trouble", **LABELS}
 
 
-def _people_and_words(visit: Visit) -> QuerySet[Thread]:
-    threads = visit.access.threads(visit.agent).filter(matching(visit.text("q")))
-    return threads.filter(user=visit.text("person")) if visit.text("person") else threads
+class ThreadFilterForm(ConsoleForm):
+    q = TextField(strip=False)
+    person = TextField(strip=False)
+    since = DayField()
+    until = DayField()
+    day = DayField()  # a bar of the activity chart
+    trouble = OneOfField(TROUBLE_CHOICES)
+    cursor = TextField(strip=False)
+    # These do not narrow the list, but they outlast a change of filter.
+    days = NumberField()
+    view = TextField(strip=False)
+
+    def has_filter(self) -> bool:
+        names = ("q", "person", "since", "until", "day", "trouble")
+        return any(self[name].value() for name in names)
 
 
-def _chosen_trouble(visit: Visit) -> str | None:
-    return visit.text("trouble") if visit.text("trouble") in CHOICES else None
+class ListNewsForm(ThreadFilterForm):
+    seen = TextField(strip=False)  # the state of the list that the page shows
+    open = NumberField()  # the id of the open thread
 
 
-def thread_list(visit: Visit) -> dict[str, Any]:
-    threads, troubles = _people_and_words(visit), Troubles(visit.access.integration)
-    if trouble := _chosen_trouble(visit):
-        threads = threads.filter(troubles.condition(trouble))
+def threads_matching_text(visit: Visit, filters: ThreadFilterForm) -> QuerySet[Thread]:
+    """By the filter's words and its person. The chart counts these, whatever their day."""
+    threads = visit.access.threads(visit.agent).filter(matching(filters.cleaned["q"]))
+    if person := filters.cleaned["person"]:
+        threads = threads.filter(user=person)
+    return threads
+
+
+def _within_dates(threads: QuerySet[Thread], filters: ThreadFilterForm) -> QuerySet[Thread]:
     # A conversation belongs to every day between its first turn and its last.
-    bounds = [
-        ("last_activity_at__gte", visit.day("since", time.min)),
-        ("created_at__lte", visit.day("until", time.max)),
-        ("last_activity_at__gte", visit.day("day", time.min)),
-        ("last_activity_at__lte", visit.day("day", time.max)),
-    ]
-    threads = troubles.marked(threads.filter(*(bound for bound in bounds if bound[1])))
-    listed = page_of(threads, order=Thread.LATEST_FIRST, cursor=visit.text("cursor"))
-    state = [(each.pk, each.turn_count, troubles_of(each)) for each in listed.items]
+    if since := start_of(filters.cleaned["since"]):
+        threads = threads.filter(last_activity_at__gte=since)
+    if until := end_of(filters.cleaned["until"]):
+        threads = threads.filter(created_at__lte=until)
+    # The chart counts it only on the last.
+    if day := filters.cleaned["day"]:
+        threads = threads.filter(last_activity_at__range=(start_of(day), end_of(day)))
+    return threads
+
+
+def thread_list(visit: Visit, filters: ThreadFilterForm) -> dict[str, Any]:
+    threads = _within_dates(threads_matching_text(visit, filters), filters)
+    troubles = Troubles(visit.access.integration)
+    trouble = filters.cleaned["trouble"]
+    if trouble:
+        threads = threads.filter(troubles.condition(trouble))
+    listed = page_of(
+        troubles.annotate(threads), order=Thread.LATEST_FIRST, cursor=filters.cleaned["cursor"]
+    )
     return {
+        "filters": filters,
         "threads": listed,
-        "list_state": hashlib.sha256(str(state).encode()).hexdigest()[:12],
-        "filtered": any(map(visit.text, FILTERS)),
-        "trouble": trouble and CHOICES[trouble],
-        **{name: visit.day(name, time.min) for name in ("day", "since")},
+        "list_state": _state_of(listed.items),
+        "is_filtered": filters.has_filter(),
+        "trouble_label": TROUBLE_CHOICES.get(trouble),
+        "day": filters.cleaned["day"],
+        "since": filters.cleaned["since"],
     }
 
 
-def record_listing(visit: Visit) -> None:
-    person = visit.text("person")
+def _state_of(threads: list[Thread]) -> str:
+    """A short hash that changes when the list would look different."""
+    state = [(thread.pk, thread.turn_count, troubles_of(thread)) for thread in threads]
+    return hashlib.sha256(str(state).encode()).hexdigest()[:12]
+
+
+def record_listing(visit: Visit, filters: ThreadFilterForm) -> None:
+    person = filters.cleaned["person"]
     record(visit.access, Action.READ, "list of conversations", agent=visit.agent, user=person)
 
 
 @page
 def list_news(visit: Visit) -> HttpResponse:
-    listed = thread_list(visit)
-    if listed["list_state"] == visit.text("seen"):
+    form = ListNewsForm(visit.request.GET)
+    context = thread_list(visit, form)
+    if context["list_state"] == form.cleaned["seen"]:
         return nothing_new()
-    record_listing(visit)
-    response = visit.render("conversations/list.html", open_id=visit.number("open"), **listed)
+    record_listing(visit, form)
+    response = visit.render("conversations/list.html", open_id=form.cleaned["open"], **context)
     response["HX-Trigger"] = "list-changed"
     return response
-
-
-@dataclass
-class Bar:
-    day: Day
-    troubled: int
-    height: int
-    troubled_height: int
-
-
-@page
-def activity_chart(visit: Visit) -> HttpResponse:
-    span = visit.number("days") if visit.number("days") in SPANS else SPANS[0]
-    days = activity(_people_and_words(visit), Troubles(visit.access.integration), span)
-    trouble, most = _chosen_trouble(visit) or ANY, max(day.counts[ALL] for day in days)
-
-    def height(count: int) -> int:
-        return count and max(round(CHART_HEIGHT * count / most), LEAST_BAR)
-
-    bars = [
-        Bar(day, day.counts[trouble], height(day.counts[ALL]), height(day.counts[trouble]))
-        for day in days
-    ]
-    totals = {name: sum(day.counts[name] for day in days) for name in (ALL, *CHOICES)}
-    first, last, since = days[0].date, days[-1].date, visit.text("since")
-    # A list that the chart narrowed to its days follows it to another span, so their counts agree.
-    follows = since == first.isoformat()
-    return visit.render(
-        "conversations/activity.html",
-        bars=bars,
-        first=first,
-        last=last,
-        span=span,
-        spans=[(n, last - timedelta(n - 1) if follows else since) for n in SPANS],
-        total=totals[ALL],
-        shown=trouble,
-        chosen=_chosen_trouble(visit),
-        troubles=[(name, label, totals[name]) for name, label in CHOICES.items()],
-    )

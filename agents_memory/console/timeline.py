@@ -1,25 +1,33 @@
-"""A bucket's days: each digest, with the facts that were learned and that lapsed."""
+"""A bucket's days: each digest, with the facts that were learned and that ended."""
 
+from collections import defaultdict
 from dataclasses import dataclass
-from datetime import date, time, timedelta
-from typing import Any
+from datetime import date, datetime, timedelta
+from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from django.db.models import QuerySet
 from django.db.models.functions import TruncDate
 
 from agents_memory.console.pages import Visit
-from agents_memory.models import Bucket, Digest, Fact, SummaryJob, Thread
+from agents_memory.models import Agent, Bucket, Digest, Fact, SummaryJob, Thread
 from agents_memory.summaries.digests import DigestSource, day_span, sources_of
 from agents_memory.tenancy.agents import agent_or_new
 
 DAYS_PER_PAGE = 14
 FACTS_PER_PAGE = 400
 FACTS_PER_DAY = 12
+AFTER_EVERY_DAY = date(9001, 1, 1)
+
+
+class DigestLine(NamedTuple):
+    speaker: str
+    text: str
+    source: DigestSource
 
 
 @dataclass
-class Day:
+class TimelineDay:
     date: date
     digest: Digest | None
     note: Digest | None
@@ -27,63 +35,109 @@ class Day:
     sources: list[DigestSource]
     threads: list[Thread]
     learned: list[Fact]
-    lapsed: list[Fact]
+    closed: list[Fact]
 
     @property
-    def lines(self) -> list[tuple[str, str, DigestSource]]:
-        once = {source.line: source for source in reversed(self.sources) if source.line}
-        return [(*source.line.partition(": ")[::2], source) for source in reversed(once.values())]
+    def lines(self) -> list[DigestLine]:
+        """A line that was said twice stands where it was last said, and links to the first time."""
+        by_line = {source.line: source for source in reversed(self.sources) if source.line}
+        lines = []
+        for line, source in reversed(by_line.items()):
+            speaker, _, text = line.partition(": ")
+            lines.append(DigestLine(speaker, text, source))
+        return lines
 
 
-def timeline_view(visit: Visit, bucket: Bucket, facts: QuerySet[Fact]) -> dict[str, Any]:
-    agent, until = agent_or_new(visit.access, visit.agent), visit.day("until", time.min)
-    last, zone = until.date() if until else date(9001, 1, 1), ZoneInfo(agent.time_zone)
-    digests = (
-        visit.access.digests(visit.agent).filter(bucket=bucket, day__lte=last).exclude(text="")
+@dataclass
+class Timeline:
+    agent: Agent
+    digests: QuerySet[Digest]
+    pending_digests: QuerySet[SummaryJob]
+    facts: QuerySet[Fact]
+
+    def dates(self, until: date, count: int) -> list[date]:
+        """The latest on which anything happened, latest first."""
+        _, end = day_span(self.agent, until)
+        kinds: list[QuerySet[Any, Any]] = [
+            self.digests.filter(day__lte=until),
+            self.pending_digests.filter(day__lte=until),
+            self.facts.filter(valid_from__lte=end).annotate(day=self._day_of("valid_from")),
+            self.facts.filter(closed_at__lte=end).annotate(day=self._day_of("closed_at")),
+        ]
+        dates: set[date] = set()
+        for rows in kinds:
+            dates.update(rows.values_list("day", flat=True).distinct().order_by("-day")[:count])
+        return sorted(dates, reverse=True)[:count]
+
+    def days(self, dates: list[date]) -> list[TimelineDay]:
+        start, _ = day_span(self.agent, min(dates))
+        _, end = day_span(self.agent, max(dates))
+        learned = self._facts_by_day(self.facts, "valid_from", start, end)
+        with_successors = self.facts.select_related("superseded_by")
+        closed = self._facts_by_day(with_successors, "closed_at", start, end)
+        written = list(self.digests.filter(day__in=dates))
+        digests = {digest.day: digest for digest in written if not digest.is_note}
+        notes = {digest.day: digest for digest in written if digest.is_note}
+        sources = {day: sources_of(digest) for day, digest in digests.items()}
+        threads = _threads_by_day(sources)
+        pending = set(self.pending_digests.filter(day__in=dates).values_list("day", flat=True))
+        return [
+            TimelineDay(
+                date=day,
+                digest=digests.get(day),
+                note=notes.get(day),
+                is_pending=day in pending,
+                sources=sources.get(day, []),
+                threads=threads.get(day, []),
+                learned=learned.get(day, []),
+                closed=closed.get(day, []),
+            )
+            for day in dates
+        ]
+
+    def _day_of(self, field: str) -> TruncDate:
+        return TruncDate(field, tzinfo=ZoneInfo(self.agent.time_zone))
+
+    def _facts_by_day(
+        self, facts: QuerySet[Fact], field: str, start: datetime, end: datetime
+    ) -> dict[date, list[Fact]]:
+        """By the day of that field, each day's earliest first."""
+        within = facts.filter(**{f"{field}__range": (start, end)})
+        latest = list(within.order_by(f"-{field}")[:FACTS_PER_PAGE])
+        by_day = defaultdict(list)
+        for fact in reversed(latest):
+            by_day[self.agent.day_of(getattr(fact, field))].append(fact)
+        return by_day
+
+
+def _threads_by_day(sources: dict[date, list[DigestSource]]) -> dict[date, list[Thread]]:
+    ids = {source.thread for of_day in sources.values() for source in of_day if source.thread}
+    threads = Thread.objects.in_bulk(ids)
+    by_day = {}
+    for day, of_day in sources.items():
+        distinct_ids = dict.fromkeys(source.thread for source in of_day)
+        by_day[day] = [threads[pk] for pk in distinct_ids if pk in threads]
+    return by_day
+
+
+def timeline_panel(
+    visit: Visit, bucket: Bucket, facts: QuerySet[Fact], *, until: date | None
+) -> dict[str, Any]:
+    agent = agent_or_new(visit.access, visit.agent)
+    timeline = Timeline(
+        agent,
+        digests=visit.access.digests(visit.agent).filter(bucket=bucket).exclude(text=""),
+        pending_digests=SummaryJob.objects.filter(bucket=bucket, agent__long_term=True),
+        facts=facts,
     )
-    jobs = SummaryJob.objects.filter(bucket=bucket, day__lte=last, agent__long_term=True)
-    dated: list[QuerySet[Any, Any]] = [
-        digests.values_list("day").distinct(),
-        jobs.values_list("day"),
-    ]
-    for field in ("valid_from", "closed_at"):
-        earlier = facts.filter(**{f"{field}__lte": day_span(agent, last)[1]})
-        dated.append(
-            earlier.annotate(day=TruncDate(field, tzinfo=zone)).values_list("day").distinct()
-        )
-    dates = {row[0] for rows in dated for row in rows.order_by("-day")[: DAYS_PER_PAGE + 1]}
-    shown = sorted(dates, reverse=True)[:DAYS_PER_PAGE]
-    if not shown:
+    # One more than are shown tells whether there is an older page.
+    dates = timeline.dates(until or AFTER_EVERY_DAY, DAYS_PER_PAGE + 1)
+    if not dates:
         return {"agent": agent}
-
-    span = day_span(agent, shown[-1])[0], day_span(agent, shown[0])[1]
-    learned = list(facts.filter(valid_from__range=span).order_by("-valid_from")[:FACTS_PER_PAGE])
-    closed = facts.filter(closed_at__range=span).select_related("superseded_by")
-    lapsed = list(closed.order_by("-closed_at")[:FACTS_PER_PAGE])
-    written = list(digests.filter(day__in=shown))
-    by_day = {digest.day: digest for digest in written if not digest.is_note}
-    notes = {digest.day: digest for digest in written if digest.is_note}
-    sources = {day: sources_of(digest) for day, digest in by_day.items()}
-    threads = Thread.objects.in_bulk(
-        {s.thread for each in sources.values() for s in each if s.thread}
-    )
-    pending = set(jobs.filter(day__in=shown).values_list("day", flat=True))
-    days = [
-        Day(
-            day,
-            by_day.get(day),
-            notes.get(day),
-            day in pending,
-            sources.get(day, []),
-            [
-                threads[pk]
-                for pk in dict.fromkeys(s.thread for s in sources.get(day, []))
-                if pk in threads
-            ],
-            [fact for fact in reversed(learned) if agent.day_of(fact.valid_from) == day],
-            [f for f in reversed(lapsed) if f.closed_at and agent.day_of(f.closed_at) == day],
-        )
-        for day in shown
-    ]
-    older = shown[-1] - timedelta(1) if len(dates) > len(shown) else None
-    return {"agent": agent, "days": days, "older": older, "most_facts": FACTS_PER_DAY}
+    shown = dates[:DAYS_PER_PAGE]
+    return {
+        "agent": agent,
+        "days": timeline.days(shown),
+        "older": shown[-1] - timedelta(days=1) if len(dates) > len(shown) else None,
+        "facts_per_day": FACTS_PER_DAY,
+    }

@@ -9,6 +9,7 @@ from django.db.models import Case, Value, When
 from django.db.models.functions import Substr
 
 from agents_memory.console.pages import Visit
+from agents_memory.console.position import NumberedPage, PositionForm
 from agents_memory.console.text import SHOWN_CHARACTERS
 from agents_memory.conversations.replies import unanswered_seqs
 from agents_memory.inspection.trouble_locations import first_unanswered_seq, first_undistilled_seq
@@ -27,63 +28,63 @@ class ShownTurn:
     facts: list[Fact]
 
 
-def shown_turns(visit: Visit, thread: Thread, seqs: Iterable[int]) -> dict[int, ShownTurn]:
-    # A search hit deep inside a long turn is shown from there.
-    focus, offset = visit.number("turn"), visit.number("offset")
-    start = Case(When(seq=focus, then=Value(offset + 1)), default=Value(1))
-    rows = thread.turns.filter(seq__in=list(seqs)).defer("text").order_by("seq")
-    turns = []
-    for row in rows.annotate(shown=Substr("text", start, SHOWN_CHARACTERS + 1)):
-        row.text = row.shown
-        turns.append(row)
+def transcript_panel(visit: Visit, thread: Thread, position: PositionForm) -> dict[str, Any]:
+    finder = FINDERS.get(position.cleaned["find"])
+    focus = finder(thread) if finder else position.cleaned["turn"]
+    page = NumberedPage.around(
+        focus or position.cleaned["start"], thread.turn_count, TURNS_PER_PAGE
+    )
+    turns = shown_turns(visit, thread, page.numbers, position)
+    return {"page": page, "turns": turns.values(), "focus": focus}
 
+
+def shown_turns(
+    visit: Visit, thread: Thread, seqs: Iterable[int], position: PositionForm
+) -> dict[int, ShownTurn]:
+    """By seq."""
+    focus = position.cleaned["turn"]
+    offset = position.cleaned["offset"]
+    turns = _clipped_turns(thread, seqs, focus, offset)
     unanswered = unanswered_seqs(thread, turns)
-    failed = {
-        stage.queue.name: set(
-            stage.failures.filter(**{f"{path}__in": turns}).values_list(path, flat=True)
-        )
-        for stage, path in [
-            (visit.pipeline.distillation, "turn"),
-            (visit.pipeline.embedding, "passage__turn"),
-        ]
-    }
-    facts: dict[int | None, list[Fact]] = defaultdict(list)
-    for source in Statement.objects.filter(turn__in=turns).select_related("fact").defer("vector"):
-        if source.fact and source.fact not in facts[source.turn_id]:
-            facts[source.turn_id].append(source.fact)
+    failed_stages = _failed_stages_by_turn(visit, turns)
+    facts = _facts_by_turn(turns)
     return {
         turn.seq: ShownTurn(
             turn,
             starts_late=turn.seq == focus and offset > 0,
             unanswered=turn.seq in unanswered,
-            failed_stages=[stage for stage, turns in failed.items() if turn.pk in turns],
+            failed_stages=failed_stages[turn.pk],
             facts=facts[turn.pk],
         )
         for turn in turns
     }
 
 
-@dataclass
-class Window:
-    """One page of a numbered sequence, from 1. A position is its own cursor."""
-
-    first: int
-    last: int
-    total: int
-
-    @classmethod
-    def around(cls, position: int, total: int, size: int) -> "Window":
-        first = (max(min(position, total), 1) - 1) // size * size + 1
-        return cls(first, min(first + size - 1, total), total)
-
-    @property
-    def positions(self) -> range:
-        return range(self.first, self.last + 1)
+def _clipped_turns(thread: Thread, seqs: Iterable[int], focus: int, offset: int) -> list[Turn]:
+    """Reads only as much of each text as is shown: from `offset` in the turn in focus."""
+    start = Case(When(seq=focus, then=Value(offset + 1)), default=Value(1))
+    rows = thread.turns.filter(seq__in=list(seqs)).defer("text").order_by("seq")
+    turns: list[Turn] = []
+    for turn in rows.annotate(shown_text=Substr("text", start, SHOWN_CHARACTERS + 1)):
+        turn.text = turn.shown_text
+        turns.append(turn)
+    return turns
 
 
-def transcript_view(visit: Visit, thread: Thread) -> dict[str, Any]:
-    find = FINDERS.get(visit.text("find"))
-    focus = find(thread) if find else visit.number("turn")
-    window = Window.around(focus or visit.number("start"), thread.turn_count, TURNS_PER_PAGE)
-    turns = shown_turns(visit, thread, window.positions)
-    return {"window": window, "turns": turns.values(), "focus": focus}
+def _failed_stages_by_turn(visit: Visit, turns: list[Turn]) -> defaultdict[int, list[str]]:
+    stages = [(visit.pipeline.distillation, "turn"), (visit.pipeline.embedding, "passage__turn")]
+    failed = defaultdict(list)
+    for stage, path_to_turn in stages:
+        failures = stage.failures.filter(**{f"{path_to_turn}__in": turns})
+        for turn_id in set(failures.values_list(path_to_turn, flat=True)):
+            failed[turn_id].append(stage.queue.name)
+    return failed
+
+
+def _facts_by_turn(turns: list[Turn]) -> defaultdict[int | None, list[Fact]]:
+    statements = Statement.objects.filter(turn__in=turns).select_related("fact").defer("vector")
+    facts: defaultdict[int | None, list[Fact]] = defaultdict(list)
+    for statement in statements:
+        if statement.fact and statement.fact not in facts[statement.turn_id]:
+            facts[statement.turn_id].append(statement.fact)
+    return facts

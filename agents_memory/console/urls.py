@@ -2,7 +2,9 @@ from django.contrib.auth.views import LogoutView
 from django.urls import include, path
 
 from agents_memory.console import (
+    activity_chart,
     audit,
+    connect,
     conversations,
     erasure,
     facts,
@@ -10,6 +12,7 @@ from agents_memory.console import (
     imports,
     keys,
     oidc,
+    operators,
     pipeline,
     search,
     settings,
@@ -20,7 +23,7 @@ from agents_memory.console import (
 # Threads and people go by row number, so that no browser history keeps an erased id.
 agent_pages = [
     path("conversations/news", thread_list.list_news, name="list-news"),
-    path("conversations/activity", thread_list.activity_chart, name="activity"),
+    path("conversations/activity", activity_chart.activity_chart, name="activity"),
     path("conversations/<int:thread_id>/news", conversations.thread_news, name="thread-news"),
     path("conversations/", conversations.conversations, name="conversations"),
     path("conversations/<int:thread_id>/", conversations.conversations, name="conversations"),
@@ -65,10 +68,10 @@ urlpatterns = [
     path("memory/<integration>/", home.home, name="integration"),
     path("memory/<integration>/<agent>/", include(agent_pages)),
     path("new-integration", home.new_integration, name="new-integration"),
-    path("manage/<integration>/connect", home.connect, name="connect"),
-    path("manage/<integration>/arrival", home.arrival, name="arrival"),
+    path("manage/<integration>/connect", connect.connect, name="connect"),
+    path("manage/<integration>/arrival", connect.arrival, name="arrival"),
     path("manage/<integration>/keys", keys.keys, name="keys"),
-    path("manage/<integration>/operators", keys.operators, name="operators"),
+    path("manage/<integration>/operators", operators.operators, name="operators"),
     path("manage/<integration>/audit", audit.audit, name="audit"),
     path("manage/<integration>/imports", imports.imports, name="imports"),
     path("manage/<integration>/imports/<int:upload_id>", imports.one_import, name="import"),

@@ -1,13 +1,13 @@
 """Working memory as a page shows it."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from agents_memory.common.tokens import BYTES_PER_TOKEN, estimate_tokens
-from agents_memory.console.pages import Visit
+from agents_memory.console.position import NumberedPage, PositionForm
 from agents_memory.console.text import SHOWN_CHARACTERS
-from agents_memory.console.transcript import Window
 from agents_memory.inspection.alignment import align
 from agents_memory.inspection.summary_detection import looks_like_summary, narrates
 from agents_memory.inspection.trouble_locations import holds_tool_error
@@ -15,6 +15,7 @@ from agents_memory.messages import Decoded, Message, decode_payload
 from agents_memory.models import Thread, WorkingMemory
 
 MESSAGES_PER_PAGE = 100
+SHOWN_PARTS = 60
 RAW_CHARACTERS = 50_000
 HEX_BYTES = 512
 
@@ -26,63 +27,77 @@ class ShownMessage:
     is_summary: bool
     is_focus: bool = False
 
-    MOST_PARTS = 60
-
     @property
     def parts(self) -> list[Any]:
-        return self.message.parts[: self.MOST_PARTS]
+        return self.message.parts[:SHOWN_PARTS]
 
     @property
     def is_cut(self) -> bool:
-        return len(self.message.parts) > self.MOST_PARTS or any(
-            len(getattr(part, "text", "")) > SHOWN_CHARACTERS for part in self.parts
-        )
+        if len(self.message.parts) > SHOWN_PARTS:
+            return True
+        return any(len(text) > SHOWN_CHARACTERS for text in part_texts(self.message))
 
     @property
-    def speaks(self) -> bool:
+    def has_byline(self) -> bool:
+        """Tool calls, their results and system prompts have none."""
         return self.message.is_turn or self.is_summary or not self.message.parts
 
 
 @dataclass
+class RawPayload:
+    text: str
+    is_cut: bool
+    is_binary: bool
+
+
+@dataclass
 class ShownWorkingMemory:
-    memory: WorkingMemory
+    stored: WorkingMemory
 
     @classmethod
     def of(cls, thread: Thread) -> "ShownWorkingMemory | None":
-        memory = WorkingMemory.objects.filter(thread=thread).first()
-        return cls(memory) if memory else None
+        stored = WorkingMemory.objects.filter(thread=thread).first()
+        return cls(stored) if stored else None
 
     @cached_property
     def decoded(self) -> Decoded | None:
-        return decode_payload(bytes(self.memory.payload))
+        return decode_payload(bytes(self.stored.payload))
 
     @property
     def stated_tokens(self) -> int | None:
-        if self.memory.tokens is not None:
-            return self.memory.tokens
+        if self.stored.tokens is not None:
+            return self.stored.tokens
         return self.decoded.tokens if self.decoded else None
 
     @property
     def estimated_tokens(self) -> int:
         if not self.decoded:
-            return -(-self.memory.size // BYTES_PER_TOKEN)
-        texts = (getattr(part, "text", "") for m in self.decoded.messages for part in m.parts)
+            return math.ceil(self.stored.size / BYTES_PER_TOKEN)
+        texts = [text for message in self.decoded.messages for text in part_texts(message)]
         return estimate_tokens("\n".join(texts))
 
     @cached_property
-    def raw(self) -> dict[str, Any]:
-        payload = bytes(self.memory.payload)
-        try:
-            text = payload.decode()
-        except UnicodeDecodeError:
-            text = "\0"
-        if "\0" not in text:
-            return {"text": text[:RAW_CHARACTERS], "is_cut": len(text) > RAW_CHARACTERS}
-        return {
-            "text": _hex_dump(payload[:HEX_BYTES]),
-            "is_cut": len(payload) > HEX_BYTES,
-            "is_binary": True,
-        }
+    def raw(self) -> RawPayload:
+        payload = bytes(self.stored.payload)
+        text = _as_text(payload)
+        if text is None:
+            dump = _hex_dump(payload[:HEX_BYTES])
+            return RawPayload(dump, is_cut=len(payload) > HEX_BYTES, is_binary=True)
+        return RawPayload(text[:RAW_CHARACTERS], is_cut=len(text) > RAW_CHARACTERS, is_binary=False)
+
+
+def part_texts(message: Message) -> list[str]:
+    return [getattr(part, "text", "") for part in message.parts]
+
+
+def _as_text(payload: bytes) -> str | None:
+    """None if it is binary."""
+    if b"\0" in payload:
+        return None
+    try:
+        return payload.decode()
+    except UnicodeDecodeError:
+        return None
 
 
 def _hex_dump(data: bytes) -> str:
@@ -94,19 +109,42 @@ def _hex_dump(data: bytes) -> str:
     return "\n".join(lines)
 
 
-def working_memory_view(visit: Visit, thread: Thread) -> dict[str, Any]:
-    carried = ShownWorkingMemory.of(thread)
-    if not (carried and carried.decoded) or visit.text("raw"):
-        return {"carried": carried}
-    messages = carried.decoded.messages
-    failed = (n for n, message in enumerate(messages, 1) if holds_tool_error(message))
-    focus = next(failed, 0) if visit.text("find") == "tool-error" else 0
-    window = Window.around(focus or visit.number("start"), len(messages), MESSAGES_PER_PAGE)
-    indexes = [position - 1 for position in window.positions]
+def working_memory_panel(thread: Thread, position: PositionForm) -> dict[str, Any]:
+    working_memory = ShownWorkingMemory.of(thread)
+    if working_memory is None or working_memory.decoded is None or position.cleaned["raw"]:
+        return {"working_memory": working_memory}
+    messages = working_memory.decoded.messages
+    focus = _first_tool_error(messages) if position.cleaned["find"] == "tool-error" else None
+    page = NumberedPage.around(focus or position.cleaned["start"], len(messages), MESSAGES_PER_PAGE)
+
     # Only the transcript can tell a summary from a turn that talks about one.
-    in_doubt = carried.memory.summarised or any(
-        looks_like_summary(messages[index]) or narrates(messages[index]) for index in indexes
+    may_show_summary = working_memory.stored.summarised or any(
+        looks_like_summary(message) or narrates(message)
+        for message in messages[page.first - 1 : page.last]
     )
-    summaries = align(thread, carried.memory, messages).summaries if in_doubt else set()
-    shown = [ShownMessage(n, messages[n], n in summaries, n + 1 == focus) for n in indexes]
-    return {"carried": carried, "window": window, "shown_messages": shown, "found": focus}
+    summaries: set[int] = set()
+    if may_show_summary:
+        summaries = align(thread, working_memory.stored, messages).summaries
+
+    shown = []
+    for number in page.numbers:
+        index = number - 1
+        shown.append(
+            ShownMessage(
+                index, messages[index], is_summary=index in summaries, is_focus=number == focus
+            )
+        )
+    return {
+        "working_memory": working_memory,
+        "page": page,
+        "shown_messages": shown,
+        "found_tool_error": focus is not None,
+    }
+
+
+def _first_tool_error(messages: list[Message]) -> int | None:
+    """The number of its message, from 1."""
+    for number, message in enumerate(messages, start=1):
+        if holds_tool_error(message):
+            return number
+    return None

@@ -14,34 +14,36 @@ ALL = "all"
 
 
 @dataclass
-class Day:
+class DayCounts:
     date: date
     # By ALL, ANY and each trouble's name.
     counts: dict[str, int]
 
 
-def activity(threads: QuerySet[Thread], troubles: Troubles, days: int) -> list[Day]:
-    """Up to today or, if those days are empty, up to the last that was not."""
-    today, zone = timezone.localdate(), timezone.get_current_timezone()
-    latest = (
-        threads.order_by("-last_activity_at").values_list("last_activity_at", flat=True).first()
-    )
-    last = timezone.localdate(latest) if latest else today
-    last = last if last <= today - timedelta(days) else today
-    dates = [last - timedelta(back) for back in reversed(range(days))]
+def activity(threads: QuerySet[Thread], troubles: Troubles, days: int) -> list[DayCounts]:
+    last = _last_day(threads, days)
+    dates = [last - timedelta(days=back) for back in reversed(range(days))]
+    zone = timezone.get_current_timezone()
     span = datetime.combine(dates[0], time.min, zone), datetime.combine(last, time.max, zone)
-    names = [ALL, ANY, *LABELS]
-    counts = {
-        f"count{n}": Count("id", filter=None if name == ALL else troubles.condition(name))
-        for n, name in enumerate(names)
-    }
+    counters = {ALL: Count("id")}
+    for name in (ANY, *LABELS):
+        counters[name] = Count("id", filter=troubles.condition(name))
     rows = (
         threads.filter(last_activity_at__range=span)
         .values(day=TruncDate("last_activity_at"))
-        .annotate(**counts)
-        .values_list("day", *counts)
+        .annotate(**counters)
+        .values_list("day", *counters)
     )
-    found = {day: numbers for day, *numbers in rows}
-    return [
-        Day(day, dict(zip(names, found.get(day, [0] * len(names)), strict=True))) for day in dates
-    ]
+    by_day = {day: dict(zip(counters, numbers, strict=True)) for day, *numbers in rows}
+    return [DayCounts(day, by_day.get(day, dict.fromkeys(counters, 0))) for day in dates]
+
+
+def _last_day(threads: QuerySet[Thread], days: int) -> date:
+    """Today or, if that many days up to today are empty, the last that was not."""
+    today = timezone.localdate()
+    times = threads.order_by("-last_activity_at").values_list("last_activity_at", flat=True)
+    latest = times.first()
+    if latest is None:
+        return today
+    last_active = timezone.localdate(latest)
+    return last_active if last_active <= today - timedelta(days=days) else today

@@ -1,14 +1,10 @@
-"""Pairs turns with the messages that stand in their place, in order.
+"""Pairs turns with messages that only resemble them, in order, between the exact pairs."""
 
-Messages carry no ids. Equal text gives the anchors, longest unbroken run first, which is what
-places a repeated "yes". Looser matches are then looked for between the anchors only.
-"""
-
-from bisect import bisect_right
-from difflib import SequenceMatcher
+from bisect import bisect_left
+from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
-from agents_memory.conversations.fingerprints import fingerprint
 from agents_memory.inspection.rows import Row, TurnStatus
 from agents_memory.inspection.similarity import ComparableText
 from agents_memory.inspection.summary_detection import looks_like_summary
@@ -16,177 +12,190 @@ from agents_memory.messages import Message
 from agents_memory.messages.message import ToolCall
 from agents_memory.models import Thread
 
-# Bounds on the work for huge threads: pairs compared, and turns read on each side of a gap.
-EXACT_PAIRS = 1_000_000
-LOOSE_CANDIDATES = 150
+# Bounds the work for huge threads: the turns that are read at each end of a stretch.
+CANDIDATES_PER_END = 150
 
 
-def equal_rows(thread: Thread, recorded: int, messages: list[Message]) -> list[Row]:
-    """`recorded` is the transcript's length when the checkpoint was saved."""
-    spoken = [index for index, message in enumerate(messages) if message.is_turn]
-    carried = [fingerprint(messages[index].role, messages[index].text) for index in spoken]
-    said: list[int | None] = [None] * thread.turn_count
-    equal = thread.turns.filter(fingerprint__in=carried, seq__lte=thread.turn_count)
-    for seq, known in equal.values_list("seq", "fingerprint"):
-        said[seq - 1] = known
-    pairs = _match(said[:recorded], carried)
+class Candidate(NamedTuple):
+    """A turn that a message may stand for."""
 
-    # An agent may save its checkpoint just before it records the turns that are in it.
-    reaches_the_end = bool(pairs) and pairs[-1][0] == recorded - 1
-    if len(said) > recorded and not (reaches_the_end and len(pairs) == len(carried)):
-        near = _match(said[: recorded + len(carried)], carried)
-        follows_on = recorded in dict(near) and near[-1][1] == len(carried) - 1
-        if len(near) > len(pairs) or (
-            len(near) == len(pairs) and follows_on and not reaches_the_end
-        ):
-            pairs = near
-
-    # Or long before. That takes more proof, since any one phrase may be said again later.
-    if len(said) > recorded + len(carried) and len(pairs) < len(carried):
-        far = _match(said, carried)
-        gained = {index for _, index in far} - {index for _, index in pairs}
-        more = len(far) - len(pairs)
-        ends_in_a_run = len(far) > 1 and far[-1][0] == far[-2][0] + 1
-        needed = 1 if ends_in_a_run or len(carried) == 1 else 2
-        if more >= needed and any(
-            ComparableText(messages[spoken[i]].text).is_distinctive for i in gained
-        ):
-            pairs = far
-    return [
-        Row(TurnStatus.KEPT, range(turn + 1, turn + 2), [spoken[index]]) for turn, index in pairs
-    ]
+    role: str
+    text: ComparableText
 
 
-def _match(said: list[int | None], carried: list[int]) -> list[tuple[int, int]]:
-    """Pairs of equal items, in order. Works from the end, since pruning keeps the latest."""
-    said, carried = said[::-1], carried[::-1]
-    huge = len(said) * len(carried) > EXACT_PAIRS
-    tail = 0
-    while huge and tail < min(len(said), len(carried)) and said[tail] == carried[tail]:
-        tail += 1
-    reach = len(said) - next((n for n, known in enumerate(reversed(said)) if known), len(said))
-    matcher = SequenceMatcher(None, said[tail:reach], carried[tail:], autojunk=huge)
-    blocks = [(0, 0, tail), *((a + tail, b + tail, n) for a, b, n in matcher.get_matching_blocks())]
-    return sorted(
-        (len(said) - 1 - a - step, len(carried) - 1 - b - step)
-        for a, b, size in blocks
-        for step in range(size)
-    )
+@dataclass
+class UnpairedStretch:
+    """The turns and the messages between two anchors that are worth comparing."""
+
+    seqs: list[int]
+    indexes: list[int]
+    # The turn that the last of the messages is expected to stand for.
+    expected_last_seq: int
 
 
 def similar_rows(
     thread: Thread, recorded: int, messages: list[Message], anchors: list[Row]
 ) -> list[Row]:
-    """`anchors` opens and closes with an empty row for each end of the thread."""
-    gaps: list[tuple[list[int], list[int], int]] = []
+    """`anchors` are the exact pairs, with an empty row for each end of the thread."""
+    stretches = _unpaired_stretches(recorded, messages, anchors)
+    rows = thread.turns.filter(seq__in=[seq for stretch in stretches for seq in stretch.seqs])
+    turns = {
+        seq: Candidate(role, ComparableText(text))
+        for seq, role, text in rows.values_list("seq", "role", "text")
+    }
+    paired = []
+    for stretch in stretches:
+        paired += StretchPairer(stretch, turns).pair(messages)
+    return paired
+
+
+def _unpaired_stretches(
+    recorded: int, messages: list[Message], anchors: list[Row]
+) -> list[UnpairedStretch]:
+    stretches = []
     for before, after in pairwise(anchors):
-        loose = [
+        indexes = [
             index
             for index in range(before.messages[0] + 1, after.messages[0])
-            if messages[index].is_turn or _arguments(messages[index])
+            if messages[index].is_turn or _tool_arguments(messages[index])
         ]
-        last = recorded if after is anchors[-1] else after.seqs.start - 1
-        horizon = max(last, before.seqs.stop - 1) + len(loose)
-        seqs = range(before.seqs.stop, min(after.seqs.start, horizon + 1))
-        if loose and seqs:
-            reach = LOOSE_CANDIDATES + len(loose)
-            gaps.append((sorted({*seqs[:reach], *seqs[-reach:]}), loose, last))
-    wanted = thread.turns.filter(seq__in=[seq for seqs, _, _ in gaps for seq in seqs])
-    turns = {
-        seq: (role, ComparableText(text))
-        for seq, role, text in wanted.values_list("seq", "role", "text")
-    }
-    return [
-        row
-        for seqs, loose, last in gaps
-        for row in _link_gap({s: turns[s] for s in seqs if s in turns}, last, loose, messages)
-    ]
+        expected_last_seq = recorded if after is anchors[-1] else after.seqs.start - 1
+        # Each message may be of a turn that was recorded just after the checkpoint.
+        furthest_seq = max(expected_last_seq, before.seqs.stop - 1) + len(indexes)
+        seqs = range(before.seqs.stop, min(after.seqs.start, furthest_seq + 1))
+        if indexes and seqs:
+            per_end = CANDIDATES_PER_END + len(indexes)
+            ends = sorted({*seqs[:per_end], *seqs[-per_end:]})
+            stretches.append(UnpairedStretch(ends, indexes, expected_last_seq))
+    return stretches
 
 
-def _arguments(message: Message) -> list[str]:
+def _tool_arguments(message: Message) -> list[str]:
     """Some agents speak through a tool."""
     return [part.text for part in message.parts if isinstance(part, ToolCall)]
 
 
-def _link_gap(
-    turns: dict[int, tuple[str, ComparableText]],
-    last: int,
-    loose: list[int],
-    messages: list[Message],
-) -> list[Row]:
+class StretchPairer:
     """From the last message back, each takes the latest turn that is still free and fits it."""
-    rows: list[Row] = []
-    free = list(turns)
-    pieces = 0  # how much of the latest row's turn its messages hold
-    for index in reversed(loose):
-        message = messages[index]
-        carried = ComparableText(message.text or "\n".join(_arguments(message)))
 
-        # One turn may be several messages, when the reply went on after a tool call.
-        if message.is_turn and rows and rows[-1].fate is TurnStatus.SHORTENED:
-            role, whole = turns[rows[-1].seqs.start]
-            pieces += len(carried.squeezed)
-            if (
-                role == message.role
-                and pieces <= len(whole.squeezed)
-                and carried.squeezed in whole.squeezed
-            ):
-                rows[-1].messages.insert(0, index)
-                rows[-1].fate = (
-                    TurnStatus.KEPT if pieces == len(whole.squeezed) else TurnStatus.SHORTENED
-                )
-                continue
+    def __init__(self, stretch: UnpairedStretch, turns: dict[int, Candidate]) -> None:
+        self._stretch = stretch
+        self._turns = {seq: turns[seq] for seq in stretch.seqs if seq in turns}
+        self._free_seqs = list(self._turns)
+        self._rows: list[Row] = []
+        # How much of the turn that was paired last its messages hold.
+        self._characters_held = 0
 
-        nearby = free[: -LOOSE_CANDIDATES - 1 : -1] + free[:-LOOSE_CANDIDATES][:LOOSE_CANDIDATES]
-        candidates = {seq: turns[seq][1] for seq in nearby if turns[seq][0] == message.role}
-        in_line = [rows[-1].seqs.start - 1 if rows else last, *free[: index == loose[0]]]
-        found = _best_fit(message, carried, candidates, in_line)
-        if found is None:
-            continue
-        seq, fate = found
-        first, stop = seq, seq + 1
-        if fate is TurnStatus.KEPT:  # neighbours may be merged into one message
-            while first - 1 in turns and _merges(carried, turns[first - 1][1], turns[seq][1]):
-                first -= 1
-            while not rows and stop in turns and _merges(carried, turns[stop][1], turns[seq][1]):
-                stop += 1
-        rows.append(Row(fate, range(first, stop), [index]))
-        pieces = len(carried.squeezed)
-        del free[bisect_right(free, first - 1) :]
-    return rows
+    def pair(self, messages: list[Message]) -> list[Row]:
+        for index in reversed(self._stretch.indexes):
+            message = messages[index]
+            text = ComparableText(message.text or "\n".join(_tool_arguments(message)))
+            if not self._join_previous_row(index, message, text):
+                self._start_row(index, message, text)
+        return self._rows
+
+    def _join_previous_row(self, index: int, message: Message, text: ComparableText) -> bool:
+        """One turn may be several messages, when the reply went on after a tool call."""
+        if not (message.is_turn and self._rows):
+            return False
+        row = self._rows[-1]
+        if row.status is not TurnStatus.SHORTENED:
+            return False
+        turn = self._turns[row.seqs.start]
+        whole = turn.text.squeezed
+        self._characters_held += len(text.squeezed)
+        is_piece_of_turn = (
+            turn.role == message.role
+            and self._characters_held <= len(whole)
+            and text.squeezed in whole
+        )
+        if not is_piece_of_turn:
+            return False
+        row.messages.insert(0, index)
+        if self._characters_held == len(whole):
+            row.status = TurnStatus.KEPT
+        return True
+
+    def _start_row(self, index: int, message: Message, text: ComparableText) -> None:
+        candidates = self._candidates(message.role)
+        adjacent = {seq: candidates[seq] for seq in self._next_in_line(index) if seq in candidates}
+        fit = _best_fit(message, text, candidates, adjacent)
+        if fit is None:
+            return
+        seq, status = fit
+        seqs = self._merged_seqs(seq, text) if status is TurnStatus.KEPT else range(seq, seq + 1)
+        self._rows.append(Row(status, seqs, [index]))
+        self._characters_held = len(text.squeezed)
+        del self._free_seqs[bisect_left(self._free_seqs, seqs.start) :]
+
+    def _candidates(self, role: str) -> dict[int, ComparableText]:
+        """The free turns in that role: the latest from the end back, and then the earliest."""
+        latest = self._free_seqs[-CANDIDATES_PER_END:]
+        earliest = self._free_seqs[:-CANDIDATES_PER_END][:CANDIDATES_PER_END]
+        return {
+            seq: self._turns[seq].text
+            for seq in [*reversed(latest), *earliest]
+            if self._turns[seq].role == role
+        }
+
+    def _next_in_line(self, index: int) -> list[int]:
+        """The turns that this message would stand for, going by its place alone."""
+        seqs = [self._rows[-1].seqs.start - 1 if self._rows else self._stretch.expected_last_seq]
+        is_first_message = index == self._stretch.indexes[0]
+        if is_first_message and self._free_seqs:
+            seqs.append(self._free_seqs[0])
+        return seqs
+
+    def _merged_seqs(self, seq: int, text: ComparableText) -> range:
+        """The turn, and those of its neighbours that were merged into the same message."""
+
+        def is_merged(neighbour: int) -> bool:
+            if neighbour not in self._turns:
+                return False
+            return _holds_both(text, self._turns[seq].text, self._turns[neighbour].text)
+
+        first = last = seq
+        while is_merged(first - 1):
+            first -= 1
+        if not self._rows:  # otherwise the later turns are taken
+            while is_merged(last + 1):
+                last += 1
+        return range(first, last + 1)
 
 
-def _merges(carried: ComparableText, neighbour: ComparableText, turn: ComparableText) -> bool:
+def _holds_both(text: ComparableText, turn: ComparableText, neighbour: ComparableText) -> bool:
     """A neighbour that only echoes part of the turn needs a copy of its own."""
+    if not text.holds(neighbour):
+        return False
     echoes = turn.plain.count(neighbour.plain)
-    return carried.holds(neighbour) and (not echoes or carried.copies_of(neighbour) > echoes)
+    return echoes == 0 or text.copies_of(neighbour) > echoes
 
 
 def _best_fit(
     message: Message,
-    carried: ComparableText,
+    text: ComparableText,
     candidates: dict[int, ComparableText],
-    in_line: list[int],
+    adjacent: dict[int, ComparableText],
 ) -> tuple[int, TurnStatus] | None:
-    """A weak likeness counts only for a turn that is next in line, beside one already placed."""
-    adjacent = {seq: candidates[seq] for seq in in_line if seq in candidates}
+    """A weak likeness counts only for an adjacent turn: one beside a turn that is placed."""
     if not message.is_turn:
-        tests = [(carried.holds, adjacent, TurnStatus.KEPT)]
+        tests = [(text.holds, adjacent, TurnStatus.KEPT)]
     elif looks_like_summary(message):
         # A summary shares words with many turns without standing in the place of any.
         tests = [
-            (carried.holds, adjacent, TurnStatus.KEPT),
-            (carried.is_cut_from, candidates, TurnStatus.SHORTENED),
+            (text.holds, adjacent, TurnStatus.KEPT),
+            (text.is_cut_from, candidates, TurnStatus.SHORTENED),
         ]
     else:
         tests = [
-            (carried.holds, candidates, TurnStatus.KEPT),
-            (carried.decorates, adjacent, TurnStatus.KEPT),
-            (carried.is_cut_from, candidates, TurnStatus.SHORTENED),
-            (carried.condenses, candidates, TurnStatus.SHORTENED),
-            (carried.resembles, adjacent, TurnStatus.SHORTENED),
+            (text.holds, candidates, TurnStatus.KEPT),
+            (text.decorates, adjacent, TurnStatus.KEPT),
+            (text.is_cut_from, candidates, TurnStatus.SHORTENED),
+            (text.condenses, candidates, TurnStatus.SHORTENED),
+            (text.resembles, adjacent, TurnStatus.SHORTENED),
         ]
-    return next(
-        ((seq, fate) for fits, among, fate in tests for seq, turn in among.items() if fits(turn)),
-        None,
-    )
+    for fits, turns, status in tests:
+        for seq, turn in turns.items():
+            if fits(turn):
+                return seq, status
+    return None

@@ -1,4 +1,4 @@
-"""What can become of a turn, and the rows that say so."""
+"""What can become of a turn, and the rows of an alignment that say so."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -15,10 +15,19 @@ class TurnStatus(StrEnum):
 
 @dataclass
 class Row:
-    """Turns with one fate, beside the messages that stand for them. Either side may be empty."""
+    """Turns of one status, beside the messages that stand for them. Either side may be empty."""
 
-    fate: TurnStatus | None
+    status: TurnStatus | None
     seqs: range
+    # Indexes into working memory's messages.
     messages: list[int] = field(default_factory=list)
     # The message that quotes or summarises these turns. It may stand in another row.
     within: int | None = None
+
+    @classmethod
+    def of_kept_turn(cls, seq: int, index: int) -> "Row":
+        return cls(TurnStatus.KEPT, range(seq, seq + 1), [index])
+
+    @classmethod
+    def of_lone_message(cls, index: int) -> "Row":
+        return cls(None, range(0), [index])

@@ -33,6 +33,8 @@ def _plain(text: str) -> str:
 
 @dataclass
 class ComparableText:
+    """The text of a turn or a message. Its comparisons ask how this message relates to a turn."""
+
     text: str
 
     @cached_property
@@ -46,8 +48,10 @@ class ComparableText:
     @cached_property
     def searchable(self) -> str:
         """The plain text, and after it whatever JSON's escapes hide."""
+        if "\\" not in self.text:
+            return self.plain
         hidden = []
-        for literal in _JSON_STRING.findall(self.text) if "\\" in self.text else ():
+        for literal in _JSON_STRING.findall(self.text):
             if "\\" in literal:
                 with suppress(ValueError):
                     hidden.append(_plain(json.loads(literal)))
@@ -67,13 +71,19 @@ class ComparableText:
 
     @cached_property
     def _lines(self) -> set[str]:
+        """Whatever stands by itself: a line, what a tag or a label sets off, a value in JSON."""
         lines = re.split(r"\n|</?\w+>|: ", self.text) + _JSON_VALUE.findall(self.text)
         return {*map(_plain, lines), *self.searchable.split("\n")}
 
     @cached_property
     def _pieces(self) -> list[str]:
+        """What is left between the marks of cuts, with no spaces."""
         pieces = (_plain(piece).replace(" ", "") for piece in _CUT_MARK.split(self.text))
         return [piece for piece in pieces if piece]
+
+    @cached_property
+    def _numbers(self) -> set[str]:
+        return {word for word in self.words if word.isdigit()}
 
     def copies_of(self, turn: "ComparableText") -> int:
         # Two copies in a row share the space between them.
@@ -99,19 +109,15 @@ class ComparableText:
             len(self.words) >= 4
             and len(self.squeezed) < 0.8 * len(turn.squeezed)
             and len(self.words & turn.words) >= 0.8 * len(self.words)
-            and _numbers(self) <= turn.words
+            and self._numbers <= turn.words
         )
 
     def resembles(self, turn: "ComparableText") -> bool:
         """A stub of the turn, or mostly the same words with no number that it lacks."""
         if self.words and _CUT_MARK.search(self.text) and self._is_made_from(turn):
             return True
-        most = 0.7 * max(len(self.words), len(turn.words), 1)
-        return len(self.words & turn.words) >= most and _numbers(self) <= turn.words
+        needed = 0.7 * max(len(self.words), len(turn.words), 1)
+        return len(self.words & turn.words) >= needed and self._numbers <= turn.words
 
     def _is_made_from(self, turn: "ComparableText") -> bool:
         return all(piece in turn._unspaced for piece in self._pieces)
-
-
-def _numbers(wording: ComparableText) -> set[str]:
-    return {word for word in wording.words if word.isdigit()}

@@ -46,17 +46,14 @@ COMPARED_CHARACTERS = 4000
 
 def looks_like_summary(message: Message, ignoring: Iterable[str] = ()) -> bool:
     """By a framework's marker, or by a heading with something under it."""
-    if any(isinstance(part, Note) and part.label == "summary" for part in message.parts):
+    if _notes(message, "summary"):
         return True
     text = message.text
     for said in ignoring:
         text = text.replace(said.strip(), "")
-    prompts = [
-        part.text
-        for part in message.parts
-        if isinstance(part, Note) and part.label == "instructions"
-    ]
-    headings = [heading for prompt in prompts for heading in _HEADING.finditer(prompt)]
+    headings: list[re.Match[str]] = []
+    for prompt in _notes(message, "instructions"):
+        headings += _HEADING.finditer(prompt)
     if message.role == "system":
         headings += _HEADING.finditer(text)
     elif opening := _OPENING.match(text, 0, OPENING_CHARACTERS):
@@ -64,22 +61,28 @@ def looks_like_summary(message: Message, ignoring: Iterable[str] = ()) -> bool:
     return any(not _EMPTY_SLOT.match(heading.string, heading.end()) for heading in headings)
 
 
+def _notes(message: Message, label: str) -> list[str]:
+    return [part.text for part in message.parts if isinstance(part, Note) and part.label == label]
+
+
 def narrates(message: Message) -> bool:
+    """Whether it opens by reporting what a speaker said or did."""
     return bool(_REPORT.search(message.text, 0, OPENING_CHARACTERS))
 
 
 def unheaded_summary(candidates: dict[int, Message], lost: str, is_promised: bool) -> int | None:
     """The message that best retells the lost turns. `is_promised`: the agent says there is one."""
-    said = _stems(lost)
+    lost_stems = _stems(lost)
     shares = {}
     for index, message in candidates.items():
         stems = _stems(message.text[-COMPARED_CHARACTERS:])
-        share = len(stems & said) / max(len(stems), 1)
-        retells = len(stems & said) >= 3 and share >= 1 / 3
+        in_common = len(stems & lost_stems)
+        share = in_common / max(len(stems), 1)
+        retells = in_common >= 3 and share >= 1 / 3
         is_the_prompt = index == 0 and message.role == "system"
         if message.text and (retells or (is_promised and not is_the_prompt)):
             shares[index] = share
-    return max(shares, key=shares.__getitem__, default=None)
+    return max(shares, key=lambda index: shares[index], default=None)
 
 
 def _stems(text: str) -> set[str]:

@@ -15,11 +15,12 @@ TURNS_PER_READ = 1000
 def first_unanswered_seq(thread: Thread) -> int | None:
     if not has_unanswered_turn(thread):
         return None
-    rows = thread.turns.defer("text", "metadata").annotate(start=Left("text", LONGEST_REMARK + 1))
+    # Enough of each text to tell whether it is a closing remark.
+    rows = thread.turns.defer("text", "metadata").annotate(opening=Left("text", LONGEST_REMARK + 1))
     for first in range(1, thread.turn_count + 1, TURNS_PER_READ):
         turns = list(rows.filter(seq__gte=first, seq__lt=first + TURNS_PER_READ).order_by("seq"))
         for turn in turns:
-            turn.text = turn.start
+            turn.text = turn.opening
         if found := unanswered_seqs(thread, turns):
             return min(found)
     return None

@@ -1,3 +1,5 @@
+"""What can go wrong in a conversation, as conditions on its thread."""
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -21,27 +23,32 @@ class Troubles:
     integration: Integration
 
     def condition(self, name: str) -> Q:
-        """On Thread."""
+        """A filter for the threads that have this trouble."""
         if name == ANY:
             return Q(*map(self.condition, LABELS), _connector=Q.OR)
+        if name == "no-reply":
+            return Q(missed_reply=True) | Q(waiting_since__lt=timezone.now() - PATIENCE)
+        if name == "context-lost":
+            return Q(first_lost_seq__isnull=False)
+        if name == "tool-error":
+            return Q(has_tool_error=True)
         if name == "distillation-failed":
             failures = Distillation.objects.failed().filter(integration=self.integration)
             return Q(pk__in=failures.values("turn__thread"))
-        return {
-            "no-reply": Q(missed_reply=True) | Q(waiting_since__lt=timezone.now() - PATIENCE),
-            "context-lost": Q(first_lost_seq__isnull=False),
-            "tool-error": Q(has_tool_error=True),
-        }[name]
+        raise ValueError(f"No such trouble: {name}")
 
-    def marked(self, threads: QuerySet[Thread]) -> QuerySet[Thread]:
-        """For `troubles_of`."""
-        marks = {name: ExpressionWrapper(self.condition(name), BooleanField()) for name in LABELS}
-        return threads.annotate(**{_mark(name): mark for name, mark in marks.items()})
+    def annotate(self, threads: QuerySet[Thread]) -> QuerySet[Thread]:
+        """Adds what `troubles_of` reads."""
+        flags = {
+            _annotation(name): ExpressionWrapper(self.condition(name), BooleanField())
+            for name in LABELS
+        }
+        return threads.annotate(**flags)
 
 
 def troubles_of(thread: Thread) -> Sequence[str]:
-    return [name for name in LABELS if getattr(thread, _mark(name))]
+    return [name for name in LABELS if getattr(thread, _annotation(name))]
 
 
-def _mark(name: str) -> str:
+def _annotation(name: str) -> str:
     return f"trouble_{name.replace('-', '_')}"

@@ -48,11 +48,11 @@ def fates(api):
         api.append(key, list(after))
         thread = Thread.objects.get(key=key)
         memory = ShownWorkingMemory.of(thread)
-        rows = align(thread, memory.memory, memory.decoded.messages).rows
+        rows = align(thread, memory.stored, memory.decoded.messages).rows
         # Every turn and every message is shown once, in order.
         assert [seq for row in rows for seq in row.seqs] == list(range(1, thread.turn_count + 1))
         assert [index for row in rows for index in row.messages] == list(range(len(carried)))
-        return "".join(LETTERS[row.fate] for row in rows for _ in row.seqs)
+        return "".join(LETTERS[row.status] for row in rows for _ in row.seqs)
 
     return of
 
@@ -301,7 +301,7 @@ def test_a_long_history_in_a_prompt_is_found(api, integration):
     ok(api.put_memory("long", json=[system(flattened(texts[400:]))]))
     thread = Thread.objects.get(integration__name=integration, key="long")
     carried = ShownWorkingMemory.of(thread)
-    counts = align(thread, carried.memory, carried.decoded.messages).counts()
+    counts = align(thread, carried.stored, carried.decoded.messages).counts()
     assert counts == {"gone": 400, "kept": 600}
 
 

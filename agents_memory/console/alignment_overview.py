@@ -1,0 +1,84 @@
+"""The sentence, the bar and the legend above the side-by-side view."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from agents_memory.common.limits import counted
+from agents_memory.inspection.alignment import Alignment
+from agents_memory.inspection.rows import TurnStatus
+
+# So that one turn in thousands can still be seen.
+NARROWEST_PERCENT = 0.4
+PRESENT = (TurnStatus.KEPT, TurnStatus.SHORTENED)
+
+
+@dataclass
+class Segment:
+    status: TurnStatus
+    first_seq: int
+    last_seq: int
+    x: str
+    width: str
+
+
+@dataclass
+class LegendEntry:
+    status: TurnStatus
+    count: int
+    first_seq: int
+
+
+@dataclass
+class Overview:
+    headline: str
+    detail: str
+    segments: list[Segment]
+    legend: list[LegendEntry]
+
+
+def overview_of(alignment: Alignment, turn_count: int) -> Overview:
+    counts = alignment.counts()
+    percent_per_turn = 100 / max(turn_count, 1)
+    segments = []
+    legend: dict[TurnStatus, LegendEntry] = {}
+    for status, seqs in alignment.runs():
+        x = (seqs.start - 1) * percent_per_turn
+        width = max(len(seqs) * percent_per_turn, NARROWEST_PERCENT)
+        segments.append(Segment(status, seqs[0], seqs[-1], f"{x:.3f}%", f"{width:.3f}%"))
+        if status not in legend:
+            legend[status] = LegendEntry(status, counts[status], seqs.start)
+    present = sum(counts[status] for status in PRESENT)
+    return Overview(
+        _headline(present, turn_count), _detail(present, counts), segments, list(legend.values())
+    )
+
+
+def _headline(present: int, total: int) -> str:
+    if total == 0:
+        return "No turns have been recorded."
+    if present != total:
+        return f"The model still has {present:,} of {counted(total, 'turn')}."
+    if total == 1:
+        return "The model still has the only turn."
+    return f"The model still has all {total:,} turns."
+
+
+def _detail(present: int, counts: Counter[TurnStatus]) -> str:
+    sentences = []
+    shortened = counts[TurnStatus.SHORTENED]
+    if shortened and present == 1:
+        sentences.append("It is shortened.")
+    elif shortened:
+        sentences.append(f"{shortened:,} of those {_is_or_are(shortened)} shortened.")
+    absent = [
+        f"{counts[status]:,} {_is_or_are(counts[status])} {status}"
+        for status in TurnStatus
+        if counts[status] and status not in PRESENT
+    ]
+    if absent:
+        sentences.append(f"{', '.join(absent)}.")
+    return " ".join(sentences)
+
+
+def _is_or_are(count: int) -> str:
+    return "is" if count == 1 else "are"

@@ -1,0 +1,35 @@
+"""Where the reader is inside a conversation."""
+
+from dataclasses import dataclass
+
+from agents_memory.console.forms import ConsoleForm, FlagField, NumberField, TextField
+
+
+class PositionForm(ConsoleForm):
+    turn = NumberField()  # the seq of the turn in focus
+    offset = NumberField()  # where to start in that turn, for a search hit deep inside it
+    start = NumberField()  # a turn, message or row on the page to show
+    find = TextField(strip=False)  # a trouble to go to
+    raw = FlagField()  # working memory as it is stored
+    whose = TextField(strip=False)  # "agent" for its working memory, "ours" for the strategy's
+
+
+@dataclass
+class NumberedPage:
+    """One page of turns, messages or rows, which are numbered from 1."""
+
+    first: int
+    last: int
+    total: int
+
+    @classmethod
+    def around(cls, number: int, total: int, size: int) -> "NumberedPage":
+        """The page that has this number, or the nearest to it."""
+        nearest = max(min(number, total), 1)
+        pages_before = (nearest - 1) // size
+        first = pages_before * size + 1
+        return cls(first, min(first + size - 1, total), total)
+
+    @property
+    def numbers(self) -> range:
+        return range(self.first, self.last + 1)

@@ -1,0 +1,49 @@
+"""The stretch of a search hit that is shown, with the query's words marked."""
+
+from itertools import groupby
+from typing import NamedTuple
+
+from agents_memory.search.hits import Hit
+from agents_memory.search.query import Term
+from agents_memory.search.words import Word, words
+
+SNIPPET_CHARACTERS = 280
+# How much is shown before the first match.
+LEAD_CHARACTERS = 70
+
+
+class Piece(NamedTuple):
+    text: str
+    is_match: bool
+
+
+def snippet_of(hit: Hit, terms: list[Term]) -> list[Piece]:
+    text = " ".join(hit.text[hit.start : hit.stop].replace("**", "").split())
+    matches = [word for word in words(text) if any(term.matches(word) for term in terms)]
+    start = _best_start(text, matches)
+    stop = min(start + SNIPPET_CHARACTERS, len(text))
+    marked = {index for word in matches for index in range(word.start, word.stop)}
+
+    pieces = []
+    if start > 0 or hit.start > 0:
+        pieces.append(Piece("… ", is_match=False))
+    for is_match, indexes in groupby(range(start, stop), key=lambda index: index in marked):
+        pieces.append(Piece("".join(text[index] for index in indexes), is_match))
+    if stop < len(text) or hit.stop < len(hit.text):
+        pieces.append(Piece(" …", is_match=False))
+    return pieces
+
+
+def _best_start(text: str, matches: list[Word]) -> int:
+    """A little before the match from which the most different matching words are in view."""
+
+    def stems_in_view(first: int) -> int:
+        last = first + SNIPPET_CHARACTERS - LEAD_CHARACTERS
+        return len({word.stem for word in matches if first <= word.start and word.stop <= last})
+
+    first_match = max((word.start for word in matches), key=stems_in_view, default=0)
+    start = min(first_match - LEAD_CHARACTERS, len(text) - SNIPPET_CHARACTERS)
+    if start <= 0:
+        return 0
+    space = text.find(" ", start, first_match)
+    return start if space == -1 else space + 1
