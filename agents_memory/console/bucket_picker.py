@@ -31,7 +31,7 @@ def bucket_picker(visit: Visit, *, typed: str, cursor: str) -> dict[str, Any]:
 
 
 def _shared_buckets(visit: Visit, typed: str) -> list[Bucket]:
-    buckets = visit.access.buckets(visit.agent).filter(user=None, thread=None)
+    buckets = visit.access.buckets(visit.agent).shared()
     if typed:
         buckets = buckets.filter(project__icontains=typed)
     return list(buckets.order_by("scope", "project")[:PAGE_DEFAULT])

@@ -69,11 +69,10 @@ def arrival(visit: Visit) -> HttpResponse:
     """The example's conversation, or a new agent's first. Agents at work already do not count."""
     awaited = ArrivalForm(visit.request.GET).cleaned
     earlier = Thread.objects.filter(agent=OuterRef("agent"), pk__lte=awaited["after"])
-    arrived = Thread.objects.filter(
+    arrived = Thread.objects.visible().filter(
         Q(key=awaited["thread"]) | ~Exists(earlier),
         pk__gt=awaited["after"],
         integration=visit.access.integration,
-        erasure=None,
     )
     thread = arrived.select_related("agent").order_by("pk").first()
     if thread is None:

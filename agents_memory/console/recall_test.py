@@ -94,7 +94,7 @@ def recall_test_panel(visit: Visit, bucket: Bucket) -> dict[str, Any]:
     return context
 
 
-def _shown_memories(visit: Visit, memories: list[Memory]) -> list[ShownMemory]:
+def _shown_memories(visit: Visit, memories: list[HitLine]) -> list[ShownMemory]:
     longest_bar = max((_bar_length(memory.hit) for memory in memories), default=0)
     shown = []
     for rank, memory in enumerate(memories, start=1):

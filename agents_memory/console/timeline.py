@@ -20,7 +20,7 @@ FACTS_PER_DAY = 12
 AFTER_EVERY_DAY = date(9001, 1, 1)
 
 
-class DigestLine(NamedTuple):
+class SourcedLine(NamedTuple):
     speaker: str
     text: str
     source: DigestSource
@@ -38,13 +38,13 @@ class TimelineDay:
     closed: list[Fact]
 
     @property
-    def lines(self) -> list[DigestLine]:
+    def lines(self) -> list[SourcedLine]:
         """A line that was said twice stands where it was last said, and links to the first time."""
         by_line = {source.line: source for source in reversed(self.sources) if source.line}
         lines = []
         for line, source in reversed(by_line.items()):
             speaker, _, text = line.partition(": ")
-            lines.append(DigestLine(speaker, text, source))
+            lines.append(SourcedLine(speaker, text, source))
         return lines
 
 

@@ -25,7 +25,9 @@ class Owner(Enum):
 Owners = Mapping[Owner, Iterable[Any]]
 
 
-class Erased(Enum):
+class Deleted(Enum):
+    """How an erasure deletes a table's rows."""
+
     # Deleted in the erasure's first transaction. A new table needs nothing but this.
     AT_ONCE = auto()
     # By the foreign keys that lead to its owner.
@@ -81,7 +83,7 @@ class NotExported:
 class PersonalData:
     # For each kind of owner, the lookup that leads to it. No row may have two.
     belongs_to: Mapping[Owner, str]
-    erased: Erased
+    erased: Deleted
     export: Exported | ExportedInThread | NotExported
     receipt: ReceiptLine | None = None
     # Rows that are to go by their age. `retention_days` reaches the rest by erasing their thread.

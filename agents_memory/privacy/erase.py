@@ -28,7 +28,7 @@ from agents_memory.models import (
     Thread,
     Turn,
 )
-from agents_memory.privacy.declarations import Erased, Owner, Owners
+from agents_memory.privacy.declarations import Deleted, Owner, Owners
 from agents_memory.privacy.held_data import HeldData
 from agents_memory.privacy.purge import REQUEST_SECONDS, purge_for_a_while
 from agents_memory.privacy.receipts import earlier_receipt, issue_receipt
@@ -164,7 +164,7 @@ def _delete_at_once(owners: Owners) -> None:
     jobs_first = sorted(PERSONAL_DATA, key=lambda model: not issubclass(model, Job))
     for model in jobs_first:
         table = PERSONAL_DATA[model]
-        if table.erased == Erased.AT_ONCE:
+        if table.erased == Deleted.AT_ONCE:
             for rows in table.rows(model, owners):
                 rows.only("pk").delete()
 

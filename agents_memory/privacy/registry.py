@@ -12,7 +12,7 @@ from agents_memory import models
 from agents_memory.models import Upload
 from agents_memory.privacy import export_rows
 from agents_memory.privacy.declarations import (
-    Erased,
+    Deleted,
     Exported,
     ExportedInThread,
     NotExported,
@@ -38,13 +38,13 @@ def _old_uploads() -> QuerySet[Upload]:
 PERSONAL_DATA: dict[type[Model], PersonalData] = {
     models.Thread: PersonalData(
         belongs_to={Owner.THREAD: "pk"},
-        erased=Erased.BY_PURGE,
+        erased=Deleted.BY_PURGE,
         receipt=ReceiptLine("threads", "Conversations", is_shown_at_zero=True),
         export=Exported("threads", export_rows.threads),
     ),
     models.Turn: PersonalData(
         belongs_to={Owner.THREAD: "thread"},
-        erased=Erased.BY_PURGE,
+        erased=Deleted.BY_PURGE,
         receipt=ReceiptLine("turns", "Turns", is_shown_at_zero=True),
         export=ExportedInThread(
             "turns", ("seq", "client_id", "role", "text", "at", "speaker", "metadata"), order="seq"
@@ -52,7 +52,7 @@ PERSONAL_DATA: dict[type[Model], PersonalData] = {
     ),
     models.WorkingMemory: PersonalData(
         belongs_to={Owner.THREAD: "thread"},
-        erased=Erased.AT_ONCE,
+        erased=Deleted.AT_ONCE,
         receipt=ReceiptLine("working_memory", "Working-memory checkpoints", is_shown_at_zero=True),
         export=ExportedInThread(
             "working_memory",
@@ -62,36 +62,36 @@ PERSONAL_DATA: dict[type[Model], PersonalData] = {
     ),
     models.Summary: PersonalData(
         belongs_to={Owner.THREAD: "thread"},
-        erased=Erased.AT_ONCE,
+        erased=Deleted.AT_ONCE,
         receipt=ReceiptLine("summaries", "Summaries"),
         export=ExportedInThread("summaries", ("last_seq", "text", "passes"), order="last_seq"),
     ),
     models.Fact: PersonalData(
         belongs_to={Owner.FACT: "pk"},
-        erased=Erased.BY_REPLAY,
+        erased=Deleted.BY_REPLAY,
         receipt=ReceiptLine("facts", "Facts", is_shown_at_zero=True),
         export=Exported("facts", export_rows.facts),
     ),
     models.Statement: PersonalData(
         belongs_to={Owner.STATEMENT: "pk"},
-        erased=Erased.BY_REPLAY,
+        erased=Deleted.BY_REPLAY,
         export=NotExported("It is in the export as one of its fact's sources."),
     ),
     models.Digest: PersonalData(
         belongs_to={Owner.BUCKET: "bucket"},
-        erased=Erased.AT_ONCE,
+        erased=Deleted.AT_ONCE,
         receipt=ReceiptLine("digests", "Daily digests", counted=~Q(text="")),
         export=Exported("digests", export_rows.digests),
     ),
     models.CoreVersion: PersonalData(
         belongs_to={Owner.BUCKET: "bucket"},
-        erased=Erased.AT_ONCE,
+        erased=Deleted.AT_ONCE,
         receipt=ReceiptLine("core_versions", "Versions of core memory"),
         export=Exported("core", export_rows.core_versions),
     ),
     models.Passage: PersonalData(
         belongs_to={Owner.THREAD: "thread", Owner.FACT: "fact", Owner.BUCKET: "digest__bucket"},
-        erased=Erased.BY_CASCADE,
+        erased=Deleted.BY_CASCADE,
         export=_AN_INDEX,
     ),
     models.Embedding: PersonalData(
@@ -100,7 +100,7 @@ PERSONAL_DATA: dict[type[Model], PersonalData] = {
             Owner.FACT: "passage__fact",
             Owner.BUCKET: "passage__digest__bucket",
         },
-        erased=Erased.BY_CASCADE,
+        erased=Deleted.BY_CASCADE,
         receipt=ReceiptLine(
             "vectors",
             "Search vectors",
@@ -111,42 +111,42 @@ PERSONAL_DATA: dict[type[Model], PersonalData] = {
     ),
     models.ApiKey: PersonalData(
         belongs_to={Owner.KEY: "pk"},
-        erased=Erased.AT_ONCE,
+        erased=Deleted.AT_ONCE,
         receipt=ReceiptLine("keys", "API keys"),
         export=Exported("keys", export_rows.keys),
     ),
     models.Bucket: PersonalData(
         belongs_to={Owner.BUCKET: "pk"},
-        erased=Erased.BY_PURGE,
+        erased=Deleted.BY_PURGE,
         export=NotExported("It holds only the person's id."),
     ),
     models.WithheldTurn: PersonalData(
         belongs_to={Owner.THREAD: "thread"},
-        erased=Erased.BY_CASCADE,
+        erased=Deleted.BY_CASCADE,
         export=NotExported("It is only a mark on a turn."),
     ),
     models.IndexJob: PersonalData(
-        belongs_to={Owner.THREAD: "thread"}, erased=Erased.AT_ONCE, export=_A_JOB
+        belongs_to={Owner.THREAD: "thread"}, erased=Deleted.AT_ONCE, export=_A_JOB
     ),
     models.SummaryJob: PersonalData(
         belongs_to={Owner.THREAD: "thread", Owner.BUCKET: "bucket"},
-        erased=Erased.AT_ONCE,
+        erased=Deleted.AT_ONCE,
         export=_A_JOB,
     ),
     models.Distillation: PersonalData(
-        belongs_to={Owner.THREAD: "turn__thread"}, erased=Erased.BY_CASCADE, export=_A_JOB
+        belongs_to={Owner.THREAD: "turn__thread"}, erased=Deleted.BY_CASCADE, export=_A_JOB
     ),
     models.Review: PersonalData(
-        belongs_to={Owner.THREAD: "thread"}, erased=Erased.BY_CASCADE, export=_A_JOB
+        belongs_to={Owner.THREAD: "thread"}, erased=Deleted.BY_CASCADE, export=_A_JOB
     ),
     # Its report may name people.
     models.Upload: PersonalData(
-        belongs_to={}, erased=Erased.BY_EXPIRY, export=_AN_UPLOAD, expired=_old_uploads
+        belongs_to={}, erased=Deleted.BY_EXPIRY, export=_AN_UPLOAD, expired=_old_uploads
     ),
     # They also go with their upload, and as soon as its import ends.
     models.UploadPiece: PersonalData(
         belongs_to={},
-        erased=Erased.BY_EXPIRY,
+        erased=Deleted.BY_EXPIRY,
         export=_AN_UPLOAD,
         expired=lambda: models.UploadPiece.objects.filter(upload__in=Upload.objects.failed()),
     ),

@@ -16,7 +16,7 @@ from pgvector.django import MaxInnerProduct
 from agents_memory.models import Passage
 from agents_memory.models.search import PassageQuerySet
 from agents_memory.search import sql
-from agents_memory.search.corpus import Corpus, HitFilter, Listing, list_passages
+from agents_memory.search.corpus import Corpus, HitFilter, PassageList, list_passages
 from agents_memory.search.query import Query, any_of
 from agents_memory.search.query_vector import QueryVector
 from agents_memory.search.statistics import MOST_SCANNED, Statistics
@@ -38,7 +38,7 @@ class CandidateFinder:
     # Scan, however large the corpus is.
     is_exact: bool
 
-    def find(self) -> Listing:
+    def find(self) -> PassageList:
         """The best by words and by meaning, with the turns around them."""
         hit_filter = self.corpus.hit_filter
         chosen = self._best_for(hit_filter, must_be_full=True)

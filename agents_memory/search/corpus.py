@@ -56,7 +56,7 @@ EVERYTHING = HitFilter(only_current=False)
 
 
 @dataclass
-class Listing:
+class PassageList:
     """Some of a corpus's passages."""
 
     ids: list[int]
@@ -67,10 +67,10 @@ class Listing:
 
 def list_passages(
     passages: PassageQuerySet, hit_filter: HitFilter, *, most: int | None = None
-) -> Listing:
+) -> PassageList:
     marked = passages.annotate(passes=hit_filter.condition or Value(True))
     rows = list(marked.values_list("pk", "speaker", "passes")[:most])
-    return Listing(
+    return PassageList(
         ids=[pk for pk, _, _ in rows],
         filtered_out=[pk for pk, _, passes in rows if not passes],
         speakers={speaker for _, speaker, _ in rows if speaker is not None},

@@ -6,7 +6,7 @@ import pytest
 
 from agents_memory.models import Review
 from agents_memory.privacy import erase
-from agents_memory.privacy.declarations import Erased, ExportedInThread, ReceiptLine
+from agents_memory.privacy.declarations import Deleted, ExportedInThread, ReceiptLine
 from agents_memory.privacy.registry import PERSONAL_DATA
 from agents_memory.privacy.retention import remove_expired
 from tests.support import ok
@@ -30,7 +30,7 @@ def reviewed():
 
 
 def test_erasure_deletes_and_counts_what_is_declared(api, declare, monkeypatch):
-    declare(erased=Erased.AT_ONCE, receipt=ReceiptLine("reviews", "Reviews"))
+    declare(erased=Deleted.AT_ONCE, receipt=ReceiptLine("reviews", "Reviews"))
     monkeypatch.setattr(erase, "purge_for_a_while", lambda erasure: erasure)  # so no cascade
     assert ok(api.delete("../../users/ada"), 202)["removed"]["reviews"] == 1
     assert reviewed() == ["bob"]

@@ -3,7 +3,7 @@ from django.apps import apps
 from django.db.models import CASCADE
 
 from agents_memory.models import ApiKey, Bucket, Fact, Statement, Thread, Turn
-from agents_memory.privacy.declarations import Erased, Owner
+from agents_memory.privacy.declarations import Deleted, Owner
 from agents_memory.privacy.registry import NO_PERSONAL_DATA, PERSONAL_DATA
 
 OWNERS = {
@@ -41,14 +41,14 @@ def test_a_declaration_is_true_of_its_table(model):
     for owner, lookup in table.belongs_to.items():
         path = list(foreign_keys(model, lookup))
         assert (path[-1].related_model if path else model) is OWNERS[owner]
-        if table.erased == Erased.BY_CASCADE:
+        if table.erased == Deleted.BY_CASCADE:
             assert {field.remote_field.on_delete for field in path} == {CASCADE}
-    assert table.expired if table.erased == Erased.BY_EXPIRY else table.belongs_to
+    assert table.expired if table.erased == Deleted.BY_EXPIRY else table.belongs_to
 
 
 def test_no_table_claims_a_step_of_erasure_that_does_not_know_of_it():
     def erased(way):
         return {model for model, table in PERSONAL_DATA.items() if table.erased == way}
 
-    assert erased(Erased.BY_PURGE) == {Thread, Turn, Bucket}
-    assert erased(Erased.BY_REPLAY) == {Statement, Fact}
+    assert erased(Deleted.BY_PURGE) == {Thread, Turn, Bucket}
+    assert erased(Deleted.BY_REPLAY) == {Statement, Fact}

@@ -113,7 +113,7 @@ class _Selection:
             yield layout.AgentLine(agent=agent.name, settings=Settings.model_validate(agent))
 
     def threads(self) -> Iterator[layout.ArchiveLine]:
-        threads = Thread.objects.filter(self.owned, erasure=None).select_related("agent")
+        threads = Thread.objects.visible().filter(self.owned).select_related("agent")
         for thread in threads.order_by("pk").iterator():
             turns = thread.turns.order_by("seq").annotate(
                 scope=F("bucket__scope"),
