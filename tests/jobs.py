@@ -3,7 +3,7 @@
 from contextlib import suppress
 from datetime import timedelta
 
-from django.db import DatabaseError
+from django.db import DatabaseError, connection
 from django.utils import timezone
 
 from agents_memory import tasks
@@ -29,6 +29,7 @@ def run_pending_jobs():
         save_heartbeats(runner.heartbeat() for runner in runners)
         left = [name for name, queue in QUEUES.items() if _due_soon(queue).exists()]
         if not (has_more or left):
+            connection.close()  # back to the pool, in case this thread or event loop ends
             return
     raise AssertionError(f"These queues never ran out of work: {left}")
 

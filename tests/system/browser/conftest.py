@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import pytest
 from django.contrib.auth.models import User
+from django.db import connection
 from django.test import Client
 from playwright.sync_api import Error, expect, sync_playwright
 
@@ -26,6 +27,8 @@ def window(pytestconfig):
         )
         context.new_page()
         yield context
+        # Django keeps a connection apart for event loops, and a later loop would inherit this one.
+        connection.close()
 
 
 @pytest.fixture
