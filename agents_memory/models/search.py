@@ -1,12 +1,14 @@
+from collections.abc import Iterable
 from typing import Any, Self, cast
 
 from django.contrib.postgres.indexes import GinIndex
 from django.contrib.postgres.search import SearchVectorField
 from django.db import models
-from django.db.models import OuterRef, Q, Subquery, Value
+from django.db.models import Q, Subquery, Value
 from pgvector.django import HalfVectorField
 
 from agents_memory.common.models_in_use import embedding_model
+from agents_memory.common.sql import array
 from agents_memory.models.conversations import Thread, Turn
 from agents_memory.models.facts import Bucket, Fact
 from agents_memory.models.jobs import Job
@@ -29,15 +31,26 @@ class Matches(models.Lookup[Any]):
         return f"{terms} @@ {pattern}::tsquery", (*terms_values, *pattern_values)
 
 
+@models.BigAutoField.register_lookup
+class AnyId(models.Lookup[Any]):
+    """`id__any` takes the text of an array."""
+
+    lookup_name = "any"
+    prepare_rhs = False
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, tuple[Any, ...]]:
+        column, values = self.process_lhs(compiler, connection)
+        return f"{column} = ANY(%s::bigint[])", (*values, self.rhs)
+
+
 class PassageQuerySet(models.QuerySet["Passage"]):
     def visible(self) -> Self:
         """Not those of threads that an erasure has hidden."""
         return self.exclude(thread__in=Thread.objects.hidden())
 
-    def current(self) -> Self:
-        """Not those of outdated facts."""
-        fact = Fact.objects.current().filter(pk=OuterRef("fact"))
-        return self.filter(Q(fact=None) | Q(for_each_row(fact)))
+    def among(self, ids: Iterable[int]) -> Self:
+        """As `pk__in`, which takes many times as long for thousands of ids."""
+        return self.filter(pk__any=array(ids))
 
 
 def for_each_row(correlated: models.QuerySet[Any]) -> Subquery:

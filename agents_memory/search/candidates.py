@@ -9,8 +9,8 @@ from datetime import UTC, date, datetime, time
 from itertools import combinations
 from math import prod
 
-from django.db.models import Case, Expression, F, FloatField, When
-from django.db.models.functions import Cast
+from django.db.models import Expression, FloatField
+from django.db.models.expressions import RawSQL
 from pgvector.django import MaxInnerProduct
 
 from agents_memory.models import Passage
@@ -49,7 +49,7 @@ class CandidateFinder:
         if periods := [(_midnight(first), _midnight(end)) for first, end in self.query.periods]:
             chosen += self._best_for(replace(hit_filter, periods=periods))
         with_context = {*chosen, *sql.passages_around(chosen)}
-        return list_passages(self.corpus.passages.filter(pk__in=with_context), hit_filter)
+        return list_passages(self.corpus.passages.among(with_context), hit_filter)
 
     def _best_for(self, hit_filter: HitFilter, *, must_be_full: bool = False) -> list[int]:
         passages = hit_filter.apply(self.corpus.passages)
@@ -73,8 +73,8 @@ class CandidateFinder:
         score = self._word_score()
         found: dict[int, None] = {}
         for pattern in self._widening_patterns():
-            some = passages.filter(terms__matches=pattern)[:MOST_WEIGHED]
-            found |= dict.fromkeys(_best(Passage.objects.filter(pk__in=some), score))
+            matching = passages.filter(terms__matches=pattern)
+            found |= dict.fromkeys(_best(matching, score, most_weighed=MOST_WEIGHED))
             if len(found) >= CANDIDATES:
                 break
         return list(found)
@@ -84,10 +84,10 @@ class CandidateFinder:
         patterns = [term.pattern for term in self.query.terms]
         weights = list(zip(patterns, self.statistics.rarity.tolist(), strict=True))
         weights += [(literal, LITERAL_WEIGHT) for literal in self.query.literals]
-        score = 1.0 / Cast(F("word_count") + 10, FloatField())
-        for pattern, weight in weights:
-            score += Case(When(terms__matches=pattern, then=weight), default=0.0)
-        return score
+        # As ORM expressions, a sum of many terms takes longer to build than to run.
+        each_term = "(terms @@ %s::tsquery)::int * %s::float8 + "
+        score = each_term * len(weights) + "1 / (word_count + 10::float8)"
+        return RawSQL(score, [value for pair in weights for value in pair], FloatField())
 
     def _widening_patterns(self) -> Iterator[str]:
         """Ever wider tsqueries, each for the sets of words that are rare enough together.
@@ -137,15 +137,20 @@ class CandidateFinder:
         return found
 
 
-def _best(passages: PassageQuerySet, score: Expression) -> list[int]:
-    scored = passages.alias(score=score).order_by("-score", "-id")
-    best = list(scored.values_list("pk", "turn", "fact")[:CANDIDATES])
+def _best(
+    passages: PassageQuerySet, score: Expression, *, most_weighed: int | None = None
+) -> list[int]:
+    columns = ("id", "turn_id", "fact_id")
+    best = sql.best_passages(passages.values(*columns, score=score)[:most_weighed], CANDIDATES)
     texts = {(turn, fact) for _, turn, fact in best}
     if len(best) < CANDIDATES or len(texts) >= CANDIDATES * 0.6:
         return [pk for pk, _, _ in best]
     # Long texts have filled the list, so each gets one place. That costs a sort of all.
-    firsts = scored.order_by("turn_id", "fact_id", "-score").distinct("turn_id", "fact_id")
-    return list(scored.filter(pk__in=firsts).values_list("pk", flat=True)[:CANDIDATES])
+    if most_weighed:
+        passages = passages.filter(pk__in=passages[:most_weighed])
+    by_text = passages.values(*columns, score=score).order_by("turn_id", "fact_id", "-score")
+    firsts = by_text.distinct("turn_id", "fact_id")
+    return [pk for pk, _, _ in sql.best_passages(firsts, CANDIDATES)]
 
 
 def _midnight(day: date) -> datetime:

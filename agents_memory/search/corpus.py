@@ -7,6 +7,7 @@ from datetime import datetime
 from django.db.models import Q, Value
 
 from agents_memory.models.search import PassageQuerySet
+from agents_memory.search import sql
 
 MOST_READ_WHOLE = 3000
 
@@ -26,7 +27,7 @@ class HitFilter:
 
     def apply(self, passages: PassageQuerySet) -> PassageQuerySet:
         passages = passages.filter(self.condition)
-        return passages.current() if self.only_current else passages
+        return passages.filter(sql.IS_CURRENT) if self.only_current else passages
 
     @property
     def condition(self) -> Q:
@@ -68,13 +69,10 @@ class PassageList:
 def list_passages(
     passages: PassageQuerySet, hit_filter: HitFilter, *, most: int | None = None
 ) -> PassageList:
-    marked = passages.annotate(passes=hit_filter.condition or Value(True))
-    rows = list(marked.values_list("pk", "speaker", "passes")[:most])
-    return PassageList(
-        ids=[pk for pk, _, _ in rows],
-        filtered_out=[pk for pk, _, passes in rows if not passes],
-        speakers={speaker for _, speaker, _ in rows if speaker is not None},
-    )
+    condition = hit_filter.condition
+    marked = passages.annotate(passes=condition or Value(True)).values("id", "speaker", "passes")
+    ids, filtered_out, speakers = sql.summarise_passages(marked[:most])
+    return PassageList(ids, filtered_out, set(speakers))
 
 
 class Corpus:

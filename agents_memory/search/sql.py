@@ -1,6 +1,6 @@
 """The queries that index turns and that rank passages. See common.sql.
 
-Those that rank take the ids of passages, which the ORM has already limited to the caller's reach.
+Those that rank take passages, or their ids, that the ORM has limited to the caller's reach.
 """
 
 import json
@@ -8,7 +8,9 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 from uuid import UUID
 
+from django.core.exceptions import EmptyResultSet
 from django.db import transaction
+from django.db.models import BooleanField, Func, QuerySet
 
 from agents_memory.common.json_object import Json
 from agents_memory.common.sql import array, columns, load, rows, vector
@@ -16,6 +18,13 @@ from agents_memory.models import Agent, Fact, IndexJob, Thread
 
 # The ORM writes this subquery, so that what makes a fact current is decided in one place.
 CURRENT_FACTS = str(Fact.objects.current().values("id").query)
+# A condition on passages: it is not that of an outdated fact.
+IS_CURRENT = Func(
+    "fact",
+    template=f"""(%(expressions)s IS NULL
+        OR (SELECT true FROM ({CURRENT_FACTS}) fact WHERE fact.id = %(expressions)s))""",
+    output_field=BooleanField(),
+)
 
 
 # Indexing
@@ -74,6 +83,36 @@ def store_vectors(ids: Iterable[int], vectors: list[list[float]], *, model: str 
 
 
 # Ranking
+
+_SUMMARY = """
+    SELECT array_agg(id), array_agg(id) FILTER (WHERE passes IS NOT true),
+        array_agg(DISTINCT speaker COLLATE "C") FILTER (WHERE speaker IS NOT NULL)
+    FROM ({passages}) passage
+"""
+
+
+def summarise_passages(passages: QuerySet[Any, Any]) -> list[list[Any]]:
+    """From rows of `id`, `speaker` and `passes`: all ids, those that do not pass, the speakers."""
+    (lists,) = _rows_around(_SUMMARY, passages) or [(None, None, None)]
+    return [each or [] for each in lists]
+
+
+_BEST = "SELECT id, turn_id, fact_id FROM ({passages}) p ORDER BY score DESC, id DESC LIMIT %s"
+
+
+def best_passages(passages: QuerySet[Any, Any], most: int) -> list[tuple[int, Any, Any]]:
+    """From rows of `id`, `turn_id`, `fact_id` and `score`: the first three of the best."""
+    return _rows_around(_BEST, passages, most)
+
+
+def _rows_around(outer: str, passages: QuerySet[Any, Any], *later_values: Any) -> list[Any]:
+    """Runs a query whose `{passages}` is one that the ORM has written."""
+    try:
+        inner, values = passages.query.sql_with_params()
+    except EmptyResultSet:
+        return []
+    return rows(outer.format(passages=inner), [*values, *later_values], is_prepared=False)
+
 
 _AROUND = """
     SELECT near.id FROM search_passages chosen, LATERAL (
