@@ -10,10 +10,11 @@ import zlib
 from datetime import datetime
 from pathlib import Path
 
-from django.db import connection, transaction
+from django.db import OperationalError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
+from psycopg.errors import DeadlockDetected, LockNotAvailable
 
 from agents_memory.common.json_object import Json
 from agents_memory.common.problems import Invalid
@@ -25,6 +26,8 @@ from agents_memory.tenancy.audit import record
 
 FORMAT = "memory-console backup 1"
 MANIFEST = "manifest.json"
+# Less than the second after which Postgres would end one side of a deadlock.
+LOCK_WAIT_MILLISECONDS = 500
 CHUNK_BYTES = 2**20
 
 
@@ -78,7 +81,7 @@ def restore_backup(path: Path) -> int:
             manifest = json.loads(archive.read(MANIFEST))
             if manifest["format"] != FORMAT:
                 raise Invalid(f"{path} is in a format that this version does not read.")
-            _run(f"LOCK TABLE {', '.join(map(_quoted, _columns()))}")
+            _lock_every_table()
             known = known_erasures(since=datetime.fromisoformat(manifest["at"]))
             _load(archive, manifest)
             applied = sum(map(reapply, known))
@@ -88,6 +91,20 @@ def restore_backup(path: Path) -> int:
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError):
         raise Invalid(f"{path} is not a whole backup. Nothing was changed.") from None
     return applied
+
+
+def _lock_every_table() -> None:
+    """A running worker may hold one table and want another, so this lets go and tries again."""
+    lock = f"LOCK TABLE {', '.join(map(_quoted, _columns()))}"
+    while True:
+        try:
+            with transaction.atomic():
+                _run(f"SET LOCAL lock_timeout = {LOCK_WAIT_MILLISECONDS}", lock)
+                _run("SET LOCAL lock_timeout = DEFAULT")
+            return
+        except OperationalError as error:
+            if not isinstance(error.__cause__, LockNotAvailable | DeadlockDetected):
+                raise
 
 
 def _load(archive: zipfile.ZipFile, manifest: Json) -> None:

@@ -33,7 +33,7 @@ def submit(client, address, files=None, **fields):
 
 def error_of(response):
     assert response.status_code == 200
-    return html.unescape(re.search(r'class="notice bad"[^>]*>(.*?)</p>', response.text)[1])
+    return html.unescape(re.search(r'class="notice bad"[^>]*>([^<].*?)</p>', response.text)[1])
 
 
 def value_of(response, name):
