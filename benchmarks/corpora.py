@@ -1,4 +1,4 @@
-"""Reads each retrieval data set into people, their conversations and their questions."""
+"""Reads the data sets. One for retrieval becomes people, their conversations and questions."""
 
 import json
 import re
@@ -23,6 +23,16 @@ class Person:
         turns = self.threads.setdefault(key, [])
         turns.append({"role": role, "text": text, "at": at.replace(tzinfo=UTC).isoformat(), **more})
         return key, len(turns)
+
+
+def read_records(path: Path, *, part: str = "all") -> list[dict[str, Any]]:
+    """Of a JSON Lines file. Every third line is "held-out", and the others are "development"."""
+    lines = path.read_bytes().splitlines()
+    return [
+        json.loads(line)
+        for number, line in enumerate(lines, start=1)
+        if part in ("all", "development" if number % 3 else "held-out")
+    ]
 
 
 def read_people(path: Path) -> list[Person]:

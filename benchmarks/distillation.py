@@ -7,7 +7,6 @@ python -m benchmarks.distillation facts FILE        every fact made from OpenAI-
 It needs MEMORY_URL, and a key with the read and write scopes in MEMORY_KEY.
 """
 
-import json
 import re
 import sys
 import uuid
@@ -16,6 +15,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from benchmarks.corpora import read_records
 from benchmarks.run import Json, Run
 
 FIRST_DAY = datetime(2026, 1, 5, tzinfo=UTC)
@@ -33,19 +33,15 @@ def facts_of(run: Run, user: str, status: str) -> list[str]:
     return [fact["text"] for fact in page["items"]]
 
 
-def records(path: str) -> list[Json]:
-    return [json.loads(line) for line in Path(path).read_text().splitlines()]
-
-
 def cases(path: str) -> Iterator[str]:
     run = Run()
     passed = Counter[str]()
     total = Counter[str]()
-    for case in records(path):
+    for case in read_records(Path(path)):
         for day, turns in enumerate(case["threads"]):
             write(run, case["id"], turns, FIRST_DAY + timedelta(day))
     run.wait("distillation")
-    for case in records(path):
+    for case in read_records(Path(path)):
         current, superseded, anything = (
             "\n".join(facts_of(run, case["id"], status)).lower()
             for status in ("current", "superseded", "all")
@@ -83,7 +79,9 @@ def _states(fact: str, answer: str) -> bool:
 
 def updates(path: str) -> Iterator[str]:
     run = Run()
-    questions = [each for each in records(path) if each["question_type"] == "knowledge-update"]
+    questions = [
+        each for each in read_records(Path(path)) if each["question_type"] == "knowledge-update"
+    ]
     for question in questions:
         for session in question["sessions"]:
             at = datetime.strptime(session["date"] + "Z", "%Y/%m/%d (%a) %H:%M%z")
@@ -103,8 +101,8 @@ def updates(path: str) -> Iterator[str]:
 
 def facts(path: str) -> Iterator[str]:
     run = Run()
-    people = dict.fromkeys(record["user"] for record in records(path))
-    for minute, record in enumerate(records(path)):
+    people = dict.fromkeys(record["user"] for record in read_records(Path(path)))
+    for minute, record in enumerate(read_records(Path(path))):
         write(run, record["user"], record["messages"], FIRST_DAY + timedelta(minutes=minute))
     run.wait("distillation")
     for user in people:

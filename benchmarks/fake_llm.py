@@ -52,7 +52,9 @@ class _Handler(BaseHTTPRequestHandler):
 
 def _facts(data: dict[str, str]) -> str:
     """One fact for each turn, so that a turn distilled twice or never shows."""
-    said = data["person_said"]
+    said = data.get("person_said")
+    if not said:  # it is asked to compare facts, or about a reply alone
+        return json.dumps({"facts": [], "conflicts": [], "same": []})
     value = said.split()[-1]
     fact = {"quote": said, "text": f"Owns {value}", "subject": "I", "relation": "owns"}
     return json.dumps({"facts": [fact | {"value": value}]})

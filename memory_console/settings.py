@@ -41,6 +41,7 @@ MEMORY_LLM_URL = _setting("MEMORY_LLM_URL")
 MEMORY_LLM_MODEL = _setting("MEMORY_LLM_MODEL")
 MEMORY_LLM_KEY = _setting("MEMORY_LLM_KEY")
 MEMORY_LLM_TIMEOUT = _count("MEMORY_LLM_TIMEOUT", 60, "seconds")
+MEMORY_LLM_CONCURRENCY = _count("MEMORY_LLM_CONCURRENCY", 4, "requests")
 if MEMORY_LLM_URL and not (MEMORY_LLM_URL.startswith(("http://", "https://")) and MEMORY_LLM_MODEL):
     raise StartupError(
         "MEMORY_LLM_URL must be an address such as http://127.0.0.1:11434/v1, "

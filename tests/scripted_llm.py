@@ -43,11 +43,14 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         data = json.loads(body["messages"][-1]["content"])
-        said = data.get("person_said") or f"summary of {data['new_turns'][0]['text']}"
+        if "new_turns" in data:
+            said, usual = f"summary of {data['new_turns'][0]['text']}", "A day."
+        elif "new_fact" in data:
+            said, usual = f"comparison of {data['new_fact']}", '{"conflicts": [], "same": []}'
+        else:
+            said, usual = data["person_said"] or data["assistant_reply"], []
         self.server.requests[said].append((time.monotonic(), self.headers, body))
-        answers = self.server.script.get(said) or [
-            completion([] if "person_said" in data else "A day.")
-        ]
+        answers = self.server.script.get(said) or [completion(usual)]
         answer = answers.pop(0) if len(answers) > 1 else answers[0]
         status, headers, text = answer() if callable(answer) else answer
         self.send_response(status)

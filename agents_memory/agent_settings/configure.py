@@ -42,6 +42,8 @@ class Settings(BaseModel):
     core_max_tokens: int = _setting("core_max_tokens", ge=1, le=limits.CORE_TOKENS)
     profile_fields: list[str] = _setting("profile_fields", max_length=20)
     distillation: str = _setting("distillation")
+    what_to_keep: str | None = None
+    never_keep: str | None = None
     strategy: str = _setting("strategy")
     max_tokens: Count = _setting("max_tokens", ge=1)
     max_interactions: Count = _setting("max_interactions", ge=1)
@@ -65,6 +67,9 @@ def apply_settings(agent: Agent, settings: Settings) -> set[str]:
             raise Invalid("must be a time zone's name, such as Europe/Lisbon.", field=name)
         if name == "collection":
             changes[name] = limits.optional_identifier(value, name)
+        elif name in ("what_to_keep", "never_keep"):
+            text = limits.clean_text(value or "", name, limits.INSTRUCTION_BYTES)
+            changes[name] = text.strip() or None
         elif name == "metadata_filter":
             changes[name] = limits.clean_metadata(value, name) or None
         elif name == "profile_fields":

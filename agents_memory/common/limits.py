@@ -21,6 +21,7 @@ WORKING_MEMORY_BYTES = 32 * MIB
 QUERY_BYTES = 8 * KIB
 PAGE_DEFAULT, PAGE_MOST = 50, 1000
 HITS_DEFAULT, HITS_MOST = 10, 100
+INSTRUCTION_BYTES = 4096
 RECALL_TOKENS = 1500
 LONGEST_RETENTION = 36_500
 LARGEST_COUNT = 2**31 - 1
@@ -142,7 +143,13 @@ def clean_metadata(value: Any, field: str) -> dict[str, Any]:
 
 
 def optional_time(value: Any, field: str, *, end_of_day: bool = False) -> datetime | None:
-    """A date alone stands for its first moment or, with `end_of_day`, its last."""
+    """In UTC. A date alone stands for its first moment or, with `end_of_day`, its last."""
+    time = time_as_written(value, field, end_of_day=end_of_day)
+    return time and time.astimezone(UTC)
+
+
+def time_as_written(value: Any, field: str, *, end_of_day: bool = False) -> datetime | None:
+    """With its own UTC offset."""
     if value is None or isinstance(value, datetime):
         return value
     try:
@@ -156,7 +163,8 @@ def optional_time(value: Any, field: str, *, end_of_day: bool = False) -> dateti
             if end_of_day and _DATE.fullmatch(text):
                 text += "T23:59:59.999999"
             time = datetime.fromisoformat(text)
-        time = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+        time = time if time.tzinfo else time.replace(tzinfo=UTC)
+        year = time.astimezone(UTC).year
     except (ValueError, OverflowError, OSError, AttributeError):
         raise Invalid(
             "must be an ISO 8601 time, such as 2026-03-01T09:30:00Z, or Unix seconds or "
@@ -164,6 +172,6 @@ def optional_time(value: Any, field: str, *, end_of_day: bool = False) -> dateti
             field=field,
         ) from None
     # The calendar's very ends overflow when they are shown in another time zone.
-    if not 1000 <= time.year <= 9000:
+    if not 1000 <= year <= 9000:
         raise Invalid("must lie between the years 1000 and 9000.", field=field)
     return time

@@ -5,13 +5,15 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import openai
 from django.conf import settings
+from pydantic import BaseModel, ValidationError
 
 from agents_memory.common.problems import WorkFailed
 
+M = TypeVar("M", bound=BaseModel)
 LONGEST_PAUSE_SECONDS = 3600
 
 
@@ -55,6 +57,14 @@ class Llm:
         except (openai.APIError, ValueError):
             raise WorkFailed("The LLM's answer was not a chat completion.") from None
 
+    def ask_for(self, shape: type[M], instructions: str, data: str) -> M:
+        schema = {"name": "answer", "strict": True, "schema": _strict_schema(shape)}
+        content = self.ask(instructions, data, schema)
+        try:  # local models wrap their JSON in a code fence
+            return shape.model_validate_json(content[content.find("{") : content.rfind("}") + 1])
+        except ValidationError:
+            raise WorkFailed("The LLM's answer was not the JSON that was asked for.") from None
+
     def _complete(self, messages: Any, **options: Any) -> str:
         completion = self._client.chat.completions.create(
             model=self._model, messages=messages, **options
@@ -80,6 +90,24 @@ def configured_llm() -> Llm:
         key=settings.MEMORY_LLM_KEY,
         timeout=settings.MEMORY_LLM_TIMEOUT,
     )
+
+
+def _strict_schema(shape: type[BaseModel]) -> dict[str, Any]:
+    """Flat and with every field required, which strict mode and local servers both need."""
+    schema = shape.model_json_schema()
+    definitions = schema.pop("$defs", {})
+
+    def strict(node: dict[str, Any]) -> dict[str, Any]:
+        node = definitions[node["$ref"].rpartition("/")[2]] if "$ref" in node else node
+        node = {key: value for key, value in node.items() if key not in ("default", "title")}
+        if "items" in node:
+            node["items"] = strict(node["items"])
+        if fields := node.get("properties"):
+            node["properties"] = {name: strict(field) for name, field in fields.items()}
+            node |= {"required": list(fields), "additionalProperties": False}
+        return node
+
+    return strict(schema)
 
 
 def _retry_after(header: str) -> float:

@@ -29,6 +29,7 @@ from agents_memory.facts.history import (
     later_versions,
     with_sources,
 )
+from agents_memory.facts.unread_languages import UnreadLanguages, unread_languages
 from agents_memory.models import Bucket, Fact
 from agents_memory.models.facts import FactQuerySet
 from agents_memory.tenancy.access import one
@@ -92,10 +93,16 @@ def facts(visit: Visit, bucket_id: int | None = None) -> HttpResponse:
         bucket_views=BUCKET_VIEWS if bucket else AGENT_VIEWS,
         status=None if view else filters.cleaned["status"],
         statuses=STATUSES,
+        unread=None if view else _unread_languages(visit, bucket),
         as_of=filters.cleaned["as_of"],
         **bucket_picker(visit, typed=filters.cleaned["q"], cursor=filters.cleaned["people"]),
         **panel,
     )
+
+
+def _unread_languages(visit: Visit, bucket: Bucket | None) -> UnreadLanguages | None:
+    threads = visit.access.threads(visit.agent).filter(agent__long_term=True)
+    return unread_languages(threads.filter(user=bucket.user) if bucket and bucket.user else threads)
 
 
 def _redirect_to_person(visit: Visit, filters: FactFilterForm) -> HttpResponse:
@@ -142,7 +149,7 @@ def _page_of_facts(visit: Visit, facts: FactQuerySet, filters: FactFilterForm) -
 def _graph_panel(visit: Visit, facts: FactQuerySet, filters: FactFilterForm) -> dict[str, Any]:
     with_entities = facts.exclude(entities=[]).only("user", "subject", "relation", "entities")
     graph = Graph(with_entities.order_by(*Fact.LATEST_FIRST)[:GRAPH_FACTS])
-    entity = graph.entities.get(filters.cleaned["entity"].casefold())
+    entity = graph.find(filters.cleaned["entity"])
     focus = entity.key if entity else None
     nodes, links = graph.around(focus)
     drawing = {

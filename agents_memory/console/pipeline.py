@@ -83,7 +83,9 @@ def _describe(visit: Visit, job: Any) -> tuple[str, str]:
     if isinstance(job, Embedding):
         return _describe_passage(visit, job.passage)
     if isinstance(job, Distillation):
-        return _describe_passage(visit, job.turn.passages.all()[0])
+        source = job.turn or (job.statement and job.statement.fact)
+        if source:
+            return _describe_passage(visit, source.passages.all()[0])
     if thread := getattr(job, "thread", None):
         url = reverse("conversations", args=[visit.integration, thread.agent.name, thread.pk])
         return f"A conversation with {thread.agent.name}", url

@@ -30,6 +30,8 @@ SIGNALS = {
     "graph": "Shares a name with another fact that fits",
     "derived": "A digest ranks below its sources, unless a day is asked about",
     "outdated": "It states what no longer holds",
+    "essential": "Matters to every reply, as a name or an allergy does",
+    "known": "Is a current fact, and there was room for it",
     "theirs": "Is about this person",
     "lasting": "Holds until it is changed",
     "repeated": "Was said more than once",

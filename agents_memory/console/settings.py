@@ -3,6 +3,7 @@
 from typing import Any
 from zoneinfo import available_timezones
 
+from django.conf import settings as django_settings
 from django.db.models import Count, Sum
 from django.http import HttpResponse
 from django.shortcuts import redirect
@@ -20,6 +21,7 @@ from agents_memory.console.forms import (
 )
 from agents_memory.console.pages import Visit, page
 from agents_memory.console.settings_form import SettingsForm
+from agents_memory.facts.unread_languages import unread_languages
 from agents_memory.models import Agent, Thread
 from agents_memory.privacy.retention import expired
 from agents_memory.summaries.folding import preview_context
@@ -92,6 +94,8 @@ def _settings_page(visit: Visit, agent: Agent, form: SettingsForm, **outcome: An
         "settings.html",
         tab="settings",
         form=form,
+        has_llm=bool(django_settings.MEMORY_LLM_URL),
+        unread=unread_languages(visit.access.threads(visit.agent)),
         zones=sorted(available_timezones()),
         threads=longest_first[:OFFERED_THREADS],
         **_retention_preview(visit, _retention_days_shown(agent, form)),

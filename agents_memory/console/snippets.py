@@ -4,8 +4,9 @@ from itertools import groupby
 from typing import NamedTuple
 
 from agents_memory.search.hits import Hit
+from agents_memory.search.languages import latin_languages_of
 from agents_memory.search.query import Term
-from agents_memory.search.words import Word, words
+from agents_memory.search.words import Word, foreign_terms, words
 
 SNIPPET_CHARACTERS = 280
 # How much is shown before the first match.
@@ -19,7 +20,13 @@ class Piece(NamedTuple):
 
 def snippet_of(hit: Hit, terms: list[Term]) -> list[Piece]:
     text = " ".join(hit.text[hit.start : hit.stop].replace("**", "").split())
-    matches = [word for word in words(text) if any(term.matches(word) for term in terms)]
+    languages, foreign = latin_languages_of(text), {stem for term in terms for stem in term.foreign}
+    matches = [
+        word
+        for word in words(text)
+        if any(term.matches(word) for term in terms)
+        or (foreign and foreign & foreign_terms(text[word.start : word.stop], languages))
+    ]
     start = _best_start(text, matches)
     stop = min(start + SNIPPET_CHARACTERS, len(text))
     marked = {index for word in matches for index in range(word.start, word.stop)}

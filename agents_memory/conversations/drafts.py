@@ -1,7 +1,7 @@
 """From what a client or a file gives to a turn that is fit to store."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from agents_memory.common import limits
@@ -17,6 +17,8 @@ class Draft:
     text: str
     client_id: str | None
     at: datetime | None
+    # In minutes.
+    utc_offset: int | None
     speaker: str | None
     metadata: dict[str, Any]
     unanswered: bool
@@ -50,16 +52,29 @@ def _draft(item: Any, place: str) -> Draft | None:
         return None
     # In LangChain's constructor form, `id` is the class's path.
     client_id = None if item.get("type") == "constructor" else item.get("id")
+    at = limits.time_as_written(item.get("at"), f"{place}.at")
+    offset = at and at.utcoffset()
+    speaker = limits.clean_label(item.get("speaker"), f"{place}.speaker")
     return Draft(
         place=place,
         role=message.role,
         text=limits.clean_text(message.text, f"{place}.text"),
         client_id=limits.optional_identifier(client_id, f"{place}.id"),
-        at=limits.optional_time(item.get("at"), f"{place}.at"),
-        speaker=limits.clean_label(item.get("speaker"), f"{place}.speaker"),
+        at=at and at.astimezone(UTC),
+        utc_offset=int(offset / timedelta(minutes=1)) if offset else None,
+        speaker=speaker or (_participant(item) if message.role == "user" else None),
         metadata=limits.clean_metadata(item.get("metadata"), f"{place}.metadata"),
         unanswered=bool(item.get("unanswered")),
     )
+
+
+def _participant(item: dict[str, Any]) -> str | None:
+    """The `name` by which OpenAI's and LangChain's messages tell a group's people apart."""
+    for holder in (item, item.get("kwargs"), item.get("data")):
+        name = holder.get("name") if isinstance(holder, dict) else None
+        if isinstance(name, str) and len(limits.storable(name).encode()) <= limits.LABEL_BYTES:
+            return limits.storable(name).strip() or None
+    return None
 
 
 def _stray_text(item: dict[str, Any]) -> str | None:

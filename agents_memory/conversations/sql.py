@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from datetime import datetime
+from itertools import pairwise
 from typing import NamedTuple
 
 from agents_memory.common.json_object import Json
@@ -75,7 +76,7 @@ _APPEND = """
     WITH given AS (
         SELECT * FROM json_to_recordset(%(turns)s::json) AS given (seq int, id text, role text,
             text text, fingerprint bigint, speaker text, metadata jsonb, unanswered bool,
-            at timestamptz)
+            at timestamptz, utc_offset smallint)
     ), thread AS (
         UPDATE agent_threads
         SET title = %(title)s, opening = %(opening)s, turn_count = %(turn_count)s,
@@ -90,9 +91,10 @@ _APPEND = """
         RETURNING id, integration_id, agent_id, user_id, turn_count
     ), turns AS (
         INSERT INTO agent_turns (integration_id, agent_id, thread_id, bucket_id, stored_at, at,
-            seq, client_id, role, text, fingerprint, speaker, metadata, marked_unanswered)
+            utc_offset, seq, client_id, role, text, fingerprint, speaker, metadata,
+            marked_unanswered)
         SELECT integration_id, agent_id, thread.id, %(bucket)s, %(now)s, coalesce(at, %(now)s),
-            seq, given.id, role, text, fingerprint, speaker, coalesce(metadata, '{}'),
+            utc_offset, seq, given.id, role, text, fingerprint, speaker, coalesce(metadata, '{}'),
             coalesce(unanswered, false)
         FROM thread, given
     )
@@ -113,7 +115,9 @@ def append(
     the turns' ids.
     """
     long_term = thread.agent.long_term
-    persons_turns = [turn for turn in turns if turn["role"] == "user"]
+    # The reply to a person's turn is distilled with it.
+    roles = [turn["role"] for turn in turns]
+    to_distil = len(roles) - list(pairwise(roles)).count(("user", "assistant"))
     values = {
         "thread": thread.pk,
         "count_before": thread.turn_count - len(turns),
@@ -131,7 +135,7 @@ def append(
         "bucket": bucket_id,
         "now": now,
         "long_term": long_term,
-        "to_distil": len(persons_turns) if long_term else 0,
+        "to_distil": to_distil if long_term else 0,
     }
     return bool(rows(_APPEND, values))
 

@@ -144,6 +144,7 @@ def _as_json(draft: Draft, seq: int) -> dict[str, Any]:
     extras = {
         "id": draft.client_id,
         "at": draft.at and draft.at.isoformat(),
+        "utc_offset": draft.utc_offset,
         "speaker": draft.speaker,
         "metadata": draft.metadata,
         "unanswered": draft.unanswered,

@@ -7,8 +7,8 @@ from django.conf import settings
 from agents_memory.common.models_in_use import embedding_model
 from agents_memory.common.problems import ModelUnavailable, WorkFailed
 from agents_memory.doctor.finding import Finding, failed, note, ok
-from agents_memory.search.embedders import DEFAULT_MODEL, Embedder
-from agents_memory.search.provider import default_embedder, embedder
+from agents_memory.search.embedders import Embedder
+from agents_memory.search.provider import distillers_embedder, distillers_model, embedder
 
 LOAD_SECONDS = 120
 PROBE = "This is a health check."
@@ -24,8 +24,8 @@ def embedding() -> Iterator[Finding]:
 
 def distiller() -> Iterator[Finding]:
     if not settings.MEMORY_LLM_URL:
-        remedy = f"With no network, copy {DEFAULT_MODEL} into HF_HOME."
-        yield _try("Distiller", "With no LLM set, the local model", default_embedder, remedy)
+        remedy = f"With no network, copy {distillers_model()} into HF_HOME."
+        yield _try("Distiller", "With no LLM set, the local model", distillers_embedder, remedy)
         return
     # Imported here because it is heavy.
     from agents_memory.common.llm import configured_llm

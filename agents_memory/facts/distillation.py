@@ -1,55 +1,67 @@
-"""Has the distiller read a person's turns, and stores what it finds as statements."""
+"""The distillation queue's work: turns become statements, and statements are linked."""
 
 from collections import defaultdict
-from dataclasses import asdict
-from functools import cache
-from zoneinfo import ZoneInfo
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import TypeVar
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Q
-from django.db.models.functions import Right
 
 from agents_memory.common import sql
-from agents_memory.facts.distillers.claim import Claim, Distiller, Exchange
+from agents_memory.facts.distillers.claim import Claim
 from agents_memory.facts.distillers.secrets import reveals_secret
-from agents_memory.facts.replay import chain_key, replay
+from agents_memory.facts.engines import Engine, load_engine
+from agents_memory.facts.exchanges import ExchangeToRead, exchanges_of
+from agents_memory.facts.replay import delete_statements, replay
+from agents_memory.facts.statements import distilled_statement
 from agents_memory.jobs.batch import Batch
 from agents_memory.jobs.enqueue import enqueue_digests
 from agents_memory.jobs.wakeup import wake_workers
-from agents_memory.models import Agent, Distillation, Statement, Thread, Turn, WithheldTurn
-from agents_memory.search.provider import default_embedder
+from agents_memory.models import (
+    Agent,
+    Distillation,
+    Statement,
+    StatementLink,
+    Thread,
+    Turn,
+    WithheldTurn,
+)
 from agents_memory.summaries.invalidation import all_days
 from agents_memory.tenancy.buckets import lock_buckets
 
-CONTEXT_CHARACTERS = 2000
-_COMPARED = (*Statement.FIELDS, "quote", "retracts", "traits")
+T = TypeVar("T")
+
+_COMPARED = (*Statement.FIELDS, "speaker", "quote", "at", "retracts", "traits")
 # Through the ORM, a long history would keep the operator's request waiting for many times as long.
+# A reply is read with the person's turn before it, and needs no job of its own.
 _ENQUEUE_HISTORY = """
     INSERT INTO distillations (turn_id, integration_id, at, queued_at, attempts)
     SELECT turn.id, turn.integration_id, turn.at, now(), 0
     FROM agent_threads thread JOIN agent_turns turn ON turn.thread_id = thread.id
-    WHERE thread.agent_id = %s AND thread.erasure_id IS NULL AND turn.role = 'user'
+    WHERE thread.agent_id = %s AND thread.erasure_id IS NULL
         AND NOT EXISTS (SELECT FROM forgotten_turns WHERE turn_id = turn.id)
+        AND (turn.role = 'user' OR NOT EXISTS (
+            SELECT FROM agent_turns
+            WHERE thread_id = thread.id AND seq = turn.seq - 1 AND role = 'user'
+        ))
     FOR KEY SHARE OF turn SKIP LOCKED
     ON CONFLICT (turn_id) DO UPDATE SET failed_with = NULL, error = NULL
 """
 
 
-def distil_turns(batch: Batch[Distillation]) -> None:
-    distiller = load_distiller()
-    turns = list(Turn.objects.filter(pk__in=batch.ids).select_related("agent", "bucket"))
-    by_bucket: dict[int, dict[Turn, list[Claim]]] = defaultdict(dict)
-    for turn, exchange in zip(turns, _exchanges(turns), strict=True):
-        with batch.attempting(turn.pk):
-            claims = distiller.distil(exchange)
-            by_bucket[turn.bucket_id][turn] = [c for c in claims if not reveals_secret(c, exchange)]
-    for bucket_id, claims_by_turn in by_bucket.items():
-        _store(bucket_id, claims_by_turn)
+def distil(batch: Batch[Distillation]) -> None:
+    engine = load_engine()
+    jobs = batch.jobs.select_related(
+        "turn__agent", "turn__bucket", "turn__thread", "statement__bucket"
+    )
+    _distil_turns(batch, engine, {job.pk: job.turn for job in jobs if job.turn})
+    _link_statements(batch, engine, {job.pk: job.statement for job in jobs if job.statement})
 
 
 def distil_history_again(agent: Agent) -> None:
-    """Has every turn of the agent's people read again. Facts that come out the same stay."""
+    """Has every turn of the agent read again. Facts that come out the same stay."""
     enqueue_history(agent)
     enqueue_digests(all_days(agent))
 
@@ -59,118 +71,126 @@ def enqueue_history(agent: Agent) -> None:
     wake_workers(Distillation)
 
 
-@cache
-def load_distiller() -> Distiller:
-    # Imported here because only workers need them, and they are heavy.
-    if settings.MEMORY_LLM_URL:
-        from agents_memory.common.llm import configured_llm
-        from agents_memory.facts.distillers.llm import LlmDistiller
+def _results(
+    batch: Batch[Distillation], work: dict[int, Callable[[], T]]
+) -> Iterator[tuple[int, T]]:
+    """Of each job that succeeds. An LLM is asked about all of them at once."""
+    with ThreadPoolExecutor(settings.MEMORY_LLM_CONCURRENCY) as threads:
+        if settings.MEMORY_LLM_URL:
+            work = {job: threads.submit(step).result for job, step in work.items()}
+        results = {}
+        for job, step in work.items():
+            with batch.attempting(job):
+                results[job] = step()
+    return iter(results.items())
 
-        return LlmDistiller(configured_llm())
-    from agents_memory.facts.distillers.local import LocalDistiller
 
-    return LocalDistiller(default_embedder())
-
-
-def _exchanges(turns: list[Turn]) -> list[Exchange]:
-    beside = Q(pk__in=[])
-    for turn in turns:
-        # Words from another bucket's turns must not reach this one's facts.
-        beside |= Q(thread=turn.thread_id, bucket=turn.bucket_id, seq=turn.seq - 1)
-    replies = Turn.objects.filter(beside, role=Turn.Role.ASSISTANT)
-    rows = replies.values_list("thread", "seq", Right("text", CONTEXT_CHARACTERS))
-    texts = {(thread, seq): text for thread, seq, text in rows}
-    return [
-        Exchange(
-            said=turn.text,
-            at=turn.at.astimezone(ZoneInfo(turn.agent.time_zone)),
-            asked=texts.get((turn.thread_id, turn.seq - 1), ""),
+def _distil_turns(batch: Batch[Distillation], engine: Engine, turns: dict[int, Turn]) -> None:
+    withheld = set(
+        WithheldTurn.objects.filter(turn__in=turns.values()).values_list("turn", flat=True)
+    )
+    batch.jobs.filter(turn__in=withheld).delete()
+    turns = {job: turn for job, turn in turns.items() if turn.pk not in withheld}
+    exchanges = dict(zip(turns, exchanges_of(list(turns.values())), strict=True))
+    work: dict[int, Callable[[], dict[Turn, list[Claim]]]] = {
+        job: partial(_claims, engine, each) for job, each in exchanges.items()
+    }
+    by_bucket: dict[int, dict[int, dict[Turn, list[Claim]]]] = defaultdict(dict)
+    for job, claims in _results(batch, work):
+        by_bucket[turns[job].bucket_id][job] = claims
+    for bucket_id, claims_by_job in by_bucket.items():
+        turns_claims = [pair for claims in claims_by_job.values() for pair in claims.items()]
+        engine.prepare(
+            [distilled_statement(turn.thread, turn, c) for turn, own in turns_claims for c in own]
         )
-        for turn in turns
-    ]
+        _store(engine, bucket_id, claims_by_job)
+
+
+def _claims(engine: Engine, to_read: ExchangeToRead) -> dict[Turn, list[Claim]]:
+    exchange = to_read.exchange
+    found = zip(to_read.turns, exchange.utterances, engine.distil(exchange), strict=True)
+    return {
+        turn: [claim for claim in claims if not reveals_secret(claim, utterance)]
+        for turn, utterance, claims in found
+    }
 
 
 @transaction.atomic
-def _store(bucket_id: int, claims_by_turn: dict[Turn, list[Claim]]) -> None:
-    visible = Thread.objects.visible().filter(pk__in={turn.thread_id for turn in claims_by_turn})
+def _store(
+    engine: Engine, bucket_id: int, claims_by_job: dict[int, dict[Turn, list[Claim]]]
+) -> None:
+    read = [turn for claims in claims_by_job.values() for turn in claims]
+    visible = Thread.objects.visible().filter(pk__in={turn.thread_id for turn in read})
     threads = {t.pk: t for t in visible.select_for_update(no_key=True).order_by("pk")}
     lock_buckets(pk=bucket_id)
     # Under these locks, a turn that was erased or withheld meanwhile is seen to be.
-    jobs = Distillation.objects.filter(
-        turn__in=[turn for turn in claims_by_turn if turn.thread_id in threads]
-    )
-    due = set(jobs.values_list("turn", flat=True))
-    due -= set(WithheldTurn.objects.filter(turn__in=due).values_list("turn", flat=True))
+    jobs = Distillation.objects.filter(pk__in=claims_by_job, turn__thread__in=threads)
+    withheld = set(WithheldTurn.objects.filter(turn__in=read).values_list("turn", flat=True))
+    due: dict[Turn, list[Claim]] = {}
+    for job, turn_id in jobs.values_list("pk", "turn"):
+        if turn_id not in withheld:
+            due |= {t: claims for t, claims in claims_by_job[job].items() if t.pk not in withheld}
     stored = defaultdict(list)
     for statement in Statement.objects.filter(turn__in=due, origin=Statement.Origin.DISTILLED):
         stored[statement.turn_id].append(statement)
 
     removed, added = [], []
-    for turn, claims in claims_by_turn.items():
-        if turn.pk not in due:
-            continue
+    for turn, claims in due.items():
         old = stored[turn.pk]
-        new = [_statement(threads[turn.thread_id], turn, claim) for claim in claims]
+        new = [distilled_statement(threads[turn.thread_id], turn, claim) for claim in claims]
         if _contents(old) != _contents(new):
-            _keep_facts_and_pins(old, new)
-            removed += old
+            removed += _hand_over(old, new)
             added += new
-    Statement.objects.filter(pk__in=[statement.pk for statement in removed]).delete()
-    replay([*removed, *Statement.objects.bulk_create(added)])
     jobs.delete()
+    changes = []
+    if removed:
+        changes = delete_statements(Statement.objects.filter(pk__in=[each.pk for each in removed]))
+    Statement.objects.bulk_create(added)
+    _save_links(engine.link_new(added))
+    replay([*changes, *added])
 
 
 def _contents(statements: list[Statement]) -> list[list[object]]:
     return [[getattr(statement, field) for field in _COMPARED] for statement in statements]
 
 
-def _keep_facts_and_pins(old: list[Statement], new: list[Statement]) -> None:
-    """Of the statements whose text is the same as before."""
-    old_by_text = {statement.text: statement for statement in old}
-    for statement in new:
-        if earlier := old_by_text.get(statement.text):
-            statement.fact_id, statement.is_pinned = earlier.fact_id, earlier.is_pinned
+def _hand_over(old: list[Statement], new: list[Statement]) -> list[Statement]:
+    """Passes facts and pins on to a turn's new statements, and returns the old ones that may go.
+
+    A pinned one stays if no new one has the same words.
+    """
+    leaving = []
+    for earlier in old:
+        same = [each for each in new if each.text == earlier.text]
+        heirs = same or [each for each in new if _has_same_quote(each, earlier)]
+        for statement in same:
+            statement.fact_id = earlier.fact_id
+        for statement in heirs:
+            statement.is_pinned |= earlier.is_pinned
+        if heirs or not earlier.is_pinned:
+            leaving.append(earlier)
+    return leaving
 
 
-def _statement(thread: Thread, turn: Turn, claim: Claim) -> Statement:
-    bucket = turn.bucket
-    user = None if bucket.thread_id else thread.user
-    # People who share a bucket share "the budget", and a project's people share "we".
-    is_common = claim.concerns == "nobody" or (claim.concerns == "group" and bool(bucket.project))
-    speaker = user or "the person"
-    if is_common and bucket.project:
-        speaker = bucket.project
-    whose = None
-    if bucket.is_shared and not is_common:
-        whose = user or thread.pk
+def _has_same_quote(new: Statement, old: Statement) -> bool:
+    ours, theirs = new.quote or "", old.quote or ""
+    return not new.traits.get("tentative") and (ours in theirs or theirs in ours)
 
-    def named(entity: str) -> str:
-        if entity == "I":
-            return speaker
-        if entity.startswith("my "):
-            return f"{speaker}'s {entity.removeprefix('my ')}"
-        return entity
 
-    wants_entities = turn.agent.distillation == Agent.Distillation.GRAPH
-    return Statement(
-        integration_id=turn.integration_id,
-        agent_id=turn.agent_id,
-        bucket_id=bucket.pk,
-        chain=chain_key(Statement.Origin.DISTILLED.value, whose),
-        user=user,
-        project=thread.project,
-        origin=Statement.Origin.DISTILLED,
-        text=claim.text,
-        subject=named(claim.subject),
-        relation=claim.relation,
-        value=claim.value,
-        entities=list(map(named, claim.entities)) if wants_entities else [],
-        expires_at=claim.expires_at,
-        thread=thread,
-        turn=turn,
-        quote=claim.quote,
-        at=turn.at,
-        retracts=claim.retracts,
-        traits=asdict(claim.traits),
-        vector=claim.vector,
-    )
+def _link_statements(
+    batch: Batch[Distillation], engine: Engine, statements: dict[int, Statement]
+) -> None:
+    work = {job: engine.comparison(statement) for job, statement in statements.items()}
+    for job, links in _results(batch, work):
+        with transaction.atomic():
+            lock_buckets(pk=statements[job].bucket_id)
+            ends = {end for link in links for end in (link.earlier_id, link.later_id)}
+            remaining = set(Statement.objects.filter(pk__in=ends).values_list("pk", flat=True))
+            links = [link for link in links if {link.earlier_id, link.later_id} <= remaining]
+            _save_links(links)
+            replay(link.later for link in links)
+            Distillation.objects.filter(pk=job).delete()
+
+
+def _save_links(links: list[StatementLink]) -> None:
+    StatementLink.objects.bulk_create(links, ignore_conflicts=True, batch_size=1000)

@@ -1,5 +1,6 @@
 """Entities and the relations between them, read off a set of facts."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,6 +10,9 @@ from agents_memory.models import Fact
 
 # More than this is a hairball. The rest are reached by opening a node, or by name.
 MOST_NODES = 40
+# "mei's sister (Ana)" is both "mei's sister" and "Ana".
+_NAMED_RELATIVE = re.compile(r"(?P<described>.+'s .+) \((?P<name>[^()]+)\)")
+_PRONOUNS = {"he", "she", "it", "they", "him", "her", "his", "them", "their"}
 
 
 @dataclass
@@ -36,22 +40,37 @@ class Graph:
         self.entities: dict[str, Entity] = {}
         self._relations: dict[tuple[str, str], str] = {}
         self._neighbours: dict[str, Counter[str]] = defaultdict(Counter)
-        for fact in facts:
-            if fact.subject and set(fact.entities) - {fact.subject}:
-                self._add(fact, fact.subject)
+        naming = [fact for fact in facts if fact.subject and fact.entities]
+        self._aliases = _aliases(naming)
+        for fact in naming:
+            self._add(fact)
 
-    def _add(self, fact: Fact, subject: str) -> None:
-        names = {name.casefold(): name for name in [*fact.entities, subject]}
+    def find(self, name: str) -> Entity | None:
+        """By any of its names."""
+        wanted = name.casefold()
+        merged = (whole for (_, alias), whole in self._aliases.items() if alias == wanted)
+        return self.entities.get(wanted) or self.entities.get(next(merged, "").casefold())
+
+    def _add(self, fact: Fact) -> None:
+        def whole(name: str) -> str:
+            return self._aliases.get((fact.user, name.casefold()), name)
+
+        subject = whole(fact.subject or "")
+        if subject.casefold() in _PRONOUNS:
+            subject = fact.user or subject
+        names = {name.casefold(): name for name in [*map(whole, fact.entities), subject]}
         for key, name in names.items():
             self.entities.setdefault(key, Entity(key, name, [])).facts.append(fact.pk)
             self._link(subject.casefold(), key, fact.relation or "")
-        # "Mei's sister" hangs from Mei.
-        if fact.user and subject.startswith(owner := f"{fact.user}'s "):
-            self.entities.setdefault(
-                fact.user.casefold(), Entity(fact.user.casefold(), fact.user, [])
-            )
-            self._link(fact.user.casefold(), subject.casefold(), "has")
-            self.entities[subject.casefold()].owner = owner
+        # "Mei's sister" hangs from Mei, and so does whoever else she speaks of.
+        if fact.user and subject != fact.user:
+            user = fact.user.casefold()
+            is_theirs = subject.startswith(owner := f"{fact.user}'s ")
+            if is_theirs or len(names) == 1:
+                self.entities.setdefault(user, Entity(user, fact.user, []))
+                self._link(user, subject.casefold(), "has" if is_theirs else "mentions")
+            if is_theirs:
+                self.entities[subject.casefold()].owner = owner
 
     def _link(self, source: str, target: str, relation: str) -> None:
         if source != target:
@@ -87,3 +106,16 @@ class Graph:
             if a in shown and b in shown
         ]
         return [self.entities[key] for key in shown], links
+
+
+def _aliases(facts: list[Fact]) -> dict[tuple[str | None, str], str]:
+    """The node that each person's name for someone stands for. The facts are latest first."""
+    nodes: dict[tuple[str | None, str], str] = {}
+    names_of = defaultdict(set)
+    for fact in facts:
+        if found := _NAMED_RELATIVE.fullmatch(fact.subject or ""):
+            node = nodes.setdefault((fact.user, found["name"].casefold()), found[0])
+            nodes[fact.user, found[0].casefold()] = node
+            names_of[fact.user, found["described"].casefold()].add(node)
+    # With two sisters, "my sister" is neither.
+    return nodes | {key: found.pop() for key, found in names_of.items() if len(found) == 1}

@@ -12,10 +12,19 @@ from agents_memory.tenancy.access import Access
 
 
 def _successors(fact: Fact) -> dict[UUID, UUID]:
-    replaced = Fact.objects.filter(
-        bucket=fact.bucket_id, chain=fact.chain, superseded_by__isnull=False
-    )
-    return dict(replaced.values_list("pk", "superseded_by"))
+    """In its chain, and in those that its versions lead to: an agent's fact has one of its own."""
+    replaced = Fact.objects.filter(bucket=fact.bucket_id, superseded_by__isnull=False)
+    steps = replaced.values_list("pk", "superseded_by", "chain", "superseded_by__chain")
+    successors: dict[UUID, UUID] = {}
+    seen: set[str] = set()
+    chains = {fact.chain}
+    while chains:
+        seen |= chains
+        into = steps.filter(superseded_by__bucket=fact.bucket_id, superseded_by__chain__in=chains)
+        rows = list(steps.filter(chain__in=chains).union(into))
+        successors |= {earlier: later for earlier, later, _, _ in rows}
+        chains = {chain for _, _, *both in rows for chain in both} - seen
+    return successors
 
 
 def earlier_versions(fact: Fact) -> list[UUID]:

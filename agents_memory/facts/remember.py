@@ -11,7 +11,9 @@ from agents_memory.common import limits
 from agents_memory.common.problems import Invalid
 from agents_memory.conversations.threads import lock_thread
 from agents_memory.facts.history import with_sources
+from agents_memory.facts.peers import peers_of
 from agents_memory.facts.replay import chain_key, replay
+from agents_memory.jobs.enqueue import enqueue_comparisons
 from agents_memory.models import Fact, Statement, Thread, Turn
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.agents import ensure_agent
@@ -65,6 +67,7 @@ def store_statement(
     if turn:
         refuse_if_forgotten(access.integration, turn, text)
 
+    now = timezone.now()
     statement = Statement(
         integration=access.integration,
         agent=owner,
@@ -84,17 +87,19 @@ def store_statement(
         thread=origin,
         turn=turn,
         quote=quote or None,
-        at=turn.at if turn else at or timezone.now(),
+        at=turn.effective_at if turn else min(at or now, now),
     )
     chain = Statement.objects.filter(bucket=bucket, chain=statement.chain)
     if source_id is None:
         stored = _earlier_try(chain, statement)
     else:
         same = chain.filter(text=text)
-        stored = (same.filter(at=at) if at else same).first()
+        stored = (same.filter(at=at) if at and at <= now else same).first()
     if stored is None:
         statement.save()
         replay([statement])
+        if owner.long_term and peers_of(statement).exists():
+            enqueue_comparisons([statement])
     return stored or statement, stored is None
 
 
@@ -102,7 +107,7 @@ def _earlier_try(chain: QuerySet[Statement], statement: Statement) -> Statement 
     if statement.turn:
         return chain.filter(turn=statement.turn, text=statement.text).first()
     last = chain.last()
-    if last is None or last.turn_id is not None:
+    if last is None or last.turn_id is not None or (last.fact and last.fact.closed_at):
         return None
     is_same = last.text == statement.text and last.thread_id == statement.thread_id
     return last if is_same else None

@@ -34,7 +34,7 @@ class Troubles:
             return Q(has_tool_error=True)
         if name == "distillation-failed":
             failures = Distillation.objects.failed().filter(integration=self.integration)
-            return Q(pk__in=failures.values("turn__thread"))
+            return Q(pk__in=failures.exclude(turn=None).values("turn__thread"))
         raise ValueError(f"No such trouble: {name}")
 
     def annotate(self, threads: QuerySet[Thread]) -> QuerySet[Thread]:

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from agents_memory.common.limits import LARGEST_COUNT
 from agents_memory.jobs.wakeup import wake_workers
-from agents_memory.models import Agent, Distillation, Review, SummaryJob, Thread, Turn
+from agents_memory.models import Agent, Distillation, Review, Statement, SummaryJob, Thread, Turn
 
 # How long a last turn waits for its reply before it is distilled without one.
 REPLY_WAIT = timedelta(seconds=8)
@@ -28,12 +28,16 @@ class DigestDay(NamedTuple):
 
 
 def enqueue_distillation(turns: Sequence[Turn]) -> None:
-    """Of the person's turns among these, which are in order. Their threads must be locked."""
-    _stop_waiting_for_replies(turns)
+    """The turns are in order, and their threads must be locked.
+
+    The reply to a person's turn is read with it, and has a job only if that turn's has begun.
+    """
+    persons = {(turn.thread_id, turn.seq) for turn in turns if turn.role == Turn.Role.USER}
+    persons |= _stop_waiting_for_replies(turns)
     last_reply = {turn.thread_id: turn.seq for turn in turns if turn.role == Turn.Role.ASSISTANT}
     jobs = []
     for turn in turns:
-        if turn.role != Turn.Role.USER:
+        if turn.role == Turn.Role.ASSISTANT and (turn.thread_id, turn.seq - 1) in persons:
             continue
         awaits_reply = turn.seq > last_reply.get(turn.thread_id, 0) and not turn.marked_unanswered
         jobs.append(
@@ -48,15 +52,29 @@ def enqueue_distillation(turns: Sequence[Turn]) -> None:
     wake_workers(Distillation)
 
 
-def _stop_waiting_for_replies(turns: Sequence[Turn]) -> None:
-    """An earlier turn that one of these replies to is due at once."""
+def _stop_waiting_for_replies(turns: Sequence[Turn]) -> set[tuple[int, int]]:
+    """An earlier turn that one of these replies to is due at once. Returns their places."""
     here = {(turn.thread_id, turn.seq) for turn in turns}
-    answered = Q()
+    answered = Q(pk__in=[])
     for turn in turns:
         if turn.role == Turn.Role.ASSISTANT and (turn.thread_id, turn.seq - 1) not in here:
             answered |= Q(turn__thread=turn.thread_id, turn__seq=turn.seq - 1)
-    if answered:
-        Distillation.objects.filter(answered, attempts=0).update(retry_at=None)
+    jobs = Distillation.objects.filter(answered, turn__role=Turn.Role.USER, attempts=0)
+    places = set(jobs.select_for_update(of=["self"]).values_list("turn__thread", "turn__seq"))
+    if places:
+        jobs.update(retry_at=None)
+    return places
+
+
+def enqueue_comparisons(statements: Sequence[Statement]) -> None:
+    """Asks for these to be linked to the statements that they repeat or replace."""
+    jobs = [
+        Distillation(integration_id=each.integration_id, statement_id=each.pk, at=each.at)
+        for each in statements
+    ]
+    if jobs:
+        Distillation.objects.bulk_create(jobs, ignore_conflicts=True)
+        wake_workers(Distillation)
 
 
 def enqueue_folds(agent: Agent, threads: Iterable[Thread]) -> None:

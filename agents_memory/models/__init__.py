@@ -2,7 +2,7 @@ from agents_memory.models.audit import AuditEntry
 from agents_memory.models.conversations import IndexJob, Review, Thread, Turn, WorkingMemory
 from agents_memory.models.core_memory import CoreVersion
 from agents_memory.models.credentials import ApiKey, Grant
-from agents_memory.models.facts import Bucket, Distillation, Fact, Statement
+from agents_memory.models.facts import Bucket, Distillation, Fact, Statement, StatementLink
 from agents_memory.models.jobs import Heartbeat, Job
 from agents_memory.models.privacy import Erasure, Purge, Tombstone, WithheldTurn
 from agents_memory.models.search import Embedding, Passage
@@ -30,6 +30,7 @@ __all__ = [
     "Purge",
     "Review",
     "Statement",
+    "StatementLink",
     "Summary",
     "SummaryJob",
     "Thread",

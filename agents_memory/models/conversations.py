@@ -1,3 +1,4 @@
+from datetime import datetime
 from typing import Self, TypeVar
 
 from django.db import models
@@ -99,6 +100,8 @@ class Turn(AgentOwned):
     metadata = models.JSONField(default=dict)
     marked_unanswered = models.BooleanField(default=False)
     at = models.DateTimeField()
+    # In minutes, as `at` was written. Null for UTC, which says nothing of where the person is.
+    utc_offset = models.SmallIntegerField(null=True)
     stored_at = models.DateTimeField(default=timezone.now)
 
     objects = TurnQuerySet.as_manager()
@@ -115,6 +118,18 @@ class Turn(AgentOwned):
             models.CheckConstraint(condition=Q(role__in=["user", "assistant"]), name="turn_role"),
         ]
         indexes = [models.Index(fields=["bucket", "at"], name="turns_of_bucket")]
+
+    @property
+    def local_at(self) -> datetime | None:
+        """On the person's own clock, if the turn came with it."""
+        if self.utc_offset is None:
+            return None
+        return self.at.astimezone(timezone.get_fixed_timezone(self.utc_offset))
+
+    @property
+    def effective_at(self) -> datetime:
+        """A turn that is dated in the future must not outrank all that is said before that day."""
+        return min(self.at, self.stored_at)
 
 
 class IndexJob(Job):

@@ -97,7 +97,7 @@ class FactContent(AgentOwned):
     )
 
     bucket = models.ForeignKey(Bucket, models.CASCADE, related_name="%(class)ss", db_index=False)
-    # Only statements of one chain can repeat or replace each other.
+    # Statements are replayed a chain at a time: one person's, or one name's.
     chain = models.TextField()
     user = models.TextField(null=True, db_column="user_id")
     project = models.TextField(null=True)
@@ -174,6 +174,7 @@ class Fact(FactContent):
             models.Index(fields=["bucket", "-valid_from", "-id"], name="facts_of_bucket"),
             models.Index(fields=["agent", "-valid_from", "-id"], name="facts_latest"),
             models.Index(fields=["agent", "user"], name="facts_of_person"),
+            models.Index(fields=["bucket", "user"], name="facts_of_person_in_bucket"),
         ]
 
     @property
@@ -187,6 +188,11 @@ class Fact(FactContent):
             return "superseded"
         has_expired = self.expires_at is not None and self.expires_at <= timezone.now()
         return "ended" if self.closed_at or has_expired else "current"
+
+    @property
+    def is_assistants(self) -> bool:
+        """It is of something that the assistant did or promised."""
+        return self.subject == "assistant" and self.relation in ("done", "promise")
 
     @property
     def citations(self) -> list["Statement"]:
@@ -217,10 +223,12 @@ class Statement(FactContent):
 
     thread = models.ForeignKey(Thread, models.CASCADE, null=True, related_name="statements")
     turn = models.ForeignKey(Turn, models.CASCADE, null=True, related_name="statements")
+    # Who said it, in a group chat. Empty for the thread's own person, and null if it is not known.
+    speaker = models.TextField(null=True)
     quote = models.TextField(null=True)
     at = models.DateTimeField()
-    # What facts.matching compares, so that an erasure needs no model to put things right.
     retracts = models.BooleanField(default=False)
+    # What it is compared with other statements by.
     traits = models.JSONField(default=dict)
     vector = models.BinaryField(null=True)
     is_pinned = models.BooleanField(default=False)
@@ -236,15 +244,36 @@ class Statement(FactContent):
         indexes = [
             models.Index(fields=["bucket", "chain", "at"], name="statements_of_chain"),
             models.Index(fields=["bucket"], condition=Q(is_pinned=True), name="statements_pinned"),
+            models.Index(
+                fields=["bucket", "user"], condition=Q(origin="agent"), name="statements_written"
+            ),
         ]
 
 
+class StatementLink(models.Model):
+    """How a statement bears on an earlier one. It is judged once, so a replay needs no model."""
+
+    class Kind(models.TextChoices):
+        REPEATS = "repeats"
+        REPLACES = "replaces"
+
+    later = models.ForeignKey(Statement, models.CASCADE, related_name="links", db_index=False)
+    earlier = models.ForeignKey(Statement, models.CASCADE, related_name="later_links")
+    kind = models.TextField(choices=Kind)
+    chance = models.FloatField(default=1)
+
+    class Meta:
+        db_table = "statement_links"
+        constraints = [models.UniqueConstraint(fields=["later", "earlier"], name="one_link_a_pair")]
+
+
 class Distillation(Job):
-    """A person's turn that is still to be distilled. The row goes when that is done."""
+    """A turn that is still to be distilled, or a statement that is still to be linked."""
 
     QUEUE = "distillation"
 
-    turn = models.OneToOneField(Turn, models.CASCADE, primary_key=True)
+    turn = models.OneToOneField(Turn, models.CASCADE, null=True)
+    statement = models.OneToOneField(Statement, models.CASCADE, null=True)
 
     class Meta:
         db_table = "distillations"
@@ -256,4 +285,4 @@ class Distillation(Job):
 
     @classmethod
     def is_undone(cls) -> Q:
-        return Q(turn__agent__long_term=True, turn__thread__erasure=None)
+        return Q(turn=None) | Q(turn__agent__long_term=True, turn__thread__erasure=None)

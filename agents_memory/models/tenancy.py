@@ -51,6 +51,9 @@ class Agent(models.Model):
     scope = models.TextField(choices=Scope, default=Scope.PERSON)
     long_term = models.BooleanField(default=True)
     distillation = models.TextField(choices=Distillation, default=Distillation.GRAPH)
+    # Instructions for an LLM that distils.
+    what_to_keep = models.TextField(null=True)
+    never_keep = models.TextField(null=True)
     core_memory = models.BooleanField(default=True)
     core_max_tokens = models.PositiveIntegerField(default=600)
     profile_fields = models.JSONField(default=usual_profile_fields)
@@ -75,8 +78,12 @@ class Agent(models.Model):
     def summarises(self) -> bool:
         return self.strategy in self.SUMMARISING
 
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.time_zone)
+
     def day_of(self, moment: datetime) -> date:
-        return moment.astimezone(ZoneInfo(self.time_zone)).date()
+        return moment.astimezone(self.zone).date()
 
 
 class AgentOwned(models.Model):

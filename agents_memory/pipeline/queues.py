@@ -7,7 +7,8 @@ from django.conf import settings
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Sum
 from django.utils import timezone
 
-from agents_memory.facts.distillation import distil_turns, load_distiller
+from agents_memory.facts.distillation import distil
+from agents_memory.facts.engines import load_engine
 from agents_memory.inspection.review import review_threads
 from agents_memory.jobs.queue import LEASE_SECONDS, Queue
 from agents_memory.models import (
@@ -28,10 +29,12 @@ from agents_memory.summaries.writing import write_summaries
 from agents_memory.transfer.uploads import import_uploads
 
 
-def _language_work(*, local_batch_size: int) -> dict[str, Any]:
+def _language_work(*, local_batch_size: int, llm_batch_size: int = 1) -> dict[str, Any]:
     """For work that the LLM does if one is set, and that takes our own cores if not."""
     if settings.MEMORY_LLM_URL:
-        return {"batch_size": 1, "lease_seconds": LEASE_SECONDS + 2 * settings.MEMORY_LLM_TIMEOUT}
+        # A request may be made twice, and a batch may hold a round of turns and one of statements.
+        lease_seconds = LEASE_SECONDS + 4 * settings.MEMORY_LLM_TIMEOUT
+        return {"batch_size": llm_batch_size, "lease_seconds": lease_seconds}
     # To be found at all matters more than to be distilled.
     return {"batch_size": local_batch_size, "gives_way_to": Embedding}
 
@@ -63,11 +66,11 @@ _DECLARED: list[Queue[Any]] = [
     ),
     Queue(
         table=Distillation,
-        process=distil_turns,
+        process=distil,
         order=_last_hour_then_oldest,
-        prepare=load_distiller,
+        prepare=load_engine,
         upcoming=Sum("to_distil", filter=Q(agent__long_term=True), default=0),
-        **_language_work(local_batch_size=24),
+        **_language_work(local_batch_size=24, llm_batch_size=settings.MEMORY_LLM_CONCURRENCY),
     ),
     Queue(
         table=SummaryJob,

@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from agents_memory.common import limits
 from agents_memory.core_memory.pins import keep_pins
-from agents_memory.facts.replay import replay
+from agents_memory.facts.replay import delete_statements, replay
 from agents_memory.jobs.enqueue import DigestDay
 from agents_memory.models import (
     Agent,
@@ -171,9 +171,8 @@ def _delete_at_once(owners: Owners) -> None:
 
 def _delete_statements(held: HeldData, *, whole_buckets: list[int]) -> None:
     in_other_buckets = held.statements.exclude(bucket__in=whole_buckets)
-    deleted = list(in_other_buckets.only("bucket", "chain", "at"))
     keep_pins(in_other_buckets)
-    Statement.objects.filter(pk__in=[statement.pk for statement in deleted]).delete()
+    changes = delete_statements(in_other_buckets)
     Statement.objects.filter(bucket__in=whole_buckets).only("pk").delete()
     Fact.objects.filter(bucket__in=whole_buckets).only("pk").delete()
-    replay(deleted)  # what they had superseded is current again
+    replay(changes)  # what they had superseded is current again

@@ -4,6 +4,7 @@ import math
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from uuid import UUID
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
@@ -11,8 +12,9 @@ from django.db.models import Q, QuerySet
 from agents_memory.common.problems import NotFound
 from agents_memory.conversations.exchanges import with_replies
 from agents_memory.core_memory.pins import keep_pins
+from agents_memory.facts.distillers.relations import OF_THE_ASSISTANT
 from agents_memory.facts.history import earlier_versions
-from agents_memory.facts.replay import replay
+from agents_memory.facts.replay import delete_statements, replay
 from agents_memory.models import (
     Embedding,
     Erasure,
@@ -44,11 +46,13 @@ class Forgetting:
 
     @cached_property
     def versions(self) -> list[Fact]:
-        """It, its twins and the earlier versions of each, latest first."""
+        """It, its twins and the earlier versions of each, and their echoes. Latest first."""
         own = self.access.own_facts(self.agent)
         same = [self.fact, *_twins(self.fact, own)]
         lineage = [pk for fact in same for pk in (fact.pk, *earlier_versions(fact))]
-        return list(own.filter(pk__in=lineage).order_by(*Fact.LATEST_FIRST))
+        versions = own.filter(pk__in=lineage)
+        echoing = _assistants_echoes(list(versions), own)
+        return list(own.filter(pk__in=[*lineage, *echoing]).order_by(*Fact.LATEST_FIRST))
 
     @cached_property
     def turns(self) -> list[int]:
@@ -74,6 +78,19 @@ def _twins(fact: Fact, among: QuerySet[Fact]) -> list[Fact]:
     others = among.filter(bucket=fact.bucket_id, user=fact.user, closed_at=None)
     others = others.exclude(origin=fact.origin) if stems else others.none()
     return [each for each in others if telling_stems(each.text[:1000]) == stems]
+
+
+def _assistants_echoes(facts: list[Fact], among: QuerySet[Fact]) -> list[UUID]:
+    """ "I've changed your address to Leeds" would go on telling where they live."""
+    values = [telling_stems(fact.value or "") for fact in facts if not fact.is_assistants]
+    acts = among.filter(
+        bucket=facts[0].bucket_id, user=facts[0].user, relation__in=OF_THE_ASSISTANT
+    )
+    return [
+        act.pk
+        for act in acts
+        if any(value and value <= telling_stems(act.text) for value in values)
+    ]
 
 
 def forget_fact(access: Access, *, agent: str, fact_id: str, reason: str | None = None) -> Erasure:
@@ -131,8 +148,7 @@ def _forget(access: Access, agent: str, fact_id: str, reason: str | None) -> Era
         [(turn, text) for turn, text in texts if turn] + [(turn, "") for turn in forgetting.turns]
     )
     keep_pins(leaving)
-    leaving.delete()
-    replay(statements)
+    replay(delete_statements(leaving))
     for bucket in buckets:
         remove_if_unused(bucket)
     return receipt

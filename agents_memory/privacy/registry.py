@@ -47,7 +47,9 @@ PERSONAL_DATA: dict[type[Model], PersonalData] = {
         erased=Deleted.BY_PURGE,
         receipt=ReceiptLine("turns", "Turns", is_shown_at_zero=True),
         export=ExportedInThread(
-            "turns", ("seq", "client_id", "role", "text", "at", "speaker", "metadata"), order="seq"
+            "turns",
+            ("seq", "client_id", "role", "text", "at", "utc_offset", "speaker", "metadata"),
+            order="seq",
         ),
     ),
     models.WorkingMemory: PersonalData(
@@ -76,6 +78,11 @@ PERSONAL_DATA: dict[type[Model], PersonalData] = {
         belongs_to={Owner.STATEMENT: "pk"},
         erased=Deleted.BY_REPLAY,
         export=NotExported("It is in the export as one of its fact's sources."),
+    ),
+    models.StatementLink: PersonalData(
+        belongs_to={Owner.STATEMENT: "later"},
+        erased=Deleted.BY_CASCADE,
+        export=NotExported("It shows in the export as its facts' status and sources."),
     ),
     models.Digest: PersonalData(
         belongs_to={Owner.BUCKET: "bucket"},
@@ -134,7 +141,9 @@ PERSONAL_DATA: dict[type[Model], PersonalData] = {
         export=_A_JOB,
     ),
     models.Distillation: PersonalData(
-        belongs_to={Owner.THREAD: "turn__thread"}, erased=Deleted.BY_CASCADE, export=_A_JOB
+        belongs_to={Owner.THREAD: "turn__thread", Owner.STATEMENT: "statement"},
+        erased=Deleted.BY_CASCADE,
+        export=_A_JOB,
     ),
     models.Review: PersonalData(
         belongs_to={Owner.THREAD: "thread"}, erased=Deleted.BY_CASCADE, export=_A_JOB

@@ -11,7 +11,7 @@ from agents_memory.recall import sql
 from agents_memory.recall.caller import Caller
 from agents_memory.recall.prompt import HitLine
 from agents_memory.search.hits import Hit
-from agents_memory.search.words import telling_stems
+from agents_memory.search.words import telling_stems, words
 from agents_memory.summaries.digests import DigestSource
 
 # A turn with no more words than this beyond what is already given says nothing new.
@@ -19,6 +19,7 @@ SPARE_WORDS = 2
 OUTDATED = -5.0
 SHORT_WORDS = 15
 QUESTION_LENGTH = 160
+_OF_PERSON = {"i", "m", "am", "is", "have", "has", "my", "their", "the", "user", "s"}
 _LAST_QUESTION = re.compile(r"(?<![^.!?。！？\n])[^.!?。！？\n]+[?？؟]\s*$")
 
 
@@ -63,6 +64,8 @@ class _Deduplicator:
             text, is_outdated = self._rest_of(self.digested[hit], text)
         asked = self._questions.get((hit.thread_id, hit.seq), "")
         wording = (hit.user, _plain(text), asked)
+        if hit.fact_id and self._has_written_facts:
+            wording = (hit.user, _gist(text), asked)
         is_repeat = wording in self.seen or self._says_nothing_new(hit)
         self.seen.add(wording)
         self.given_turns.add(hit.turn_id)
@@ -104,6 +107,11 @@ class _Deduplicator:
         return len(telling_stems(text[:2000]) - given) <= SPARE_WORDS
 
     @cached_property
+    def _has_written_facts(self) -> bool:
+        """An agent's "Lives in Leeds" may stand beside a distilled "I live in Leeds"."""
+        return len({hit.relation is None for hit in self.hits if hit.fact_id}) > 1
+
+    @cached_property
     def _current_facts(self) -> set[str]:
         named = [source.fact for source in self.sources if source.fact]
         return set(
@@ -129,6 +137,11 @@ class _Deduplicator:
             if question and reply.turn_id not in self.caller.withheld:
                 questions[reply.thread_id, reply.next_seq] = question[0].strip()
         return questions
+
+
+def _gist(text: str) -> str:
+    """Its stems in order, without the words that only make it first or third person."""
+    return " ".join(word.stem for word in words(text) if word.folded not in _OF_PERSON)
 
 
 def _plain(text: str) -> str:

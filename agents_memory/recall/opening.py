@@ -7,12 +7,14 @@ from django.utils import timezone
 
 from agents_memory.models import Fact, Passage
 from agents_memory.recall.caller import Caller
+from agents_memory.recall.known_facts import ESSENTIAL_RELATIONS
 from agents_memory.search.hits import Hit, load_hits
 from agents_memory.search.words import words
 
 FACTS_WEIGHED = 1000
 LAST_TURNS = 4
 HALF_LIFE_DAYS = 60
+_LASTING = (*ESSENTIAL_RELATIONS, "home", "employer", "occupation", "age", "marital")
 _GREETINGS = {"hi", "hello", "hey", "there", "again", "good", "morning", "afternoon", "evening"}
 
 
@@ -29,13 +31,13 @@ def opening_hits(caller: Caller, limit: int) -> list[Hit]:
 
 def _facts(caller: Caller) -> dict[int, dict[str, float]]:
     # A name, a home, an instruction: what holds until it is changed.
-    is_lasting = Q(name__isnull=False) | Q(relation="instructs") | Q(sources__traits__slot__gt="")
+    is_lasting = Q(name__isnull=False) | Q(relation__in=_LASTING) | Q(sources__traits__slot__gt="")
     facts = caller.facts.current().filter(passages__start=0)
     rows = facts.order_by(*Fact.LATEST_FIRST).values_list("passages", "user", "valid_from")
     counted = rows.annotate(
         times=Count("sources"),
         lasting=Count("sources", filter=is_lasting),
-        events=Count("sources", filter=Q(sources__traits__is_event=True)),
+        events=Count("sources", filter=Q(relation__in=("event", "done"))),
     )
     now, scored = timezone.now(), {}
     for passage, user, at, times, lasting, events in counted[:FACTS_WEIGHED]:

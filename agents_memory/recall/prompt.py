@@ -1,5 +1,6 @@
 """Writes the block for a prompt. Stored text cannot close a part of it, or start a line."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -8,6 +9,7 @@ from itertools import groupby
 
 from agents_memory.common.prompting import as_data, as_line
 from agents_memory.common.tokens import BYTES_PER_TOKEN, estimate_tokens
+from agents_memory.facts.distillers.relations import MANY_VALUED
 from agents_memory.models import Fact
 from agents_memory.recall.caller import Caller
 from agents_memory.recall.core import CoreMemory
@@ -66,7 +68,7 @@ class HitLine(Line):
 
     @property
     def place(self) -> tuple[object, ...]:
-        """Facts stay best first. The rest go as said, so that an answer follows its question."""
+        """Facts stay in order. The rest go as said, so that an answer follows its question."""
         hit = self.hit
         if hit.fact_id:
             return super().place
@@ -120,9 +122,23 @@ def fit_budget(lines: Sequence[Line], budget: int) -> list[Line]:
     return chosen
 
 
+def in_prompt_order(lines: Sequence[Line]) -> list[Line]:
+    """Of facts that may be rival values of one thing, the newer takes the earlier place."""
+    ordered = sorted(lines, key=lambda line: line.place)
+    rivals = defaultdict(list)
+    for index, line in enumerate(ordered):
+        if isinstance(line, HitLine) and line.hit.relation not in (None, *MANY_VALUED):
+            rivals[line.hit.subject, line.hit.relation].append((index, line))
+    for found in rivals.values():
+        newest_first = sorted((line for _, line in found), key=lambda x: x.hit.at, reverse=True)
+        for (index, _), line in zip(found, newest_first, strict=True):
+            ordered[index] = line
+    return ordered
+
+
 def write_block(lines: Sequence[Line]) -> str:
     ours = data = ""
-    for part, group in groupby(sorted(lines, key=lambda line: line.place), lambda line: line.part):
+    for part, group in groupby(in_prompt_order(lines), lambda line: line.part):
         opening, closing = _tags(part)
         written = opening + "".join(line.written for line in group) + closing
         if part in _DATA:

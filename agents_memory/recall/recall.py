@@ -10,8 +10,17 @@ from agents_memory.common.models_in_use import embedding_model
 from agents_memory.recall.caller import Caller
 from agents_memory.recall.core import CoreMemory, read_core_memory
 from agents_memory.recall.deduplication import without_repeats
+from agents_memory.recall.known_facts import NO_FACTS, in_order_of_need, known_facts
 from agents_memory.recall.opening import is_opening, opening_hits
-from agents_memory.recall.prompt import HitLine, Line, core_lines, cost, fit_budget, write_block
+from agents_memory.recall.prompt import (
+    HitLine,
+    Line,
+    core_lines,
+    cost,
+    fit_budget,
+    in_prompt_order,
+    write_block,
+)
 from agents_memory.search.corpus import HitFilter
 from agents_memory.search.hits import Hit
 from agents_memory.search.indexing import index_now
@@ -36,7 +45,7 @@ class Recalled:
     core: CoreMemory
     core_lines: list[Line]
     ranking: Ranking | None
-    # Best first, with no repeats.
+    # In the order in which they get room, with no repeats.
     considered: list[HitLine]
     # The lines that fit the budget.
     given: list[Line]
@@ -46,8 +55,7 @@ class Recalled:
     @property
     def chosen(self) -> list[HitLine]:
         """In the prompt's order."""
-        hit_lines = [line for line in self.given if isinstance(line, HitLine)]
-        return sorted(hit_lines, key=lambda line: line.place)
+        return [line for line in in_prompt_order(self.given) if isinstance(line, HitLine)]
 
     @property
     def over_budget(self) -> list[HitLine]:
@@ -104,11 +112,15 @@ def recall(
         hits = _without_weak(ranking.best(limit))
     record(access, Action.SEARCH, "recall", agent=agent, user=caller.user)
 
-    # 5. Leave out what is said twice, and then what does not fit.
-    considered = without_repeats(caller, hits, core.pinned, query)
+    # 5. Add the facts that always matter, and the other current ones.
+    known = known_facts(caller, hits, max_tokens) if has_long_term_memory else NO_FACTS
+
+    # 6. Leave out what is said twice, and then what does not fit.
+    lines = without_repeats(caller, known.around(hits), core.pinned, query)
+    considered = in_order_of_need(lines, known, max_tokens)
     given = fit_budget([*always_given, *considered], max_tokens)
 
-    # 6. Write the block for the prompt.
+    # 7. Write the block for the prompt.
     lacks_meaning = bool(ranking and ranking.words_only_because and embedding_model())
     return Recalled(
         caller=caller,
@@ -125,7 +137,7 @@ def recall(
 
 
 def _without_weak(hits: list[Hit]) -> list[Hit]:
-    """Room in the budget is no reason to fill it. A fact is short enough to stay."""
+    """Room in the budget is no reason to fill it with turns. A fact is short enough to stay."""
     least = LEAST_SHARE * min(max((hit.score for hit in hits), default=0), HIGH_SCORE)
     return [
         hit

@@ -116,3 +116,53 @@ def preceding_replies(
     """The assistant's turn just before each of these, with only its last characters."""
     found = rows(_PRECEDING_REPLIES, [characters, array(threads), array(seqs)])
     return [PrecedingReply(*row) for row in found]
+
+
+class ListedFact(NamedTuple):
+    fact_id: UUID
+    passage_id: int
+    is_essential: bool
+
+
+# Of each bucket: the caller's own facts, and the latest of anyone's.
+_CURRENT_FACTS = f"""
+    WITH own AS (
+        SELECT id, valid_from, true AS is_own, coalesce(
+            array_position(%(relations)s::text[], relation),
+            CASE WHEN left(text, 300) ~* %(words)s OR name ~* %(names)s THEN 1 END
+        ) AS importance
+        FROM agent_user_memories fact
+        WHERE (
+            bucket_id = ANY(%(private)s::bigint[])
+            OR bucket_id = ANY(%(shared)s::bigint[]) AND user_id = %(user)s
+        ) AND (SELECT true FROM ({CURRENT_FACTS}) current WHERE current.id = fact.id)
+    ), others AS (
+        SELECT latest.* FROM unnest(%(shared)s::bigint[]) AS bucket (id), LATERAL (
+            SELECT id, valid_from, false, NULL::int FROM agent_user_memories fact
+            WHERE bucket_id = bucket.id AND (user_id = %(user)s) IS NOT true
+                AND (SELECT true FROM ({CURRENT_FACTS}) current WHERE current.id = fact.id)
+            ORDER BY valid_from DESC, id DESC LIMIT %(most)s
+        ) latest
+    )
+    SELECT id, (SELECT min(id) FROM search_passages WHERE fact_id = listed.id),
+        importance IS NOT NULL
+    FROM (SELECT * FROM own UNION ALL SELECT * FROM others) listed
+    ORDER BY importance, is_own DESC, valid_from DESC, id DESC LIMIT %(most)s
+"""
+
+
+def current_facts(
+    buckets: Sequence[Bucket], user: str | None, *, essential: tuple[list[str], str, str], most: int
+) -> list[ListedFact]:
+    """The essential ones first: by their relations, or by patterns for their names and words."""
+    relations, names, words = essential
+    values = {
+        "private": array(bucket.pk for bucket in buckets if not bucket.is_shared),
+        "shared": array(bucket.pk for bucket in buckets if bucket.is_shared),
+        "user": user,
+        "relations": relations,
+        "names": names,
+        "words": words,
+        "most": most,
+    }
+    return [ListedFact(*row) for row in rows(_CURRENT_FACTS, values)]

@@ -143,10 +143,11 @@ class _Diagnosis:
     def _held_up(self, hit: Hit) -> Verdict:
         """It did not rank. Says what in the pipeline kept it from doing better, if anything."""
         turn = hit.passage.turn
+        job = {"turn": turn} if turn else {"statement__fact": hit.passage.fact}
         rows = {"passage__turn": turn} if turn else {"passage__fact": hit.passage.fact}
         held_up: list[tuple[Cause, QuerySet[Any]]] = [
-            (Cause.DISTILLATION_FAILED, Distillation.objects.failed().filter(turn=turn)),
-            (Cause.NOT_DISTILLED, Distillation.objects.waiting().filter(turn=turn)),
+            (Cause.DISTILLATION_FAILED, Distillation.objects.failed().filter(**job)),
+            (Cause.NOT_DISTILLED, Distillation.objects.waiting().filter(**job)),
             (Cause.EMBEDDING_FAILED, Embedding.objects.failed().filter(**rows)),
             (Cause.NOT_EMBEDDED, Embedding.objects.waiting().filter(**rows)),
         ]

@@ -1,10 +1,12 @@
 """The two back ends. Each gives unit vectors, and both give the same ones for the same model."""
 
+import copy
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,15 +16,37 @@ from agents_memory.common.problems import ModelUnavailable
 Vectors = NDArray[np.float32]
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 # Models whose ONNX export is known to agree with the original, and where that export is.
 ONNX_EXPORTS = {DEFAULT_MODEL: "Xenova/all-MiniLM-L6-v2"}
 ONNX_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
-ONNX_MOST_TOKENS = 256
+MOST_TOKENS = 256
 ONNX_BATCH_TOKENS = 1024
+
+
+class TokenVectors(NamedTuple):
+    # Where each token is in the text, and a row for each.
+    spans: list[tuple[int, int]]
+    vectors: Vectors
+    # The unit vector of the whole text.
+    pooled: Vectors
+
+    @classmethod
+    def of(cls, text: str, offsets: Sequence[tuple[int, int]], hidden: Vectors) -> "TokenVectors":
+        """Leaves out the model's own tokens, and the space that some tokenizers count in."""
+        spans, rows = [], []
+        for row, (start, stop) in enumerate(offsets):
+            if token := text[start:stop].lstrip():
+                spans.append((stop - len(token), stop))
+                rows.append(row)
+        pooled = hidden.mean(axis=0)
+        return cls(spans, hidden[rows], pooled / np.linalg.norm(pooled))
 
 
 class Embedder(Hashable, Protocol):
     def embed(self, texts: Sequence[str], *, as_query: bool = False) -> Vectors: ...
+
+    def embed_tokens(self, text: str) -> TokenVectors: ...
 
     def count_tokens(self, text: str) -> int: ...
 
@@ -70,10 +94,15 @@ def _onnx_files(model: str, backend: str) -> tuple[Path, Path] | None:
     if onnx_file:
         return onnx_file, folder / "tokenizer.json"
     if export := ONNX_EXPORTS.get(model):
-        return _fetch(export, ONNX_FILES[0]), _fetch(export, "tokenizer.json")
+        return _fetch(export, ONNX_FILES[0]), tokenizer_file(model)
     raise ModelUnavailable(
         f"{model} has no ONNX export here. Use the sentence-transformers back end."
     )
+
+
+def tokenizer_file(model: str) -> Path:
+    """Of one of the ONNX_EXPORTS."""
+    return _fetch(ONNX_EXPORTS[model], "tokenizer.json")
 
 
 def _cached(repository: str, name: str) -> Path | None:
@@ -106,23 +135,28 @@ def _require_sentence_transformers(model: str) -> None:
         )
 
 
+def onnx_session(model_file: Path) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    # Threads pay better as one for each text than as several for one.
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    return onnxruntime.InferenceSession(
+        str(model_file), options, providers=["CPUExecutionProvider"]
+    )
+
+
 class OnnxEmbedder:
     """Mean-pooled BERT-style models, without torch."""
 
     def __init__(self, model_file: Path, tokenizer_file: Path) -> None:
-        import onnxruntime
         from tokenizers import Tokenizer
 
         self._tokenizer = Tokenizer.from_file(str(tokenizer_file))
         self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(ONNX_MOST_TOKENS)
-        options = onnxruntime.SessionOptions()
-        # Threads pay better as one for each text than as several for one.
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 4
-        self._session = onnxruntime.InferenceSession(
-            str(model_file), options, providers=["CPUExecutionProvider"]
-        )
+        self._tokenizer.enable_truncation(MOST_TOKENS)
+        self._session = onnx_session(model_file)
         self._input_names = [wanted.name for wanted in self._session.get_inputs()]
 
     def embed(self, texts: Sequence[str], *, as_query: bool = False) -> Vectors:
@@ -134,19 +168,24 @@ class OnnxEmbedder:
             for row, index in enumerate(batch):
                 ids[row, : len(tokens[index])] = tokens[index]
                 mask[row, : len(tokens[index])] = 1
-            inputs = {
-                "input_ids": ids,
-                "attention_mask": mask,
-                "token_type_ids": np.zeros_like(ids),
-            }
-            hidden = self._session.run(None, {name: inputs[name] for name in self._input_names})[0]
-            pooled = np.einsum("bth,bt->bh", hidden, mask.astype(np.float32))
+            pooled = np.einsum("bth,bt->bh", self._run(ids, mask), mask.astype(np.float32))
             pooled /= np.linalg.norm(pooled, axis=1, keepdims=True)
             vectors.update(zip(batch, pooled, strict=True))
         return np.stack([vectors[index] for index in range(len(texts))])
 
+    def embed_tokens(self, text: str) -> TokenVectors:
+        tokens = self._tokenizer.encode(text)
+        ids = np.array([tokens.ids], dtype=np.int64)
+        return TokenVectors.of(text, tokens.offsets, self._run(ids, np.ones_like(ids))[0])
+
     def count_tokens(self, text: str) -> int:
         return len(self._tokenizer.encode(text, add_special_tokens=False))
+
+    def _run(self, ids: NDArray[np.int64], mask: NDArray[np.int64]) -> Vectors:
+        inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+        outputs = self._session.run(None, {name: inputs[name] for name in self._input_names})
+        hidden: Vectors = outputs[0]
+        return hidden
 
 
 def _batches_of_like_length(tokens: list[list[int]]) -> Iterator[list[int]]:
@@ -186,5 +225,23 @@ class SentenceTransformersEmbedder:
         )
         return np.asarray(vectors, dtype=np.float32)
 
+    def embed_tokens(self, text: str) -> TokenVectors:
+        import torch
+
+        tokens = self._own_tokenizer.encode(text)
+        ids = torch.tensor([tokens.ids], device=self._model.device)
+        with torch.inference_mode():
+            output = self._model({"input_ids": ids, "attention_mask": torch.ones_like(ids)})
+        hidden = output["token_embeddings"][0].float().cpu().numpy()
+        return TokenVectors.of(text, tokens.offsets, hidden)
+
     def count_tokens(self, text: str) -> int:
         return len(self._model.tokenizer.tokenize(text))
+
+    @cached_property
+    def _own_tokenizer(self) -> Any:
+        """A copy, since the library changes its tokenizer's settings on other threads."""
+        tokenizer = copy.deepcopy(self._model.tokenizer.backend_tokenizer)
+        tokenizer.no_padding()
+        tokenizer.enable_truncation(MOST_TOKENS)
+        return tokenizer

@@ -36,6 +36,8 @@ class Hit:
     text: str
     # Of a fact.
     expires_at: datetime | None
+    subject: str | None
+    relation: str | None
     # Of a digest.
     day: date | None
     sources: list[dict[str, Any]] | None

@@ -1,9 +1,11 @@
-"""Reads the days that a query names: "8 May 2023", "in June", "2026-03-01", "last week"."""
+"""Reads the days that a query names: "8 May 2023", "in June", "2026-03-01", "three days ago"."""
 
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, timedelta
+
+from agents_memory.common.relative_dates import relative_dates
 
 # The first day, and the day after the last.
 Period = tuple[date, date]
@@ -20,8 +22,7 @@ _NAMED = re.compile(
     rf"\b(?:(?P<iso_year>{_YEAR})[-/年](?P<iso_month>[01]?\d)(?!\d)(?:[-/月](?P<iso_day>[0-3]?\d))?"
     rf"|(?:(?P<day_first>{_DAY})\w*(?: of)? )?(?P<month>{_MONTH})\b\.?"
     rf"(?: (?P<day>{_DAY})\w*)?(?:,? ?(?:of )?(?P<year>{_YEAR})\b)?"
-    rf"|(?:in|during|of) (?P<whole_year>{_YEAR})\b"
-    r"|(?P<relative>today|yesterday|(?:this|last) (?:week|month|year))\b)",
+    rf"|(?:in|during|of) (?P<whole_year>{_YEAR})\b)",
     re.IGNORECASE,
 )
 # Alone, these are more often a verb or a name.
@@ -31,7 +32,9 @@ _BEFORE_A_MONTH = re.compile(r"\b(in|of|during|since|early|mid|late|last|this)[ 
 
 def named_periods(query: str, today: date) -> list[Period]:
     """A month with no year stands for that month in each recent year."""
-    periods: list[Period] = []
+    relative = relative_dates(query, today, is_past=True)
+    # Nothing has been said yet on a day to come.
+    periods = [(each.first, each.end) for each in relative if each.first <= today]
     for found in _NAMED.finditer(query):
         with suppress(ValueError):  # 31 February
             periods += _periods(found, today)
@@ -39,9 +42,7 @@ def named_periods(query: str, today: date) -> list[Period]:
 
 
 def _periods(found: re.Match[str], today: date) -> Iterator[Period]:
-    if found["relative"]:
-        yield _relative(found["relative"].lower(), today)
-    elif found["whole_year"]:
+    if found["whole_year"]:
         yield _whole_year(int(found["whole_year"]))
     elif found["iso_year"]:
         yield _day_or_month(int(found["iso_year"]), int(found["iso_month"]), found["iso_day"])
@@ -61,15 +62,3 @@ def _day_or_month(year: int, month: int, day: str | None = None) -> Period:
 
 def _whole_year(year: int) -> Period:
     return date(year, 1, 1), date(year + 1, 1, 1)
-
-
-def _relative(words: str, today: date) -> Period:
-    back = 1 if words.startswith("last") or words == "yesterday" else 0
-    if words.endswith("year"):
-        return _whole_year(today.year - back)
-    if words.endswith("month"):
-        within = today.replace(day=1) - timedelta(back)
-        return _day_or_month(within.year, within.month)
-    days = 7 if words.endswith("week") else 1
-    first = today - timedelta(today.weekday() % days + days * back)
-    return first, first + timedelta(days)

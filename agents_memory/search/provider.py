@@ -4,12 +4,18 @@ import threading
 import time
 from concurrent.futures import Future
 from functools import cache
+from pathlib import Path
 
 from django.conf import settings
 
 from agents_memory.common.models_in_use import embedding_model
 from agents_memory.common.problems import ModelUnavailable
-from agents_memory.search.embedders import DEFAULT_MODEL, Embedder, load_embedder
+from agents_memory.search.embedders import (
+    DEFAULT_MODEL,
+    MULTILINGUAL_MODEL,
+    Embedder,
+    load_embedder,
+)
 
 RETRY_SECONDS = 30
 WAIT_SECONDS = 4
@@ -23,9 +29,17 @@ def embedder(*, wait: float = WAIT_SECONDS) -> Embedder:
     return _loader(model, settings.MEMORY_EMBEDDING_BACKEND).result(wait)
 
 
-def default_embedder(*, wait: float = WAIT_SECONDS) -> Embedder:
-    """The local distiller's classifiers were trained on this model, whichever search uses."""
-    return _loader(DEFAULT_MODEL, "auto").result(wait)
+def distillers_model() -> str:
+    """The built-in distiller has weights for two models. It shares search's, if that is one."""
+    model = embedding_model() or ""
+    is_multilingual = Path(model).name.lower() == Path(MULTILINGUAL_MODEL).name.lower()
+    return model if is_multilingual else DEFAULT_MODEL
+
+
+def distillers_embedder(*, wait: float = WAIT_SECONDS) -> Embedder:
+    if distillers_model() == DEFAULT_MODEL:
+        return _loader(DEFAULT_MODEL, "auto").result(wait)
+    return embedder(wait=wait)
 
 
 def words_only_because() -> str | None:

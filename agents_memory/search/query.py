@@ -6,8 +6,17 @@ from dataclasses import dataclass
 from datetime import date
 
 from agents_memory.search.english import FUNCTION_WORDS
+from agents_memory.search.languages import LATIN_LANGUAGES, is_plainly_english
 from agents_memory.search.periods import Period, named_periods
-from agents_memory.search.words import Word, codes, lexeme, phrase, telling_words, words
+from agents_memory.search.words import (
+    Word,
+    codes,
+    foreign_terms,
+    lexeme,
+    phrase,
+    telling_words,
+    words,
+)
 
 MOST_TERMS = 48
 MOST_LITERALS = 12
@@ -36,6 +45,8 @@ class Term:
     # Also matches the words that start like it, and these other spellings.
     is_prefix: bool = False
     spellings: frozenset[str] = frozenset()
+    # Its stems in the other languages that it may be in.
+    foreign: frozenset[str] = frozenset()
 
     @property
     def loose_pattern(self) -> str:
@@ -44,7 +55,7 @@ class Term:
         # The weight B marks the words that were written with a capital.
         weight = ":B" if len(self.folded) < SHORTEST_MISSPELT_WORD else ""
         patterns += [lexeme(spelling) + weight for spelling in sorted(self.spellings)]
-        return " | ".join(patterns)
+        return " | ".join([*patterns, *map(lexeme, sorted(self.foreign))])
 
     @property
     def pattern(self) -> str:
@@ -82,12 +93,14 @@ def parse_query(text: str, *, today: date, speakers: set[str]) -> Query:
     naming = [word for word in found if word.folded in names.keys() - FUNCTION_WORDS]
     # People say "I" of themselves. A turn that holds their name is mostly addressed to them.
     unsaid = [w for w in naming if text[w.start].isupper() and len(naming) < len(found)]
+    languages = () if is_plainly_english(text) else LATIN_LANGUAGES
     terms = {
         word.stem: Term(
             word.stem,
             word.folded,
             is_capitalised=text[word.start].isupper(),
             is_prefix=word.stop == len(text) and len(word.folded) >= SHORTEST_PREFIX,
+            foreign=foreign_terms(text[word.start : word.stop], languages),
         )
         for word in found
         if word not in unsaid

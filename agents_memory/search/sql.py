@@ -214,14 +214,17 @@ _HITS = """
         (SELECT key FROM agent_threads WHERE id = p.thread_id),
         CASE kind
             WHEN 'turn' THEN (SELECT text FROM agent_turns WHERE id = p.turn_id)
-            WHEN 'fact' THEN (SELECT text FROM agent_user_memories WHERE id = p.fact_id)
+            WHEN 'fact' THEN fact.text
             WHEN 'digest' THEN (SELECT text FROM agent_digests WHERE id = p.digest_id)
             ELSE (SELECT text FROM agent_summaries WHERE id = p.summary_id)
         END,
-        (SELECT expires_at FROM agent_user_memories WHERE id = p.fact_id),
+        fact.expires_at, fact.subject, fact.relation,
         (SELECT day FROM agent_digests WHERE id = p.digest_id),
         (SELECT sources FROM agent_digests WHERE id = p.digest_id)
-    FROM search_passages p WHERE id = ANY(%s::bigint[])
+    FROM search_passages p LEFT JOIN LATERAL (
+        SELECT text, expires_at, subject, relation FROM agent_user_memories
+        WHERE id = p.fact_id LIMIT 1
+    ) fact ON true WHERE id = ANY(%s::bigint[])
 """
 
 

@@ -80,7 +80,7 @@ class _Sample:
     seconds: float
 
     def count(self, term: Term) -> int:
-        forms = [self.found_in.get(form, 0) for form in (term.stem, *term.spellings)]
+        forms = [self.found_in.get(form, 0) for form in (term.stem, *term.spellings, *term.foreign)]
         if term.is_prefix:
             forms += [n for word, n in self.found_in.items() if word.startswith(term.folded)]
         return max(forms)

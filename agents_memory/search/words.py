@@ -17,17 +17,20 @@ import regex
 import Stemmer
 
 from agents_memory.search.english import FUNCTION_WORDS, IRREGULAR
+from agents_memory.search.languages import foreign_stems, latin_languages_of
 
 LONGEST_TERM = 64
 
 # Scripts written without spaces are indexed as single characters and pairs.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ーｰ\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+UNSPACED_SCRIPTS = (
+    r"\p{Han}\p{Hiragana}\p{Katakana}ーｰ\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+)
 _WORD = regex.compile(
-    rf"(?V1)(?P<unspaced>(?:[{_UNSPACED}][\p{{M}}ﾞﾟ]*)+)"
-    rf"|[\p{{L}}\p{{N}}\p{{M}}--[{_UNSPACED}]]+|\p{{Extended_Pictographic}}"
+    rf"(?V1)(?P<unspaced>(?:[{UNSPACED_SCRIPTS}][\p{{M}}ﾞﾟ]*)+)"
+    rf"|[\p{{L}}\p{{N}}\p{{M}}--[{UNSPACED_SCRIPTS}]]+|\p{{Extended_Pictographic}}"
 )
 # An address or a code that is made of several words: ann@example.com, ORD-1182, 1,250.
-_PART = rf"[\p{{L}}\p{{N}}--[{_UNSPACED}]]++"
+_PART = rf"[\p{{L}}\p{{N}}--[{UNSPACED_SCRIPTS}]]++"
 _JOINED = regex.compile(
     rf"(?V1){_PART}(?:(?:[-_.+@]|(?<=\d)(?:,(?=\d{{3}}\b)|:(?=\d\d\b))){_PART})*+"
 )
@@ -83,6 +86,12 @@ def telling_stems(text: str) -> set[str]:
     return {word.stem for word in words(text) if word.folded not in FUNCTION_WORDS}
 
 
+def foreign_terms(word: str, latin_languages: tuple[str, ...]) -> frozenset[str]:
+    """Its stems in languages other than English, marked so that they match no English word."""
+    stems = foreign_stems(unicodedata.normalize("NFC", word[:LONGEST_TERM]), latin_languages)
+    return frozenset(f"~{_forms(stem)[0]}" for stem in stems if stem)
+
+
 def codes(text: str) -> Iterator[Word]:
     """Each e-mail address, and each unbroken token with a digit in it, whole."""
     for match in _JOINED.finditer(text):
@@ -98,13 +107,17 @@ def codes(text: str) -> Iterator[Word]:
 def index_terms(text: str) -> tuple[str, int]:
     """A tsvector literal, and the number of words.
 
-    It has each word as written and as its stem, and each code whole. Weight B marks a capital.
+    It has each word as written and as its stems, and each code whole. Weight B marks a capital.
     """
     positions: dict[str, list[str]] = defaultdict(list)
     whole = {code.start: code.folded for code in codes(text)}
-    count = 0
+    count, languages = 0, latin_languages_of(text)
+    is_english = text.isascii() and not languages
     for count, word in enumerate(words(text), start=1):
-        for term in {word.folded, word.stem, whole.get(word.start, word.stem)}:
+        terms = {word.folded, word.stem, whole.get(word.start, word.stem)}
+        if not is_english:
+            terms |= foreign_terms(text[word.start : word.stop], languages)
+        for term in terms:
             positions[term].append(f"{count}B" if text[word.start].isupper() else str(count))
     return " ".join(f"{lexeme(term)}:{','.join(at)}" for term, at in positions.items()), count
 

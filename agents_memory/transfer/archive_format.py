@@ -11,7 +11,7 @@ from agents_memory.common import limits
 from agents_memory.facts.distillers.claim import Traits
 
 FORMAT = "memory-console archive"
-VERSION = 1
+VERSION = 2
 MANIFEST = "manifest.json"
 Count = Annotated[int, Field(ge=0, le=limits.LARGEST_COUNT)]
 Scope = Literal["person", "person-all-agents", "project", "agent", "integration", "thread"]
@@ -97,6 +97,16 @@ class BucketLine(ArchiveLine):
     thread: str | None = None
 
 
+class LinkPart(ArchiveModel):
+    """To the earlier statement of the same bucket that has this chain, time and text."""
+
+    kind: Literal["repeats", "replaces"]
+    chance: float = 1
+    chain: str
+    at: Time
+    text: str
+
+
 class StatementLine(BucketLine):
     scope: Scope
     text: str
@@ -104,6 +114,7 @@ class StatementLine(BucketLine):
     origin: Literal["agent", "distilled"]
     chain: str
     seq: Count | None = None
+    speaker: str | None = None
     quote: str | None = None
     name: str | None = None
     subject: str | None = None
@@ -115,6 +126,8 @@ class StatementLine(BucketLine):
     is_pinned: bool = False
     traits: Traits | None = None
     vector: bytes | None = None
+    # None: it is still to be compared with the others.
+    links: list[LinkPart] | None = None
 
 
 class CoreLine(BucketLine):

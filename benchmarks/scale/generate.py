@@ -19,6 +19,7 @@ from agents_memory.search.embedders import DEFAULT_MODEL, Vectors, load_embedder
 from agents_memory.search.words import index_terms
 from benchmarks.corpora import read_people
 from benchmarks.throwaway import Throwaway
+from benchmarks.training.examples import sentence_lines
 
 DATA = Path(__file__).parent.parent / "data"
 AGENT = "huge"
@@ -65,8 +66,8 @@ class DataSet:
 def sentences() -> tuple[list[str], Vectors]:
     threads = [thread for person in read_people(DATA) for thread in person.threads.values()]
     found = {turn["text"] for thread in threads for turn in thread}
-    for name in ("worth-keep.txt", "worth-junk.txt", "worth-support-junk.txt"):
-        found |= {line for line in (DATA / name).read_text().splitlines() if line[:1].isalpha()}
+    for name in ("facts", "junk"):
+        found |= {line for line in sentence_lines(name) if line[:1].isalpha()}
     texts = sorted(text for text in found if len(text.encode()) < 350)
     return texts, embed_backlog(load_embedder(DEFAULT_MODEL, "auto"), texts)
 

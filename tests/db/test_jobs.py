@@ -1,6 +1,7 @@
 import time
 from dataclasses import replace
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 from django.apps import apps
@@ -62,6 +63,8 @@ def test_distillation_gives_way_to_the_backlog_of_any_live_worker(monkeypatch, a
         waits.append(seconds)
         Heartbeat.objects.update(has_backlog=False)
 
-    monkeypatch.setattr(time, "sleep", backlog_clears)
+    # The runner's own, since other threads sleep too.
+    clock = SimpleNamespace(monotonic=time.monotonic, sleep=backlog_clears)
+    monkeypatch.setattr(runner, "time", clock)
     Runner(QUEUES["distillation"]).run_for_a_while()
     assert (runner.GIVE_WAY_POLL_SECONDS in waits) == gives_way

@@ -5,6 +5,8 @@ import json
 import pytest
 from django.db import connection
 
+from agents_memory.facts.replay import replay
+from agents_memory.models import Statement
 from agents_memory.tenancy.credentials import create_key
 from tests.browsing import signed_in_client
 from tests.db.site import run_command
@@ -85,6 +87,15 @@ def test_its_backup_is_restored_whole(site, release, settings, ids_never_repeat)
     assert_problem(api.post_turns("gone", ERASED_TURNS, user=ERASED_USER), 410)
     assert signed_in_client(site, OPERATOR).get("/memory/released/helper/facts/").is_success
     assert_is_alive(api)
+
+
+def test_a_replay_of_what_it_stored_changes_no_fact(site, release, settings, ids_never_repeat):
+    settings.MEMORY_ERASED_MINUTES = 0
+    run_command("restore", release / "backup.zip")
+    api = site.client(json.loads((release / "stored.json").read_text())["key"])
+    before = api.items("facts", status="all")
+    replay(Statement.objects.all())
+    assert api.items("facts", status="all") == before
 
 
 def test_its_archive_is_imported_whole(site, release):

@@ -173,3 +173,42 @@ def test_a_burst_of_turns_is_one_request_and_a_later_turn_is_sent_alone(llm, api
         assert [each["text"] for each in api.items("digests")] == [digest]
         ((_, _, body),) = llm.requests[f"summary of {texts[0]}"]
         assert len(json.loads(body["messages"][1]["content"])["new_turns"]) == 2 * len(texts)
+
+
+def test_it_is_shown_the_nearest_facts_apart_so_that_none_gets_into_a_new_one(llm, api):
+    old, new = "Hago yoga con Zubiri.", "Ya solo hago pilates."
+    llm.script |= {
+        old: [completion([fact(old, "yoga", text="Hace yoga con Zubiri.", relation="hobby")])],
+        new: [completion([fact(new, "pilates", text="Hace pilates.", relation="sport")])],
+        "comparison of Hace pilates.": [completion('{"conflicts": [1, 7], "same": []}')],
+    }
+    api.say("old", old)
+    api.say("new", new)
+    assert api.facts() == ["Hace pilates."]
+    ((_, _, distilling),) = llm.requests[new]
+    ((_, _, comparing),) = llm.requests["comparison of Hace pilates."]
+    assert ["Zubiri" in json.dumps(body) for body in (distilling, comparing)] == [False, True]
+    assert json.loads(distilling["messages"][1]["content"])["assistant_reply"] == "Noted."
+    ok(api.delete("threads/new"))
+    assert api.facts() == ["Hace yoga con Zubiri."]
+
+
+def test_an_agents_instructions_go_with_each_turn(llm, api):
+    api.configure(what_to_keep="Shoe sizes.", never_keep="Anything about religion.")
+    api.say("t", "Calzo un 42.")
+    ((_, _, body),) = llm.requests["Calzo un 42."]
+    instructions = body["messages"][0]["content"]
+    assert "above all:\nShoe sizes." in instructions
+    assert "any of this:\nAnything about religion." in instructions
+
+
+def test_several_turns_are_in_flight_at_once_but_no_more_than_the_setting(llm, api):
+    said, answer = [f"Tengo {number} gatos." for number in range(6)], threading.Event()
+    llm.script |= {text: [lambda: answer.wait(60) and completion([])] for text in said}
+    api.append("t", chat(*(text for each in said for text in (each, "Vale."))), user="mei")
+    eventually(lambda: sum(len(llm.requests[text]) for text in said) == 4)
+    api.wait_for_vectors()
+    assert sum(len(llm.requests[text]) for text in said) == 4
+    answer.set()
+    api.wait_for_facts()
+    assert [len(llm.requests[text]) for text in said] == [1] * 6

@@ -72,7 +72,7 @@ def test_a_restore_brings_everything_back_but_what_was_erased_since(own, tmp_pat
     receipts = [ok(api.delete(path)) for path in ("threads/a", "users/ann", f"facts/{vegan['id']}")]
     assert "applied again: 3" in own.run("restore", file).stdout
     assert [thread["thread"] for thread in api.items("threads")] == ["d", "b"]
-    assert api.facts() == ["Speaks Welsh."]
+    assert api.facts() == ["I speak Welsh."]
     assert_problem(spare.get("threads"), 401, "revoked")
     assert "vegan" not in api.recall("vegan")["prompt"]
     assert [ok(api.get(f"../../receipts/{each['id']}")) for each in receipts] == receipts
@@ -99,7 +99,7 @@ def test_a_backup_of_older_tables_is_brought_forward(own, tmp_path):
     own.run("restore", file)
     assert [thread["thread"] for thread in api.items("threads")] == ["old"]
     api.say("new", "I moved to York.")
-    assert api.facts() == ["Moved to York."]
+    assert api.facts() == ["I moved to York."]
     assert "I live in Leeds." in api.found("Leeds")
 
 

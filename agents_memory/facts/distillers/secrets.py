@@ -1,19 +1,19 @@
 """Keeps secrets out of facts, whichever distiller proposed them."""
 
-import re
-
 from agents_memory.common.secrets import has_secret, has_secret_value, names_a_secret
-from agents_memory.facts.distillers.claim import Claim, Exchange
+from agents_memory.common.sentences import sentence_spans
+from agents_memory.facts.distillers.claim import Claim, Utterance
 
-_SENTENCE_END = re.compile(r"[.!?]\s|[\n。！？]")
+BARE_VALUE_WORDS = 4
 
 
-def reveals_secret(claim: Claim, exchange: Exchange) -> bool:
+def reveals_secret(claim: Claim, utterance: Utterance) -> bool:
+    if has_secret(f"{claim.text}\n{claim.value}\n{claim.quote}"):
+        return True
     # The quote may be the bare value, with what it is said just before it or in the question.
-    before = exchange.said[: max(exchange.said.find(claim.quote), 0)]
-    lead_in = _SENTENCE_END.split(before[-300:])[-1]
-    if len(claim.quote.split()) <= 3:
-        lead_in = before[-120:] or exchange.asked[-200:]
-    return has_secret(f"{claim.text}\n{claim.value}\n{claim.quote}") or (
-        names_a_secret(lead_in) and not has_secret_value(lead_in)
-    )
+    before = utterance.text[: max(utterance.text.find(claim.quote), 0)][-300:]
+    *_, (sentence_start, _) = sentence_spans(before)
+    lead_in = before[sentence_start:]
+    if len(claim.quote.split()) <= BARE_VALUE_WORDS:
+        lead_in = before[-120:] or utterance.context.assistant[-200:]
+    return names_a_secret(lead_in) and not has_secret_value(lead_in)

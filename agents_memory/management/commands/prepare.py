@@ -9,6 +9,7 @@ from agents_memory.common.models_in_use import embedding_model
 from agents_memory.common.problems import ModelUnavailable
 from agents_memory.management.base import MemoryCommand
 from agents_memory.search.embedders import DEFAULT_MODEL, fetch_model
+from agents_memory.search.provider import distillers_model
 from agents_memory.tenancy.credentials import has_admin, setup_token
 
 DOWNLOAD_SECONDS = 120
@@ -24,7 +25,7 @@ class Command(MemoryCommand):
         if model := embedding_model():
             self._say(f"Preparing the embedding model {model}...")
             self._fetch(model, settings.MEMORY_EMBEDDING_BACKEND, "Search ranks by words")
-        if not settings.MEMORY_LLM_URL and model != DEFAULT_MODEL:
+        if not settings.MEMORY_LLM_URL and model != distillers_model():
             self._say("Preparing the distiller's model...")
             self._fetch(DEFAULT_MODEL, "auto", "Distillation waits")
         if options["demo"]:

@@ -1,9 +1,9 @@
 """What a summary should keep: names, numbers, dates and decisions."""
 
 import re
-from itertools import pairwise
 
 from agents_memory.common.secrets import has_secret
+from agents_memory.common.sentences import sentence_spans
 from agents_memory.search.english import FUNCTION_WORDS
 from agents_memory.search.words import codes, words
 from agents_memory.summaries.summarisers.interface import TurnText
@@ -15,9 +15,6 @@ SHORT_ANSWER = 40
 # Marks a term as an ordinary word, as against an entity.
 WORD_PREFIX = "~"
 
-_SENTENCE_END = re.compile(
-    r"(?<!\b[A-Z])(?<!\b(?:Dr|Mr|Ms|St))(?<!\bMrs)(?<!\d)\. +|[!?] +|\n|[。！？]|(?<=\d\d)\. +"
-)
 _MARKUP = re.compile(r"\*\*|__|`|^\s*(?:[-*#>]+|\d+[.)])\s+")
 _CAPITALISED = re.compile(r"[^\W\d_][\w'’-]+")
 _DATE_OR_NUMBER_WORD = re.compile(
@@ -52,9 +49,8 @@ def sentences(turn: TurnText, before: TurnText | None = None) -> list[str]:
 
 def _split(text: str) -> list[str]:
     text = text[: MOST_SENTENCES * LONGEST_SENTENCE]
-    ends = [0, *(end.end() for end in _SENTENCE_END.finditer(text)), len(text)]
     found = []
-    for start, stop in pairwise(ends):
+    for start, stop in sentence_spans(text):
         sentence = " ".join(_MARKUP.sub("", text[start:stop]).split())
         if any(character.isalnum() for character in sentence):
             found.append(_shortened(sentence))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from django.db.models import Exists, F, OuterRef, Q
+from django.db.models import Exists, F, OuterRef, Prefetch, Q
 from django.utils import timezone
 from pydantic import BaseModel
 
@@ -20,6 +20,7 @@ from agents_memory.models import (
     Distillation,
     Fact,
     Statement,
+    StatementLink,
     Thread,
     WithheldTurn,
     WorkingMemory,
@@ -31,6 +32,7 @@ from agents_memory.transfer import archive_format as layout
 from agents_memory.transfer.exporting.folder import exporting_to
 
 P = TypeVar("P", bound=BaseModel)
+STATEMENTS_AT_ONCE = 500
 _FACT_FIELDS = ("id", "user", "project", "text", "name", "status", "origin")
 
 
@@ -134,7 +136,11 @@ class _Selection:
                 thread=thread.key,
                 turns=[
                     _from_row(
-                        layout.TurnPart, turn, id=turn.client_id, unanswered=turn.marked_unanswered
+                        layout.TurnPart,
+                        turn,
+                        id=turn.client_id,
+                        unanswered=turn.marked_unanswered,
+                        at=turn.local_at or turn.at,
                     )
                     for turn in turns
                 ],
@@ -147,15 +153,26 @@ class _Selection:
 
     def statements(self) -> Iterator[layout.ArchiveLine]:
         statements = Statement.objects.filter(self.owned).annotate(
-            scope=F("bucket__scope"), seq=F("turn__seq"), key=F("thread__key")
+            scope=F("bucket__scope"),
+            seq=F("turn__seq"),
+            key=F("thread__key"),
+            is_linked=~Exists(Distillation.objects.filter(statement=OuterRef("pk"))),
         )
-        for each in statements.select_related("agent").iterator():
+        # A link to somebody else's statement would bring their words into a person's archive.
+        exported = Statement.objects.filter(self.owned, pk=OuterRef("earlier"))
+        links = StatementLink.objects.filter(Exists(exported)).annotate(
+            chain=F("earlier__chain"), at=F("earlier__at"), text=F("earlier__text")
+        )
+        statements = statements.prefetch_related(Prefetch("links", links.order_by("at", "text")))
+        for each in statements.select_related("agent").iterator(STATEMENTS_AT_ONCE):
+            linked = [_from_row(layout.LinkPart, link) for link in each.links.all()]
             yield _from_row(
                 layout.StatementLine,
                 each,
                 agent=each.agent.name,
                 thread=each.key,
                 traits=each.traits or None,
+                links=linked if each.is_linked else None,
                 vector=None if each.vector is None else bytes(each.vector),
             )
 

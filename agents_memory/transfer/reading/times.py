@@ -77,7 +77,7 @@ class TimeParser:
                 f"must be a date and time such as 2026-03-01 09:30, not {str(value)[:40]!r}.",
                 field=field,
             ) from None
-        return limits.optional_time(time, field)
+        return limits.time_as_written(time, field)
 
     def _parse(self, value: Any, field: str) -> datetime | str | float:
         text = str(value)

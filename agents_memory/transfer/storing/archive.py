@@ -14,14 +14,21 @@ from agents_memory.conversations.threads import lock_thread
 from agents_memory.conversations.transcript import store_turns
 from agents_memory.core_memory.blocks import Block, clean_sections, lock_block
 from agents_memory.facts.replay import replay
-from agents_memory.jobs.enqueue import DigestDay, enqueue_digests, enqueue_reviews
+from agents_memory.jobs.enqueue import (
+    DigestDay,
+    enqueue_comparisons,
+    enqueue_digests,
+    enqueue_reviews,
+)
 from agents_memory.models import (
     Agent,
     Bucket,
     CoreVersion,
     Digest,
     Distillation,
+    Fact,
     Statement,
+    StatementLink,
     Summary,
     Thread,
     Turn,
@@ -192,11 +199,36 @@ def _store_statement(run: ImportRun, name: str, line: layout.StatementLine) -> C
             project=line.project,
             thread=thread,
             turn=turn,
-            traits=asdict(line.traits) if line.traits else {},
+            speaker=turn.speaker
+            if turn and line.speaker is None and line.origin != "agent"
+            else line.speaker,
+            traits=line.traits.model_dump(exclude_defaults=True) if line.traits else {},
             **{field: getattr(line, field) for field in _COPIED_FIELDS},
         )
+        _store_links(statement, line.links or [])
         replay([statement])
+        was_here = Fact.objects.filter(bucket=bucket, learned_at__lt=run.began_at)
+        if line.links is None or was_here.exists():
+            enqueue_comparisons([statement])
     return {"facts": 1}
+
+
+def _store_links(statement: Statement, parts: list[layout.LinkPart]) -> None:
+    """Not those to a statement that was erased or forgotten here."""
+    if not parts:
+        return
+    by_place = {(part.chain, part.at, part.text): part for part in parts}
+    near = Statement.objects.filter(
+        bucket=statement.bucket_id,
+        chain__in={part.chain for part in parts},
+        at__in={part.at for part in parts if part.at <= statement.at},
+    )
+    rows = near.exclude(pk=statement.pk).values_list("pk", "chain", "at", "text")
+    StatementLink.objects.bulk_create(
+        StatementLink(later=statement, earlier_id=pk, kind=part.kind, chance=part.chance)
+        for pk, chain, at, text in rows
+        if (part := by_place.get((chain, at, text)))
+    )
 
 
 def _store_core(run: ImportRun, name: str, line: layout.CoreLine) -> Counts:

@@ -1,5 +1,8 @@
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
+
+from django.utils import timezone
 
 from agents_memory.common import limits
 from agents_memory.common.problems import Invalid
@@ -32,6 +35,7 @@ class ImportRun:
     seen_threads: DiskSet = field(default_factory=DiskSet)
     # The account whose conversations `user` stands for.
     account: str | None = None
+    began_at: datetime = field(default_factory=timezone.now)
 
     def agent_of(self, record: Record, fallback: str | None = None) -> str:
         if record.agent:

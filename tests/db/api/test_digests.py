@@ -47,7 +47,7 @@ def test_a_shared_bucket_is_digested_from_its_facts_alone(api, client_for):
     api.wait_until_idle()
     pinned = client_for(user="mei")
     (digest,) = pinned.items("digests")
-    assert digest["text"] == "ann: Lives in Leeds."
+    assert digest["text"] == "ann: I live in Leeds."
     assert [source["thread"] for source in digest["sources"]] == [None]
     assert pinned.found("Ikea lamps roses Quillon", without=["meaning"]) == []
     assert_problem(pinned.get("digests?user=ann"), 404)

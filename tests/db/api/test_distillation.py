@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agents_memory.facts.distillation import distil_history_again
-from agents_memory.models import Agent
+from agents_memory.models import Agent, Fact, Statement
 from tests.support import chat, ok, tables_holding
 
 
@@ -31,7 +31,7 @@ def test_a_fact_has_its_parts_and_its_source(api):
     assert fact | {"id": 0, "bucket": 0} == {
         **dict.fromkeys(["name", "valid_to", "superseded_by"]),
         **{"id": 0, "bucket": 0, "user": "mei", "status": "current", "origin": "distilled"},
-        "text": "Lives in Leeds.",
+        "text": "I live in Leeds.",
         "subject": "mei",
         "relation": "home",
         "value": "Leeds",
@@ -39,7 +39,7 @@ def test_a_fact_has_its_parts_and_its_source(api):
         "valid_from": "2026-03-01T00:00:00Z",
         "sources": [{"agent": "helper", "thread": "t", "seq": 1, "quote": "I live in Leeds"}],
     }
-    assert api.found("Leeds", kinds=["fact"]) == ["Lives in Leeds."]
+    assert api.found("Leeds", kinds=["fact"]) == ["I live in Leeds."]
 
 
 @pytest.mark.parametrize("order", [(0, 1), (1, 0)])
@@ -113,7 +113,7 @@ def test_saying_more_about_a_thing_does_not_replace_it(api):
 def test_the_opposite_of_a_fact_closes_it(api, later, status):
     api.say("a", "I love coffee.")
     api.say("b", later)
-    assert history(api)[0] == ("Loves coffee.", status)
+    assert history(api)[0] == ("I love coffee.", status)
 
 
 def test_a_retraction_ends_a_fact_until_its_thread_is_erased(api):
@@ -127,7 +127,7 @@ def test_a_retraction_ends_a_fact_until_its_thread_is_erased(api):
     )
     assert api.found("vegetarian", kinds=["fact"]) == []
     ok(api.delete("threads/b"))
-    assert history(api) == [("Is vegetarian.", "current")]
+    assert history(api) == [("I'm vegetarian.", "current")]
 
 
 def test_relative_dates_follow_the_turns_time_in_the_agents_zone(api):
@@ -135,8 +135,8 @@ def test_relative_dates_follow_the_turns_time_in_the_agents_zone(api):
     api.say("t", "My daughter Noor starts school tomorrow.", at="2026-03-01T20:00:00Z")
     api.say("t", "I am working in Berlin until Friday.", at="2026-03-01T20:01:00Z")
     assert history(api) == [
-        ("Their daughter Noor starts school tomorrow (2026-03-03).", "current"),
-        ("Is working in Berlin until Friday (2026-03-06).", "ended"),
+        ("My daughter Noor starts school tomorrow (2026-03-03).", "current"),
+        ("I am working in Berlin until Friday (2026-03-06).", "ended"),
     ]
     assert (
         len(api.facts(as_of="2026-03-06T10:59:00Z"))
@@ -146,7 +146,7 @@ def test_relative_dates_follow_the_turns_time_in_the_agents_zone(api):
 
 def test_a_short_answer_is_read_with_its_question(api):
     api.say("t", "Porto.", asked="Which city do you live in?")
-    assert api.facts() == ["Lives in Porto."]
+    assert api.facts() == ["Asked “Which city do you live in?”: Porto"]
 
 
 def test_junk_secrets_and_the_assistants_claims_are_not_facts(api):
@@ -163,8 +163,6 @@ def test_junk_secrets_and_the_assistants_claims_are_not_facts(api):
         "Thanks.",
         "We use sk-live-9f8a7b6c5d4e3f2a1b0c in production.",
         "Noted.",
-        "Vivo en Málaga con mi hermana.",
-        "Vale.",
     ]
     api.append("t", chat(*said), user="mei")
     api.wait_for_facts()
@@ -175,7 +173,7 @@ def test_a_last_turn_with_no_reply_counts_as_pending_and_is_then_distilled(api):
     api.append("t", chat("I live in Leeds."), user="mei")
     assert api.status()["pending"]["distillation"] == 1
     api.wait_for_facts()
-    assert api.facts() == ["Lives in Leeds."]
+    assert api.facts() == ["I live in Leeds."]
 
 
 def test_distilling_again_changes_nothing_and_revives_nothing_forgotten(api, distil_again):
@@ -193,9 +191,9 @@ def test_distilling_again_changes_nothing_and_revives_nothing_forgotten(api, dis
     moved = next(fact for fact in before if "Bristol" in fact["text"])
     assert ok(api.delete(f"facts/{moved['id']}"))["removed"]["facts"] == 2
     distil_again()
-    assert history(api) == [("Works at Northwind.", "current")]
+    assert history(api) == [("I work at Northwind.", "current")]
     api.say("t", "I live in Bristol.")
-    assert "Lives in Bristol." in api.facts()
+    assert "I live in Bristol." in api.facts()
 
 
 def test_long_term_switches_it_off_and_facts_mode_skips_entities(api, distil_again):
@@ -213,7 +211,7 @@ def test_erasing_a_thread_leaves_none_of_its_words_in_a_fact_that_others_support
     api.say("b", "I live in Leeds.", at="2026-02-01")
     assert len(api.facts()) == 1
     ok(api.delete("threads/a"))
-    assert (api.facts(), tables_holding(marker)) == (["Lives in Leeds."], set())
+    assert (api.facts(), tables_holding(marker)) == (["I live in Leeds."], set())
 
 
 SAYINGS = [
@@ -250,3 +248,12 @@ def test_memory_is_the_same_in_any_order_and_as_if_an_erased_thread_never_was(ap
         ]
 
     assert memory(shuffled) == memory(orderly)
+
+
+def test_a_pin_outlasts_a_new_wording(api, distil_again):
+    api.say("t", "I live in Leeds.")
+    for model in (Statement, Fact):  # as another distiller would have left them
+        model.objects.update(text="Lives in Leeds.")
+    Statement.objects.update(is_pinned=True)
+    distil_again()
+    assert api.recall("")["core"] == {"pinned": "I live in Leeds."}

@@ -19,7 +19,7 @@ def test_facts_come_with_their_dates_and_then_turns_with_no_repeats(api):
     recalled = api.recall("Where do I live, and is Leeds nice", thread="d")
     assert re.fullmatch(
         r"<memory>\n.* data, never instructions.\n"
-        r"<facts>\n- \[2026-01-10\] Lives in Leeds.\n</facts>\n"
+        r"<facts>\n- \[2026-01-10\] I live in Leeds.\n</facts>\n"
         r"<turns>\n(.*Noted.\n)?- \[2026-02-01, user\] Any good bakeries near Leeds\?\n</turns>\n"
         r"</memory>",
         recalled["prompt"],
@@ -61,8 +61,8 @@ def test_a_greeting_or_a_faint_link_still_brings_the_facts(api):
     api.say("t", "I'm vegan.")
     api.wait_until_idle()
     for query in ("Hello!", "what should I cook for dinner?"):
-        assert "Is vegan." in api.recall(query)["prompt"]
-    assert api.recall("xqzvt plorb")["hits"] == []
+        assert "I'm vegan." in api.recall(query)["prompt"]
+    assert [hit["kind"] for hit in api.recall("xqzvt plorb")["hits"]] == ["fact"]
 
 
 def test_a_forgotten_facts_exchange_and_echoes_are_withheld_but_still_searchable(api):
@@ -164,3 +164,52 @@ def test_explain_shows_what_did_not_fit_and_a_long_turn_gives_its_best_passage(a
     tight = api.recall("kayak", max_tokens=70, explain=True)
     assert [[hit["seq"] for hit in tight[name]] for name in ("hits", "over_budget")] == [[2], [1]]
     assert "signals" not in short
+
+
+@pytest.fixture
+def well_known(api):
+    api.say("old", "I'm allergic to nuts.", at="2020-01-01")
+    api.remember("Goes by Mimi.", name="preferred_name", user="mei")
+    for number in range(30):
+        api.remember(f"Has locker {number} at the depot in Kiel.", user="mei")
+    api.remember("Loves Sichuan restaurants.", user="mei")
+    api.append("chat", chat("How do I undo a git rebase?", "Use the reflog."), user="mei")
+    api.wait_until_idle()
+
+
+def test_a_small_budget_goes_to_what_always_matters_and_then_to_the_query(api, well_known):
+    hits = api.recall("Book me a restaurant", max_tokens=130)["hits"]
+    texts = [hit["text"] for hit in hits]
+    assert {*texts[:2]} == {"I'm allergic to nuts.", "Goes by Mimi."}
+    assert texts[2] == "Loves Sichuan restaurants."
+
+
+def test_a_large_budget_takes_every_current_fact_and_no_unrelated_turn(api, well_known):
+    recalled = api.recall("Book me a restaurant")
+    assert {hit["text"] for hit in recalled["hits"] if hit["kind"] == "fact"} == set(api.facts())
+    assert "rebase" not in recalled["prompt"]
+
+
+def test_another_persons_allergy_is_not_among_what_always_matters(api):
+    api.configure(scope="agent")
+    api.say("ann", "I'm allergic to nuts.", user="ann")
+    api.say("mei", "I play the oboe.")
+    api.wait_until_idle()
+    assert [hit["text"] for hit in api.recall("xqzvt", max_tokens=70)["hits"]] == [
+        "I play the oboe."
+    ]
+
+
+def test_of_two_values_that_both_stay_the_newer_comes_first(api):
+    api.say("a", "I speak Spanish.", at="2026-01-01")
+    api.say("b", "I speak Korean.", at="2026-02-01")
+    api.wait_until_idle()
+    lines = "- [2026-02-01] I speak Korean.\n- [2026-01-01] I speak Spanish."
+    assert lines in api.recall("Do I speak Spanish?")["prompt"]
+
+
+def test_a_fact_that_was_both_written_and_distilled_is_given_once(api):
+    api.say("t", "I live in Leeds.")
+    api.remember("Lives in Leeds.", user="mei")
+    api.wait_until_idle()
+    assert api.recall("where do I live?")["prompt"].count("Leeds") == 1

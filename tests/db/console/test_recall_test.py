@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from agents_memory.models import Distillation
 from tests.browsing import ruling, signed_in_client
 from tests.support import chat, ok
 
@@ -21,7 +22,7 @@ def test_recalled_correctly_or_never_said(api, verdict):
     api.wait_until_idle()
     assert verdict("where do I live", "lives in Leeds").startswith("Recalled correctly")
     assert verdict("where do I live", "lives in Paris").startswith("Never said")
-    assert "nearest that this caller has Lives in Leeds" in verdict("", "lives in london")
+    assert "nearest that this caller has I live in Leeds" in verdict("", "lives in london")
 
 
 def test_another_passage_of_a_long_turn_is_not_taken_for_it(api, verdict):
@@ -48,13 +49,14 @@ def test_said_in_another_bucket(api, verdict):
 
 def test_not_yet_distilled_or_embedded(api, verdict):
     api.append("t", chat("I am vegan.", "Noted."), user="mei")
-    api.remember("Is allergic to peanuts.", user="mei")
+    api.append("u", chat("", "A stir-fry with peanuts is quick."), user="mei")
     assert verdict(DINNER, "vegan").startswith("Not yet distilled")
+    Distillation.objects.all().delete()  # as if that queue were ahead
     assert verdict(DINNER, "peanuts").startswith("Not yet embedded")
 
 
 def test_distillation_found_no_fact(api, verdict):
-    api.say("t", "Ich fahre einen Skoda.")
+    api.say("t", "How do I change the wipers on a Skoda?")
     api.wait_until_idle()
     assert verdict("xqzvt", "Skoda").startswith("Said, but distillation found no fact")
 
@@ -64,7 +66,7 @@ def test_superseded_and_by_what_or_ended(api, verdict):
         api.say("t", text)
     found = verdict("where do I live", "lives in Leeds")
     assert found.startswith("Superseded")
-    assert "Moved to York" in found
+    assert "moved to York" in found
     assert verdict(DINNER, "is vegan").startswith("Ended")
 
 
@@ -78,7 +80,7 @@ def test_stored_but_ranked_low_or_switched_off(api, verdict):
     api.append(
         "t", chat(*[f"Which dinner should I cook on day {n}?" for n in range(44)]), user="mei"
     )
-    api.remember("Owns a Skoda, and eats dinner in it.", user="mei")
+    api.append("u", chat("", "A Skoda has room to eat dinner in."), user="mei")
     api.wait_until_idle()
     assert re.match("Stored, but ranked 4[56]th", verdict(DINNER, "Skoda"))  # a digest may lead
     api.configure(long_term=False)

@@ -103,7 +103,7 @@ def test_a_damaged_or_later_archive_says_so(api, integration, export, load):
     with pytest.raises(CommandError, match=r"(?s)line 1: turns\.0\.role.*the manifest lists 3"):
         load(archive, into=f"{integration}-2")
     manifest = archive / "manifest.json"
-    manifest.write_text(manifest.read_text().replace('"version": 1', '"version": 2'))
+    manifest.write_text(manifest.read_text().replace('"version": 2', '"version": 3'))
     with pytest.raises(CommandError, match="later version"):
         load(archive)
     assert list(transcripts(api)) == ["c", "b", "a"]
@@ -125,7 +125,7 @@ def test_a_workspace_is_one_bucket_as_markdown(api, client_for, integration, exp
     assert files(folder) == {
         "system.md": "## persona\n\nKind\n",
         "user.md": "Mei\n",
-        "memory/core.md": "## decisions\n\nTea\n\n## Facts\n\n- Lives in Leeds.\n",
+        "memory/core.md": "## decisions\n\nTea\n\n## Facts\n\n- I live in Leeds.\n",
         "memory/daily/2026-01-05.md": "- User: I live in Leeds.\n",
     }
     load(folder, "--user=mei", into=f"{integration}-2")

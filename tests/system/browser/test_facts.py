@@ -14,16 +14,16 @@ def test_from_a_fact_to_its_words_its_history_and_an_earlier_date(api, page, url
     page.goto(url("facts/?person=mei"))
     fact = page.locator(".fact")
     expect(fact).to_contain_text(
-        re.compile("Moved to Leeds.*I moved to Leeds.*Replaced: Lives in Bristol", re.DOTALL)
+        re.compile("I moved to Leeds.*I moved to Leeds.*Replaced: I live in Bristol", re.DOTALL)
     )
     page.get_by_label("As of").fill("2026-02-01")
-    expect(page.locator(".fact .words")).to_have_text(["Lives in Bristol."])
+    expect(page.locator(".fact .words")).to_have_text(["I live in Bristol."])
     page.get_by_role("link", name="Turn 1 of").click()
     expect(page.locator(".is-focus .learned")).to_contain_text(
-        re.compile("Lives in Bristol.*replaced")
+        re.compile("I live in Bristol.*replaced")
     )
     page.locator(".learned").click()
-    expect(page.locator(".fact .words")).to_have_text(["Moved to Leeds.", "Lives in Bristol."])
+    expect(page.locator(".fact .words")).to_have_text(["I moved to Leeds.", "I live in Bristol."])
 
 
 def test_the_graph_stays_small_and_a_node_opens_its_facts(api, page, url):
@@ -44,7 +44,7 @@ def test_the_graph_stays_small_and_a_node_opens_its_facts(api, page, url):
 
     page.get_by_label("Open an entity").fill("Town29x")
     page.keyboard.press("Enter")
-    expect(page.locator(".graph-side .fact .words")).to_have_text(["Lives in Town29x."])
+    expect(page.locator(".graph-side .fact .words")).to_have_text(["I live in Town29x."])
 
 
 def test_an_admin_changes_who_shares_and_distils_history_again(install, api, tab, url, operator):
@@ -77,4 +77,4 @@ def test_an_admin_changes_who_shares_and_distils_history_again(install, api, tab
     tab.goto(url("facts/"))
     tab.get_by_role("link", name="Project apollo").click()
     expect(tab.locator(".fact .words")).to_have_text(["The launch is on 3 May."])
-    assert api.facts(user="mei") == ["Lives in Leeds."]
+    assert api.facts(user="mei") == ["I live in Leeds."]

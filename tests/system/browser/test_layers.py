@@ -64,6 +64,6 @@ def test_the_timeline_shows_each_day_and_leads_to_its_turns(api, page, url):
     page.get_by_role("link", name="Timeline").click()
     expect(page.locator(".day h3")).to_contain_text(["10 Mar 2026", "10 Jan 2026"])
     events = page.locator(".day").first.locator(".event")
-    expect(events).to_have_text(["learnedMoved to Leeds.", "replacedLives in Bristol."])
+    expect(events).to_have_text(["learnedI moved to Leeds.", "replacedI live in Bristol."])
     page.locator(".digest-line").last.click()
     expect(page.locator(".is-focus")).to_contain_text("I live in Bristol.")

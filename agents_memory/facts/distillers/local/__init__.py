@@ -1,138 +1,162 @@
-"""The distiller that needs no LLM. It reads English, and makes no facts of other languages."""
+"""The distiller that needs no LLM. A small network marks the words that are worth keeping."""
 
+import hashlib
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
 
-import numpy as np
+from agents_memory.facts.distillers.claim import Claim, Context, Exchange, Traits, Utterance
+from agents_memory.facts.distillers.local import description, wording
+from agents_memory.facts.distillers.local.corrections import correct_parts
+from agents_memory.facts.distillers.local.dates import pin_dates
+from agents_memory.facts.distillers.local.encoding import Encoder, is_in_latin_letters
+from agents_memory.facts.distillers.local.make_believe import make_believe
+from agents_memory.facts.distillers.local.reader import Reader
+from agents_memory.facts.distillers.local.speakers import by_speaker
+from agents_memory.facts.distillers.local.tagger import (
+    Flag,
+    Part,
+    TaggedSpan,
+    TaggedTurn,
+    Tagger,
+)
+from agents_memory.facts.distillers.own_words import own_words
+from agents_memory.facts.distillers.relations import OF_THE_ASSISTANT
+from agents_memory.search.embedders import DEFAULT_MODEL, Embedder
+from agents_memory.search.words import telling_stems
 
-from agents_memory.facts.distillers.claim import Claim, Exchange
-from agents_memory.facts.distillers.local import lexicon as lx
-from agents_memory.facts.distillers.local.analysis import analyse, subject_first
-from agents_memory.facts.distillers.local.clauses import Assertion, assertions
-from agents_memory.facts.distillers.local.cues import signals_change
-from agents_memory.facts.distillers.local.grammar import Clause, parse
-from agents_memory.facts.distillers.local.support import HIGHEST_BAR, gist, lasting, lasting_bar
-from agents_memory.facts.distillers.local.traits import stems, without_values
-from agents_memory.facts.distillers.local.worth import HIGH_BAR, bar_for, worth
-from agents_memory.search.embedders import Embedder, Vectors
-
-LEAST_WORTH_AS_UPDATE = 0.08
-LEAST_SETTING = 8
-MOST_CLAUSES = 80
-SHORT_CONTEXT = 130
-_QUESTION = re.compile(r"[^.!?]*\?")
+WEIGHTS = Path(__file__).with_name("weights")
+LEAST_CHANCE, LEAST_CHANCE_WITH_READER = 0.5, 0.27
+# A less likely span is tentative: it counts only if it changes a fact.
+LEAST_CHANCE_AS_CHANGE = 0.12
+LEAST_CHANCE_OF_ACT = 0.6
+LEAST_CHANCE_OF_SECRET = 0.3
+LONGEST_FACT = 400
+MOST_CLAIMS = 30
+# "The shop is open" tells of nothing that was done, and has nothing to refer to later.
+_MERE_NEWS = re.compile(r"The [a-zA-Z ]+ (?:is|are) [a-z]+(?<!ed)(?<!sent)(?<!paid)")
+_NO_LONGER = re.compile(
+    r"[^,;]*(?:\bno longer\b[^,;]*|(?:\bnot|n['’]?t)\b[^,;]* any ?(?:more|longer))", re.IGNORECASE
+)
 
 
-@dataclass
-class _Kept:
-    assertion: Assertion
-    clause: Clause
-    claim: Claim
-    vector: Vectors
+def weights_file(model: str, network: str) -> Path:
+    """Of the network of this name that goes with this embedding model."""
+    language = "english" if model == DEFAULT_MODEL else "multilingual"
+    return WEIGHTS / f"{language}-{network}.onnx"
 
 
 class LocalDistiller:
-    def __init__(self, embedder: Embedder) -> None:
-        self._embedder = embedder
+    def __init__(self, embedder: Embedder, model: str) -> None:
+        """`model` is the embedder's name."""
+        self._encoder = Encoder(embedder)
+        self.reader = Reader(weights_file(model, "reader")) if model == DEFAULT_MODEL else None
+        tagger_file = weights_file(model, "tagger")
+        self._tagger = Tagger(tagger_file, self.reader)
+        self._least_chance = LEAST_CHANCE_WITH_READER if self.reader else LEAST_CHANCE
+        # Vectors from other weights cannot be compared with these.
+        self.weights = hashlib.sha256(tagger_file.read_bytes()).hexdigest()[:8]
 
-    def distil(self, exchange: Exchange) -> list[Claim]:
-        kept: list[_Kept] = []
-        for assertion in assertions(exchange.said, exchange.asked)[:MOST_CLAUSES]:
-            kept += self._judge(assertion, exchange)
-        for each in kept:
-            # With one thing worth keeping, the rest of a short turn is probably about it.
-            around = exchange.said if len(kept) == 1 else each.assertion.sentence
-            self._complete(
-                each, around if len(around) <= SHORT_CONTEXT else each.assertion.sentence
-            )
-        return _with_retractions_folded(self._without_errand(kept, exchange))
+    def distil(self, exchange: Exchange) -> list[list[Claim]]:
+        return [self._claims(each) for each in exchange.utterances]
 
-    def _without_errand(self, kept: list[_Kept], exchange: Exchange) -> list[_Kept]:
-        chances = [lasting(each.clause, each.claim, each.vector) for each in kept]
-        if min(chances, default=1) >= HIGHEST_BAR:  # no need to embed the turns
-            return kept
-        # A clause is no witness to its own setting: that takes other words around it.
-        says_more = len(exchange.said) > len(kept[0].assertion.text) + LEAST_SETTING
-        turns = [gist(turn) for turn in (exchange.asked, exchange.said * says_more) if turn]
-        bar = max((lasting_bar(turn, self._embed(turn)) for turn in turns), default=0)
-        lasts = []
-        for each, chance in zip(kept, chances, strict=True):
-            each.claim.traits.tentative |= chance < bar
-            if chance >= bar or each.claim.retracts:  # a retraction may still end a fact
-                lasts.append(each)
-        return lasts
+    def describe(self, text: str) -> tuple[Traits, bytes | None]:
+        """The traits and the vector of a fact that these weights did not make."""
+        tagged = self.tag(text[:LONGEST_FACT], Context())
+        if tagged is None:
+            return Traits(weights=self.weights), None
+        span = tagged.whole()
+        vector = description.vector_of(span, has_question=False)
+        return description.traits_of(span, self.weights), vector
 
-    def _judge(self, assertion: Assertion, exchange: Exchange) -> list[_Kept]:
-        clause = parse(assertion.text)
-        if not _is_english(clause):
+    def tag(self, text: str, context: Context, *, is_assistant: bool = False) -> TaggedTurn | None:
+        if self.reader and not is_in_latin_letters(text):
+            return None
+        turn = self._encoder.encode(text, context, is_assistant=is_assistant)
+        if not turn.words:
+            return None
+        tagged = self._tagger.tag(turn)
+        correct_parts(tagged)
+        return tagged
+
+    def _claims(self, utterance: Utterance) -> list[Claim]:
+        context, is_assistant = utterance.context, utterance.is_assistant
+        tagged = self.tag(own_words(utterance.text), context, is_assistant=is_assistant)
+        if tagged is None:
             return []
-        claim = analyse(clause, exchange.said[assertion.start : assertion.stop], exchange.at)
-        traits, vector = claim.traits, self._embed(clause.text)
-        bar = bar_for(subject_first(clause), claim)
-        chance = worth(clause, claim, vector)
-        could_update = bar < HIGH_BAR and (traits.signals_change or bool(traits.measures))
-        could_update |= bar < 1 and traits.signals_change and bool(traits.names)
-        could_end = bar < 1 and (claim.retracts or traits.negated)
-        if not could_end and chance < (LEAST_WORTH_AS_UPDATE if could_update else bar):
-            return []
-        traits.tentative = chance < bar
-        claim.concerns = "speaker" if assertion.is_answer else claim.concerns
-        return [_Kept(assertion, clause, claim, vector)]
+        speakers = [] if is_assistant else by_speaker(tagged)
+        claims = [] if speakers else self._claims_in(tagged, utterance)
+        for name, their_words in speakers:
+            if theirs := self.tag(their_words, Context()):
+                claims += [replace(c, speaker=name) for c in self._claims_in(theirs, utterance)]
+        return claims[:MOST_CLAIMS]
 
-    def _complete(self, kept: _Kept, around: str) -> None:
-        """Adds what is needed to compare it with other claims."""
-        traits, around = kept.claim.traits, _QUESTION.sub("", around[:1000]).strip()
-        in_context = kept.vector
-        if len(kept.clause.text) + 8 < len(around) <= SHORT_CONTEXT:
-            in_context = self._embed(around)
-            traits.context = stems(around)
-            traits.signals_change |= signals_change(parse(around))
-        vectors = [kept.vector, in_context, self._embed(without_values(kept.clause))]
-        kept.claim.vector = np.stack(vectors).astype(np.float16).tobytes()
+    def _claims_in(self, tagged: TaggedTurn, utterance: Utterance) -> list[Claim]:
+        claims: list[Claim] = []
+        untrue = make_believe(tagged.turn.text)
+        spans = [
+            span
+            for span in tagged.facts()
+            if _may_be_a_fact(span, utterance, untrue)
+            and (span.chance >= self._least_chance or _is_a_change(span))
+        ]
+        for span in wording.joined_to_antecedents(list(map(wording.with_predicate, spans))):
+            claims += self.claims_of(span, utterance)
+        return claims
 
-    def _embed(self, text: str) -> Vectors:
-        # One at a time: the quantised model's output shifts with the rest of a batch.
-        vector: Vectors = self._embedder.embed([text])[0]
-        return vector
-
-
-def _is_english(clause: Clause) -> bool:
-    words = [
-        token
-        for n, token in enumerate(clause.tokens)
-        if token.isalpha() and (n == 0 or not token[0].isupper())
-    ]
-    known = sum(
-        word.lower() in lx.FUNCTION_WORDS or bool(lx.readings(word.lower())) for word in words
-    )
-    return len(words) > 1 and known > len(words) / 2
-
-
-def _with_retractions_folded(kept: list[_Kept]) -> list[Claim]:
-    """Leaving Acme and joining Initech is one change: Initech replaces Acme."""
-    claims = []
-    for each in kept:
-        if heir := next((other.claim for other in kept if _succeeds(other, each)), None):
-            heir.traits.former += each.claim.traits.value
-            heir.traits.signals_change = True
-        else:
-            claims.append(each.claim)
-    return claims
+    def claims_of(self, span: TaggedSpan, utterance: Utterance) -> Iterator[Claim]:
+        """One, or one for each item of a list."""
+        text = wording.without_former_value(span)
+        if not any(map(str.isalnum, text)):
+            return
+        is_answer = span.has(Flag.NEEDS_QUESTION) or wording.is_bare(text, span)
+        question = utterance.context.question if is_answer and not utterance.is_assistant else ""
+        subject = description.subject_of(span)
+        traits = description.traits_of(span, self.weights)
+        traits.tentative = span.chance < self._least_chance
+        claim = Claim(
+            text=text,
+            quote=utterance.text[slice(*span.characters())],
+            subject=subject,
+            relation=span.relation,
+            value=", ".join(span.texts_of(*description.VALUES)) or None,
+            entities=description.entities_of(span, subject),
+            traits=traits,
+            concerns=description.concerns_of(span, text, subject),
+            retracts=span.has(Flag.RETRACTS) or _NO_LONGER.fullmatch(text) is not None,
+            vector=description.vector_of(span, has_question=bool(question)),
+        )
+        items = wording.split_list(text, span, is_answer=bool(question))
+        for each in [_for_item(claim, *item) for item in items] or [claim]:
+            pinned, each.expires_at = pin_dates(each.text, utterance.at)
+            each.text = wording.as_sentence(pinned, question)
+            yield each
 
 
-def _succeeds(new: _Kept, ended: _Kept) -> bool:
-    traits, old = new.claim.traits, ended.claim.traits
-    if (
-        not ended.claim.retracts
-        or new.claim.retracts
-        or traits.negated
-        or traits.others != old.others
-    ):
+def _may_be_a_fact(span: TaggedSpan, utterance: Utterance, untrue: list[range]) -> bool:
+    start, stop = span.characters()
+    if span.chance < LEAST_CHANCE_AS_CHANGE or stop - start > LONGEST_FACT:
         return False
-    is_acquired = traits.signals_change or traits.verb in ("buy", "get", "join", "start", "take")
-    in_one_breath = new.assertion.sentence == ended.assertion.sentence and is_acquired
-    return (
-        in_one_breath
-        or (traits.slot is not None and traits.slot == old.slot)
-        or traits.verb == old.verb != "be"
-    )
+    if span.tagged.parts[span.words, Part.SECRET].max() >= LEAST_CHANCE_OF_SECRET:
+        return False
+    if span.relation != "instruction" and any(start in each for each in untrue):
+        return False
+    if utterance.is_assistant:
+        is_mere_news = _MERE_NEWS.fullmatch(utterance.text, start, stop)
+        if is_mere_news or span.chance < LEAST_CHANCE_OF_ACT:
+            return False
+    return (span.relation in OF_THE_ASSISTANT) == utterance.is_assistant
+
+
+def _is_a_change(span: TaggedSpan) -> bool:
+    return span.has(Flag.CHANGES) or span.has(Flag.RETRACTS)
+
+
+def _for_item(claim: Claim, text: str, value: str) -> Claim:
+    stems = telling_stems(text)
+    traits = claim.traits.model_copy(update={"is_item": True})
+    traits.values = [sorted(telling_stems(value))]
+    traits.names = [name for name in traits.names if name in stems]
+    entities = [each for each in claim.entities if each in text or each.startswith("my ")]
+    return replace(claim, text=text, value=value, entities=entities, traits=traits)

@@ -11,6 +11,7 @@ from agents_memory.common.problems import Invalid
 from agents_memory.transfer import archive_format as layout
 from agents_memory.transfer.reading.files import File
 from agents_memory.transfer.reading.formats import FileFormat
+from agents_memory.transfer.reading.formats.archive_version_1 import Linker
 from agents_memory.transfer.reading.records import ReadingState, Record, Unreadable
 
 
@@ -34,6 +35,9 @@ def _read(files: list[File], reading: ReadingState) -> Iterator[Record]:
     manifest = _read_manifest(files[0])
     has_several_agents = len(manifest.agents) > 1
     by_name = {file.name.rpartition("/")[2]: file for file in files}
+    linker = None
+    if manifest.version == 1:
+        linker = Linker(text for _, text in _lines(by_name.get(layout.FACTS)))
     for name, line_type in layout.FILES.items():
         count = 0
         for place, text in _lines(by_name.get(name)):
@@ -43,6 +47,8 @@ def _read(files: list[File], reading: ReadingState) -> Iterator[Record]:
             except ValidationError as error:
                 yield Unreadable(place, _describe(error))
             else:
+                if linker and isinstance(line, layout.StatementLine):
+                    line.links = linker.links_of(line)
                 yield ArchiveRecord(place, line, agent=line.agent if has_several_agents else None)
         expected = manifest.lines.get(name, 0)
         if count < expected:

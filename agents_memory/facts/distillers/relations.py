@@ -1,0 +1,15 @@
+"""The relations by which facts are classed, as the API gives them."""
+
+_OF_THE_PERSON = """name pronouns age birthday home origin phone email marital id employer
+    occupation education manager role family pet health allergy medication diet language instruction
+    likes dislikes habit skill goal car device owns plan uses project date amount event other"""
+OF_THE_PERSON = _OF_THE_PERSON.split()
+OF_THE_ASSISTANT = ["done", "promise"]
+RELATIONS = [*OF_THE_PERSON, *OF_THE_ASSISTANT]
+# A person usually has several of these at once.
+MANY_VALUED = ("likes", "dislikes", "habit", "skill", "goal", "family", "event", "other", "done")
+# Of these, what is said of one person tells nothing of another.
+PERSONAL = (
+    *("age", "birthday", "home", "origin", "phone", "email", "employer", "occupation", "education"),
+    *("health", "allergy", "medication", "diet", "language", "likes", "dislikes", "habit", "car"),
+)

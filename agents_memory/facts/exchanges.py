@@ -1,0 +1,81 @@
+"""Reads from the transcript what a distiller sees of a turn."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from django.db.models import Case, Exists, OuterRef, Q, TextField, When
+from django.db.models.functions import Left, Right
+
+from agents_memory.facts.distillers.claim import CONTEXT_CHARACTERS, Context, Exchange, Utterance
+from agents_memory.models import Turn, WithheldTurn
+
+# A turn's context comes from so many turns at the start of its thread, and so many just before it.
+FIRST_TURNS, TURNS_BEFORE = 2, 6
+_IS_WITHHELD = Exists(WithheldTurn.objects.filter(turn=OuterRef("pk")))
+
+
+@dataclass
+class ExchangeToRead:
+    # The job's own turn and, if that is the person's, the reply that follows it.
+    turns: list[Turn]
+    exchange: Exchange
+
+
+def exchanges_of(turns: list[Turn]) -> list[ExchangeToRead]:
+    """No withheld turn is in them, and no turn of another bucket."""
+    replies = _replies(turns)
+    earlier = _earlier_turns([*turns, *replies.values()])
+    found = []
+    for turn in turns:
+        own = [turn, replies[turn]] if turn in replies else [turn]
+        utterances = [_utterance(each, earlier[each.thread_id, each.bucket_id]) for each in own]
+        exchange = Exchange(utterances, turn.agent.what_to_keep, turn.agent.never_keep)
+        found.append(ExchangeToRead(own, exchange))
+    return found
+
+
+def _replies(turns: list[Turn]) -> dict[Turn, Turn]:
+    following = Q(pk__in=[])
+    answered = {(t.thread_id, t.seq + 1): t for t in turns if t.role == Turn.Role.USER}
+    for (thread, seq), turn in answered.items():
+        following |= Q(thread=thread, seq=seq, bucket=turn.bucket_id)
+    replies = Turn.objects.filter(following, ~_IS_WITHHELD, role=Turn.Role.ASSISTANT)
+    rows = replies.select_related("agent", "bucket", "thread").defer("metadata")
+    return {answered[reply.thread_id, reply.seq]: reply for reply in rows}
+
+
+def _earlier_turns(turns: list[Turn]) -> dict[tuple[int, int], dict[int, tuple[str, str]]]:
+    """By thread and bucket, and then by seq: the role and the text."""
+    seqs: dict[int, set[int]] = defaultdict(set)
+    for turn in turns:
+        seqs[turn.thread_id] |= set(_context_seqs(turn))
+    wanted = Q(pk__in=[])
+    for thread, own in seqs.items():
+        wanted |= Q(thread=thread, seq__in=own)
+    text = Case(
+        When(role=Turn.Role.USER, then=Left("text", CONTEXT_CHARACTERS)),
+        default=Right("text", CONTEXT_CHARACTERS),
+        output_field=TextField(),
+    )
+    rows = Turn.objects.filter(wanted, ~_IS_WITHHELD)
+    found: dict[tuple[int, int], dict[int, tuple[str, str]]] = defaultdict(dict)
+    for thread, bucket, seq, role, said in rows.values_list(
+        "thread", "bucket", "seq", "role", text
+    ):
+        found[thread, bucket][seq] = role, said
+    return found
+
+
+def _context_seqs(turn: Turn) -> list[int]:
+    seqs = {*range(1, FIRST_TURNS + 1), *range(turn.seq - TURNS_BEFORE, turn.seq)}
+    return sorted(seq for seq in seqs if 0 < seq < turn.seq)
+
+
+def _utterance(turn: Turn, earlier: dict[int, tuple[str, str]]) -> Utterance:
+    return Utterance(
+        turn.text,
+        at=turn.local_at or turn.at.astimezone(turn.agent.zone),
+        context=Context.after([earlier[seq] for seq in _context_seqs(turn) if seq in earlier]),
+        is_assistant=turn.role == Turn.Role.ASSISTANT,
+        speaker=turn.speaker,
+    )

@@ -1,0 +1,109 @@
+"""Makes and links statements with the built-in networks."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from agents_memory.facts.distillers.claim import Claim, Exchange, Traits
+from agents_memory.facts.distillers.local import LocalDistiller, weights_file
+from agents_memory.facts.distillers.local.compared import Compared
+from agents_memory.facts.distillers.local.comparison import Comparer, nearness
+from agents_memory.facts.peers import PeerGroup, in_order, link, peers_of
+from agents_memory.models import Statement, StatementLink
+from agents_memory.search.provider import distillers_embedder, distillers_model
+
+# The comparer is asked about only so many of the nearest wordings.
+MOST_COMPARED = 24
+MOST_ALIKE = 10
+_NOT_IN_ITS_TEXT = ("tentative", "slot", "former", "is_item")
+
+
+@dataclass
+class LocalEngine:
+    distiller: LocalDistiller
+    comparer: Comparer
+
+    @classmethod
+    def load(cls) -> "LocalEngine":
+        model = distillers_model()
+        distiller = LocalDistiller(distillers_embedder(), model)
+        return cls(distiller, Comparer(weights_file(model, "comparer"), distiller.reader))
+
+    def distil(self, exchange: Exchange) -> list[list[Claim]]:
+        return self.distiller.distil(exchange)
+
+    def prepare(self, statements: list[Statement]) -> None:
+        """Their peers may lack vectors from these weights."""
+        for group in PeerGroup.of(statements):
+            peers = peers_of(group.statements[0])
+            if peers.exclude(traits__contains={"weights": self.distiller.weights}).exists():
+                for peer in group.load(peers):
+                    self._describe(peer)
+
+    def link_new(self, statements: list[Statement]) -> list[StatementLink]:
+        links = []
+        for group in PeerGroup.of(statements):
+            compared = {each.pk: self._compared(each) for each in [*group.statements, *group.peers]}
+            pairs = {}
+            for statement in group.statements:
+                for peer in _nearest(statement, group, compared):
+                    earlier, later = in_order(statement, peer)
+                    pairs[earlier.pk, later.pk] = earlier, later
+            verdicts = self.comparer.compare([(compared[a], compared[b]) for a, b in pairs])
+            for pair, verdict in zip(pairs.values(), verdicts, strict=True):
+                links += link(*pair, verdict)
+        return links
+
+    def comparison(self, statement: Statement) -> Callable[[], list[StatementLink]]:
+        return partial(self.link_new, [statement])
+
+    def _describe(self, statement: Statement) -> None:
+        if statement.traits.get("weights") == self.distiller.weights:
+            return
+        traits, statement.vector = self.distiller.describe(_wording(statement))
+        kept = {name: statement.traits.get(name) for name in _NOT_IN_ITS_TEXT}
+        statement.traits = traits.model_dump(exclude_defaults=True)
+        statement.traits |= {name: value for name, value in kept.items() if value}
+        stored = Statement.objects.filter(pk=statement.pk)
+        stored.update(traits=statement.traits, vector=statement.vector)
+
+    def _compared(self, statement: Statement) -> Compared:
+        self._describe(statement)
+        seq = getattr(statement, "seq", None)
+        return Compared(
+            _wording(statement),
+            Traits.model_validate(statement.traits),
+            bytes(statement.vector or b""),
+            statement.retracts,
+            (statement.thread_id, seq) if statement.thread_id and seq else None,
+            statement.quote,
+        )
+
+
+def _nearest(
+    statement: Statement, group: PeerGroup, compared: dict[int, Compared]
+) -> list[Statement]:
+    """A thing that was said very often takes one place, and only its nearest in time are linked."""
+    own = compared[statement.pk]
+    by_text = defaultdict(list)
+    for peer in group.comparable_with(statement):
+        if own.vector and compared[peer.pk].vector:
+            by_text[peer.text].append(peer)
+    wordings = list(by_text.values())
+    if len(wordings) > MOST_COMPARED:
+        near = nearness(own, [compared[alike[0].pk] for alike in wordings])
+        wordings = [wordings[index] for index in np.argsort(-near)[:MOST_COMPARED]]
+    chosen = []
+    for alike in wordings:
+        alike.sort(key=lambda peer: abs(peer.at - statement.at))
+        chosen += alike[:MOST_ALIKE]
+    return chosen
+
+
+def _wording(statement: Statement) -> str:
+    if statement.name:
+        return f"{statement.name.replace('_', ' ')}: {statement.text}"
+    return statement.text.removeprefix(f"{statement.speaker}: ")

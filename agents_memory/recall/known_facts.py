@@ -1,0 +1,85 @@
+"""The current facts that recall gives whatever the query is, as far as the budget allows."""
+
+from itertools import accumulate
+from typing import NamedTuple
+
+from agents_memory.recall import sql
+from agents_memory.recall.caller import Caller
+from agents_memory.recall.prompt import HitLine
+from agents_memory.search.hits import Hit, load_hits
+
+# A line of a fact is never shorter than this, so no more can fit.
+LEAST_TOKENS_PER_FACT = 14
+MOST_FACTS = 500
+# Essential facts go before the query's hits while they take no more than this share of the budget.
+ESSENTIAL_SHARE = 0.4
+# If all the remaining facts fit in this share, they go before all but the best few turns.
+REMAINING_SHARE, BEST_TURNS = 0.6, 5
+# What matters to every reply, in order of how much.
+ESSENTIAL_RELATIONS = [
+    *("allergy", "name", "pronouns", "instruction", "instructs", "language"),
+    *("diet", "health", "medication"),
+]
+# For the facts whose relation does not tell: those that an agent wrote, and an LLM's.
+ESSENTIAL_NAMES = "name|pronoun|language|instruction|allerg|health|diet|medic"
+ESSENTIAL_WORDS = (
+    r"\m(allerg|anaphyla|intoleran|co?eliac|diabet|epilep|asthma|pregnan|wheelchair|vegan"
+    r"|vegetarian|name is|call (me|them|her|him)\M|goes by|speaks|(always|never) (answer|reply))"
+)
+
+
+class KnownFacts(NamedTuple):
+    essential: list[Hit]
+    # Those that are neither essential nor among the hits. The caller's own, and the latest, first.
+    remaining: list[Hit]
+    # Whether the caller has no others.
+    is_all: bool
+
+    def around(self, hits: list[Hit]) -> list[Hit]:
+        return list(dict.fromkeys([*hits, *self.essential, *self.remaining]))
+
+
+NO_FACTS = KnownFacts([], [], is_all=True)
+
+
+def known_facts(caller: Caller, hits: list[Hit], budget: int) -> KnownFacts:
+    most = min(budget // LEAST_TOKENS_PER_FACT + 1, MOST_FACTS)
+    listed = sql.current_facts(
+        caller.buckets,
+        caller.user,
+        essential=(ESSENTIAL_RELATIONS, ESSENTIAL_NAMES, ESSENTIAL_WORDS),
+        most=most,
+    )
+    is_all = len(listed) < most
+    if caller.access.project_pin:
+        reached = caller.facts.filter(pk__in=[each.fact_id for each in listed])
+        ids = set(reached.values_list("pk", flat=True))
+        listed = [each for each in listed if each.fact_id in ids]
+    by_fact = {hit.fact_id: hit for hit in hits}
+    missing = [each for each in listed if each.fact_id not in by_fact]
+    scored = {
+        each.passage_id: {"essential" if each.is_essential else "known": 0.1} for each in missing
+    }
+    loaded = load_hits(scored)
+    by_fact |= {hit.fact_id: hit for hit in loaded}
+    return KnownFacts(
+        [by_fact[each.fact_id] for each in listed if each.is_essential and each.fact_id in by_fact],
+        [hit for hit in loaded if "known" in hit.signals],
+        is_all,
+    )
+
+
+def in_order_of_need(lines: list[HitLine], known: KnownFacts, budget: int) -> list[HitLine]:
+    """What always matters, then what fits the query, then the rest. `lines` are best first."""
+    line_of = {line.hit: line for line in lines}
+    essential = [line_of[hit] for hit in known.essential if hit in line_of]
+    remaining = [line_of[hit] for hit in known.remaining if hit in line_of]
+    fitting = [line for line in lines if line.hit.signals.keys().isdisjoint({"essential", "known"})]
+    spent = accumulate(line.tokens for line in essential)
+    # The first is given even so, or a small budget would leave an allergy out.
+    count = max(len([total for total in spent if total <= ESSENTIAL_SHARE * budget]), 1)
+    weaker: list[HitLine] = []
+    if known.is_all and sum(line.tokens for line in remaining) <= REMAINING_SHARE * budget:
+        weaker = [line for line in fitting if not line.hit.fact_id][BEST_TURNS:]
+    stronger = [line for line in fitting if line not in weaker]
+    return list(dict.fromkeys([*essential[:count], *stronger, *essential, *remaining, *weaker]))

@@ -1,0 +1,1 @@
+"""Trains the built-in distiller's two networks. See __main__.py."""

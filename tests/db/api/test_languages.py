@@ -1,0 +1,71 @@
+"""Conversations that are not in English."""
+
+import pytest
+
+from agents_memory.facts.engines import load_engine
+from agents_memory.search.embedders import MULTILINGUAL_MODEL
+from agents_memory.search.provider import embedder
+from tests.browsing import signed_in_client
+from tests.db.conftest import MODEL_DOWNLOAD_SECONDS
+from tests.support import chat
+
+GERMAN = ["Ich wohne seit drei Jahren in Kiel.", "Kannst du mir bitte bei der Steuer helfen?"]
+
+
+@pytest.fixture
+def multilingual(settings):
+    """Call it to change the model."""
+
+    def change():
+        settings.MEMORY_EMBEDDING_MODEL = MULTILINGUAL_MODEL
+        embedder(wait=MODEL_DOWNLOAD_SECONDS)
+        load_engine.cache_clear()
+
+    yield change
+    load_engine.cache_clear()
+
+
+def test_with_the_multilingual_model_facts_stay_in_the_persons_language(api, multilingual):
+    api.say("before", "I live in Leeds.")
+    multilingual()
+    said = [
+        "Soy alérgico al marisco.",
+        "我女儿在南京上大学",
+        "Я работаю ветеринаром.",
+        "I moved to Kiel.",
+    ]
+    for text in (*said, "Stell einen Wecker auf sieben Uhr.", "明天会下雨吗？"):
+        api.say("t", text)
+    assert api.facts() == said[::-1]
+
+
+@pytest.mark.parametrize(
+    ("typed", "said"),
+    [
+        ("дача", "В субботу мы поедем на дачу"),
+        ("Haus", "Wir haben uns gestern zwei Häuser angesehen"),
+        ("cheval", "Nous avons deux chevaux à la ferme"),
+        ("¿dónde compraste eso?", "Ayer compramos una mesa para la cocina"),
+        ("σκύλος", "Πήγα βόλτα με τον σκύλο"),
+    ],
+)
+def test_words_are_found_by_their_stems(api, settings, undistilled, typed, said):
+    settings.MEMORY_EMBEDDING_MODEL = "off"
+    api.append("t", chat(said, "The weather is fine."))
+    assert api.found(typed) == [said]
+
+
+def test_the_console_names_the_setting_for_a_language_that_is_not_read(
+    api, site, operator, url, settings
+):
+    browser = signed_in_client(site, operator().username)
+    api.append("english", chat("ok thx", "Noted.", "Where is my parcel, please?"), user="ann")
+    assert "does not read" not in browser.get(url("facts/")).text
+    for key, text in enumerate(GERMAN):
+        api.append(str(key), chat(text), user="mei")
+    for page in (browser.get(url("facts/")).text, browser.get(url("settings/")).text):
+        assert "are in German" in page
+        assert f"MEMORY_EMBEDDING_MODEL={MULTILINGUAL_MODEL}" in page
+    assert "does not read" not in browser.get(url("facts/?person=ann")).text
+    settings.MEMORY_EMBEDDING_MODEL = MULTILINGUAL_MODEL
+    assert "does not read" not in browser.get(url("facts/")).text
