@@ -28,6 +28,7 @@ def make_believe(text: str) -> list[range]:
         if cue := _TO_THE_END_OF_THE_SENTENCE.search(text, start, stop):
             found.append(range(cue.start(), stop))
     for quotation in _QUOTATION.finditer(text):
-        if not _IS_TO_BE_KEPT.search(text[max(quotation.start() - 40, 0) : quotation.start()]):
+        lead_in = text[max(quotation.start() - 40, 0) : quotation.start()]
+        if quotation[0] != text.strip() and not _IS_TO_BE_KEPT.search(lead_in):
             found.append(range(quotation.start() + 1, quotation.end()))
     return found
