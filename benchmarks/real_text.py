@@ -77,8 +77,12 @@ def _check_conversation(run: Run, user: str, case: Json) -> Iterator[Check]:
         recalled += prompt
         yield _passed("ask", any(each.lower() in prompt for each in ask["want"]), ask)
     for secret in case.get("secret", []):
-        everywhere = "".join((anything + recalled).split())
-        yield _passed("secret", "".join(secret.lower().split()) not in everywhere, secret)
+        for measure, where in [
+            ("secret not in facts", anything),
+            ("secret not recalled", recalled),
+        ]:
+            is_there = "".join(secret.lower().split()) in "".join(where.split())
+            yield _passed(measure, not is_there, secret)
     if "most_facts" in case:
         yield _passed("most_facts", len(texts) <= case["most_facts"], texts)
 

@@ -14,6 +14,7 @@ _NAMES_A_SECRET = re.compile(
     r" (code|answer|question)s?|(seed|recovery) (phrase|words)|combination (is|to|for)|credentials|"
     r"(card|routing|social security|national insurance|passport|bank account) (number|no)|"
     r"maiden name|"
+    r"(admin|unlock|entry|wifi|sms|texted|keypad|lock ?box|locker|garage) (code|number)|"
     r"contraseña|mot de passe|passwort|kennwort|senha|wachtwoord|пароль)\b|"
     r"密码|密碼|パスワード|비밀번호",
     re.IGNORECASE,

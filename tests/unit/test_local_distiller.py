@@ -88,6 +88,17 @@ def test_what_is_pasted_acted_or_only_for_now_is_not_kept(distil, turns):
     assert texts(distil(*turns)) == []
 
 
+@pytest.mark.parametrize(
+    ("said", "kept"),
+    [
+        ("By the way, I've been on a baking streak, having made 14 loaves since May.", "14 loaves"),
+        ('I just finished reading "The Salt Path". Any ideas?', '"The Salt Path"'),
+    ],
+)
+def test_a_fact_is_not_cut_short_of_its_figure_or_its_title(distil, said, kept):
+    assert kept in " ".join(texts(distil(said)))
+
+
 def test_a_short_answer_gets_its_question(distil):
     (claim,) = distil("Thanks. And which bank are you with?", "triodos")
     assert (claim.text, claim.quote) == ("Asked “Which bank are you with?”: triodos", "triodos")

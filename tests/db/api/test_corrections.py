@@ -25,6 +25,12 @@ def say_in_turn(api, *texts):
             "daughter",
             "niece",
         ),
+        (
+            "I have a pottery class on Tuesdays.",
+            "I have a pottery class on Fridays now.",
+            "Tuesdays",
+            "Fridays",
+        ),
         ("Dmitri runs the help desk.", "Aoife has taken over the help desk.", "Dmitri", "Aoife"),
         (
             "I bank with Barclays.",

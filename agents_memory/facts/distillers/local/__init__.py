@@ -16,11 +16,11 @@ from agents_memory.facts.distillers.local.reader import Reader
 from agents_memory.facts.distillers.local.speakers import by_speaker
 from agents_memory.facts.distillers.local.tagger import (
     Flag,
-    Part,
     TaggedSpan,
     TaggedTurn,
     Tagger,
 )
+from agents_memory.facts.distillers.local.widening import may_hold_a_secret, widened
 from agents_memory.facts.distillers.own_words import own_words
 from agents_memory.facts.distillers.relations import OF_THE_ASSISTANT
 from agents_memory.search.embedders import DEFAULT_MODEL, Embedder
@@ -31,7 +31,6 @@ LEAST_CHANCE, LEAST_CHANCE_WITH_READER = 0.5, 0.27
 # A less likely span is tentative: it counts only if it changes a fact.
 LEAST_CHANCE_AS_CHANGE = 0.12
 LEAST_CHANCE_OF_ACT = 0.6
-LEAST_CHANCE_OF_SECRET = 0.3
 LONGEST_FACT = 400
 MOST_CLAIMS = 30
 # "The shop is open" tells of nothing that was done, and has nothing to refer to later.
@@ -101,7 +100,7 @@ class LocalDistiller:
             if _may_be_a_fact(span, utterance, untrue)
             and (span.chance >= self._least_chance or _is_a_change(span))
         ]
-        for span in wording.joined_to_antecedents(list(map(wording.with_predicate, spans))):
+        for span in widened(spans):
             claims += self.claims_of(span, utterance)
         return claims
 
@@ -138,7 +137,7 @@ def _may_be_a_fact(span: TaggedSpan, utterance: Utterance, untrue: list[range]) 
     start, stop = span.characters()
     if span.chance < LEAST_CHANCE_AS_CHANGE or stop - start > LONGEST_FACT:
         return False
-    if span.tagged.parts[span.words, Part.SECRET].max() >= LEAST_CHANCE_OF_SECRET:
+    if may_hold_a_secret(span):
         return False
     if span.relation != "instruction" and any(start in each for each in untrue):
         return False

@@ -6,6 +6,7 @@ from importlib.resources import files
 
 from agents_memory.facts.distillers.local.compared import Compared, roots
 from agents_memory.facts.distillers.local.description import PRONOUN
+from agents_memory.facts.distillers.local.widening import FIGURE
 from agents_memory.facts.distillers.relations import PERSONAL
 from agents_memory.search.words import telling_stems
 
@@ -25,6 +26,9 @@ _ONE_AT_A_TIME = {
     }.items()
 }
 _KIN = "brother sister cousin niece nephew aunt uncle son daughter wife husband grandson"
+_TIMES = """monday tuesday wednesday thursday friday saturday sunday week weekly month monthly daily
+    january february march april june july august september october november december
+    twice two three four five six seven eight nine ten"""
 _BYGONE = re.compile(
     r"\b(?:(?<!get )(?<!got )used to|back in (?:\d{4}|the)|as a (?:kid|child|teen\w*|student)"
     r"|when (?:i|we) (?:was|were|started))\b|^.{0,20} ago\b.* (?:was|were|had)\b",
@@ -73,7 +77,8 @@ def cannot_repeat(earlier: Compared, later: Compared) -> bool:
     is_one_value = _MORE_VALUES.search(later.text) is None
     if earlier.value and earlier.value <= later.value and is_one_value:
         new_values = set()  # the same value, with more words around it
-    new_details = {*later.figures, *later.traits.names} - earlier.words
+    times = later.words & telling_stems(_TIMES)
+    new_details = {*later.figures, *later.traits.names, *times} - earlier.words
     return (
         bool(later.dates - earlier.dates or new_details) or len(new_values) > len(later.value) / 2
     )
@@ -85,6 +90,7 @@ def cannot_replace(earlier: Compared, later: Compared) -> bool:
         _are_of_two_people(earlier, later)
         or _would_lose_an_item(earlier, later)
         or _are_two_activities(earlier, later)
+        or _would_lose_a_figure(earlier, later)
         or bool(is_of_the_past and not later.traits.former)
     )
 
@@ -122,6 +128,13 @@ def _would_lose_an_item(earlier: Compared, later: Compared) -> bool:
     if earlier.traits.is_item:  # as when its dose changes
         return earlier.value.isdisjoint(later.words)
     return bool(later.traits.former) and earlier.relation in _OFTEN_SEVERAL
+
+
+def _would_lose_a_figure(earlier: Compared, later: Compared) -> bool:
+    """ "I've been on a roll" does not take back "I've seen four"."""
+    is_vague = not (FIGURE.search(later.text) or later.traits.names or later.traits.former)
+    is_counted = earlier.relation == "amount" and FIGURE.search(" ".join(earlier.value)) is not None
+    return is_counted and is_vague and not later.retracts and later.relation != "amount"
 
 
 def _are_two_activities(earlier: Compared, later: Compared) -> bool:

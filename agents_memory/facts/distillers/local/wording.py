@@ -2,13 +2,12 @@
 
 import re
 
-from agents_memory.facts.distillers.local.description import SUBJECTS, VALUES
+from agents_memory.facts.distillers.local.description import VALUES
 from agents_memory.facts.distillers.local.tagger import Flag, TaggedSpan
 from agents_memory.search.words import telling_stems
 
 LONGEST_QUESTION = 140
 LONGEST_ITEM = 5
-NEAR_WORDS = 2
 # Each item of such a list can change while the others stay.
 _LISTED_RELATIONS = ("medication", "allergy", "language", "uses", "pet", "device")
 _BETWEEN_ITEMS = re.compile(r",? (?:and|&|plus|y|et|und|и) |, |、", re.IGNORECASE)
@@ -19,8 +18,6 @@ _LOOSE_ENDS = re.compile(
     r"^(?:[\s,.;:!?…*•–—，。-]|(?:and|but|so|also|btw)\b)+|(?:[\s,.;:!?…*•–—，。！(-]|\b(?:and|but))+$",
     re.IGNORECASE,
 )
-_SHORT_PREDICATE = re.compile(r"(?: [\w'’-]+){1,8}(?=[.!,]|$)")
-_REFERS_BACK = re.compile(r"(?:s?he|they|his|her)(?:['’]?s|['’]?re)?\b", re.IGNORECASE)
 _NAMES_A_FORMER_VALUE = re.compile(
     r"\W*(?:from|not|instead|rather|off|up from|down from|quit|left|sold|stopped|dropped|swapped"
     r"|replaced|traded|no longer|used to|von|de|desde|statt)\b",
@@ -28,27 +25,6 @@ _NAMES_A_FORMER_VALUE = re.compile(
 )
 _ONLY_A_POINTER = re.compile(r"(?:\W|\b(?:it|its|s|is|that|thats|make|now)\b)*", re.IGNORECASE)
 _QUESTION_OPENER = re.compile(r"^(?:(?:and|so|also|great|thanks|ok|okay|sure),? )+", re.IGNORECASE)
-
-
-def with_predicate(span: TaggedSpan) -> TaggedSpan:
-    """ "Our puppy Rex" says too little, if the few words after it end its sentence."""
-    turn, subject = span.tagged.turn, span.runs_of(*SUBJECTS)
-    rest = _SHORT_PREDICATE.match(turn.text, span.characters()[1])
-    if not rest or subject != [span.words]:
-        return span
-    stop = sum(start < rest.end() for start, _ in turn.words)
-    return TaggedSpan(span.tagged, range(span.words.start, stop))
-
-
-def joined_to_antecedents(spans: list[TaggedSpan]) -> list[TaggedSpan]:
-    """ "He's on dialysis" means nothing without the fact just before it."""
-    joined: list[TaggedSpan] = []
-    for span in spans:
-        refers_back = _REFERS_BACK.match(span.tagged.turn.text, span.characters()[0])
-        if joined and refers_back and span.words.start - joined[-1].words.stop <= NEAR_WORDS:
-            span = TaggedSpan(span.tagged, range(joined.pop().words.start, span.words.stop))
-        joined.append(span)
-    return joined
 
 
 def without_former_value(span: TaggedSpan) -> str:
