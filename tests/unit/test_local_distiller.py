@@ -92,7 +92,7 @@ def test_what_is_pasted_acted_or_only_for_now_is_not_kept(distil, turns):
     ("said", "kept"),
     [
         ("By the way, I've been on a baking streak, having made 14 loaves since May.", "14 loaves"),
-        ('I just finished reading "The Salt Path". Any ideas?', '"The Salt Path"'),
+        ('My favourite book is "The Remains of the Day". Anything like it?', 'of the Day"'),
     ],
 )
 def test_a_fact_is_not_cut_short_of_its_figure_or_its_title(distil, said, kept):

@@ -6,7 +6,7 @@ from agents_memory.facts.distillers.local.description import SUBJECTS
 from agents_memory.facts.distillers.local.tagger import Part, TaggedSpan
 
 NEAR_WORDS = 2
-LEAST_CHANCE_OF_SECRET = 0.15
+LEAST_CHANCE_OF_SECRET = 0.3
 FIGURE = re.compile(
     r"\d|\b(?:twice|two|three|four|five|six|seven|eight|nine|ten|third|fourth|fifth)\b",
     re.IGNORECASE,
