@@ -23,13 +23,7 @@ _OF_PERSON = {"i", "m", "am", "is", "have", "has", "my", "their", "the", "user",
 _LAST_QUESTION = re.compile(r"(?<![^.!?。！？\n])[^.!?。！？\n]+[?？؟]\s*$")
 
 
-def without_repeats(
-    caller: Caller, hits: list[Hit], pinned: list[Fact], query: str
-) -> list[HitLine]:
-    return _Deduplicator(caller, hits, pinned, query).lines()
-
-
-class _Deduplicator:
+class Deduplicator:
     def __init__(self, caller: Caller, hits: list[Hit], pinned: list[Fact], query: str) -> None:
         self.caller, self.hits, self.query = caller, hits, _plain(query)
         self.pinned = {fact.pk for fact in pinned}
@@ -57,6 +51,10 @@ class _Deduplicator:
         labels = _plain(" ".join(line.label for line in lines))
         in_labels = {text for text in map(_plain, self._questions.values()) if text in labels}
         return [line for line in lines if _plain(line.text) not in in_labels]
+
+    def further_lines(self, facts: list[Hit]) -> list[HitLine]:
+        """Of facts that come after all of `lines`."""
+        return [line for hit in facts if (line := self._line(hit))]
 
     def _line(self, hit: Hit) -> HitLine | None:
         text, is_outdated = hit.excerpt, hit.turn_id in self._outdated

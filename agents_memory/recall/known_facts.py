@@ -1,8 +1,10 @@
 """The current facts that recall gives whatever the query is, as far as the budget allows."""
 
+from bisect import bisect
 from itertools import accumulate
 from typing import NamedTuple
 
+from agents_memory.common.tokens import BYTES_PER_TOKEN
 from agents_memory.recall import sql
 from agents_memory.recall.caller import Caller
 from agents_memory.recall.prompt import HitLine
@@ -10,6 +12,7 @@ from agents_memory.search.hits import Hit, load_hits
 
 # A line of a fact is never shorter than this, so no more can fit.
 LEAST_TOKENS_PER_FACT = 14
+LABEL_TOKENS = 10
 MOST_FACTS = 500
 # Essential facts go before the query's hits while they take no more than this share of the budget.
 ESSENTIAL_SHARE = 0.4
@@ -30,16 +33,16 @@ ESSENTIAL_WORDS = (
 
 class KnownFacts(NamedTuple):
     essential: list[Hit]
-    # Those that are neither essential nor among the hits. The caller's own, and the latest, first.
+    # Of the others that are no hits, the caller's own and the latest come first. If they are few,
+    # all are `remaining`. Otherwise all are `surplus`, and are read only as far as there is room.
     remaining: list[Hit]
-    # Whether the caller has no others.
-    is_all: bool
+    surplus: list[sql.ListedFact]
 
     def around(self, hits: list[Hit]) -> list[Hit]:
         return list(dict.fromkeys([*hits, *self.essential, *self.remaining]))
 
 
-NO_FACTS = KnownFacts([], [], is_all=True)
+NO_FACTS = KnownFacts([], [], [])
 
 
 def known_facts(caller: Caller, hits: list[Hit], budget: int) -> KnownFacts:
@@ -57,16 +60,26 @@ def known_facts(caller: Caller, hits: list[Hit], budget: int) -> KnownFacts:
         listed = [each for each in listed if each.fact_id in ids]
     by_fact = {hit.fact_id: hit for hit in hits}
     missing = [each for each in listed if each.fact_id not in by_fact]
-    scored = {
-        each.passage_id: {"essential" if each.is_essential else "known": 0.1} for each in missing
-    }
-    loaded = load_hits(scored)
+    others = [each for each in missing if not each.is_essential]
+    are_few = is_all and sum(map(_least_tokens, others)) <= REMAINING_SHARE * budget
+    loaded = load_facts([each for each in missing if are_few or each.is_essential])
     by_fact |= {hit.fact_id: hit for hit in loaded}
     return KnownFacts(
         [by_fact[each.fact_id] for each in listed if each.is_essential and each.fact_id in by_fact],
         [hit for hit in loaded if "known" in hit.signals],
-        is_all,
+        [] if are_few else others,
     )
+
+
+def load_facts(listed: list[sql.ListedFact]) -> list[Hit]:
+    return load_hits(
+        {each.passage_id: {"essential" if each.is_essential else "known": 0.1} for each in listed}
+    )
+
+
+def count_fitting(listed: list[sql.ListedFact], room: int) -> int:
+    """How many of the first may fit so many tokens."""
+    return bisect(list(accumulate(map(_least_tokens, listed))), room)
 
 
 def in_order_of_need(lines: list[HitLine], known: KnownFacts, budget: int) -> list[HitLine]:
@@ -77,9 +90,11 @@ def in_order_of_need(lines: list[HitLine], known: KnownFacts, budget: int) -> li
     fitting = [line for line in lines if line.hit.signals.keys().isdisjoint({"essential", "known"})]
     spent = accumulate(line.tokens for line in essential)
     # The first is given even so, or a small budget would leave an allergy out.
-    count = max(len([total for total in spent if total <= ESSENTIAL_SHARE * budget]), 1)
-    weaker: list[HitLine] = []
-    if known.is_all and sum(line.tokens for line in remaining) <= REMAINING_SHARE * budget:
-        weaker = [line for line in fitting if not line.hit.fact_id][BEST_TURNS:]
+    count = max(bisect(list(spent), ESSENTIAL_SHARE * budget), 1)
+    weaker = [] if known.surplus else [x for x in fitting if not x.hit.fact_id][BEST_TURNS:]
     stronger = [line for line in fitting if line not in weaker]
     return list(dict.fromkeys([*essential[:count], *stronger, *essential, *remaining, *weaker]))
+
+
+def _least_tokens(fact: sql.ListedFact) -> int:
+    return LABEL_TOKENS + fact.text_bytes // BYTES_PER_TOKEN

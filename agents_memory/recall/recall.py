@@ -1,6 +1,8 @@
 """Recall: the model's view of memory, within a budget."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from django.conf import settings
@@ -9,8 +11,14 @@ from agents_memory.common import limits
 from agents_memory.common.models_in_use import embedding_model
 from agents_memory.recall.caller import Caller
 from agents_memory.recall.core import CoreMemory, read_core_memory
-from agents_memory.recall.deduplication import without_repeats
-from agents_memory.recall.known_facts import NO_FACTS, in_order_of_need, known_facts
+from agents_memory.recall.deduplication import Deduplicator
+from agents_memory.recall.known_facts import (
+    NO_FACTS,
+    count_fitting,
+    in_order_of_need,
+    known_facts,
+    load_facts,
+)
 from agents_memory.recall.opening import is_opening, opening_hits
 from agents_memory.recall.prompt import (
     HitLine,
@@ -45,12 +53,18 @@ class Recalled:
     core: CoreMemory
     core_lines: list[Line]
     ranking: Ranking | None
-    # In the order in which they get room, with no repeats.
-    considered: list[HitLine]
+    # In the order in which they got room, with no repeats.
+    offered: list[HitLine]
+    # Reads the facts that came after those, and had no chance of room.
+    read_the_rest: Callable[[], list[HitLine]]
     # The lines that fit the budget.
     given: list[Line]
     prompt: str
     degraded: bool
+
+    @cached_property
+    def considered(self) -> list[HitLine]:
+        return [*self.offered, *self.read_the_rest()]
 
     @property
     def chosen(self) -> list[HitLine]:
@@ -112,15 +126,20 @@ def recall(
         hits = _without_weak(ranking.best(limit))
     record(access, Action.SEARCH, "recall", agent=agent, user=caller.user)
 
-    # 5. Add the facts that always matter, and the other current ones.
+    # 5. Add the facts that always matter, and the other current ones if they are few.
     known = known_facts(caller, hits, max_tokens) if has_long_term_memory else NO_FACTS
 
     # 6. Leave out what is said twice, and then what does not fit.
-    lines = without_repeats(caller, known.around(hits), core.pinned, query)
-    considered = in_order_of_need(lines, known, max_tokens)
-    given = fit_budget([*always_given, *considered], max_tokens)
+    deduplicator = Deduplicator(caller, known.around(hits), core.pinned, query)
+    offered = in_order_of_need(deduplicator.lines(), known, max_tokens)
+    given = fit_budget([*always_given, *offered], max_tokens)
 
-    # 7. Write the block for the prompt.
+    # 7. Fill any room that is left with more facts.
+    count = count_fitting(known.surplus, max_tokens - cost(given))
+    if more := deduplicator.further_lines(load_facts(known.surplus[:count])):
+        offered, given = [*offered, *more], fit_budget([*given, *more], max_tokens)
+
+    # 8. Write the block for the prompt.
     lacks_meaning = bool(ranking and ranking.words_only_because and embedding_model())
     return Recalled(
         caller=caller,
@@ -129,7 +148,8 @@ def recall(
         core=core,
         core_lines=always_given,
         ranking=ranking,
-        considered=considered,
+        offered=offered,
+        read_the_rest=lambda: deduplicator.further_lines(load_facts(known.surplus[count:])),
         given=given,
         prompt=write_block(given),
         degraded=lacks_meaning or not is_indexed,

@@ -122,12 +122,13 @@ class ListedFact(NamedTuple):
     fact_id: UUID
     passage_id: int
     is_essential: bool
+    text_bytes: int
 
 
 # Of each bucket: the caller's own facts, and the latest of anyone's.
 _CURRENT_FACTS = f"""
     WITH own AS (
-        SELECT id, valid_from, true AS is_own, coalesce(
+        SELECT id, valid_from, octet_length(text) AS size, true AS is_own, coalesce(
             array_position(%(relations)s::text[], relation),
             CASE WHEN left(text, 300) ~* %(words)s OR name ~* %(names)s THEN 1 END
         ) AS importance
@@ -138,14 +139,15 @@ _CURRENT_FACTS = f"""
         ) AND (SELECT true FROM ({CURRENT_FACTS}) current WHERE current.id = fact.id)
     ), others AS (
         SELECT latest.* FROM unnest(%(shared)s::bigint[]) AS bucket (id), LATERAL (
-            SELECT id, valid_from, false, NULL::int FROM agent_user_memories fact
+            SELECT id, valid_from, octet_length(text), false, NULL::int
+            FROM agent_user_memories fact
             WHERE bucket_id = bucket.id AND (user_id = %(user)s) IS NOT true
                 AND (SELECT true FROM ({CURRENT_FACTS}) current WHERE current.id = fact.id)
             ORDER BY valid_from DESC, id DESC LIMIT %(most)s
         ) latest
     )
     SELECT id, (SELECT min(id) FROM search_passages WHERE fact_id = listed.id),
-        importance IS NOT NULL
+        importance IS NOT NULL, size
     FROM (SELECT * FROM own UNION ALL SELECT * FROM others) listed
     ORDER BY importance, is_own DESC, valid_from DESC, id DESC LIMIT %(most)s
 """

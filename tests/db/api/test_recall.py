@@ -190,6 +190,16 @@ def test_a_large_budget_takes_every_current_fact_and_no_unrelated_turn(api, well
     assert "rebase" not in recalled["prompt"]
 
 
+def test_facts_that_cannot_all_fit_fill_the_room_latest_first(api, well_known):
+    recalled = api.recall("Book me a restaurant", max_tokens=300, explain=True)
+    given, left = ([hit["text"] for hit in recalled[name]] for name in ("hits", "over_budget"))
+    assert 280 <= recalled["tokens"] <= 300
+    assert "Has locker 29 at the depot in Kiel." in given
+    assert "Has locker 0 at the depot in Kiel." in left
+    assert {*given, *left} >= set(api.facts())
+    assert api.recall("Book me a restaurant", max_tokens=300)["prompt"] == recalled["prompt"]
+
+
 def test_another_persons_allergy_is_not_among_what_always_matters(api):
     api.configure(scope="agent")
     api.say("ann", "I'm allergic to nuts.", user="ann")
