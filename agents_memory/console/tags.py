@@ -19,6 +19,7 @@ from agents_memory.models import Bucket, Thread
 
 register = template.Library()
 register.filter(text.clip)
+register.filter(text.adds_to)
 register.filter(text.pretty)
 register.filter(text.markdown)
 register.filter(counted)

@@ -22,6 +22,11 @@ def clip(text: str, length: int = SHOWN_CHARACTERS) -> str:
     return storable(text)
 
 
+def adds_to(quote: str | None, fact: str) -> bool:
+    """Whether it has words that the fact does not show already."""
+    return " ".join((quote or "").casefold().split()) not in fact.casefold()
+
+
 def pretty(value: Any) -> str:
     """JSON, or text that holds JSON, indented. Other text stays as it is."""
     with suppress(ValueError, RecursionError):

@@ -51,7 +51,7 @@ def test_import_compare_find_by_meaning_forget_and_erase(install, integration, a
     expect(page.locator("#list li")).to_have_count(1)
     page.locator("#list").get_by_role("link", name="mei").click()
     expect(page.get_by_role("heading", name="mei")).to_be_visible()
-    expect(page.locator("blockquote")).to_have_text("Our puppy Rex swallowed a sock yesterday")
+    expect(page.locator(".fact .words")).to_contain_text("Our puppy Rex swallowed a sock yesterday")
     page.get_by_role("link", name="Forget").click()
     expect(page.get_by_role("dialog")).to_contain_text("1 conversation still holds the words")
     page.get_by_role("button", name="Forget fact").click()

@@ -36,15 +36,15 @@ def test_from_an_address_to_the_turn_that_fell_out_of_context(api, integration, 
 
 def test_from_a_fact_to_its_words_and_what_it_replaced(api, page, url):
     api.say("first", "I live in York.", at="2026-01-05T10:00:00Z")
-    api.say("second", "I moved to Leeds.", at="2026-03-05T10:00:00Z")
+    api.say("second", "I moved from York to Leeds.", at="2026-03-05T10:00:00Z")
     page.goto(url())
     page.get_by_role("link", name="Facts", exact=True).click()
     page.locator("#list").get_by_role("link", name="mei").click()
     fact = page.locator(".fact", has_text="Leeds")
-    expect(fact.locator("blockquote")).to_contain_text("I moved to Leeds")
-    expect(fact).to_contain_text("York")
+    expect(fact.locator("blockquote")).to_contain_text("I moved from York to Leeds")
+    expect(fact).to_contain_text("Replaced: I live in York.")
     fact.locator("a[href*='turn=']").click()
-    expect(page.locator(".is-focus")).to_contain_text("I moved to Leeds.")
+    expect(page.locator(".is-focus")).to_contain_text("I moved from York to Leeds.")
 
 
 def test_export_a_person_erase_them_and_hand_over_the_receipt(api, integration, page, url):
