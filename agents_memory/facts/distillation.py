@@ -1,16 +1,14 @@
 """The distillation queue's work: turns become statements, and statements are linked."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import TypeVar
 
-from django.conf import settings
 from django.db import transaction
 
 from agents_memory.common import sql
-from agents_memory.facts.distillers.claim import Claim
 from agents_memory.facts.distillers.secrets import reveals_secret
 from agents_memory.facts.engines import Engine, load_engine
 from agents_memory.facts.exchanges import ExchangeToRead, exchanges_of
@@ -32,6 +30,7 @@ from agents_memory.summaries.invalidation import all_days
 from agents_memory.tenancy.buckets import lock_buckets
 
 T = TypeVar("T")
+StatementsByTurn = dict[Turn, list[Statement]]
 
 _COMPARED = (*Statement.FIELDS, "speaker", "quote", "at", "retracts", "traits")
 # Through the ORM, a long history would keep the operator's request waiting for many times as long.
@@ -72,17 +71,17 @@ def enqueue_history(agent: Agent) -> None:
 
 
 def _results(
-    batch: Batch[Distillation], work: dict[int, Callable[[], T]]
-) -> Iterator[tuple[int, T]]:
-    """Of each job that succeeds. An LLM is asked about all of them at once."""
-    with ThreadPoolExecutor(settings.MEMORY_LLM_CONCURRENCY) as threads:
-        if settings.MEMORY_LLM_URL:
+    batch: Batch[Distillation], engine: Engine, work: Mapping[int, Callable[[], T]]
+) -> dict[int, T]:
+    """Of each job that succeeds."""
+    results = {}
+    with ThreadPoolExecutor(engine.concurrency) as threads:
+        if engine.concurrency > 1:
             work = {job: threads.submit(step).result for job, step in work.items()}
-        results = {}
         for job, step in work.items():
             with batch.attempting(job):
                 results[job] = step()
-    return iter(results.items())
+    return results
 
 
 def _distil_turns(batch: Batch[Distillation], engine: Engine, turns: dict[int, Turn]) -> None:
@@ -92,52 +91,44 @@ def _distil_turns(batch: Batch[Distillation], engine: Engine, turns: dict[int, T
     batch.jobs.filter(turn__in=withheld).delete()
     turns = {job: turn for job, turn in turns.items() if turn.pk not in withheld}
     exchanges = dict(zip(turns, exchanges_of(list(turns.values())), strict=True))
-    work: dict[int, Callable[[], dict[Turn, list[Claim]]]] = {
-        job: partial(_claims, engine, each) for job, each in exchanges.items()
-    }
-    by_bucket: dict[int, dict[int, dict[Turn, list[Claim]]]] = defaultdict(dict)
-    for job, claims in _results(batch, work):
-        by_bucket[turns[job].bucket_id][job] = claims
-    for bucket_id, claims_by_job in by_bucket.items():
-        turns_claims = [pair for claims in claims_by_job.values() for pair in claims.items()]
-        engine.prepare(
-            [distilled_statement(turn.thread, turn, c) for turn, own in turns_claims for c in own]
-        )
-        _store(engine, bucket_id, claims_by_job)
+    work = {job: partial(_statements, engine, each) for job, each in exchanges.items()}
+    by_bucket: dict[int, dict[int, StatementsByTurn]] = defaultdict(dict)
+    for job, statements in _results(batch, engine, work).items():
+        by_bucket[turns[job].bucket_id][job] = statements
+    for bucket_id, by_job in by_bucket.items():
+        engine.prepare([new for each in by_job.values() for own in each.values() for new in own])
+        _store(engine, bucket_id, by_job)
 
 
-def _claims(engine: Engine, to_read: ExchangeToRead) -> dict[Turn, list[Claim]]:
+def _statements(engine: Engine, to_read: ExchangeToRead) -> StatementsByTurn:
     exchange = to_read.exchange
     found = zip(to_read.turns, exchange.utterances, engine.distil(exchange), strict=True)
     return {
-        turn: [claim for claim in claims if not reveals_secret(claim, utterance)]
+        turn: [distilled_statement(turn, c) for c in claims if not reveals_secret(c, utterance)]
         for turn, utterance, claims in found
     }
 
 
 @transaction.atomic
-def _store(
-    engine: Engine, bucket_id: int, claims_by_job: dict[int, dict[Turn, list[Claim]]]
-) -> None:
-    read = [turn for claims in claims_by_job.values() for turn in claims]
+def _store(engine: Engine, bucket_id: int, by_job: dict[int, StatementsByTurn]) -> None:
+    read = [turn for each in by_job.values() for turn in each]
     visible = Thread.objects.visible().filter(pk__in={turn.thread_id for turn in read})
-    threads = {t.pk: t for t in visible.select_for_update(no_key=True).order_by("pk")}
+    threads = list(visible.select_for_update(no_key=True).order_by("pk"))
     lock_buckets(pk=bucket_id)
     # Under these locks, a turn that was erased or withheld meanwhile is seen to be.
-    jobs = Distillation.objects.filter(pk__in=claims_by_job, turn__thread__in=threads)
+    jobs = Distillation.objects.filter(pk__in=by_job, turn__thread__in=threads)
     withheld = set(WithheldTurn.objects.filter(turn__in=read).values_list("turn", flat=True))
-    due: dict[Turn, list[Claim]] = {}
+    due: StatementsByTurn = {}
     for job, turn_id in jobs.values_list("pk", "turn"):
         if turn_id not in withheld:
-            due |= {t: claims for t, claims in claims_by_job[job].items() if t.pk not in withheld}
+            due |= {t: new for t, new in by_job[job].items() if t.pk not in withheld}
     stored = defaultdict(list)
     for statement in Statement.objects.filter(turn__in=due, origin=Statement.Origin.DISTILLED):
         stored[statement.turn_id].append(statement)
 
     removed, added = [], []
-    for turn, claims in due.items():
+    for turn, new in due.items():
         old = stored[turn.pk]
-        new = [distilled_statement(threads[turn.thread_id], turn, claim) for claim in claims]
         if _contents(old) != _contents(new):
             removed += _hand_over(old, new)
             added += new
@@ -181,7 +172,7 @@ def _link_statements(
     batch: Batch[Distillation], engine: Engine, statements: dict[int, Statement]
 ) -> None:
     work = {job: engine.comparison(statement) for job, statement in statements.items()}
-    for job, links in _results(batch, work):
+    for job, links in _results(batch, engine, work).items():
         with transaction.atomic():
             lock_buckets(pk=statements[job].bucket_id)
             ends = {end for link in links for end in (link.earlier_id, link.later_id)}

@@ -11,6 +11,9 @@ from agents_memory.models import Statement, StatementLink
 
 
 class Engine(Protocol):
+    # How many jobs it works on at once.
+    concurrency: int
+
     def distil(self, exchange: Exchange) -> list[list[Claim]]:
         """The claims of each of its utterances. It touches no table."""
 
@@ -31,7 +34,7 @@ def load_engine() -> Engine:
         from agents_memory.common.llm import configured_llm
         from agents_memory.facts.llm_engine import LlmEngine
 
-        return LlmEngine(configured_llm())
+        return LlmEngine(configured_llm(), settings.MEMORY_LLM_CONCURRENCY)
     from agents_memory.facts.local_engine import LocalEngine
 
     return LocalEngine.load()

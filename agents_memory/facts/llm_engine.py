@@ -22,6 +22,7 @@ MOST_OF_ONE_RELATION = 6
 @dataclass
 class LlmEngine:
     llm: Llm
+    concurrency: int
 
     def distil(self, exchange: Exchange) -> list[list[Claim]]:
         return LlmDistiller(self.llm).distil(exchange)

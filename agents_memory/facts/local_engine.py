@@ -25,6 +25,7 @@ _NOT_IN_ITS_TEXT = ("tentative", "slot", "former", "is_item")
 class LocalEngine:
     distiller: LocalDistiller
     comparer: Comparer
+    concurrency: int = 1
 
     @classmethod
     def load(cls) -> "LocalEngine":
@@ -40,13 +41,14 @@ class LocalEngine:
         for group in PeerGroup.of(statements):
             peers = peers_of(group.statements[0])
             if peers.exclude(traits__contains={"weights": self.distiller.weights}).exists():
-                for peer in group.load(peers):
-                    self._describe(peer)
+                self._save_new_vectors(group.load(peers))
 
     def link_new(self, statements: list[Statement]) -> list[StatementLink]:
         links = []
         for group in PeerGroup.of(statements):
-            compared = {each.pk: self._compared(each) for each in [*group.statements, *group.peers]}
+            members = [*group.statements, *group.peers]
+            self._save_new_vectors(members)
+            compared = {each.pk: _compared(each) for each in members}
             pairs = {}
             for statement in group.statements:
                 for peer in _nearest(statement, group, compared):
@@ -60,27 +62,29 @@ class LocalEngine:
     def comparison(self, statement: Statement) -> Callable[[], list[StatementLink]]:
         return partial(self.link_new, [statement])
 
-    def _describe(self, statement: Statement) -> None:
-        if statement.traits.get("weights") == self.distiller.weights:
-            return
-        traits, statement.vector = self.distiller.describe(_wording(statement))
-        kept = {name: statement.traits.get(name) for name in _NOT_IN_ITS_TEXT}
-        statement.traits = traits.model_dump(exclude_defaults=True)
-        statement.traits |= {name: value for name, value in kept.items() if value}
-        stored = Statement.objects.filter(pk=statement.pk)
-        stored.update(traits=statement.traits, vector=statement.vector)
+    def _save_new_vectors(self, statements: list[Statement]) -> None:
+        """For those that an agent, an LLM or other weights made."""
+        for statement in statements:
+            if statement.traits.get("weights") == self.distiller.weights:
+                continue
+            traits, statement.vector = self.distiller.describe(_wording(statement))
+            kept = {name: statement.traits.get(name) for name in _NOT_IN_ITS_TEXT}
+            statement.traits = traits.model_dump(exclude_defaults=True)
+            statement.traits |= {name: value for name, value in kept.items() if value}
+            stored = Statement.objects.filter(pk=statement.pk)
+            stored.update(traits=statement.traits, vector=statement.vector)
 
-    def _compared(self, statement: Statement) -> Compared:
-        self._describe(statement)
-        seq = getattr(statement, "seq", None)
-        return Compared(
-            _wording(statement),
-            Traits.model_validate(statement.traits),
-            bytes(statement.vector or b""),
-            statement.retracts,
-            (statement.thread_id, seq) if statement.thread_id and seq else None,
-            statement.quote,
-        )
+
+def _compared(statement: Statement) -> Compared:
+    seq = getattr(statement, "seq", None)
+    return Compared(
+        _wording(statement),
+        Traits.model_validate(statement.traits),
+        bytes(statement.vector or b""),
+        statement.retracts,
+        (statement.thread_id, seq) if statement.thread_id and seq else None,
+        statement.quote,
+    )
 
 
 def _nearest(

@@ -2,7 +2,7 @@
 
 from agents_memory.facts.distillers.claim import Claim
 from agents_memory.facts.replay import chain_key
-from agents_memory.models import Agent, Bucket, Statement, Thread, Turn
+from agents_memory.models import Agent, Bucket, Statement, Turn
 
 ASSISTANT = "Assistant"
 
@@ -12,8 +12,8 @@ def persons_chain(bucket: Bucket, person: str | int | None) -> str:
     return chain_key(Statement.Origin.DISTILLED.value, person if bucket.is_shared else None)
 
 
-def distilled_statement(thread: Thread, turn: Turn, claim: Claim) -> Statement:
-    bucket = turn.bucket
+def distilled_statement(turn: Turn, claim: Claim) -> Statement:
+    thread, bucket = turn.thread, turn.bucket
     user = None if bucket.thread_id else thread.user
     speaker = _speaker(turn, claim, thread.user)
     # People who share a bucket share "the budget", and a project's people share "we".
