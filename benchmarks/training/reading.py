@@ -43,7 +43,8 @@ class ReaderNetwork(nn.Module):  # type: ignore[misc]
             attn_implementation="eager",
         )
         # Words that the training text lacks must stay comparable with those that it has.
-        self.bert.embeddings.word_embeddings.requires_grad_(False)
+        self.bert.embeddings.requires_grad_(False)
+        self.bert.encoder.layer[0].requires_grad_(False)
         self.verdict = nn.Linear(DIMENSIONS, len(KINDS))
 
     def read(self, tokens: list[Encoding]) -> Tensor:

@@ -31,9 +31,9 @@ T = TypeVar("T")
 WIDTH, HIDDEN, CONTEXT_WIDTH = 256, HIDDEN_WIDTH // 2, 48
 EPOCHS, EPOCHS_WITH_READER = 10, 3
 RATE, READERS_RATE = 2.5e-3, 1.5e-4
-BATCH_TOKENS = 768
+BATCH_TOKENS = 1024
 # Most of the assistant's turns hold nothing, and an epoch with the reader sees only this share.
-EMPTY_REPLY_SHARE = 0.5
+EMPTY_REPLY_SHARE = 0.35
 IGNORED = -100
 PARTS = {
     "v": Part.VALUE,
