@@ -4,7 +4,6 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from typing import Any, NamedTuple
-from zoneinfo import ZoneInfo
 
 from django.db.models import QuerySet
 from django.db.models.functions import TruncDate
@@ -96,7 +95,7 @@ class Timeline:
         ]
 
     def _day_of(self, field: str) -> TruncDate:
-        return TruncDate(field, tzinfo=ZoneInfo(self.agent.time_zone))
+        return TruncDate(field, tzinfo=self.agent.zone)
 
     def _facts_by_day(
         self, facts: QuerySet[Fact], field: str, start: datetime, end: datetime

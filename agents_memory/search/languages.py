@@ -26,10 +26,17 @@ _BY_SCRIPT = {
     }.items()
 }
 _LATIN_WORD = regex.compile(r"\p{Latin}+")
+_LATIN_LETTER, _OTHER_LETTER = regex.compile(r"\p{Latin}"), regex.compile(r"[^\P{L}\p{Latin}]")
 # A short text may be taken for a neighbouring language, so the runners-up count too.
 LIKELY_LANGUAGES, LEAST_CHANCE = 3, 0.1
 SAMPLE_CHARACTERS = 500
 _stemmer_lock = threading.Lock()
+
+
+def latin_share(text: str) -> float:
+    """Of its letters, or 1 if it has none. The default model can make nothing of other scripts."""
+    latin, other = len(_LATIN_LETTER.findall(text)), len(_OTHER_LETTER.findall(text))
+    return latin / (latin + other) if other else 1
 
 
 def is_plainly_english(text: str) -> bool:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime, time
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from agents_memory.common.json_object import Json
 from agents_memory.jobs.wakeup import wake_workers
@@ -60,7 +59,7 @@ def index_facts(facts: Sequence[Fact]) -> None:
 def index_digest(digest: Digest) -> None:
     """In place of its earlier text."""
     digest.passages.all().delete()
-    noon = datetime.combine(digest.day, time(12), ZoneInfo(digest.agent.time_zone))
+    noon = datetime.combine(digest.day, time(12), digest.agent.zone)
     place = {"bucket_id": digest.bucket_id, "user_id": digest.bucket.user, "at": noon}
     if digest.text:
         store_passages(_passages(digest, "digest", **place))

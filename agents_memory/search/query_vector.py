@@ -5,7 +5,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, cached_property
 
-import regex
 from django.db.models import Value
 from django.db.models.functions import Cast
 from pgvector.django import HalfVectorField
@@ -14,12 +13,13 @@ from agents_memory.common import sql
 from agents_memory.common.models_in_use import embedding_model
 from agents_memory.common.problems import ModelUnavailable
 from agents_memory.search.embedders import Embedder, Vectors
+from agents_memory.search.languages import latin_share
 from agents_memory.search.provider import embedder
 
 # A tokenizer cuts gibberish and codes into crumbs.
 LEAST_BYTES_PER_TOKEN = 2.9
+LEAST_LATIN_SHARE = 0.5
 _UNRELATED = ("The train is late.", "She baked rye bread.", "Invoices are due.", "Snow fell.")
-_LATIN, _OTHER_SCRIPT = regex.compile(r"\p{Latin}"), regex.compile(r"[^\P{L}\p{Latin}]")
 _PROBE = ("火车晚点了。", "她烤了黑麦面包。", "发票到期了。", "下雪了。")
 _threads = ThreadPoolExecutor(4, thread_name_prefix="query")
 
@@ -78,8 +78,7 @@ class QueryEmbedder:
 
 
 def _embed(engine: Embedder, text: str) -> QueryVector | None:
-    is_mostly_latin = len(_LATIN.findall(text)) >= len(_OTHER_SCRIPT.findall(text))
-    if not (is_mostly_latin or _is_multilingual(engine)):
+    if latin_share(text) < LEAST_LATIN_SHARE and not _is_multilingual(engine):
         return None
     size = len("".join(text.split()).encode())
     return QueryVector(

@@ -3,7 +3,6 @@
 from collections import Counter
 from dataclasses import asdict, dataclass
 from datetime import date, datetime, time, timedelta
-from zoneinfo import ZoneInfo
 
 from django.db.models import Q
 from django.db.models.functions import Left
@@ -42,7 +41,7 @@ def sources_of(digest: Digest) -> list[DigestSource]:
 
 
 def day_span(agent: Agent, day: date) -> tuple[datetime, datetime]:
-    zone = ZoneInfo(agent.time_zone)
+    zone = agent.zone
     return datetime.combine(day, time.min, zone), datetime.combine(day, time.max, zone)
 
 

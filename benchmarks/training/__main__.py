@@ -15,8 +15,8 @@ import torch
 
 from agents_memory.facts.distillers.local import LocalDistiller, weights_file
 from agents_memory.facts.distillers.local.comparison import word_features
-from agents_memory.facts.distillers.local.encoding import Encoder, is_in_latin_letters
-from agents_memory.facts.distillers.local.reader import load_tokenizer
+from agents_memory.facts.distillers.local.encoding import Encoder
+from agents_memory.facts.distillers.local.reader import is_readable, load_tokenizer
 from agents_memory.facts.distillers.local.tagger import INPUTS, OUTPUTS
 from agents_memory.search.embedders import (
     DEFAULT_MODEL,
@@ -42,7 +42,7 @@ def write_tagger(
     turns += [*examples.framed_turns(turns, chance), *examples.run_ons(turns, chance)]
     turns += [*examples.single_sentences(), *examples.public_turns(public)]
     if has_reader:
-        turns = [each for each in turns if is_in_latin_letters(each.turn.text)]
+        turns = [each for each in turns if is_readable(each.turn.text)]
     encoder, tokenizer = Encoder(embedder), load_tokenizer() if has_reader else None
     rows = [row for example in turns if (row := to_row(example, encoder, tokenizer))]
     print(f"The tagger learns from {len(rows):,} turns.", flush=True)

@@ -10,9 +10,9 @@ from agents_memory.facts.distillers.claim import Claim, Context, Exchange, Trait
 from agents_memory.facts.distillers.local import description, wording
 from agents_memory.facts.distillers.local.corrections import correct_parts
 from agents_memory.facts.distillers.local.dates import pin_dates
-from agents_memory.facts.distillers.local.encoding import Encoder, is_in_latin_letters
+from agents_memory.facts.distillers.local.encoding import Encoder
 from agents_memory.facts.distillers.local.make_believe import make_believe
-from agents_memory.facts.distillers.local.reader import Reader
+from agents_memory.facts.distillers.local.reader import Reader, is_readable
 from agents_memory.facts.distillers.local.speakers import by_speaker
 from agents_memory.facts.distillers.local.tagger import (
     Flag,
@@ -70,7 +70,7 @@ class LocalDistiller:
         return description.traits_of(span, self.weights), vector
 
     def tag(self, text: str, context: Context, *, is_assistant: bool = False) -> TaggedTurn | None:
-        if self.reader and not is_in_latin_letters(text):
+        if self.reader and not is_readable(text):
             return None
         turn = self._encoder.encode(text, context, is_assistant=is_assistant)
         if not turn.words:

@@ -27,7 +27,6 @@ TOKENS_REMEMBERED = 2000
 
 _SPACED_PAIR = regex.compile(rf"(?V1)[\p{{L}}\p{{N}}\p{{M}}--[{UNSPACED_SCRIPTS}]]{{2}}")
 _QUESTION_END = re.compile(r"[?？؟]\W*$")
-_LATIN, _OTHER_SCRIPT = regex.compile(r"\p{Latin}"), regex.compile(r"[^\P{L}\p{Latin}]")
 _BLANKED_LINE = re.compile(r"\n {3,}\r?(?=\n)")
 _VISIBLE = re.compile(r"\S")
 _QUOTED = re.compile(
@@ -115,11 +114,6 @@ class Encoder:
         if sentence not in self._embedded:
             self._embedded[sentence] = self._embedder.embed_tokens(sentence)
         return self._embedded[sentence]
-
-
-def is_in_latin_letters(text: str) -> bool:
-    """For the most part. The default model can make nothing of other scripts."""
-    return len(_OTHER_SCRIPT.findall(text)) * 2 <= len(_LATIN.findall(text))
 
 
 def unit_mean(vectors: Vectors | list[Vectors]) -> Vectors:

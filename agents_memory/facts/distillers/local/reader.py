@@ -9,12 +9,18 @@ import numpy as np
 from tokenizers import Encoding, Tokenizer
 
 from agents_memory.search.embedders import DEFAULT_MODEL, Vectors, onnx_session, tokenizer_file
+from agents_memory.search.languages import latin_share
 
 Span = tuple[int, int]
 
 MOST_TOKENS = 192
+LEAST_LATIN_SHARE = 2 / 3
 # Neighbouring sentences are read together, up to this many characters.
 WINDOW_CHARACTERS = 420
+
+
+def is_readable(text: str) -> bool:
+    return latin_share(text) >= LEAST_LATIN_SHARE
 
 
 def load_tokenizer() -> Tokenizer:
