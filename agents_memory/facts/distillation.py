@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import TypeVar
 
@@ -74,13 +73,11 @@ def _results(
     batch: Batch[Distillation], engine: Engine, work: Mapping[int, Callable[[], T]]
 ) -> dict[int, T]:
     """Of each job that succeeds."""
+    futures = {job: engine.threads.submit(step) for job, step in work.items()}
     results = {}
-    with ThreadPoolExecutor(engine.concurrency) as threads:
-        if engine.concurrency > 1:
-            work = {job: threads.submit(step).result for job, step in work.items()}
-        for job, step in work.items():
-            with batch.attempting(job):
-                results[job] = step()
+    for job, future in futures.items():
+        with batch.attempting(job):
+            results[job] = future.result()
     return results
 
 

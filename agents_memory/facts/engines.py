@@ -1,6 +1,7 @@
 """The two ways of making facts: with the built-in networks, or with an LLM."""
 
 from collections.abc import Callable
+from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import cache
 from typing import Protocol
 
@@ -11,8 +12,8 @@ from agents_memory.models import Statement, StatementLink
 
 
 class Engine(Protocol):
-    # How many jobs it works on at once.
-    concurrency: int
+    # They run `distil` and the work that `comparison` returns.
+    threads: Executor
 
     def distil(self, exchange: Exchange) -> list[list[Claim]]:
         """The claims of each of its utterances. It touches no table."""
@@ -24,7 +25,7 @@ class Engine(Protocol):
         """Of statements that were stored just now. It may leave the slow part to jobs."""
 
     def comparison(self, statement: Statement) -> Callable[[], list[StatementLink]]:
-        """The work of a statement's own job, which is done with no lock held."""
+        """The work of a statement's own job, which touches no table."""
 
 
 @cache
@@ -34,7 +35,7 @@ def load_engine() -> Engine:
         from agents_memory.common.llm import configured_llm
         from agents_memory.facts.llm_engine import LlmEngine
 
-        return LlmEngine(configured_llm(), settings.MEMORY_LLM_CONCURRENCY)
+        return LlmEngine(configured_llm(), ThreadPoolExecutor(settings.MEMORY_LLM_CONCURRENCY))
     from agents_memory.facts.local_engine import LocalEngine
 
     return LocalEngine.load()

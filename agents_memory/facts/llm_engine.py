@@ -1,6 +1,7 @@
 """Makes statements with an LLM, and links them: at once by relation, and later by asking it."""
 
 from collections.abc import Callable
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
 
@@ -22,7 +23,7 @@ MOST_OF_ONE_RELATION = 6
 @dataclass
 class LlmEngine:
     llm: Llm
-    concurrency: int
+    threads: Executor
 
     def distil(self, exchange: Exchange) -> list[list[Claim]]:
         return LlmDistiller(self.llm).distil(exchange)

@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +15,7 @@ from agents_memory.facts.distillers.local.compared import Compared
 from agents_memory.facts.distillers.local.comparison import Comparer, nearness
 from agents_memory.facts.peers import PeerGroup, in_order, link, peers_of
 from agents_memory.models import Statement, StatementLink
+from agents_memory.search.background import background_threads
 from agents_memory.search.provider import distillers_embedder, distillers_model
 
 # The comparer is asked about only so many of the nearest wordings.
@@ -21,17 +24,25 @@ MOST_ALIKE = 10
 _NOT_IN_ITS_TEXT = ("tentative", "slot", "former", "is_item")
 
 
+class _Pair(NamedTuple):
+    """Each holds the earlier and then the later."""
+
+    statements: tuple[Statement, Statement]
+    compared: tuple[Compared, Compared]
+
+
 @dataclass
 class LocalEngine:
     distiller: LocalDistiller
     comparer: Comparer
-    concurrency: int = 1
+    threads: Executor
 
     @classmethod
     def load(cls) -> "LocalEngine":
         model = distillers_model()
         distiller = LocalDistiller(distillers_embedder(), model)
-        return cls(distiller, Comparer(weights_file(model, "comparer"), distiller.reader))
+        comparer = Comparer(weights_file(model, "comparer"), distiller.reader)
+        return cls(distiller, comparer, background_threads("distil"))
 
     def distil(self, exchange: Exchange) -> list[list[Claim]]:
         return self.distiller.distil(exchange)
@@ -44,23 +55,30 @@ class LocalEngine:
                 self._save_new_vectors(group.load(peers))
 
     def link_new(self, statements: list[Statement]) -> list[StatementLink]:
-        links = []
+        return self._links(self._pairs(statements))
+
+    def comparison(self, statement: Statement) -> Callable[[], list[StatementLink]]:
+        return partial(self._links, self._pairs([statement]))
+
+    def _pairs(self, statements: list[Statement]) -> list[_Pair]:
+        pairs = {}
         for group in PeerGroup.of(statements):
             members = [*group.statements, *group.peers]
             self._save_new_vectors(members)
             compared = {each.pk: _compared(each) for each in members}
-            pairs = {}
             for statement in group.statements:
                 for peer in _nearest(statement, group, compared):
                     earlier, later = in_order(statement, peer)
-                    pairs[earlier.pk, later.pk] = earlier, later
-            verdicts = self.comparer.compare([(compared[a], compared[b]) for a, b in pairs])
-            for pair, verdict in zip(pairs.values(), verdicts, strict=True):
-                links += link(*pair, verdict)
-        return links
+                    both = compared[earlier.pk], compared[later.pk]
+                    pairs[earlier.pk, later.pk] = _Pair((earlier, later), both)
+        return list(pairs.values())
 
-    def comparison(self, statement: Statement) -> Callable[[], list[StatementLink]]:
-        return partial(self.link_new, [statement])
+    def _links(self, pairs: list[_Pair]) -> list[StatementLink]:
+        verdicts = self.comparer.compare([pair.compared for pair in pairs])
+        links = []
+        for pair, verdict in zip(pairs, verdicts, strict=True):
+            links += link(*pair.statements, verdict)
+        return links
 
     def _save_new_vectors(self, statements: list[Statement]) -> None:
         """For those that an agent, an LLM or other weights made."""

@@ -1,4 +1,4 @@
-"""Embeds a backlog on every core, at a priority that lets searches go first."""
+"""Runs models on every core, at a priority that lets searches go first."""
 
 import os
 import sys
@@ -21,7 +21,11 @@ def _step_back() -> None:
             os.nice(NICENESS)
 
 
-_threads = ThreadPoolExecutor(THREADS, thread_name_prefix="embed", initializer=_step_back)
+def background_threads(name: str) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(THREADS, thread_name_prefix=name, initializer=_step_back)
+
+
+_threads = background_threads("embed")
 
 
 def embed_backlog(engine: Embedder, texts: Sequence[str]) -> Vectors:

@@ -1,11 +1,12 @@
 """Turns a turn, and the conversation before it, into the numbers that the tagger reads."""
 
 import re
+import threading
 from dataclasses import dataclass
 
 import numpy as np
 import regex
-from cachetools import LRUCache
+from cachetools import LRUCache, cached
 
 from agents_memory.common.sentences import sentence_spans
 from agents_memory.facts.distillers.claim import Context
@@ -52,10 +53,11 @@ class Encoder:
     """Remembers the latest sentences' vectors, since one turn is the next one's context."""
 
     def __init__(self, embedder: Embedder) -> None:
-        self._embedder = embedder
-        self._embedded: LRUCache[str, TokenVectors] = LRUCache(
+        remembered: LRUCache[object, TokenVectors] = LRUCache(
             TOKENS_REMEMBERED, getsizeof=lambda tokens: len(tokens.spans) + 1
         )
+        # One at a time: the quantised model's output shifts with the rest of a batch.
+        self._embed = cached(remembered, condition=threading.Condition())(embedder.embed_tokens)
 
     def encode(self, text: str, context: Context, *, is_assistant: bool = False) -> EncodedTurn:
         words: list[Span] = []
@@ -108,12 +110,6 @@ class Encoder:
     def _gist(self, text: str) -> Vectors:
         chosen = _first_and_last(sentences(text), *SENTENCES_OF_CONTEXT)
         return unit_mean([self._embed(text[start:stop]).pooled for start, stop in chosen])
-
-    def _embed(self, sentence: str) -> TokenVectors:
-        # One at a time: the quantised model's output shifts with the rest of a batch.
-        if sentence not in self._embedded:
-            self._embedded[sentence] = self._embedder.embed_tokens(sentence)
-        return self._embedded[sentence]
 
 
 def unit_mean(vectors: Vectors | list[Vectors]) -> Vectors:
