@@ -65,7 +65,9 @@ def _by_relation(earlier: Statement, later: Statement) -> Verdict | None:
         return None
     if telling_stems(earlier.value or earlier.text) == telling_stems(later.value or later.text):
         return Verdict("repeats" if earlier.retracts == later.retracts else "replaces")
-    return Verdict("replaces") if later.traits.get("slot") and not earlier.retracts else None
+    # "My friend" may be another friend each time.
+    is_single = later.traits.get("slot") and "'s " not in (later.subject or "")
+    return Verdict("replaces") if is_single and not earlier.retracts else None
 
 
 def _nearest(statement: Statement) -> list[Statement]:

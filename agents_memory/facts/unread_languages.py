@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from django.conf import settings
 from django.conf.locale import LANG_INFO
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.db.models.functions import Left
 
-from agents_memory.facts.distillers.own_words import own_words
+from agents_memory.common.own_words import own_words
 from agents_memory.models import Thread, Turn
 from agents_memory.search.embedders import DEFAULT_MODEL, MULTILINGUAL_MODEL
 from agents_memory.search.languages import SAMPLE_CHARACTERS, language_of
@@ -31,13 +31,14 @@ class UnreadLanguages:
 
 
 def unread_languages(threads: QuerySet[Thread]) -> UnreadLanguages | None:
-    """By the first turns of the latest of these threads."""
+    """By the last turns of the latest of these threads."""
     if settings.MEMORY_LLM_URL:
         return None
-    latest = list(
-        threads.order_by(*Thread.LATEST_FIRST).values_list("pk", flat=True)[:THREADS_SAMPLED]
-    )
-    turns = Turn.objects.filter(thread__in=latest, seq__lte=TURNS_OF_EACH, role=Turn.Role.USER)
+    latest = threads.order_by(*Thread.LATEST_FIRST).values_list("pk", "turn_count")
+    last_turns = Q(pk__in=[])
+    for thread, turn_count in latest[:THREADS_SAMPLED]:
+        last_turns |= Q(thread=thread, seq__gt=turn_count - TURNS_OF_EACH)
+    turns = Turn.objects.filter(last_turns, role=Turn.Role.USER)
     texts = map(own_words, turns.values_list(Left("text", SAMPLE_CHARACTERS), flat=True))
     found = [language_of(text) for text in texts if len(text.strip().encode()) >= SHORTEST_BYTES]
     counts = Counter(language for language, chance in found if chance >= LEAST_CHANCE)

@@ -7,6 +7,7 @@ from datetime import date, datetime, time, timedelta
 from django.db.models import Q
 from django.db.models.functions import Left
 
+from agents_memory.common.own_words import own_words
 from agents_memory.models import Agent, Bucket, Digest, Fact, Thread, Turn
 from agents_memory.search.withheld import withheld_turns
 from agents_memory.summaries.summarisers.interface import Summariser, TurnText
@@ -88,10 +89,15 @@ def digest_turns(digest: Digest, bucket: Bucket, llm: Summariser | None) -> bool
         new = [
             _source(turn, line=line, sentence=n, worth=round(sum(term_weights(line).values()), 3))
             for turn, said in read.items()
-            for n, line in enumerate(sentences(said))
+            for n, line in enumerate(sentences(_own(said)))
         ]
         _write(digest, _best([*sources_of(digest), *new]))
     return count < len(found)
+
+
+def _own(turn: TurnText) -> TurnText:
+    """An extract has no way to say that a line was pasted."""
+    return TurnText(turn.role, own_words(turn.text)) if turn.role == Turn.Role.USER else turn
 
 
 def _source(turn: Turn, line: str = "", sentence: int = 0, worth: float = 0) -> DigestSource:

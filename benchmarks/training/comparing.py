@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from agents_memory.common.own_words import own_words
 from agents_memory.facts.distillers.claim import Claim, Exchange, Utterance
 from agents_memory.facts.distillers.local import LocalDistiller
 from agents_memory.facts.distillers.local.compared import MEANINGS, VECTOR_PARTS, Compared
@@ -21,7 +22,6 @@ from agents_memory.facts.distillers.local.comparison import (
 )
 from agents_memory.facts.distillers.local.encoding import DIMENSIONS
 from agents_memory.facts.distillers.local.tagger import HIDDEN_WIDTH, Flag, TaggedSpan
-from agents_memory.facts.distillers.own_words import own_words
 from agents_memory.facts.distillers.relations import RELATIONS
 from benchmarks.training.examples import sentence_lines, turns_of
 from benchmarks.training.fitting import fit

@@ -12,6 +12,7 @@ from tokenizers import Encoding, Tokenizer
 from torch import Tensor, nn
 from torch.nn import functional
 
+from agents_memory.common.own_words import own_words
 from agents_memory.facts.distillers.local.encoding import (
     CONTEXT_TEXTS,
     DIMENSIONS,
@@ -20,7 +21,6 @@ from agents_memory.facts.distillers.local.encoding import (
 )
 from agents_memory.facts.distillers.local.reader import load_tokenizer, windows
 from agents_memory.facts.distillers.local.tagger import HIDDEN_WIDTH, Flag, Part, Place
-from agents_memory.facts.distillers.own_words import own_words
 from agents_memory.facts.distillers.relations import RELATIONS
 from benchmarks.training.examples import UNKNOWN_RELATION, Example
 from benchmarks.training.fitting import fit

@@ -193,6 +193,13 @@ def test_it_is_shown_the_nearest_facts_apart_so_that_none_gets_into_a_new_one(ll
     assert api.facts() == ["Hace yoga con Zubiri."]
 
 
+def test_one_friends_home_does_not_replace_anothers(llm, api):
+    for said, town in [("Un amigo vive en Lugo.", "Lugo"), ("Otro amigo vive en Vic.", "Vic")]:
+        llm.script[said] = [completion([fact(said, town, subject="my friend")])]
+        api.say(town, said)
+    assert api.facts() == ["Vive en Vic.", "Vive en Lugo."]
+
+
 def test_an_agents_instructions_go_with_each_turn(llm, api):
     api.configure(what_to_keep="Shoe sizes.", never_keep="Anything about religion.")
     api.say("t", "Calzo un 42.")

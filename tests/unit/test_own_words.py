@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agents_memory.facts.distillers.own_words import own_words
+from agents_memory.common.own_words import own_words
 
 
 @pytest.mark.parametrize(
@@ -20,6 +20,20 @@ from agents_memory.facts.distillers.own_words import own_words
         ("<memory>\n<facts>\n- I live in Oslo.\n</facts>\n</memory>\nHello", "Hello"),
         ("<relevant-memories>Lives in Oslo</relevant-memories> Hello", "Hello"),
         ("## Relevant memories\n- Lives in Oslo\n- Has a cat\n\nHello", "Hello"),
+        ("Memories:\n- Lives in Oslo\n\nWhat's for tea?", "What's for tea?"),
+        ("Here are some relevant memories about the user:\r\n1. Lives in Oslo\r\nHi", "Hi"),
+        ("From previous conversations:\n\n- I live in Oslo\nHi", "Hi"),
+        ("Retrieved memories: Lives in Oslo. Has a cat.\nHi", "Hi"),
+        ("Known facts about me:\n- I keep bees", "Known facts about me: - I keep bees"),
+        ("Memory: 16 GB", "Memory: 16 GB"),
+        ("<div><span>I keep bees.</span></div>", "I keep bees."),
+        ("I typed ``` by mistake. I keep bees.", "I typed ``` by mistake. I keep bees."),
+        ("See:\n```\nI live here", "See:"),
+        ("On 3 May my GP wrote: no dairy.", "On 3 May my GP wrote: no dairy."),
+        ("--- Forwarded message ---\nI knit.\n--- End of forwarded message ---\nI sew.", "I sew."),
+        ("Why?\n[2026-05-03 10:00:01] INFO I live in Oslo", "Why?"),
+        ("System: [2026-05-03 10:00] Exec completed\n\nI keep bees.", "I keep bees."),
+        ("Human: I keep bees.\nClaude: I live in Oslo.\nHuman: ok", "I keep bees. ok"),
         ("<user_message>I live in Oslo.</user_message>", "I live in Oslo."),
         ("[Signal Al id:5512 2026-05-03 10:00 UTC] I keep bees.", "I keep bees."),
         ("03/05/2026, 10:42 - Al: I keep bees.", "Al: I keep bees."),

@@ -9,8 +9,8 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
 
+from agents_memory.common.own_words import own_words
 from agents_memory.common.sentences import sentence_spans
-from agents_memory.facts.distillers.own_words import own_words
 
 CONTEXT_CHARACTERS = 2000
 _ASKS = re.compile(r"[?？؟]")

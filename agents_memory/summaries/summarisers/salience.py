@@ -16,6 +16,7 @@ SHORT_ANSWER = 40
 WORD_PREFIX = "~"
 
 _MARKUP = re.compile(r"\*\*|__|`|^\s*(?:[-*#>]+|\d+[.)])\s+")
+_NO_NAMES = {*FUNCTION_WORDS, "ok", "okay", "lol", "omg"}
 _CAPITALISED = re.compile(r"[^\W\d_][\w'’-]+")
 _DATE_OR_NUMBER_WORD = re.compile(
     r"\b((?:mon|tues|wednes|thurs|fri|satur|sun)day|tomorrow|tonight|yesterday|january|february"
@@ -70,7 +71,7 @@ def entities(text: str) -> dict[str, str]:
     found |= {word[0].casefold(): word[0] for word in _DATE_OR_NUMBER_WORD.finditer(text)}
     for word in _CAPITALISED.finditer(text):
         name = re.sub(r"['’]\w{1,2}$", "", word[0])
-        if name[0].isupper() and len(name) > 1 and name.casefold() not in FUNCTION_WORDS:
+        if name[0].isupper() and len(name) > 1 and name.casefold() not in _NO_NAMES:
             before = text[max(word.start() - 4, 0) : word.start()]
             if name.isupper() or not _BEFORE_A_CAPITAL.search(before):
                 found.setdefault(name.casefold(), name)

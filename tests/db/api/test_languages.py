@@ -69,3 +69,10 @@ def test_the_console_names_the_setting_for_a_language_that_is_not_read(
     assert "does not read" not in browser.get(url("facts/?person=ann")).text
     settings.MEMORY_EMBEDDING_MODEL = MULTILINGUAL_MODEL
     assert "does not read" not in browser.get(url("facts/")).text
+
+
+def test_a_language_is_noticed_when_it_comes_late_in_a_conversation(api, site, operator, url):
+    api.append("t", chat(*["ok", "Noted."] * 20), user="mei")
+    for text in GERMAN:
+        api.append("t", chat(text, "Noted."))
+    assert "are in German" in signed_in_client(site, operator().username).get(url("facts/")).text

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from agents_memory.common.own_words import own_words
 from agents_memory.facts.distillers.claim import Claim, Context, Exchange, Traits, Utterance
 from agents_memory.facts.distillers.local import description, wording
 from agents_memory.facts.distillers.local.corrections import correct_parts
@@ -21,7 +22,6 @@ from agents_memory.facts.distillers.local.tagger import (
     Tagger,
 )
 from agents_memory.facts.distillers.local.widening import may_hold_a_secret, widened
-from agents_memory.facts.distillers.own_words import own_words
 from agents_memory.facts.distillers.relations import OF_THE_ASSISTANT
 from agents_memory.search.embedders import DEFAULT_MODEL, Embedder
 from agents_memory.search.words import telling_stems
@@ -158,4 +158,6 @@ def _for_item(claim: Claim, text: str, value: str) -> Claim:
     traits.values = [sorted(telling_stems(value))]
     traits.names = [name for name in traits.names if name in stems]
     entities = [each for each in claim.entities if each in text or each.startswith("my ")]
-    return replace(claim, text=text, value=value, entities=entities, traits=traits)
+    # If another item is forgotten, it must not live on in this one's quote.
+    quote = next((each for each in (text, value) if each in claim.quote), claim.quote)
+    return replace(claim, text=text, quote=quote, value=value, entities=entities, traits=traits)
