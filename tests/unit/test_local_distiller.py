@@ -99,6 +99,11 @@ def test_a_fact_is_not_cut_short_of_its_figure_or_its_title(distil, said, kept):
     assert kept in " ".join(texts(distil(said)))
 
 
+def test_an_item_of_a_list_is_quoted_without_the_others(distil):
+    claims = distil("I take ramipril and atorvastatin.")
+    assert [claim.quote for claim in claims] == ["I take ramipril", "atorvastatin"]
+
+
 def test_a_short_answer_gets_its_question(distil):
     (claim,) = distil("Thanks. And which bank are you with?", "triodos")
     assert (claim.text, claim.quote) == ("Asked “Which bank are you with?”: triodos", "triodos")
@@ -140,7 +145,13 @@ def test_a_claim_has_its_parts(distil):
     [
         ("Farah: I live in Ghent.\nTobias: I live in Graz.", ["Farah", "Tobias"]),
         ("[Kwame]: I'm allergic to kiwi.", ["Kwame"]),
+        ("dave_92: I live in Ghent.", ["dave_92"]),
+        ("<kim> I live in Ghent.", ["kim"]),
+        ("Maria de Souza: I live in Ghent.", ["Maria de Souza"]),
+        ("Tom (Sales): I live in Ghent.", ["Tom"]),
+        ("Mum: I live in Ghent.", ["Mum"]),
         ("Update: I live in Ghent.", [None]),
+        ("One more thing: I live in Ghent.", [None]),
     ],
 )
 def test_a_name_before_a_line_is_its_speaker(distil, said, speakers):

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from agents_memory.facts.distillers.local.description import FIRST_PERSON
 from agents_memory.facts.distillers.local.tagger import Flag, Part, TaggedSpan, TaggedTurn
 from agents_memory.facts.distillers.relations import PERSONAL
 
@@ -14,7 +15,6 @@ _FROM_TO = re.compile(
 )
 _DENIAL = re.compile(r", not(?: [\w'’$£€-]+){1,3}$", re.IGNORECASE)
 _THIRD_PERSON_VERB = re.compile(r"(?:['’]s| (?:now |also |still )?[a-z]+s)\b")
-_FIRST_PERSON = re.compile(r"\b(?:i|me|my|we|us|our)\b", re.IGNORECASE)
 _CERTAIN = np.eye(len(Part), dtype=np.float32)
 
 
@@ -52,6 +52,6 @@ def _mark_named_subject(span: TaggedSpan) -> None:
     names, text = span.runs_of(Part.NAMED_VALUE), span.tagged.turn.text
     if not names or names[0].start != span.words.start or span.relation not in PERSONAL:
         return
-    has_subject = span.runs_of(Part.SUBJECT) or _FIRST_PERSON.search(text, *span.characters())
+    has_subject = span.runs_of(Part.SUBJECT) or FIRST_PERSON.search(text, *span.characters())
     if not has_subject and _THIRD_PERSON_VERB.match(text, span.characters(names[0])[1]):
         span.tagged.parts[names[0]] = _CERTAIN[Part.NAMED_SUBJECT]

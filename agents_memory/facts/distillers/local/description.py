@@ -22,13 +22,14 @@ _MY = re.compile(
 )
 _THE = re.compile(r"(?:the|an?) ", re.IGNORECASE)
 _THIRD_PERSON = re.compile(r"(?:s?he|his|her|him|they|their)(?:['’]?s)?", re.IGNORECASE)
-_KIN = re.compile(
+KIN = re.compile(
     r"\b(?:(?:grand|step)?(?:mother|father|son|daughter|child|children|kid|ma|pa|dad|mum|mom)"
     r"|wife|husband|partner|(?:boy|girl)?friend|fianc\w+|brother|sister|cousin|aunt|uncle|niece"
     r"|nephew|baby|toddler|twin|boy|girl|eldest|youngest|parent|nan|gran|neighbou?r|colleague"
     r"|coworker|boss|(?:room|flat|house)mate|dog|puppy|cat|kitten)s?\b",
     re.IGNORECASE,
 )
+FIRST_PERSON = re.compile(r"\b(?:i|im|ive|me|my|we|us|our)\b", re.IGNORECASE)
 _ME = re.compile(r"\b(i|im|ive|me|my|mine)\b", re.IGNORECASE)
 _US = re.compile(r"\b(we|weve|us|our)\b", re.IGNORECASE)
 # What the people who share a bucket may have in common.
@@ -51,7 +52,7 @@ def entities_of(span: TaggedSpan, subject: str) -> list[str]:
     names = [name for name in span.texts_of(*NAMES) if len(name.split()) <= LONGEST_NAME]
     names = [name.removesuffix("'s").removesuffix("’s") for name in names]
     relatives = [subject.partition(" (")[0]] if subject.startswith("my ") else []
-    if not (subject.endswith(")") or _KIN.search(subject)):
+    if not (subject.endswith(")") or KIN.search(subject)):
         relatives = []
     return list(dict.fromkeys([*relatives, *names]))
 
@@ -69,7 +70,7 @@ def traits_of(span: TaggedSpan, weights: str) -> Traits:
     others = []
     if _THIRD_PERSON.fullmatch(subject):
         others = [PRONOUN]
-    elif span.runs_of(Part.NAMED_SUBJECT) or _KIN.search(subject):
+    elif span.runs_of(Part.NAMED_SUBJECT) or KIN.search(subject):
         others = _stems(subject)
     return Traits(
         weights=weights,

@@ -3,14 +3,23 @@
 import re
 from itertools import pairwise
 
+import regex
+
+from agents_memory.facts.distillers.local.description import FIRST_PERSON, KIN
 from agents_memory.facts.distillers.local.tagger import Part, TaggedTurn
 
 MOST_LABELS = 30
-_LABEL = re.compile(
-    r"^[ \t]*(?:\[(?P<bracketed>[^\W\d_][\w .'’-]{0,30})\]:?"
-    r"|[*@]{0,2}(?P<plain>[^\W\d_][\w.'’-]{0,20}(?: [\w.'’-]{1,20})?)\*{0,2}(?:：|:(?= )))",
-    re.MULTILINE,
+LEAST_CHANCE_OF_NAME = 0.3
+_WORD = r"[\w.'’#-]{1,20}"
+_LABEL = regex.compile(
+    r"^[ \t]*(?:\[(?P<name>\p{L}[\w .'’-]{0,30})\]:?"
+    rf"|(?P<is_handle><)[@+]?(?P<name>\p{{L}}{_WORD})>(?= )"
+    rf"|\*{{0,2}}(?P<is_handle>@)?(?P<name>\p{{L}}(?:{_WORD})?(?: {_WORD}){{0,3}})"
+    r"(?: \([^()\n]{1,30}\))?\*{0,2}(?:：|:\*{0,2}(?= )))",
+    regex.MULTILINE,
 )
+# "dave_92" and "kim77" are no headings, as "Q3" and "Step 2" are.
+_HANDLE = re.compile(r"[^\W_]+_\w+|[a-z][a-z.]{2,}\d{2,}|\w+#\d{4}")
 _NAMES = (Part.SPEAKER, Part.NAMED_SUBJECT)
 
 
@@ -25,15 +34,22 @@ def by_speaker(tagged: TaggedTurn) -> list[tuple[str, str]]:
         return []
     starts = pairwise([*(label.start() for label in labels), len(text)])
     return [
-        (label["bracketed"] or label["plain"], " " * label.end() + text[label.end() : end])
+        (label["name"], " " * label.end() + text[label.end() : end])
         for label, (_, end) in zip(labels, starts, strict=True)
     ]
 
 
-def _is_a_name(label: re.Match[str], tagged: TaggedTurn) -> bool:
+def _is_a_name(label: regex.Match[str], tagged: TaggedTurn) -> bool:
     """And not "Update:" or "Allergies:"."""
-    start, stop = label.span("bracketed") if label["bracketed"] else label.span("plain")
+    start, stop = label.span("name")
     words = [n for n, (begins, _) in enumerate(tagged.turn.words) if start <= begins < stop]
-    if not words or tagged.chances[words].mean() >= 0.5:  # it is part of a fact
+    if not words:
         return False
-    return bool(tagged.parts[words][:, _NAMES].sum(axis=1).mean() >= 0.5)
+    if label["is_handle"]:
+        return True
+    if _HANDLE.fullmatch(label["name"]) or KIN.fullmatch(label["name"]):
+        # "first_name: Ana" and "Son: Tom" are lines of a form.
+        return FIRST_PERSON.search(tagged.turn.text, stop, stop + 200) is not None
+    is_in_a_fact = tagged.chances[words].mean() >= 0.5
+    chance = tagged.parts[words][:, _NAMES].sum(axis=1).mean()
+    return bool(chance >= LEAST_CHANCE_OF_NAME and not is_in_a_fact)
