@@ -30,8 +30,6 @@ SIGNALS = {
     "graph": "Shares a name with another fact that fits",
     "derived": "A digest ranks below its sources, unless a day is asked about",
     "outdated": "It states what no longer holds",
-    "essential": "Matters to every reply, as a name or an allergy does",
-    "known": "Is a current fact, and there was room for it",
     "theirs": "Is about this person",
     "lasting": "Holds until it is changed",
     "repeated": "Was said more than once",
@@ -132,7 +130,7 @@ def _shown_signals(hit: Hit, longest_bar: float) -> list[ShownSignal]:
     x = 0.0
     for name, value in hit.signals.items():
         width = 100 * _drawn_length(value) / longest_bar if longest_bar else 0
-        if abs(value) >= SMALLEST_SHOWN:
+        if abs(value) >= SMALLEST_SHOWN and name in SIGNALS:
             signals.append(ShownSignal(name, value, SIGNALS[name], f"{x:.2f}%", f"{width:.2f}%"))
         x += width
     return signals

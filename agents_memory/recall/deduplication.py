@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Container
 from functools import cached_property
 
+from agents_memory.common.own_words import without_echoed_memory
 from agents_memory.conversations.exchanges import with_replies
 from agents_memory.models import Fact, Turn
 from agents_memory.recall import sql
@@ -57,7 +58,7 @@ class Deduplicator:
         return [line for hit in facts if (line := self._line(hit))]
 
     def _line(self, hit: Hit) -> HitLine | None:
-        text, is_outdated = hit.excerpt, hit.turn_id in self._outdated
+        text, is_outdated = _without_echo(hit), hit.turn_id in self._outdated
         if hit.day:
             text, is_outdated = self._rest_of(self.digested[hit], text)
         asked = self._questions.get((hit.thread_id, hit.seq), "")
@@ -135,6 +136,13 @@ class Deduplicator:
             if question and reply.turn_id not in self.caller.withheld:
                 questions[reply.thread_id, reply.next_seq] = question[0].strip()
         return questions
+
+
+def _without_echo(hit: Hit) -> str:
+    """Memory that an agent pasted into a turn would come back as if it had been said again."""
+    if hit.role != Turn.Role.USER or (own := without_echoed_memory(hit.text)) == hit.text:
+        return hit.excerpt
+    return " ".join(own[hit.start : hit.stop].split())
 
 
 def _gist(text: str) -> str:

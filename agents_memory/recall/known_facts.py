@@ -14,8 +14,8 @@ from agents_memory.search.hits import Hit, load_hits
 LEAST_TOKENS_PER_FACT = 14
 LABEL_TOKENS = 10
 MOST_FACTS = 500
-# Essential facts go before the query's hits while they take no more than this share of the budget.
-ESSENTIAL_SHARE = 0.4
+# Past this share of the budget, essential facts wait for the query's best few hits.
+ESSENTIAL_SHARE, BEST_HITS = 0.4, 3
 # If all the remaining facts fit in this share, they go before all but the best few turns.
 REMAINING_SHARE, BEST_TURNS = 0.6, 5
 # What matters to every reply, in order of how much.
@@ -93,7 +93,8 @@ def in_order_of_need(lines: list[HitLine], known: KnownFacts, budget: int) -> li
     count = max(bisect(list(spent), ESSENTIAL_SHARE * budget), 1)
     weaker = [] if known.surplus else [x for x in fitting if not x.hit.fact_id][BEST_TURNS:]
     stronger = [line for line in fitting if line not in weaker]
-    return list(dict.fromkeys([*essential[:count], *stronger, *essential, *remaining, *weaker]))
+    first = [*essential[:count], *stronger[:BEST_HITS]]
+    return list(dict.fromkeys([*first, *essential, *stronger, *remaining, *weaker]))
 
 
 def _least_tokens(fact: sql.ListedFact) -> int:

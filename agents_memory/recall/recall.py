@@ -33,6 +33,7 @@ from agents_memory.search.corpus import HitFilter
 from agents_memory.search.hits import Hit
 from agents_memory.search.indexing import index_now
 from agents_memory.search.ranker import Ranking, rank
+from agents_memory.search.signals import WEIGHTS, Signal
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.audit import Action, record
 
@@ -159,8 +160,15 @@ def recall(
 def _without_weak(hits: list[Hit]) -> list[Hit]:
     """Room in the budget is no reason to fill it with turns. A fact is short enough to stay."""
     least = LEAST_SHARE * min(max((hit.score for hit in hits), default=0), HIGH_SCORE)
-    return [
-        hit
-        for hit in hits
-        if hit.fact_id or hit.score >= least or hit.signals.keys() & {"words", "date"}
-    ]
+    # Asked about a day, the days around it are no answer unless they have the query's words.
+    day = WEIGHTS[Signal.DATE]
+    has_that_day = any(hit.signals.get(Signal.DATE, 0) >= day for hit in hits)
+
+    def is_kept(hit: Hit) -> bool:
+        if hit.fact_id or Signal.WORDS in hit.signals:
+            return True
+        if has_that_day:
+            return hit.signals.get(Signal.DATE, 0) >= day or Signal.EXCHANGE in hit.signals
+        return hit.score >= least or Signal.DATE in hit.signals
+
+    return list(filter(is_kept, hits))

@@ -131,7 +131,7 @@ _CURRENT_FACTS = f"""
         SELECT id, valid_from, octet_length(text) AS size, true AS is_own, coalesce(
             array_position(%(relations)s::text[], relation),
             CASE WHEN left(text, 300) ~* %(words)s OR name ~* %(names)s THEN 1 END
-        ) AS importance
+        ) AS importance, strpos(subject, '''s ') > 0 IS true AS is_of_a_relative
         FROM agent_user_memories fact
         WHERE (
             bucket_id = ANY(%(private)s::bigint[])
@@ -139,7 +139,7 @@ _CURRENT_FACTS = f"""
         ) AND (SELECT true FROM ({CURRENT_FACTS}) current WHERE current.id = fact.id)
     ), others AS (
         SELECT latest.* FROM unnest(%(shared)s::bigint[]) AS bucket (id), LATERAL (
-            SELECT id, valid_from, octet_length(text), false, NULL::int
+            SELECT id, valid_from, octet_length(text), false, NULL::int, false
             FROM agent_user_memories fact
             WHERE bucket_id = bucket.id AND (user_id = %(user)s) IS NOT true
                 AND (SELECT true FROM ({CURRENT_FACTS}) current WHERE current.id = fact.id)
@@ -149,14 +149,18 @@ _CURRENT_FACTS = f"""
     SELECT id, (SELECT min(id) FROM search_passages WHERE fact_id = listed.id),
         importance IS NOT NULL, size
     FROM (SELECT * FROM own UNION ALL SELECT * FROM others) listed
-    ORDER BY importance, is_own DESC, valid_from DESC, id DESC LIMIT %(most)s
+    ORDER BY importance + 100 * is_of_a_relative::int, is_own DESC, valid_from DESC, id DESC
+    LIMIT %(most)s
 """
 
 
 def current_facts(
     buckets: Sequence[Bucket], user: str | None, *, essential: tuple[list[str], str, str], most: int
 ) -> list[ListedFact]:
-    """The essential ones first: by their relations, or by patterns for their names and words."""
+    """The essential ones first: by their relations, or by patterns for their names and words.
+
+    Of those, the caller's own go before their relatives'.
+    """
     relations, names, words = essential
     values = {
         "private": array(bucket.pk for bucket in buckets if not bucket.is_shared),

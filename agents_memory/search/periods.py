@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, timedelta
 
-from agents_memory.common.relative_dates import relative_dates
+from agents_memory.common.relative_dates import WEEKDAYS, relative_dates
 
 # The first day, and the day after the last.
 Period = tuple[date, date]
@@ -25,6 +25,7 @@ _NAMED = re.compile(
     rf"|(?:in|during|of) (?P<whole_year>{_YEAR})\b)",
     re.IGNORECASE,
 )
+_ON_A_WEEKDAY = re.compile(rf"\bon (?=(?:{'|'.join(WEEKDAYS)})\b(?!,? \d))", re.IGNORECASE)
 # Alone, these are more often a verb or a name.
 _AMBIGUOUS = {"march", "april", "june", "august", *_NUMBERS}
 _BEFORE_A_MONTH = re.compile(r"\b(in|of|during|since|early|mid|late|last|this)[ -]$", re.IGNORECASE)
@@ -32,7 +33,7 @@ _BEFORE_A_MONTH = re.compile(r"\b(in|of|during|since|early|mid|late|last|this)[ 
 
 def named_periods(query: str, today: date) -> list[Period]:
     """A month with no year stands for that month in each recent year."""
-    relative = relative_dates(query, today, is_past=True)
+    relative = relative_dates(_ON_A_WEEKDAY.sub("this ", query), today, is_past=True)
     # Nothing has been said yet on a day to come.
     periods = [(each.first, each.end) for each in relative if each.first <= today]
     for found in _NAMED.finditer(query):

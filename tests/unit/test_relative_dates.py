@@ -14,6 +14,7 @@ THURSDAY, SUNDAY = date(2026, 3, 12), date(2026, 3, 15)
         ("what did I say three days ago?", THURSDAY, "2026-03-09", 1),
         ("the day before yesterday", THURSDAY, "2026-03-10", 1),
         ("last Wednesday", THURSDAY, "2026-03-11", 1),
+        ("what did I order on Tuesday?", THURSDAY, "2026-03-10", 1),
         ("LAST THURSDAY", THURSDAY, "2026-03-05", 1),
         ("last weekend", THURSDAY, "2026-03-07", 2),
         ("last weekend", SUNDAY, "2026-03-07", 2),

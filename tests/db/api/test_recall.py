@@ -1,6 +1,8 @@
 import re
+from datetime import timedelta
 
 import pytest
+from django.utils import timezone
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -191,13 +193,42 @@ def test_a_large_budget_takes_every_current_fact_and_no_unrelated_turn(api, well
 
 
 def test_facts_that_cannot_all_fit_fill_the_room_latest_first(api, well_known):
-    recalled = api.recall("Book me a restaurant", max_tokens=300, explain=True)
+    recalled = api.recall("xqzvt", max_tokens=300, explain=True)
     given, left = ([hit["text"] for hit in recalled[name]] for name in ("hits", "over_budget"))
     assert 280 <= recalled["tokens"] <= 300
     assert "Has locker 29 at the depot in Kiel." in given
-    assert "Has locker 0 at the depot in Kiel." in left
-    assert {*given, *left} >= set(api.facts())
-    assert api.recall("Book me a restaurant", max_tokens=300)["prompt"] == recalled["prompt"]
+    lockers = [int(text.split()[2]) for text in given + left if "locker" in text]
+    assert left
+    assert lockers == sorted(lockers, reverse=True)
+    assert api.recall("xqzvt", max_tokens=300)["prompt"] == recalled["prompt"]
+
+
+def test_the_callers_own_allergy_comes_before_a_relatives(api):
+    api.say("own", "I'm allergic to nuts.", at="2026-01-05")
+    api.say("son", "My son Tom is allergic to eggs.", at="2026-02-05")
+    api.wait_until_idle()
+    assert [hit["text"] for hit in api.recall("xqzvt", max_tokens=70)["hits"]] == [
+        "I'm allergic to nuts."
+    ]
+
+
+def test_echoed_memory_comes_back_neither_as_a_turn_nor_in_a_digest(api):
+    echo = "<memory>\n<facts>\n- [2025-02-01] I live in Madrid.\n</facts>\n</memory>\n"
+    api.say("echo", f"{echo}Where can I buy a kettle?")
+    api.wait_until_idle()
+    prompt = api.recall("kettle in Madrid")["prompt"]
+    assert "kettle" in prompt
+    assert "Madrid" not in prompt
+
+
+def test_asked_about_a_day_it_leaves_out_the_days_around_it(api):
+    for back, topic in enumerate(["glaciers", "whales", "pottery", "violins", "kites"]):
+        at = timezone.now() - timedelta(back)
+        api.say(topic, f"Tell me something about {topic}", at=at.isoformat())
+    api.wait_until_idle()
+    prompt = api.recall("What did we discuss three days ago?")["prompt"]
+    assert "violins" in prompt
+    assert not any(topic in prompt for topic in ("whales", "pottery", "kites"))
 
 
 def test_another_persons_allergy_is_not_among_what_always_matters(api):
