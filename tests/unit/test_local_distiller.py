@@ -53,6 +53,8 @@ def texts(claims):
         ("Book me a table for two at eight.", []),
         ("Write a haiku about my neighbour's fence.", []),
         ("If I lived in Madrid, what would I pay?", []),
+        ("Had I been born in 1900, what would I have eaten?", []),
+        ("Is it safe to take aspirin with tea?", []),
         ("Я живу в Казани.", []),
     ],
 )

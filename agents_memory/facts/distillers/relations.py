@@ -13,3 +13,15 @@ PERSONAL = (
     *("age", "birthday", "home", "origin", "phone", "email", "employer", "occupation", "education"),
     *("health", "allergy", "medication", "diet", "language", "likes", "dislikes", "habit", "car"),
 )
+# These tell who the person is.
+OF_IDENTITY = (
+    *("name", "pronouns", "age", "home", "origin", "marital", "family", "pet", "language"),
+    *("employer", "occupation", "health", "allergy", "medication", "diet"),
+)
+# A fact of one of these areas neither repeats nor replaces a fact of another.
+AREAS = {
+    **dict.fromkeys(["home", "origin"], "place"),
+    **dict.fromkeys(["employer", "occupation", "education", "manager"], "work"),
+    **dict.fromkeys(["health", "allergy", "medication", "diet"], "body"),
+    **{name: name for name in ("name", "age", "pet", "language", "car", "phone", "email")},
+}

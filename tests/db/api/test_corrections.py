@@ -70,6 +70,18 @@ def test_four_wordings_of_one_diet_are_one_fact(api):
     assert len(fact["sources"]) == 4
 
 
+@pytest.mark.parametrize(
+    "said",
+    [
+        ["I work at Acme in Leeds.", "I moved to York."],
+        ["I keep bees in the garden.", "I'm allergic to bees."],
+    ],
+)
+def test_facts_of_different_kinds_both_stay(api, said):
+    say_in_turn(api, *said)
+    assert api.facts() == said[::-1]
+
+
 def test_a_fact_about_one_person_never_replaces_one_about_another(api):
     said = [
         "I'm allergic to shellfish.",

@@ -21,20 +21,19 @@ from agents_memory.facts.distillers.local.tagger import (
     TaggedTurn,
     Tagger,
 )
+from agents_memory.facts.distillers.local.thresholds import (
+    LEAST_CHANCE_AS_CHANGE,
+    LEAST_CHANCE_OF_ACT,
+    least_chance,
+)
 from agents_memory.facts.distillers.local.widening import may_hold_a_secret, widened
-from agents_memory.facts.distillers.relations import OF_THE_ASSISTANT
+from agents_memory.facts.distillers.relations import OF_THE_ASSISTANT, OF_THE_PERSON
 from agents_memory.search.embedders import DEFAULT_MODEL, Embedder
 from agents_memory.search.words import telling_stems
 
 WEIGHTS = Path(__file__).with_name("weights")
-LEAST_CHANCE, LEAST_CHANCE_WITH_READER = 0.5, 0.27
-# A less likely span is tentative: it counts only if it changes a fact.
-LEAST_CHANCE_AS_CHANGE = 0.12
-LEAST_CHANCE_OF_ACT = 0.6
 LONGEST_FACT = 400
 MOST_CLAIMS = 30
-# "The shop is open" tells of nothing that was done, and has nothing to refer to later.
-_MERE_NEWS = re.compile(r"The [a-zA-Z ]+ (?:is|are) [a-z]+(?<!ed)(?<!sent)(?<!paid)")
 _NO_LONGER = re.compile(
     r"[^,;]*(?:\bno longer\b[^,;]*|(?:\bnot|n['’]?t)\b[^,;]* any ?(?:more|longer))", re.IGNORECASE
 )
@@ -53,7 +52,6 @@ class LocalDistiller:
         self.reader = Reader(weights_file(model, "reader")) if model == DEFAULT_MODEL else None
         tagger_file = weights_file(model, "tagger")
         self._tagger = Tagger(tagger_file, self.reader)
-        self._least_chance = LEAST_CHANCE_WITH_READER if self.reader else LEAST_CHANCE
         # Vectors from other weights cannot be compared with these.
         self.weights = hashlib.sha256(tagger_file.read_bytes()).hexdigest()[:8]
 
@@ -76,6 +74,8 @@ class LocalDistiller:
         if not turn.words:
             return None
         tagged = self._tagger.tag(turn)
+        if not is_assistant:  # "My flight was cancelled" reads like an act of the assistant's
+            tagged.relations[:, len(OF_THE_PERSON) :] = 0
         correct_parts(tagged)
         return tagged
 
@@ -98,11 +98,14 @@ class LocalDistiller:
             span
             for span in tagged.facts()
             if _may_be_a_fact(span, utterance, untrue)
-            and (span.chance >= self._least_chance or _is_a_change(span))
+            and (self._is_likely(span) or _is_a_change(span))
         ]
         for span in widened(spans):
             claims += self.claims_of(span, utterance)
         return claims
+
+    def _is_likely(self, span: TaggedSpan) -> bool:
+        return span.chance >= least_chance(span, has_reader=self.reader is not None)
 
     def claims_of(self, span: TaggedSpan, utterance: Utterance) -> Iterator[Claim]:
         """One, or one for each item of a list."""
@@ -113,7 +116,7 @@ class LocalDistiller:
         question = utterance.context.question if is_answer and not utterance.is_assistant else ""
         subject = description.subject_of(span)
         traits = description.traits_of(span, self.weights)
-        traits.tentative = span.chance < self._least_chance
+        traits.tentative = not self._is_likely(span)
         claim = Claim(
             text=text,
             quote=utterance.text[slice(*span.characters())],
@@ -141,11 +144,8 @@ def _may_be_a_fact(span: TaggedSpan, utterance: Utterance, untrue: list[range]) 
         return False
     if span.relation != "instruction" and any(start in each for each in untrue):
         return False
-    if utterance.is_assistant:
-        is_mere_news = _MERE_NEWS.fullmatch(utterance.text, start, stop)
-        if is_mere_news or span.chance < LEAST_CHANCE_OF_ACT:
-            return False
-    return (span.relation in OF_THE_ASSISTANT) == utterance.is_assistant
+    is_an_act = span.relation in OF_THE_ASSISTANT and span.chance >= LEAST_CHANCE_OF_ACT
+    return is_an_act or not utterance.is_assistant
 
 
 def _is_a_change(span: TaggedSpan) -> bool:

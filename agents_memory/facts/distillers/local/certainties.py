@@ -7,7 +7,7 @@ from importlib.resources import files
 from agents_memory.facts.distillers.local.compared import Compared, roots
 from agents_memory.facts.distillers.local.description import PRONOUN
 from agents_memory.facts.distillers.local.widening import FIGURE
-from agents_memory.facts.distillers.relations import PERSONAL
+from agents_memory.facts.distillers.relations import AREAS, PERSONAL
 from agents_memory.search.words import telling_stems
 
 # Of these, a change that names another former value is a change of another.
@@ -17,7 +17,11 @@ _SPEAKER = r"(?:\w+: )?(?:(?:i|we|they|user|['’]?(?:m|ve)|am|is|have|has|now|j
 _ONE_AT_A_TIME = {
     re.compile(rf"{_SPEAKER}(?:{verbs}) (?P<value>.+)", re.IGNORECASE): relations
     for verbs, relations in {
-        "(?:lives?|living|based) in|(?:moved|relocated)(?: back| house)? to": ("home", "event"),
+        "(?:lives?|living|based) in|(?:moved|relocated)(?: back| house)? to": (
+            "home",
+            "origin",
+            "event",
+        ),
         "(?:works?|working) (?:at|for)|(?:started|got) a new job (?:at|with)": (
             "employer",
             "event",
@@ -26,6 +30,7 @@ _ONE_AT_A_TIME = {
     }.items()
 }
 _KIN = "brother sister cousin niece nephew aunt uncle son daughter wife husband grandson"
+_DISLIKING = "don't dont no not longer any more anymore really like love enjoy into"
 _TIMES = """monday tuesday wednesday thursday friday saturday sunday week weekly month monthly daily
     january february march april june july august september october november december
     twice two three four five six seven eight nine ten"""
@@ -34,19 +39,22 @@ _BYGONE = re.compile(
     r"|when (?:i|we) (?:was|were|started))\b|^.{0,20} ago\b.* (?:was|were|had)\b",
     re.IGNORECASE,
 )
+_SAID_BEFORE = re.compile(r"^(?:as |like )?i(?: already)? (?:said|told you|mentioned),?(?: that)? ")
 _CAPITALISED = re.compile(r"(?<=[a-z] )[A-Z][a-z]+")
 _MORE_VALUES = re.compile(r",| and | or ")
 _ACTIVITY = re.compile(r"I (?!have|am|got|pay|now|do|take|use|need|want)([a-z]+)(?<!ed) ")
 
 
 def surely_repeats(earlier: Compared, later: Compared) -> bool:
-    """It is the same words, or their first clause."""
+    """It is the same words, their first clause, or those words after "I said"."""
     old, new = (each.text.casefold().removesuffix(".") for each in (earlier, later))
-    return old == new or old.startswith(f"{new}, ")
+    return old == _SAID_BEFORE.sub("", new) or old == new or old.startswith(f"{new}, ")
 
 
 def surely_replaces(earlier: Compared, later: Compared) -> bool:
-    if later.retracts or later.adds:
+    if later.retracts:
+        return _takes_back_a_liking(earlier, later)
+    if later.adds:
         return False
     if _gives_another_kinship(earlier, later):
         return True
@@ -69,9 +77,15 @@ def surely_replaces(earlier: Compared, later: Compared) -> bool:
 
 def cannot_repeat(earlier: Compared, later: Compared) -> bool:
     """What a repetition says is not kept, so it must bring nothing new."""
-    if _are_of_two_people(earlier, later) or later.retracts != earlier.retracts:
+    if (
+        _are_of_two_people(earlier, later)
+        or _are_of_two_areas(earlier, later)
+        or later.retracts != earlier.retracts
+    ):
         return True
     if {earlier.relation, later.relation} == {"likes", "dislikes"}:
+        return True
+    if later.relation == "allergy" and AREAS.get(earlier.relation) != AREAS["allergy"]:
         return True
     new_values = roots(later.value) - roots(earlier.words)
     is_one_value = _MORE_VALUES.search(later.text) is None
@@ -88,6 +102,7 @@ def cannot_replace(earlier: Compared, later: Compared) -> bool:
     is_of_the_past = _BYGONE.search(later.text) and earlier.value.isdisjoint(later.words)
     return (
         _are_of_two_people(earlier, later)
+        or (_are_of_two_areas(earlier, later) and earlier.value.isdisjoint(later.traits.former))
         or _would_lose_an_item(earlier, later)
         or _are_two_activities(earlier, later)
         or _would_lose_a_figure(earlier, later)
@@ -109,6 +124,17 @@ def have_different_subjects(one: Compared, other: Compared) -> bool:
 def _are_of_two_people(one: Compared, other: Compared) -> bool:
     is_personal = one.relation in PERSONAL and other.relation in PERSONAL
     return is_personal and have_different_subjects(one, other)
+
+
+def _are_of_two_areas(one: Compared, other: Compared) -> bool:
+    return len({AREAS.get(one.relation), AREAS.get(other.relation)} - {None}) == 2
+
+
+def _takes_back_a_liking(earlier: Compared, later: Compared) -> bool:
+    is_of_the_same = bool(earlier.value) and earlier.value == later.words - telling_stems(
+        _DISLIKING
+    )
+    return earlier.relation == "likes" and is_of_the_same
 
 
 def _gives_another_kinship(earlier: Compared, later: Compared) -> bool:

@@ -21,9 +21,9 @@ from agents_memory.search.embedders import Vectors, onnx_session
 KINDS = ("coexists", "replaces", "repeats")
 LEAST_TO_REPEAT = 0.6
 # Words that announce a change must be changing something, so they need less to go on.
-LEAST_TO_REPLACE, LEAST_IF_ANNOUNCED = 0.62, 0.25
+LEAST_TO_REPLACE, LEAST_IF_ANNOUNCED = 0.62, 0.17
 SURELY_COEXISTS = 0.98
-READERS_WEIGHT = 0.55
+READERS_WEIGHT = 0.35
 
 
 def nearness(statement: Compared, others: Sequence[Compared]) -> Vectors:

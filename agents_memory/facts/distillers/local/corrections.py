@@ -23,6 +23,7 @@ def correct_parts(tagged: TaggedTurn) -> None:
     for span in tagged.facts():
         _mark_denied_value(span)
         _mark_named_subject(span)
+        _mark_noun_of_subject(span)
 
 
 def _mark_changes_from_to(tagged: TaggedTurn) -> None:
@@ -55,3 +56,11 @@ def _mark_named_subject(span: TaggedSpan) -> None:
     has_subject = span.runs_of(Part.SUBJECT) or FIRST_PERSON.search(text, *span.characters())
     if not has_subject and _THIRD_PERSON_VERB.match(text, span.characters(names[0])[1]):
         span.tagged.parts[names[0]] = _CERTAIN[Part.NAMED_SUBJECT]
+
+
+def _mark_noun_of_subject(span: TaggedSpan) -> None:
+    """ "The" or "my" is no subject without the word after it."""
+    for run in span.runs_of(Part.SUBJECT):
+        subject = span.tagged.turn.text[slice(*span.characters(run))]
+        if subject.lower() in ("the", "my", "our") and run.stop in span.words:
+            span.tagged.parts[run.stop] = _CERTAIN[Part.SUBJECT]

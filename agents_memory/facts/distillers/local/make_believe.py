@@ -15,7 +15,7 @@ _TO_THE_END_OF_THE_TURN = re.compile(
 )
 _TO_THE_END_OF_THE_SENTENCE = re.compile(
     r"\b(?:if (?:i|we) (?:ever|w[eo]re|won|win)|what if|i wish|dream(?:t|ed) (?:that )?(?:i|we)"
-    r"|(?<!t )(?:imagine|suppose) (?:that )?(?:i|we|my)|hypothetically|^say (?:i|we))\b",
+    r"|(?<!t )(?:imagine|suppose) (?:that )?(?:i|we|my)|hypothetically|^(?:say|had) (?:i|we))\b",
     re.IGNORECASE,
 )
 _QUOTATION = re.compile(r'(?<!\w)["“«][^"“”«»]{20,2000}["”»]')

@@ -9,7 +9,7 @@ from agents_memory.facts.distillers.local.description import FIRST_PERSON, KIN
 from agents_memory.facts.distillers.local.tagger import Part, TaggedTurn
 
 MOST_LABELS = 30
-LEAST_CHANCE_OF_NAME = 0.3
+LEAST_CHANCE_OF_NAME = 0.08
 _WORD = r"[\w.'’#-]{1,20}"
 _LABEL = regex.compile(
     r"^[ \t]*(?:\[(?P<name>\p{L}[\w .'’-]{0,30})\]:?"
