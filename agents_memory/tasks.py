@@ -6,11 +6,13 @@ from celery import bootsteps, shared_task
 from django.utils import timezone
 
 from agents_memory.common.models_in_use import embedding_model
+from agents_memory.inspection.quality import merge_counts
 from agents_memory.jobs.heartbeats import save_heartbeats
 from agents_memory.jobs.worker import Worker
 from agents_memory.models import Heartbeat
 from agents_memory.pipeline.queues import QUEUES
 from agents_memory.privacy.retention import remove_expired
+from agents_memory.recall.checks import run_due_checks
 from agents_memory.search.vector_index import build_indexes
 
 
@@ -42,3 +44,13 @@ def apply_retention() -> None:
 def build_vector_indexes() -> None:
     if model := embedding_model():
         build_indexes(model)
+
+
+@shared_task  # type: ignore[untyped-decorator]
+def merge_quality_counts() -> None:
+    merge_counts()
+
+
+@shared_task  # type: ignore[untyped-decorator]
+def run_daily_checks() -> None:
+    run_due_checks()

@@ -25,6 +25,7 @@ usage: memory-console COMMAND [OPTIONS]
   listkeys        List API keys
   revokekey       Revoke an API key
   createoperator  Create an account for the console
+  checkrecall     Run the saved recall checks, and exit with 1 if one fails
   backup          Write everything to one file
   restore         Replace everything with a backup
   prepare         Migrate the database and fetch the embedding model

@@ -15,6 +15,10 @@ app.conf.update(
     broker_connection_max_retries=None,
     beat_schedule={
         "retention": _every(3, task="agents_memory.tasks.apply_retention", queue="erasure"),
+        "quality counts": _every(
+            30, task="agents_memory.tasks.merge_quality_counts", queue="review"
+        ),
+        "recall checks": _every(60, task="agents_memory.tasks.run_daily_checks", queue="embedding"),
         "vector indexes": _every(
             60, task="agents_memory.tasks.build_vector_indexes", queue="embedding"
         ),

@@ -1,5 +1,6 @@
 """Signing in to the console, and reading its pages."""
 
+import html
 import re
 
 from tests.support import PASSWORD
@@ -29,3 +30,17 @@ def sign_in(page, name, password=PASSWORD):
     page.get_by_label("Name").fill(name)
     page.get_by_label("Password").fill(password)
     page.keyboard.press("Enter")
+
+
+def words_of(response):
+    """A page's main text, with single spaces."""
+    assert response.status_code == 200, response.text
+    main = response.text.partition("<main")[2].partition("</main>")[0] or response.text
+    return " ".join(
+        html.unescape(re.sub(r"<[^>]*>", " ", re.sub("</?bdi[^>]*>", "", main))).split()
+    )
+
+
+def submit(browser, address, **fields):
+    token = {"X-CSRFToken": browser.cookies["memory_console_csrf"]}
+    return browser.post(address, data=fields, headers=token)

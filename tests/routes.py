@@ -11,7 +11,9 @@ def real_values(api):
     # So that each of the erasures in turn still finds the person.
     ok(api.put("core?user=mei", json={"sections": {"profile": "Mei"}}))
     ok(api.post("../other/facts", json={"text": "Likes jam.", "user": "mei"}), 201)
+    ok(api.link("ann", "visitor"), 201)
     return {
+        **{"alias": "visitor", "version": 1},
         **{"agent": "helper", "thread": "t", "user": "mei", "project": "p", "seq": 1},
         **{"id": fact["id"], "bucket": fact["bucket"], "quote": "Leeds"},
     }

@@ -2,6 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import quote
 
@@ -23,6 +24,12 @@ def run_folder():
 
 def eventually(check, seconds=60):
     return wait_for(check, "it to come true", seconds)
+
+
+def in_another_thread(action):
+    """And so on another connection, outside this one's transaction."""
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(action).result(60)
 
 
 def chat(*texts, **fields):
@@ -116,6 +123,19 @@ class Api(httpx.Client):
 
     def recall(self, query, **fields):
         return ok(self.post("recall", json={"query": query, "user": "mei", **fields}))
+
+    def link(self, user, alias):
+        return self.post("../../aliases", json={"user": user, "alias": alias})
+
+    def unlink(self, alias):
+        return self.delete("../../aliases", params={"alias": alias})
+
+    def fact(self, text):
+        """The latest that has these words, whatever its status."""
+        return next(each for each in self.items("facts", status="all") if text in each["text"])
+
+    def mark(self, text, mark, method="POST"):
+        return ok(self.request(method, f"facts/{self.fact(text)['id']}/{mark}"))
 
     def context(self, key):
         return ok(self.get(f"{self.thread(key)}/context"))

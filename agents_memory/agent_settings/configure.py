@@ -8,8 +8,10 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from agents_memory.common import limits
 from agents_memory.common.problems import Invalid
+from agents_memory.conversations.versions import drop_surplus_versions
 from agents_memory.jobs.enqueue import enqueue_folds, enqueue_reviews
 from agents_memory.models import Agent, Thread
+from agents_memory.recall.log import change_log_days
 from agents_memory.summaries.invalidation import all_days, discard_days
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.agents import ensure_agent
@@ -55,6 +57,10 @@ class Settings(BaseModel):
     collection: str | None = None
     time_zone: str = _setting("time_zone")
     retention_days: int | None = Field(None, ge=1, le=limits.LONGEST_RETENTION)
+    recall_log_days: int = _setting("recall_log_days", ge=0, le=limits.LONGEST_RECALL_LOG)
+    working_memory_versions: int = _setting(
+        "working_memory_versions", ge=0, le=limits.WORKING_MEMORY_VERSIONS
+    )
 
 
 def apply_settings(agent: Agent, settings: Settings) -> set[str]:
@@ -88,8 +94,13 @@ def configure_agent(access: Access, *, agent: str, settings: Settings) -> Agent:
     days = []
     if "time_zone" in settings.model_fields_set and settings.time_zone != found.time_zone:
         days = all_days(found)  # by the old clock
+    log_days = found.recall_log_days
     changed = apply_settings(found, settings)
     found.save(update_fields=changed)
+    if "recall_log_days" in changed:
+        change_log_days(found, before=log_days)
+    if "working_memory_versions" in changed:
+        drop_surplus_versions(found)
     if changed:
         record(access, Action.CHANGE, f"settings: {', '.join(sorted(changed))}", agent=agent)
     if days:

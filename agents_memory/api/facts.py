@@ -2,7 +2,7 @@ from typing import Literal
 
 from ninja import Query, Router, Status
 
-from agents_memory.api.requests import ERASE, READ, WRITE, ApiRequest
+from agents_memory.api.requests import ERASE, READ, WRITE, ApiRequest, Key
 from agents_memory.api.schemas import (
     BucketOut,
     FactIn,
@@ -16,14 +16,17 @@ from agents_memory.api.schemas import (
 from agents_memory.common import limits
 from agents_memory.common.paging import page_of
 from agents_memory.facts.history import current_counts, with_sources
+from agents_memory.facts.marks import Mark, mark_facts
 from agents_memory.facts.remember import remember
 from agents_memory.models import Erasure, Fact
 from agents_memory.privacy.forget import forget_fact
+from agents_memory.tenancy.access import one
 from agents_memory.tenancy.agents import agent_or_new
 from agents_memory.tenancy.audit import Action, record
-from agents_memory.tenancy.buckets import named_bucket
+from agents_memory.tenancy.buckets import named_bucket, with_linked_buckets
 
 router = Router(tags=["Facts"])
+CORRECT = Key("write", "erase")
 
 
 def _fact_out(fact: Fact) -> FactOut:
@@ -42,6 +45,8 @@ def _fact_out(fact: Fact) -> FactOut:
         valid_from=fact.valid_from,
         valid_to=fact.valid_to,
         superseded_by=fact.superseded_by_id,
+        rejected_at=fact.rejected_at,
+        kept_at=fact.kept_at,
         sources=[
             SourceOut(
                 agent=source.thread.agent.name,
@@ -69,7 +74,7 @@ def list_facts(
     bucket: str | None = None,
     user: str | None = None,
     project: str | None = None,
-    status: Literal["current", "superseded", "ended", "all"] = "current",
+    status: Literal["current", "superseded", "ended", "rejected", "held", "all"] = "current",
     as_of: str | None = None,
 ) -> Listing[FactOut]:
     """Latest first. With `as_of`, the facts that had that status then."""
@@ -80,7 +85,10 @@ def list_facts(
         named = named_bucket(
             access, agent_or_new(access, agent), bucket=bucket, user=user, project=project
         )
-        facts = facts.filter(bucket=named) if named and named.pk else facts.none()
+        if named and bucket is None:
+            facts = facts.filter(bucket__in=with_linked_buckets(named))
+        else:
+            facts = facts.filter(bucket=named)
         person = named.user if named else person
     record(access, Action.READ, "facts", agent=agent, user=person)
     page = page_of(with_sources(facts, access), order=Fact.LATEST_FIRST, **dict(paging))
@@ -93,6 +101,34 @@ def forget(
 ) -> Erasure:
     """Forgets it and its earlier versions: with `user`, only theirs. The transcript stays."""
     return forget_fact(request.auth.on_behalf_of(user), agent=agent, fact_id=id, reason=reason)
+
+
+def _marked(request: ApiRequest, agent: str, id: str, mark: Mark, *, is_set: bool) -> FactOut:
+    access = request.auth
+    (fact,) = mark_facts(access, agent=agent, fact_ids=[id], mark=mark, is_set=is_set)
+    return _fact_out(one(with_sources(Fact.objects.all(), access), "fact", pk=fact.pk))
+
+
+@router.post("/agents/{agent}/facts/{id}/reject", auth=CORRECT, response=FactOut)
+def reject_fact(request: ApiRequest, agent: str, id: str) -> FactOut:
+    """Says that it is wrong. It leaves recall, and what it replaced is current again."""
+    return _marked(request, agent, id, Mark.REJECTED, is_set=True)
+
+
+@router.delete("/agents/{agent}/facts/{id}/reject", auth=CORRECT, response=FactOut)
+def undo_reject(request: ApiRequest, agent: str, id: str) -> FactOut:
+    return _marked(request, agent, id, Mark.REJECTED, is_set=False)
+
+
+@router.post("/agents/{agent}/facts/{id}/keep", auth=CORRECT, response=FactOut)
+def keep_fact(request: ApiRequest, agent: str, id: str) -> FactOut:
+    """Says that it is still true. Only what is said from now on can replace it."""
+    return _marked(request, agent, id, Mark.KEPT, is_set=True)
+
+
+@router.delete("/agents/{agent}/facts/{id}/keep", auth=CORRECT, response=FactOut)
+def undo_keep(request: ApiRequest, agent: str, id: str) -> FactOut:
+    return _marked(request, agent, id, Mark.KEPT, is_set=False)
 
 
 @router.get("/agents/{agent}/buckets", auth=READ, response=Listing[BucketOut])

@@ -3,13 +3,25 @@ from typing import Annotated, Any
 from django.db.models import Sum
 from ninja import Query, Router, Status
 
-from agents_memory.api.requests import ERASE, READ, ApiRequest
-from agents_memory.api.schemas import RECEIPTS, Reason, RetentionOut, receipt_status
+from agents_memory.api.requests import ERASE, READ, WRITE, ApiRequest, Key
+from agents_memory.api.schemas import (
+    RECEIPTS,
+    AliasIn,
+    AliasOut,
+    Listing,
+    Paging,
+    Reason,
+    RetentionOut,
+    receipt_status,
+)
 from agents_memory.common import limits
-from agents_memory.models import Erasure
+from agents_memory.common.paging import page_of
+from agents_memory.models import Alias, Erasure
+from agents_memory.people.aliases import link_alias, unlink_alias
 from agents_memory.privacy.erase import erase_person
 from agents_memory.privacy.export import export_person
 from agents_memory.privacy.retention import expired
+from agents_memory.tenancy.audit import Action, record
 
 router = Router(tags=["People"])
 USER = "/agents/{agent}/users/{anything:user}"
@@ -35,6 +47,32 @@ def erase_user(
 def erase_user_everywhere(request: ApiRequest, user: str, reason: Reason = None) -> Status[Erasure]:
     """Erases the person from every agent."""
     return receipt_status(erase_person(request.auth, user=user, reason=reason))
+
+
+@router.post("/aliases", auth=WRITE, response={201: AliasOut})
+def link(request: ApiRequest, body: AliasIn) -> Status[Alias]:
+    """Links a second id to a person, for every agent. Linking again changes nothing."""
+    return Status(201, link_alias(request.auth, **dict(body)))
+
+
+@router.get("/aliases", auth=Key("read", "write"), response=Listing[AliasOut])
+def list_aliases(
+    request: ApiRequest, paging: Query[Paging], user: str | None = None
+) -> Listing[AliasOut]:
+    """Latest first. With `user`, the links of that person."""
+    access, links = request.auth, request.auth.aliases()
+    if person := access.user(user):
+        links = links.filter(alias__in=access.ids_of(person))
+    record(access, Action.READ, "linked ids", agent=access.agent_pin, user=person)
+    page = page_of(links, order=["-id"], **dict(paging))
+    return Listing[AliasOut](items=list(map(AliasOut.model_validate, page.items)), next=page.next)
+
+
+@router.delete("/aliases", auth=WRITE, response={204: None})
+def unlink(request: ApiRequest, alias: str) -> Status[None]:
+    """Each id keeps the threads that it began, whole, with their facts."""
+    unlink_alias(request.auth, alias=alias)
+    return Status(204, None)
 
 
 @router.get("/agents/{agent}/retention", auth=READ, response=RetentionOut)

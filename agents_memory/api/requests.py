@@ -26,6 +26,10 @@ PARAMETERS = {
     "reason",
     "days",
     "private",
+    "thread",
+    "version",
+    "alias",
+    "metadata",
 }
 CHUNK_BYTES = limits.MIB
 MOST_DRAINED_BYTES = 128 * limits.MIB

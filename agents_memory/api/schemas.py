@@ -21,6 +21,12 @@ Time = Annotated[
     Any,
     WithJsonSchema({"type": ["string", "number", "null"], "description": "ISO 8601 or Unix time."}),
 ]
+Metadata = Annotated[
+    Any,
+    WithJsonSchema(
+        {"type": ["object", "null"], "description": "What a turn's metadata must contain."}
+    ),
+]
 Reason = AuditEntry.Reason | None
 TurnIn = Annotated[
     Any,
@@ -108,6 +114,14 @@ class CheckpointOut(BaseModel):
     size: int
 
 
+class VersionOut(BaseModel):
+    version: int
+    at: datetime
+    iteration: int | None
+    tokens: int | None
+    size: int
+
+
 class FactIn(Body):
     text: str
     user: Identifier = None
@@ -140,6 +154,8 @@ class FactOut(BaseModel):
     valid_from: datetime
     valid_to: datetime | None
     superseded_by: UUID | None
+    rejected_at: datetime | None
+    kept_at: datetime | None = Field(description="When it was confirmed as still true.")
     sources: list[SourceOut]
 
 
@@ -160,6 +176,7 @@ class SearchIn(Body):
     role: Literal["user", "assistant"] | None = None
     since: Time = None
     until: Time = None
+    metadata: Metadata = None
     limit: int = Field(limits.HITS_DEFAULT, ge=1, le=limits.HITS_MOST)
     exact: bool = Field(False, description="Scans a large scope whole, however long that takes.")
     without: list[Signal] = Field([], description="Signals to leave out of the ranking.")
@@ -171,6 +188,7 @@ class RecallIn(Body):
     user: Identifier = None
     project: Identifier = None
     thread: Identifier = None
+    metadata: Metadata = None
     max_tokens: int = Field(limits.RECALL_TOKENS, ge=0, le=limits.LARGEST_COUNT)
     explain: bool = Field(False, description="Adds `signals` to each hit, and `over_budget`.")
 
@@ -201,6 +219,41 @@ class RecallOut(BaseModel):
     tokens_estimated: bool
     degraded: bool
     over_budget: list[MemoryOut] = Field([], description="With `explain`: what did not fit.")
+
+
+class LoggedHitOut(BaseModel):
+    kind: str
+    text: str | None
+    erased: bool = Field(description="Its source is gone, or lies outside this key's reach.")
+    score: float
+    user: str | None
+    at: datetime | None
+    thread: str | None
+    seq: int | None
+    fact_id: UUID | None
+    outdated: bool
+
+
+class CoreVersionOut(BaseModel):
+    bucket: str | None = Field(description="Null for the agent's own block.")
+    version: int
+
+
+class LoggedRecallOut(BaseModel):
+    id: str
+    at: datetime
+    thread: str | None
+    user: str | None
+    project: str | None
+    query: str | None = Field(description="Null if it quoted a turn that is erased or withheld.")
+    metadata_filter: str | None
+    max_tokens: int
+    core: list[CoreVersionOut]
+    pinned: list[LoggedHitOut]
+    hits: list[LoggedHitOut]
+    over_budget: list[LoggedHitOut]
+    tokens: int
+    degraded: bool
 
 
 class SearchOut(BaseModel):
@@ -287,6 +340,19 @@ RECEIPTS = {200: ReceiptOut, 202: ReceiptOut}
 
 def receipt_status(receipt: Erasure) -> Status[Erasure]:
     return Status(200 if receipt.done else 202, receipt)
+
+
+class AliasIn(Body):
+    user: Identifier
+    alias: Identifier
+
+
+class AliasOut(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    user: str
+    alias: str
+    created_at: datetime
 
 
 class RetentionOut(BaseModel):

@@ -18,7 +18,7 @@ from agents_memory.summaries.digests import sources_of
 from agents_memory.summaries.folding import current_context
 from agents_memory.tenancy.agents import agent_or_new
 from agents_memory.tenancy.audit import Action, record, record_read
-from agents_memory.tenancy.buckets import named_bucket
+from agents_memory.tenancy.buckets import named_bucket, with_linked_buckets
 
 router = Router(tags=["Context and digests"])
 
@@ -53,7 +53,7 @@ def list_digests(
         access, agent_or_new(access, agent), bucket=bucket, user=user, project=project
     )
     if named:
-        digests = digests.filter(bucket=named) if named.pk else digests.none()
+        digests = digests.filter(bucket__in=with_linked_buckets(named))
     record(access, Action.READ, "digests", agent=agent, user=named.user if named else None)
     page = page_of(digests, order=["-day", "-id"], **dict(paging))
     cited = {

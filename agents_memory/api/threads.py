@@ -13,6 +13,7 @@ from agents_memory.api.schemas import (
     receipt_status,
 )
 from agents_memory.common.paging import page_of
+from agents_memory.conversations.metadata import MetadataFilter
 from agents_memory.conversations.replies import unanswered_seqs
 from agents_memory.conversations.transcript import append_turns
 from agents_memory.models import Erasure, Thread
@@ -71,12 +72,18 @@ def list_turns(
 
 @router.get("/agents/{agent}/threads", auth=READ, response=Listing[ThreadOut])
 def list_threads(
-    request: ApiRequest, agent: str, paging: Query[Paging], user: str | None = None
+    request: ApiRequest,
+    agent: str,
+    paging: Query[Paging],
+    user: str | None = None,
+    metadata: str = "",
 ) -> Listing[ThreadOut]:
-    """Latest activity first."""
+    """Latest activity first. `metadata` is a JSON object, or pairs such as `channel=web`."""
     threads = request.auth.threads(agent)
     if person := request.auth.user(user):
-        threads = threads.filter(user=person)
+        threads = threads.filter(user__in=request.auth.ids_of(person))
+    if wanted := MetadataFilter.typed(metadata):
+        threads = threads.filter(wanted.threads)
     record(request.auth, Action.READ, "list of conversations", agent=agent, user=person)
     page = page_of(threads, order=Thread.LATEST_FIRST, **dict(paging))
     return Listing[ThreadOut](items=list(map(_thread_out, page.items)), next=page.next)

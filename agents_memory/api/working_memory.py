@@ -2,20 +2,20 @@ import re
 from typing import Annotated
 
 from django.http import HttpResponse
-from ninja import Header, Router, Status
+from ninja import Header, Query, Router, Status
 
 from agents_memory.api.requests import READ, WRITE, ApiRequest, Key, preconditions_of
-from agents_memory.api.schemas import CheckpointOut
+from agents_memory.api.schemas import CheckpointOut, Listing, Paging, VersionOut
 from agents_memory.api.threads import THREAD
 from agents_memory.common import limits
+from agents_memory.common.paging import page_of_list
 from agents_memory.common.problems import Invalid
+from agents_memory.conversations.versions import list_versions, read_version
 from agents_memory.conversations.working_memory import (
     Checkpoint,
     clear_working_memory,
     save_working_memory,
 )
-from agents_memory.models import WorkingMemory
-from agents_memory.tenancy.access import one
 from agents_memory.tenancy.audit import record_read
 
 router = Router(tags=["Working memory"])
@@ -70,10 +70,10 @@ def save(
 
 
 @router.get(PATH, auth=READ, openapi_extra={"responses": {200: _BYTES}})
-def load(request: ApiRequest, agent: str, thread: str) -> HttpResponse:
-    """The same bytes and headers."""
+def load(request: ApiRequest, agent: str, thread: str, version: int | None = None) -> HttpResponse:
+    """The same bytes and headers: of the present version, or of the one that is named."""
     found = request.auth.thread(agent, thread)
-    memory = one(WorkingMemory.objects.all(), "working memory", thread=found)
+    memory = read_version(found, version)
     record_read(request.auth, "working memory", found)
     covered = memory.summarised
     headers = {
@@ -90,9 +90,30 @@ def load(request: ApiRequest, agent: str, thread: str) -> HttpResponse:
     )
 
 
+@router.get("/agents/{agent}/working-memory-versions", auth=READ, response=Listing[VersionOut])
+def list_working_memory_versions(
+    request: ApiRequest, agent: str, thread: str, paging: Query[Paging]
+) -> Listing[VersionOut]:
+    """Latest first, from the present one."""
+    found = request.auth.thread(agent, thread)
+    record_read(request.auth, "working memory", found)
+    page = page_of_list(list_versions(found), descending="version", **dict(paging))
+    items = [
+        VersionOut(
+            version=each.version,
+            at=each.updated_at,
+            iteration=each.iteration,
+            tokens=each.tokens,
+            size=each.size,
+        )
+        for each in page.items
+    ]
+    return Listing[VersionOut](items=items, next=page.next)
+
+
 @router.delete(PATH, auth=WRITE, response={204: None})
 def clear(request: ApiRequest, agent: str, thread: str) -> Status[None]:
-    """The transcript stays."""
+    """With its earlier versions. The transcript stays."""
     clear_working_memory(
         request.auth, agent=agent, key=thread, preconditions=preconditions_of(request)
     )

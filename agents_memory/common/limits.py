@@ -26,6 +26,12 @@ RECALL_TOKENS = 1500
 LONGEST_RETENTION = 36_500
 LARGEST_COUNT = 2**31 - 1
 CORE_TOKENS = 100_000
+# Of one thread. Past the bytes, as they are stored, the oldest go sooner.
+WORKING_MEMORY_VERSIONS, EARLIER_VERSIONS_BYTES = 100, 64 * MIB
+LONGEST_RECALL_LOG = 3650
+ALIASES_OF_PERSON = 100
+CHECKS_OF_AGENT = 100
+FACTS_AT_ONCE = 100
 # One conversation in a file, which is all that an import holds in memory.
 IMPORT_RECORD_BYTES = 64 * MIB
 UPLOAD_BYTES = 2 * GIB

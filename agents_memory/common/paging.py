@@ -13,6 +13,7 @@ from agents_memory.common.limits import PAGE_DEFAULT, storable
 from agents_memory.common.problems import Invalid
 
 M = TypeVar("M", bound=Model)
+_NOT_OURS = "is not one that this list gave out."
 
 
 @dataclass
@@ -29,7 +30,7 @@ def page_of(
         try:
             rows = rows.filter(_after(order, json.loads(base64.urlsafe_b64decode(cursor + "=="))))
         except (ValueError, TypeError, ValidationError, RecursionError):
-            raise Invalid("is not one that this list gave out.", field="cursor") from None
+            raise Invalid(_NOT_OURS, field="cursor") from None
     items = list(rows.order_by(*order)[: limit + 1])
     if len(items) <= limit:
         return Page(items, None)
@@ -37,6 +38,15 @@ def page_of(
     return Page(
         items[:limit], base64.urlsafe_b64encode(json.dumps(position).encode()).decode().rstrip("=")
     )
+
+
+def page_of_list(rows: list[M], *, descending: str, cursor: str | None, limit: int) -> Page[M]:
+    """For a short list that is in the descending order of a unique number."""
+    if cursor:
+        if not (cursor.isdecimal() and len(cursor) < 20):
+            raise Invalid(_NOT_OURS, field="cursor")
+        rows = [row for row in rows if getattr(row, descending) < int(cursor)]
+    return Page(rows[:limit], str(getattr(rows[limit - 1], descending)) if rows[limit:] else None)
 
 
 def _after(order: Sequence[str], position: list[str]) -> Q:

@@ -64,9 +64,12 @@ def lock_thread(
     for field, value in named.items():
         if value is None or value == getattr(thread, field):
             continue
+        if field == "user" and access.is_same_person(value, thread.user):
+            continue
         if getattr(thread, field) is not None:
+            remedy = " If both ids are one person's, link them first." if field == "user" else ""
             raise Conflict(
-                f"this thread belongs to another {field}, which never changes.", field=field
+                f"this thread belongs to another {field}, which never changes.{remedy}", field=field
             )
         setattr(thread, field, value)
         thread.save(update_fields=[field])

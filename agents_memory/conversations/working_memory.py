@@ -11,6 +11,7 @@ from agents_memory.common import limits
 from agents_memory.common.preconditions import Preconditions
 from agents_memory.common.problems import NotFound, TooLarge
 from agents_memory.conversations.threads import lock_thread
+from agents_memory.conversations.versions import replace_working_memory
 from agents_memory.jobs.enqueue import enqueue_reviews
 from agents_memory.models import Thread, WorkingMemory
 from agents_memory.tenancy.access import Access
@@ -71,7 +72,7 @@ def store_checkpoint(thread: Thread, checkpoint: Checkpoint, *, origin: str) -> 
         summarised_to=checkpoint.summarised[-1] if checkpoint.summarised else None,
         updated_at=checkpoint.at or timezone.now(),
     )
-    memory.save(force_insert=thread.checkpoint_count == 1)
+    replace_working_memory(thread, memory)
     enqueue_reviews([thread])
     return memory
 
@@ -86,3 +87,4 @@ def clear_working_memory(
         raise NotFound("No such thread.")
     _check(preconditions, thread)
     WorkingMemory.objects.filter(thread=thread).delete()
+    thread.earlier_working_memory.all().delete()

@@ -143,26 +143,29 @@ def _contents(statements: list[Statement]) -> list[list[object]]:
 
 
 def _hand_over(old: list[Statement], new: list[Statement]) -> list[Statement]:
-    """Passes facts and pins on to a turn's new statements, and returns the old ones that may go.
+    """Passes facts, pins and marks on to a turn's new statements. Returns the old ones that may go.
 
-    A pinned one stays if no new one has the same words.
+    One that is pinned, rejected or kept stays if no new one says the same.
     """
-    leaving = []
+    leaving, old_texts = [], {each.text for each in old}
     for earlier in old:
         same = [each for each in new if each.text == earlier.text]
-        heirs = same or [each for each in new if _has_same_quote(each, earlier)]
+        reworded = [each for each in new if each.text not in old_texts and _is_alike(each, earlier)]
         for statement in same:
-            statement.fact_id = earlier.fact_id
-        for statement in heirs:
+            statement.fact_id, statement.reviewed_at = earlier.fact_id, earlier.reviewed_at
+        for statement in same or reworded:
             statement.is_pinned |= earlier.is_pinned
-        if heirs or not earlier.is_pinned:
+            statement.rejected_at = statement.rejected_at or earlier.rejected_at
+            statement.kept_at = statement.kept_at or earlier.kept_at
+        if same or reworded or not (earlier.is_pinned or earlier.rejected_at or earlier.kept_at):
             leaving.append(earlier)
     return leaving
 
 
-def _has_same_quote(new: Statement, old: Statement) -> bool:
+def _is_alike(new: Statement, old: Statement) -> bool:
     ours, theirs = new.quote or "", old.quote or ""
-    return not new.traits.get("tentative") and (ours in theirs or theirs in ours)
+    has_same_value = bool(new.value) and (new.relation, new.value) == (old.relation, old.value)
+    return not new.traits.get("tentative") and (ours in theirs or theirs in ours or has_same_value)
 
 
 def _link_statements(
@@ -176,7 +179,7 @@ def _link_statements(
             remaining = set(Statement.objects.filter(pk__in=ends).values_list("pk", flat=True))
             links = [link for link in links if {link.earlier_id, link.later_id} <= remaining]
             _save_links(links)
-            replay(link.later for link in links)
+            replay(link.later for link in links if link.later.bucket_id == link.earlier.bucket_id)
             Distillation.objects.filter(pk=job).delete()
 
 

@@ -4,11 +4,13 @@ from collections import defaultdict
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Count, Prefetch, QuerySet
+from django.db.models import Count, Prefetch, Q, QuerySet
 
 from agents_memory.models import Fact
 from agents_memory.models.facts import FactQuerySet
+from agents_memory.search.words import telling_stems
 from agents_memory.tenancy.access import Access
+from agents_memory.tenancy.buckets import with_linked_buckets
 
 
 def _successors(fact: Fact) -> dict[UUID, UUID]:
@@ -42,6 +44,14 @@ def later_versions(fact: Fact) -> list[UUID]:
     while found[-1] in successors:
         found.append(successors[found[-1]])
     return found[1:]
+
+
+def twins_of(fact: Fact, among: QuerySet[Fact]) -> list[Fact]:
+    """Recall shows only one: of a written and a distilled fact, or of two under linked ids."""
+    stems, linked = telling_stems(fact.text[:1000]), with_linked_buckets(fact.bucket)
+    is_beside = Q(bucket=fact.bucket_id, user=fact.user) & ~Q(origin=fact.origin)
+    others = among.filter(is_beside | Q(bucket__in=linked[1:]), closed_at=None)
+    return [each for each in others if stems and telling_stems(each.text[:1000]) == stems]
 
 
 def with_sources(facts: QuerySet[Fact], access: Access) -> QuerySet[Fact]:

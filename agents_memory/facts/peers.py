@@ -11,6 +11,7 @@ from agents_memory.facts.distillers.claim import Verdict
 from agents_memory.facts.distillers.relations import OF_THE_ASSISTANT
 from agents_memory.facts.statements import persons_chain
 from agents_memory.models import Statement, StatementLink
+from agents_memory.tenancy.buckets import with_linked_buckets
 
 # In a longer history, only so many of the latest, and as many again of the same relations.
 MOST_PEERS = 1000
@@ -19,7 +20,7 @@ AGENT = Statement.Origin.AGENT
 
 def peers_of(statement: Statement) -> QuerySet[Statement]:
     bucket, user = statement.bucket, statement.user
-    statements = Statement.objects.filter(bucket=bucket)
+    statements = Statement.objects.filter(bucket__in=with_linked_buckets(bucket))
     if statement.origin == AGENT:
         if not bucket.is_shared:
             return statements.filter(chain=persons_chain(bucket, user))
@@ -29,7 +30,8 @@ def peers_of(statement: Statement) -> QuerySet[Statement]:
     if statement.relation in OF_THE_ASSISTANT or (bucket.is_shared and not user):
         return statements.filter(own_chain)
     # Nobody's words replace what an agent wrote of somebody else, or for everyone.
-    return statements.filter(own_chain | Q(origin=AGENT, user=user))
+    written = Q(origin=AGENT, user=user) if bucket.is_shared else Q(origin=AGENT)
+    return statements.filter(own_chain | written)
 
 
 @dataclass

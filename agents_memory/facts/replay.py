@@ -37,10 +37,13 @@ class _Lifespan(NamedTuple):
     valid_from: datetime
     closed_at: datetime | None
     superseded_by_id: UUID | None
+    rejected_at: datetime | None
+    kept_at: datetime | None
+    reviewed_at: datetime | None
 
     @classmethod
     def of(cls, fact: Fact) -> "_Lifespan":
-        return cls(fact.valid_from, fact.closed_at, fact.superseded_by_id)
+        return cls._make(getattr(fact, name) for name in cls._fields)
 
 
 def chain_key(*parts: object) -> str:
@@ -53,7 +56,7 @@ def delete_statements(statements: QuerySet[Statement]) -> list[Change]:
     ids = [pk for pk, *_ in rows]
     changes = [Change(bucket, chain, at) for _, bucket, chain, at in rows]
     for own, other in [("later", "earlier"), ("earlier", "later")]:
-        links = StatementLink.objects.filter(**{f"{own}__in": ids})
+        links = StatementLink.objects.within_a_bucket().filter(**{f"{own}__in": ids})
         places = links.values_list("later__bucket", f"{other}__chain", "later__at")
         changes += map(Change._make, places.distinct())
     Statement.objects.filter(pk__in=ids).only("pk").delete()
@@ -74,7 +77,7 @@ def replay(changes: Iterable[Change | Statement]) -> None:
 
 def _with_linked_chains(bucket: int, chains: set[str], since: datetime) -> set[str]:
     """A fact that an agent wrote and a distilled one may replace each other."""
-    links = StatementLink.objects.filter(later__at__gte=since)
+    links = StatementLink.objects.within_a_bucket().filter(later__at__gte=since)
     found = chains
     while found:
         linked = set()
@@ -110,7 +113,16 @@ class _Replay:
         may_change |= Q(text__in=later.values("text"))
         was_open = Q(closed_at__gte=since) | (Q(closed_at=None) & may_change)
         self.facts = facts.filter(was_open, valid_from__lt=since).order_by("valid_from").in_bulk()
-        self.latest = {_identity(fact): fact for fact in self.facts.values()}
+        self.by_identity = defaultdict(list)
+        for fact in self.facts.values():
+            self.by_identity[_identity(fact)].append(fact)
+        # Kept facts that would be closed by now. They must not shield their successors.
+        self.spared: set[Fact] = set()
+        # Statements that were rejected together stay one fact.
+        self.rejected: dict[tuple[str, datetime | None], Fact] = {}
+        if moments := {each.rejected_at for each in self.statements if each.rejected_at}:
+            earlier = facts.filter(rejected_at__in=moments, valid_from__lt=since)
+            self.rejected = {(fact.chain, fact.rejected_at): fact for fact in earlier}
         # These keep their ids if the same words begin them again, and are deleted if not.
         self.unclaimed = facts.filter(valid_from__gte=since).in_bulk()
         self.before = {pk: _Lifespan.of(f) for pk, f in (self.facts | self.unclaimed).items()}
@@ -128,38 +140,61 @@ class _Replay:
         Statement.objects.bulk_update(changed, ["fact_id", "effect"], batch_size=200)
 
     def _apply(self, statement: Statement) -> None:
+        if statement.rejected_at:
+            self._apply_rejected(statement)
+            return
         if same := self._repeated_by(statement):
             statement.fact_id, statement.effect = same.pk, Effect.REPEATS
+            _take_marks(same, statement)
+            if same.kept_at:  # then its rival is open beside it
+                self._close([f for f in self._outdated_by(statement) if f != same], statement, same)
             return
         ended = self._outdated_by(statement)
-        if statement.traits.get("tentative") and not ended:
+        if statement.traits.get("tentative") and all(_is_kept(f, statement) for f in ended):
             statement.fact_id, statement.effect = None, Effect.REPEATS
             return
         # A retraction of something that we never heard of is itself worth knowing.
         successor = None if statement.retracts and ended else self._begin(statement)
-        for fact in ended:
-            fact.closed_at = statement.at
-            fact.superseded_by_id = successor.pk if successor else None
+        self._close(ended, statement, successor)
         statement.fact_id = (successor or ended[0]).pk
         statement.effect = Effect.BEGINS if successor else Effect.ENDS
 
+    def _apply_rejected(self, statement: Statement) -> None:
+        """It replaces nothing, and nothing replaces it."""
+        together = statement.chain, statement.rejected_at
+        statement.effect = Effect.REPEATS if together in self.rejected else Effect.BEGINS
+        if together not in self.rejected:
+            self.rejected[together] = self._begin(statement)
+            self.rejected[together].closed_at = statement.at
+        statement.fact_id = self.rejected[together].pk
+
+    def _close(self, facts: list[Fact], statement: Statement, successor: Fact | None) -> None:
+        for fact in facts:
+            if _is_kept(fact, statement):
+                self.spared.add(fact)
+            else:
+                fact.closed_at = statement.at
+                fact.superseded_by_id = successor.pk if successor else None
+
     def _repeated_by(self, statement: Statement) -> Fact | None:
-        namesake = self._namesake(statement)
-        if namesake and namesake.text == statement.text:
-            return namesake
-        return next(iter(self._linked(statement, StatementLink.Kind.REPEATS)), None)
+        same = [fact for fact in self._namesakes(statement) if fact.text == statement.text]
+        return next(iter(same or self._linked(statement, StatementLink.Kind.REPEATS)), None)
 
     def _outdated_by(self, statement: Statement) -> list[Fact]:
         chances = self._linked(statement, StatementLink.Kind.REPLACES)
+        for fact in self.spared:
+            if _is_kept(fact, statement):
+                chances.pop(fact, None)
         # The same thing may be known twice: as the agent wrote it, and as it was distilled.
         likeliest = {fact.origin: fact for fact in reversed(chances)}.values()
         ended = [fact for fact in chances if fact in likeliest or chances[fact] >= CERTAIN]
-        namesake = self._namesake(statement)
-        return [namesake, *ended] if namesake else ended
+        return [*self._namesakes(statement), *ended]
 
-    def _namesake(self, statement: Statement) -> Fact | None:
-        fact = self.latest.get(_identity(statement))
-        return fact if fact and _is_open_at(fact, statement.at) else None
+    def _namesakes(self, statement: Statement) -> list[Fact]:
+        """There are several only where one was kept as still true."""
+        namesakes = self.by_identity[_identity(statement)]
+        namesakes[:] = [fact for fact in namesakes if _is_open_at(fact, statement.at)]
+        return namesakes
 
     def _linked(self, statement: Statement, kind: str) -> dict[Fact, float]:
         """The open facts that it has such a link to, likeliest first."""
@@ -178,7 +213,10 @@ class _Replay:
         else:
             fact = Fact(**content)
         fact.valid_from, fact.closed_at, fact.superseded_by_id = statement.at, None, None
-        self.facts[fact.pk] = self.latest[_identity(fact)] = fact
+        for name in Statement.MARKS:
+            setattr(fact, name, getattr(statement, name))
+        self.facts[fact.pk] = fact
+        self.by_identity[_identity(fact)].append(fact)
         return fact
 
     def _save_facts(self) -> None:
@@ -187,14 +225,14 @@ class _Replay:
         new = [fact for fact in self.facts.values() if fact.pk not in self.before]
         old = [fact for fact in self.facts.values() if fact.pk in self.before]
         altered = [fact for fact in old if _Lifespan.of(fact) != self.before[fact.pk]]
-        # Closed ones first, so that two versions are never current at once.
-        for fact in sorted(altered, key=lambda fact: fact.closed_at is None):
+        # Closed and kept ones first, so that two versions are never current at once.
+        for fact in sorted(altered, key=lambda fact: not (fact.closed_at or fact.kept_at)):
             fact.save(update_fields=_Lifespan._fields)
 
         left_their_day, joined_a_day = list(self.unclaimed.values()), list(new)
         for fact in altered:
-            began = self.before[fact.pk].valid_from
-            if began != fact.valid_from:
+            began, was_rejected = self.before[fact.pk].valid_from, self.before[fact.pk].rejected_at
+            if (began, was_rejected) != (fact.valid_from, fact.rejected_at):
                 fact.passages.update(at=fact.valid_from)
                 as_it_was = Fact(bucket_id=fact.bucket_id, agent_id=fact.agent_id, valid_from=began)
                 left_their_day.append(as_it_was)
@@ -204,8 +242,19 @@ class _Replay:
         enqueue_digests(days_of_facts(joined_a_day))
 
 
+def _take_marks(fact: Fact, statement: Statement) -> None:
+    for name in Statement.MARKS:
+        if at := getattr(statement, name):
+            setattr(fact, name, max(at, getattr(fact, name) or at))
+
+
+def _is_kept(fact: Fact, statement: Statement) -> bool:
+    """Somebody has confirmed it as still true since this was said."""
+    return fact.kept_at is not None and fact.kept_at >= statement.at
+
+
 def _identity(said: Fact | Statement) -> tuple[str, str]:
-    """At most one open fact has it. The chain of a fact that an agent wrote is its name."""
+    """Only one open fact has it, apart from kept ones. A written fact's chain is its name."""
     return said.chain, "" if said.origin == Fact.Origin.AGENT else said.text
 
 

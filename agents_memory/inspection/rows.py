@@ -13,6 +13,10 @@ class TurnStatus(StrEnum):
     NEWER = "newer than the checkpoint"
 
 
+PRESENT = (TurnStatus.KEPT, TurnStatus.SHORTENED)
+LOST = (TurnStatus.SUMMARISED, TurnStatus.PROBABLY_SUMMARISED, TurnStatus.GONE)
+
+
 @dataclass
 class Row:
     """Turns of one status, beside the messages that stand for them. Either side may be empty."""

@@ -5,7 +5,7 @@ from django.core.management.base import BaseCommand, CommandError
 from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
 
-from agents_memory.common.problems import Problem
+from agents_memory.common.problems import ModelUnavailable, Problem
 
 MIGRATION_LOCK = 0x6D656D6F7279
 
@@ -14,6 +14,7 @@ class MemoryCommand(BaseCommand):
     """Works on a new or an older database, and shows a refusal as one plain line."""
 
     requires_system_checks: list[str] = []
+    failure_status = 1
     suppressed_base_arguments = {
         *("--version", "--verbosity", "--settings", "--pythonpath", "--traceback"),
         *("--no-color", "--force-color"),
@@ -23,10 +24,11 @@ class MemoryCommand(BaseCommand):
         try:
             self._migrate()
             return super().execute(*args, **options)
-        except Problem as problem:
-            raise CommandError(str(problem)) from problem
+        except (Problem, ModelUnavailable) as problem:
+            raise CommandError(str(problem), returncode=self.failure_status) from problem
         except DatabaseError as error:
-            raise CommandError(f"The database failed: {str(error).splitlines()[0]}") from error
+            cause = f"The database failed: {str(error).splitlines()[0]}"
+            raise CommandError(cause, returncode=self.failure_status) from error
 
     def _migrate(self) -> None:
         # A pool would only report a time-out. A connection of our own gets the server's reason.

@@ -1,23 +1,34 @@
 from agents_memory.models.audit import AuditEntry
-from agents_memory.models.conversations import IndexJob, Review, Thread, Turn, WorkingMemory
+from agents_memory.models.conversations import (
+    EarlierWorkingMemory,
+    IndexJob,
+    Review,
+    Thread,
+    Turn,
+    WorkingMemory,
+)
 from agents_memory.models.core_memory import CoreVersion
 from agents_memory.models.credentials import ApiKey, Grant
 from agents_memory.models.facts import Bucket, Distillation, Fact, Statement, StatementLink
 from agents_memory.models.jobs import Heartbeat, Job
 from agents_memory.models.privacy import Erasure, Purge, Tombstone, WithheldTurn
+from agents_memory.models.quality import QualityCount
+from agents_memory.models.recall import LoggedRecall, RecallCheck
 from agents_memory.models.search import Embedding, Passage
 from agents_memory.models.summaries import Digest, Summary, SummaryJob
-from agents_memory.models.tenancy import Agent, Integration
+from agents_memory.models.tenancy import Agent, Alias, Integration
 from agents_memory.models.uploads import Upload, UploadPiece
 
 __all__ = [
     "Agent",
+    "Alias",
     "ApiKey",
     "AuditEntry",
     "Bucket",
     "CoreVersion",
     "Digest",
     "Distillation",
+    "EarlierWorkingMemory",
     "Embedding",
     "Erasure",
     "Fact",
@@ -26,8 +37,11 @@ __all__ = [
     "IndexJob",
     "Integration",
     "Job",
+    "LoggedRecall",
     "Passage",
     "Purge",
+    "QualityCount",
+    "RecallCheck",
     "Review",
     "Statement",
     "StatementLink",

@@ -1,6 +1,7 @@
 from datetime import datetime
 from typing import Self, TypeVar
 
+from django.contrib.postgres.indexes import GinIndex, OpClass
 from django.db import models
 from django.db.models import F, Q
 from django.utils import timezone
@@ -8,6 +9,9 @@ from django.utils import timezone
 from agents_memory.common.preconditions import etag
 from agents_memory.models.jobs import Job
 from agents_memory.models.tenancy import Agent, AgentOwned
+
+# Only these turns are in the index of metadata, so a query must say this to use it.
+HAS_METADATA = ~Q(metadata={})
 
 
 class ThreadQuerySet(models.QuerySet["Thread"]):
@@ -117,7 +121,15 @@ class Turn(AgentOwned):
             ),
             models.CheckConstraint(condition=Q(role__in=["user", "assistant"]), name="turn_role"),
         ]
-        indexes = [models.Index(fields=["bucket", "at"], name="turns_of_bucket")]
+        indexes = [
+            models.Index(fields=["bucket", "at"], name="turns_of_bucket"),
+            GinIndex(
+                OpClass("metadata", name="jsonb_path_ops"),
+                name="turns_by_metadata",
+                condition=HAS_METADATA,
+                gin_pending_list_limit=256,
+            ),
+        ]
 
     @property
     def local_at(self) -> datetime | None:
@@ -174,15 +186,18 @@ class Review(Job):
         indexes = [models.Index(fields=["integration", "-at"], name="reviews_due")]
 
 
-class WorkingMemory(AgentOwned):
+class WorkingMemoryVersion(AgentOwned):
+    """All that is known of one version, but for its bytes."""
+
     class Origin(models.TextChoices):
         AGENT = "agent"
         IMPORT = "import"
 
-    thread = models.OneToOneField(
-        Thread, models.CASCADE, primary_key=True, related_name="working_memory"
+    FIELDS = (
+        *("integration_id", "agent_id", "thread_id", "content_type", "size", "origin", "version"),
+        *("iteration", "tokens", "turn_count", "summarised_from", "summarised_to", "updated_at"),
     )
-    payload = models.BinaryField()
+
     content_type = models.TextField()
     size = models.PositiveIntegerField()
     origin = models.TextField(choices=Origin)
@@ -197,7 +212,7 @@ class WorkingMemory(AgentOwned):
     updated_at = models.DateTimeField()
 
     class Meta:
-        db_table = "agent_working_memory"
+        abstract = True
 
     @property
     def etag(self) -> str:
@@ -208,3 +223,27 @@ class WorkingMemory(AgentOwned):
         if self.summarised_from is None or self.summarised_to is None:
             return None
         return range(self.summarised_from, self.summarised_to + 1)
+
+
+class WorkingMemory(WorkingMemoryVersion):
+    thread = models.OneToOneField(
+        Thread, models.CASCADE, primary_key=True, related_name="working_memory"
+    )
+    payload = models.BinaryField()
+
+    class Meta:
+        db_table = "agent_working_memory"
+
+
+class EarlierWorkingMemory(WorkingMemoryVersion):
+    thread = models.ForeignKey(
+        Thread, models.CASCADE, related_name="earlier_working_memory", db_index=False
+    )
+    # Its bytes, compressed against those of the next version. See conversations.versions.
+    delta = models.BinaryField()
+
+    class Meta:
+        db_table = "earlier_working_memory"
+        constraints = [
+            models.UniqueConstraint(fields=["thread", "version"], name="one_of_a_version")
+        ]

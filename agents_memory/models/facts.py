@@ -5,7 +5,7 @@ from typing import Self, TypeVar
 from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex, OpClass
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Q
 from django.db.models.functions import Now, Upper
 from django.utils import timezone
 
@@ -95,6 +95,7 @@ class FactContent(AgentOwned):
         *("integration_id", "agent_id", "bucket_id", "chain", "user", "project", "origin"),
         *("text", "name", "subject", "relation", "value", "entities", "expires_at"),
     )
+    MARKS = ("rejected_at", "kept_at", "reviewed_at")
 
     bucket = models.ForeignKey(Bucket, models.CASCADE, related_name="%(class)ss", db_index=False)
     # Statements are replayed a chain at a time: one person's, or one name's.
@@ -109,18 +110,28 @@ class FactContent(AgentOwned):
     value = models.TextField(null=True)
     entities = ArrayField(models.TextField(), default=list)
     expires_at = models.DateTimeField(null=True)
+    # When somebody marked it. See facts.marks.
+    rejected_at = models.DateTimeField(null=True)
+    kept_at = models.DateTimeField(null=True)
+    reviewed_at = models.DateTimeField(null=True)
 
     class Meta:
         abstract = True
 
 
+_IS_UNREVIEWED = Q(closed_at=None, kept_at=None, reviewed_at=None)
+
+
 class FactQuerySet(models.QuerySet["Fact"]):
     def current(self, as_of: datetime | None = None) -> Self:
-        """Neither replaced, retracted nor expired."""
+        """Neither replaced, retracted, rejected nor expired."""
         return self._begun(as_of).filter(_is_current(as_of))
 
     def outdated(self, as_of: datetime | None = None) -> Self:
-        return self._begun(as_of).exclude(_is_current(as_of))
+        return self._begun(as_of).exclude(_is_current(as_of)).filter(rejected_at=None)
+
+    def unreviewed(self) -> Self:
+        return self.current().filter(_IS_UNREVIEWED)
 
     def having_status(self, status: str, as_of: datetime | None = None) -> Self:
         """A status is one that `Fact.status` gives, or "all"."""
@@ -131,6 +142,10 @@ class FactQuerySet(models.QuerySet["Fact"]):
                 return self.outdated(as_of).exclude(superseded_by=None)
             case "ended":
                 return self.outdated(as_of).filter(superseded_by=None)
+            case "rejected":
+                return self._begun(as_of).filter(rejected_at__isnull=False)
+            case "held":  # the API names it, but no fact has to wait for approval
+                return self.none()
             case "all":
                 return self._begun(as_of)
         raise ValueError(f"{status!r} is not a status.")
@@ -154,6 +169,7 @@ class Fact(FactContent):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     # Two clocks: when it was true, and when we learned it.
     valid_from = models.DateTimeField()
+    # A rejected fact was never true, so it closes as it begins.
     closed_at = models.DateTimeField(null=True)
     learned_at = models.DateTimeField(default=timezone.now)
     superseded_by = models.ForeignKey("self", models.SET_NULL, null=True, related_name="replaced")
@@ -165,7 +181,7 @@ class Fact(FactContent):
         constraints = [
             models.UniqueConstraint(
                 fields=["bucket", "chain"],
-                condition=Q(origin="agent", closed_at__isnull=True),
+                condition=Q(origin="agent", closed_at__isnull=True, kept_at__isnull=True),
                 name="one_current_fact_per_name",
             )
         ]
@@ -175,6 +191,30 @@ class Fact(FactContent):
             models.Index(fields=["agent", "-valid_from", "-id"], name="facts_latest"),
             models.Index(fields=["agent", "user"], name="facts_of_person"),
             models.Index(fields=["bucket", "user"], name="facts_of_person_in_bucket"),
+            # For the lists of the Review page.
+            models.Index(
+                fields=["agent", "relation", "-valid_from", "-id"], name="facts_of_relation"
+            ),
+            models.Index(
+                fields=["agent", "-valid_from", "-id"],
+                condition=_IS_UNREVIEWED,
+                name="facts_to_review",
+            ),
+            models.Index(
+                fields=["agent", "-closed_at", "-id"],
+                condition=Q(superseded_by__isnull=False),
+                name="facts_replaced",
+            ),
+            models.Index(
+                fields=["agent", "-rejected_at", "-id"],
+                condition=Q(rejected_at__isnull=False),
+                name="facts_rejected",
+            ),
+            models.Index(
+                fields=["agent", "-kept_at", "-id"],
+                condition=Q(kept_at__isnull=False),
+                name="facts_kept",
+            ),
         ]
 
     @property
@@ -182,12 +222,17 @@ class Fact(FactContent):
         return self.closed_at or self.expires_at
 
     @property
+    def has_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= timezone.now()
+
+    @property
     def status(self) -> str:
         """What `FactQuerySet.having_status` would find, for a fact that is already loaded."""
+        if self.rejected_at:
+            return "rejected"
         if self.superseded_by_id:
             return "superseded"
-        has_expired = self.expires_at is not None and self.expires_at <= timezone.now()
-        return "ended" if self.closed_at or has_expired else "current"
+        return "ended" if self.closed_at or self.has_expired else "current"
 
     @property
     def is_assistants(self) -> bool:
@@ -250,6 +295,12 @@ class Statement(FactContent):
         ]
 
 
+class StatementLinkQuerySet(models.QuerySet["StatementLink"]):
+    def within_a_bucket(self) -> Self:
+        """The others join two ids of one person, and only recall reads them."""
+        return self.filter(later__bucket=F("earlier__bucket"))
+
+
 class StatementLink(models.Model):
     """How a statement bears on an earlier one. It is judged once, so a replay needs no model."""
 
@@ -261,6 +312,8 @@ class StatementLink(models.Model):
     earlier = models.ForeignKey(Statement, models.CASCADE, related_name="later_links")
     kind = models.TextField(choices=Kind)
     chance = models.FloatField(default=1)
+
+    objects = StatementLinkQuerySet.as_manager()
 
     class Meta:
         db_table = "statement_links"

@@ -30,7 +30,10 @@ class Erasure(models.Model):
 
     class Meta:
         db_table = "erasures"
-        indexes = [models.Index(fields=["integration", "subject_hash"], name="erasures_of_subject")]
+        indexes = [
+            models.Index(fields=["integration", "subject_hash"], name="erasures_of_subject"),
+            models.Index(fields=["user_hash", "-at"], name="erasures_of_person"),
+        ]
 
 
 class Tombstone(models.Model):

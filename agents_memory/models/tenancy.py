@@ -5,6 +5,8 @@ from zoneinfo import ZoneInfo
 from django.db import models
 from django.utils import timezone
 
+RECALL_LOG_DAYS = 30
+
 
 def new_hash_key() -> str:
     return secrets.token_hex(32)
@@ -67,6 +69,10 @@ class Agent(models.Model):
     max_loops = models.PositiveIntegerField(default=5)
     collection = models.TextField(null=True)
     retention_days = models.PositiveIntegerField(null=True)
+    recall_log_days = models.PositiveIntegerField(default=RECALL_LOG_DAYS)
+    # Recalls before this may be missing from the log, which was off or kept fewer days.
+    recalls_logged_since = models.DateTimeField(default=timezone.now)
+    working_memory_versions = models.PositiveIntegerField(default=20)
     time_zone = models.TextField(default="UTC")
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -101,3 +107,24 @@ class AgentOwned(models.Model):
 
     class Meta:
         abstract = True
+
+
+class Alias(models.Model):
+    """A second id of a person. It rewrites nothing, so it can be undone."""
+
+    integration = models.ForeignKey(Integration, models.PROTECT, related_name="+", db_index=False)
+    alias = models.TextField()
+    user = models.TextField(db_column="user_id")
+    # Where `user` is an alias itself, the id that those links lead to. Otherwise `user`.
+    main_id = models.TextField()
+    # The pins of the key that made it. A pinned key reaches only those that it could have made.
+    agent = models.TextField(null=True)
+    project = models.TextField(null=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        db_table = "aliases"
+        constraints = [
+            models.UniqueConstraint(fields=["integration", "alias"], name="one_link_each")
+        ]
+        indexes = [models.Index(fields=["integration", "main_id"], name="aliases_of_person")]

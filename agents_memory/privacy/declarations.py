@@ -19,6 +19,9 @@ class Owner(Enum):
     STATEMENT = auto()
     FACT = auto()
     KEY = auto()
+    ALIAS = auto()
+    RECALL = auto()
+    CHECK = auto()
 
 
 # A person's or a thread's own, of each kind: as query sets, or as ids.

@@ -33,11 +33,17 @@ from agents_memory.privacy.held_data import HeldData
 from agents_memory.privacy.purge import REQUEST_SECONDS, purge_for_a_while
 from agents_memory.privacy.receipts import earlier_receipt, issue_receipt
 from agents_memory.privacy.registry import PERSONAL_DATA
+from agents_memory.recall.log import strike_queries
 from agents_memory.summaries.invalidation import days_of_turns, discard_days
 from agents_memory.tenancy import hashes
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.buckets import lock_buckets
-from agents_memory.tenancy.tombstones import add_tombstones, lock_person
+from agents_memory.tenancy.tombstones import (
+    add_tombstones,
+    lock_aliases,
+    lock_person,
+    lock_thread_to_erase,
+)
 
 
 def erase_thread(
@@ -67,11 +73,13 @@ def _hide_thread(
     threads = access.threads(agent).filter(key=key)
     if if_idle_since:
         threads = threads.filter(last_activity_at__lt=if_idle_since)
+    lock_thread_to_erase(subject)
     thread = threads.select_for_update().first()
     if thread is None:
         return earlier_receipt(access, subject, "thread")
     held = HeldData.of_thread(thread)
     touched = _lock(held)
+    strike_queries(thread, thread.turns.all())
     receipt = issue_receipt(
         access,
         Erasure.Kind.THREAD,
@@ -89,10 +97,15 @@ def _hide_thread(
 
 @transaction.atomic
 def _hide_person(access: Access, user: str, agent: str | None, reason: str | None) -> Erasure:
-    subject = hashes.person_hash(access.integration, agent or hashes.EVERY_AGENT, user)
-    lock_person(access.integration, user, to_erase=True)
+    lock_aliases(access.integration)
+    access.known_people.clear()
+    ids, reach = access.ids_of(user), agent or hashes.EVERY_AGENT
+    subjects = [hashes.person_hash(access.integration, reach, each) for each in ids]
+    subject = subjects[0]
+    for each in sorted(ids):
+        lock_person(access.integration, each, to_erase=True)
     held = HeldData.of_person(access, user, agent)
-    if not (held.buckets.exists() or held.keys.exists()):
+    if held.is_empty():
         return earlier_receipt(access, subject, "person")
     touched = _lock(held)
     receipt = issue_receipt(
@@ -104,8 +117,9 @@ def _hide_person(access: Access, user: str, agent: str | None, reason: str | Non
         agent=agent,
         user=user,
     )
-    add_tombstones(receipt, [subject])
+    add_tombstones(receipt, subjects)
     _remove_and_hide(held, receipt, touched)
+    access.known_people.clear()
     return receipt
 
 

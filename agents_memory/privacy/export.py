@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from agents_memory.common.json_object import Json
 from agents_memory.common.problems import NotFound
-from agents_memory.models import AuditEntry, Fact, Thread
+from agents_memory.models import Alias, AuditEntry, Fact, Thread
 from agents_memory.privacy.declarations import Exported, ExportedInThread, Owner, Person
 from agents_memory.privacy.held_data import HeldData
 from agents_memory.privacy.registry import PERSONAL_DATA
@@ -21,16 +21,19 @@ def export_person(
     """It starts from what erasing them would remove, so the two cannot drift apart."""
     user = access.whole_person(user, agent)
     held = HeldData.of_person(access, user, agent)
-    if not held.buckets.exists():
+    if held.is_empty():
         raise NotFound("No such person.")
     record(access, AuditEntry.Action.EXPORT, "person", agent=agent, user=user, reason=reason)
 
-    owners = held.owners()
+    owners, ids = held.owners(), access.ids_of(user)
+    owners[Owner.ALIAS] = Alias.objects.filter(integration=access.integration, alias__in=ids)
     # Also the facts that would stay because others have stated them too.
     owners[Owner.FACT] = Fact.objects.filter(pk__in=held.statements.values("fact"))
     if agent:
         # The agent's part of them includes a bucket that it shares with their other agents.
-        owners[Owner.BUCKET] = access.buckets(agent).filter(Q(user=user) | Q(pk__in=held.buckets))
+        owners[Owner.BUCKET] = access.buckets(agent).filter(
+            Q(user__in=ids) | Q(pk__in=held.buckets)
+        )
 
     export: Json = {"user": user, "exported_at": timezone.now()}
     for model, table in PERSONAL_DATA.items():

@@ -2,23 +2,35 @@
 
 import base64
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
-from django.db.models import Model, QuerySet
+from django.db.models import Model, Q, QuerySet
 
 from agents_memory.common.json_object import Json
+from agents_memory.conversations.versions import read_versions
 from agents_memory.facts.history import with_sources
-from agents_memory.models import ApiKey, CoreVersion, Digest, Fact, Thread
+from agents_memory.models import (
+    Alias,
+    ApiKey,
+    CoreVersion,
+    Digest,
+    EarlierWorkingMemory,
+    Fact,
+    LoggedRecall,
+    RecallCheck,
+    Thread,
+)
 from agents_memory.privacy.declarations import Person
 
 _FACT_FIELDS = (
     *("id", "text", "name", "subject", "relation", "value", "entities", "status", "origin"),
-    *("valid_from", "valid_to"),
+    *("valid_from", "valid_to", "rejected_at", "kept_at"),
 )
 
 
 def threads(rows: QuerySet[Thread], _person: Person) -> Iterator[Json]:
     for thread in rows.select_related("agent").order_by("created_at", "pk"):
-        details = _fields(thread, "title", "project", "created_at", "last_activity_at")
+        details = _fields(thread, "user", "title", "project", "created_at", "last_activity_at")
         yield {"agent": thread.agent.name, "thread": thread.key, **details}
 
 
@@ -30,13 +42,39 @@ def payload_as_text(working_memory: Json) -> Json:
         return working_memory | {"base64": base64.b64encode(payload).decode()}
 
 
+def earlier_working_memory(rows: QuerySet[EarlierWorkingMemory], _person: Person) -> Iterator[Json]:
+    holding = Thread.objects.filter(pk__in=rows.values("thread")).select_related("agent")
+    for thread in holding.order_by("created_at", "pk"):
+        for memory in islice(read_versions(thread), 1, None):
+            details = _fields(memory, "payload", "content_type", "version", "updated_at")
+            yield {"agent": thread.agent.name, "thread": thread.key, **payload_as_text(details)}
+
+
+def recalls(rows: QuerySet[LoggedRecall], person: Person) -> Iterator[Json]:
+    """Their queries. What each gave is elsewhere in the export, or is somebody else's."""
+    # A recall for somebody else may have named one of their threads.
+    theirs = rows.filter(Q(user=None) | Q(user__in=person.access.ids_of(person.user)))
+    for entry in theirs.defer("given", "left_out").order_by("at", "pk").iterator():
+        details = _fields(entry, "agent", "user", "project", "at", "query", "metadata_filter")
+        yield details | {"thread": entry.thread_key}
+
+
+def recall_checks(rows: QuerySet[RecallCheck], _person: Person) -> Iterator[Json]:
+    for check in rows.select_related("agent").order_by("pk"):
+        yield {"agent": check.agent.name, **_fields(check, "query", "expected", "created_at")}
+
+
+def aliases(rows: QuerySet[Alias], _person: Person) -> Iterable[Json]:
+    return [_fields(link, "user", "alias", "created_at") for link in rows.order_by("pk")]
+
+
 def facts(rows: QuerySet[Fact], person: Person) -> Iterator[Json]:
     """In a shared bucket others may have said it too, and their words are not this person's."""
     for fact in with_sources(rows, person.access).select_related("agent").order_by("valid_from"):
         sources = [
             {"thread": said.thread.key, "seq": said.turn and said.turn.seq, "quote": said.quote}
             for said in fact.citations
-            if said.thread and said.thread.user == person.user
+            if said.thread and person.access.is_same_person(person.user, said.thread.user)
         ]
         yield {"agent": fact.agent.name, **_fields(fact, *_FACT_FIELDS), "sources": sources}
 

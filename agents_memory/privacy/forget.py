@@ -12,8 +12,9 @@ from django.db.models import Q, QuerySet
 from agents_memory.common.problems import NotFound
 from agents_memory.conversations.exchanges import with_replies
 from agents_memory.core_memory.pins import keep_pins
+from agents_memory.facts.across_ids import replaced_across_ids
 from agents_memory.facts.distillers.relations import OF_THE_ASSISTANT
-from agents_memory.facts.history import earlier_versions
+from agents_memory.facts.history import earlier_versions, twins_of
 from agents_memory.facts.replay import delete_statements, replay
 from agents_memory.models import (
     Embedding,
@@ -25,6 +26,7 @@ from agents_memory.models import (
     WithheldTurn,
 )
 from agents_memory.privacy.receipts import earlier_receipt, issue_receipt
+from agents_memory.recall.log import strike_queries, strike_queries_holding
 from agents_memory.search.indexing import index_every_agent
 from agents_memory.search.withheld import echoes
 from agents_memory.search.words import telling_stems
@@ -32,7 +34,7 @@ from agents_memory.summaries.invalidation import days_of_turns, discard_days, di
 from agents_memory.summaries.notes import strike_from_notes
 from agents_memory.tenancy import hashes
 from agents_memory.tenancy.access import Access, one
-from agents_memory.tenancy.buckets import lock_buckets, remove_if_unused
+from agents_memory.tenancy.buckets import lock_buckets, remove_if_unused, with_linked_buckets
 from agents_memory.tenancy.tombstones import add_tombstones
 
 
@@ -48,7 +50,8 @@ class Forgetting:
     def versions(self) -> list[Fact]:
         """It, its twins and the earlier versions of each, and their echoes. Latest first."""
         own = self.access.own_facts(self.agent)
-        same = [self.fact, *_twins(self.fact, own)]
+        same = [self.fact, *twins_of(self.fact, own)]
+        same += own.filter(pk__in=[pk for fact in same for pk in replaced_across_ids(fact)])
         lineage = [pk for fact in same for pk in (fact.pk, *earlier_versions(fact))]
         versions = own.filter(pk__in=lineage)
         echoing = _assistants_echoes(list(versions), own)
@@ -72,14 +75,6 @@ class Forgetting:
         return self.access.sources().filter(fact__in=self.versions)
 
 
-def _twins(fact: Fact, among: QuerySet[Fact]) -> list[Fact]:
-    """What an agent wrote may have been distilled as well, and recall shows only one."""
-    stems = telling_stems(fact.text[:1000])
-    others = among.filter(bucket=fact.bucket_id, user=fact.user, closed_at=None)
-    others = others.exclude(origin=fact.origin) if stems else others.none()
-    return [each for each in others if telling_stems(each.text[:1000]) == stems]
-
-
 def _assistants_echoes(facts: list[Fact], among: QuerySet[Fact]) -> list[UUID]:
     """ "I've changed your address to Leeds" would go on telling where they live."""
     values = [telling_stems(fact.value or "") for fact in facts if not fact.is_assistants]
@@ -97,8 +92,8 @@ def forget_fact(access: Access, *, agent: str, fact_id: str, reason: str | None 
     """The transcript stays."""
     with suppress(NotFound):  # echoes are found by their words
         fact = one(access.own_facts(agent), "fact", pk=fact_id)
-        user = None if fact.bucket.is_shared else fact.user
-        index_every_agent(access.integration, user=user, seconds=math.inf)
+        users = access.ids_of(fact.user) if fact.user and not fact.bucket.is_shared else []
+        index_every_agent(access.integration, users=users, seconds=math.inf)
     return _forget(access, agent, fact_id, reason)
 
 
@@ -111,7 +106,7 @@ def _forget(access: Access, agent: str, fact_id: str, reason: str | None) -> Era
         threads = Forgetting(access, agent, fact).threads()
         list(threads.order_by("pk").select_for_update(no_key=True))
         private = Q(agent=fact.agent_id, user=fact.user) if fact.user else Q()
-        buckets = lock_buckets(Q(pk=fact.bucket_id) | private)
+        buckets = lock_buckets(Q(pk__in=with_linked_buckets(fact.bucket)) | private)
         fact = one(facts, "fact", pk=fact_id)  # again: it may have gone while we waited
     except NotFound:
         return earlier_receipt(access, subject, "fact")
@@ -147,6 +142,8 @@ def _forget(access: Access, agent: str, fact_id: str, reason: str | None) -> Era
     withhold(
         [(turn, text) for turn, text in texts if turn] + [(turn, "") for turn in forgetting.turns]
     )
+    for version in versions:
+        strike_queries_holding(version)
     keep_pins(leaving)
     replay(delete_statements(leaving))
     for bucket in buckets:
@@ -165,3 +162,4 @@ def withhold(marks: list[tuple[int, str]]) -> None:
         own = turns.filter(thread=thread)
         discard_summaries(thread, from_seq=min(own.values_list("seq", flat=True)))
         discard_days(days_of_turns(thread.agent, own))
+        strike_queries(thread, own)

@@ -6,7 +6,18 @@ from typing import Any, Self
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from agents_memory.models import Agent, ApiKey, Bucket, Fact, Statement, Thread, Turn
+from agents_memory.models import (
+    Agent,
+    Alias,
+    ApiKey,
+    Bucket,
+    Fact,
+    LoggedRecall,
+    RecallCheck,
+    Statement,
+    Thread,
+    Turn,
+)
 from agents_memory.models.facts import BucketQuerySet, StatementQuerySet
 from agents_memory.privacy.declarations import Owner
 from agents_memory.privacy.registry import PERSONAL_DATA
@@ -21,6 +32,9 @@ class HeldData:
     # Those that are theirs alone, and so go whole.
     buckets: QuerySet[Bucket]
     keys: QuerySet[ApiKey]
+    aliases: QuerySet[Alias]
+    recalls: QuerySet[LoggedRecall]
+    checks: QuerySet[RecallCheck]
 
     @classmethod
     def of_thread(cls, thread: Thread) -> Self:
@@ -29,27 +43,47 @@ class HeldData:
             statements=Statement.objects.filter(thread=thread),
             buckets=Bucket.objects.filter(thread=thread),
             keys=ApiKey.objects.none(),
+            aliases=Alias.objects.none(),
+            recalls=LoggedRecall.objects.filter(
+                integration=thread.integration_id, agent=thread.agent.name, thread_key=thread.key
+            ),
+            checks=RecallCheck.objects.filter(bucket__thread=thread),
         )
 
     @classmethod
     def of_person(cls, access: Access, user: str, agent: str | None) -> Self:
-        """With one agent or, with none named, with all."""
-        agents = Agent.objects.filter(integration=access.integration)
+        """Under all of their ids. With one agent or, with none named, with all."""
+        integration, ids = access.integration, access.ids_of(user)
+        agents = Agent.objects.filter(integration=integration)
         chosen = list(agents.filter(name=agent) if agent else agents)
-        threads = Thread.objects.filter(agent__in=chosen, user=user)
-        buckets = Bucket.objects.filter(user_hash=user_hash(access.integration, user))
-        keys = ApiKey.objects.filter(integration=access.integration, user=user)
+        threads = Thread.objects.filter(agent__in=chosen, user__in=ids)
+        buckets = Bucket.objects.filter(
+            user_hash__in=[user_hash(integration, each) for each in ids]
+        )
+        keys = ApiKey.objects.filter(integration=integration, user__in=ids)
+        aliases = Alias.objects.filter(integration=integration, alias__in=ids)
         others = agents.exclude(pk__in=[each.pk for each in chosen]).filter(buckets__in=buckets)
         if others.exists():
-            keys = keys.filter(agent=agent)
+            keys, aliases = keys.filter(agent=agent), aliases.none()
             buckets = _not_used_by(others, buckets, chosen)
         threads_buckets = Bucket.objects.filter(thread__in=threads).values("pk")
+        theirs = Bucket.objects.filter(pk__in=buckets.values("pk").union(threads_buckets))
         return cls(
             threads=threads,
-            statements=_statements_of(access, user, chosen, threads),
-            buckets=Bucket.objects.filter(pk__in=buckets.values("pk").union(threads_buckets)),
+            statements=_statements_of(access, ids, chosen, threads),
+            buckets=theirs,
             keys=keys,
+            aliases=aliases,
+            recalls=_recalls_of(access, ids, agent, threads),
+            checks=RecallCheck.objects.filter(
+                Q(user__in=ids) | Q(bucket__in=theirs), agent__in=chosen
+            ),
         )
+
+    def is_empty(self) -> bool:
+        """Of a person. Whoever has a thread or a fact has a bucket."""
+        held = (self.buckets, self.keys, self.aliases, self.recalls)
+        return not any(rows.exists() for rows in held)
 
     def facts(self) -> QuerySet[Fact]:
         """Those that nothing else supports."""
@@ -64,6 +98,9 @@ class HeldData:
             Owner.STATEMENT: self.statements,
             Owner.FACT: self.facts(),
             Owner.KEY: self.keys,
+            Owner.ALIAS: self.aliases,
+            Owner.RECALL: self.recalls,
+            Owner.CHECK: self.checks,
         }
 
     @cached_property
@@ -101,12 +138,27 @@ def _not_used_by(
 
 
 def _statements_of(
-    access: Access, user: str, agents: list[Agent], threads: QuerySet[Thread]
+    access: Access, ids: list[str], agents: list[Agent], threads: QuerySet[Thread]
 ) -> StatementQuerySet[Statement]:
-    facts = Fact.objects.filter(agent__in=agents, user=user)
+    facts = Fact.objects.filter(agent__in=agents, user__in=ids)
     # Their statement may only repeat another's fact, so the shared buckets are searched too.
     shared = Bucket.objects.shared().filter(integration=access.integration)
     places = Q(bucket__in=facts.values("bucket")) | Q(bucket__in=shared.values("pk"))
-    outside = Statement.objects.filter(places, agent__in=agents, user=user)
+    outside = Statement.objects.filter(places, agent__in=agents, user__in=ids)
     said = Statement.objects.filter(thread__in=threads).order_by().values("pk")
     return Statement.objects.filter(pk__in=said.union(outside.order_by().values("pk")))
+
+
+def _recalls_of(
+    access: Access, ids: list[str], agent: str | None, threads: QuerySet[Thread]
+) -> QuerySet[LoggedRecall]:
+    logged = LoggedRecall.objects.filter(integration=access.integration)
+    named = logged.filter(user__in=ids, **({"agent": agent} if agent else {})).values("pk")
+    # A thread may have had no person yet when it was recalled for.
+    in_threads = [
+        logged.filter(
+            agent=name, thread_key__in=threads.filter(agent__name=name).values("key")
+        ).values("pk")
+        for name in threads.values_list("agent__name", flat=True).distinct()
+    ]
+    return LoggedRecall.objects.filter(pk__in=named.union(*in_threads))

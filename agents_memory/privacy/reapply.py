@@ -15,11 +15,13 @@ from agents_memory.models import (
     Erasure,
     Fact,
     Integration,
+    LoggedRecall,
     Statement,
     Thread,
     Tombstone,
     Turn,
 )
+from agents_memory.people.aliases import unlink_alias
 from agents_memory.privacy.erase import erase_person, erase_thread
 from agents_memory.privacy.forget import forget_fact, withhold
 from agents_memory.privacy.purge import purge_for_a_while
@@ -89,9 +91,12 @@ def reapply(known: Known) -> int:
 def _erase_matching(access: Access, old: Integration, subjects: set[str]) -> list[Erasure]:
     """A hash cannot be read back, so everything that was restored is hashed and compared."""
     fresh, owned = [], {"integration": access.integration}
+    _undo_links_of_the_erased(access, old, subjects)
     people = Bucket.objects.filter(scope=Agent.Scope.PERSON, **owned)
     pinned = ApiKey.objects.filter(**owned).exclude(user=None).values_list("agent", "user")
-    for agent, user in [*people.values_list("agent__name", "user"), *pinned]:
+    logged = LoggedRecall.objects.filter(**owned).values_list("agent", "user").distinct()
+    linked = [(None, alias) for alias in access.aliases().values_list("alias", flat=True)]
+    for agent, user in [*people.values_list("agent__name", "user"), *pinned, *logged, *linked]:
         for reach in filter(None, (hashes.EVERY_AGENT, agent)):
             if user and hashes.person_hash(old, reach, user) in subjects:
                 named = agent if reach == agent else None
@@ -126,3 +131,15 @@ def _erase_matching(access: Access, old: Integration, subjects: set[str]) -> lis
                 fresh.append(forget_fact(access, agent=agent, fact_id=str(fact), reason=REASON))
     withhold([(turn, "") for turn in marked])
     return fresh
+
+
+def _undo_links_of_the_erased(access: Access, old: Integration, subjects: set[str]) -> None:
+    """Both ids of a link are erased together. Where only one was, the link had been undone."""
+    reaches = [hashes.EVERY_AGENT, *access.agents().values_list("name", flat=True)]
+
+    def erased_from(user: str) -> set[str]:
+        return {reach for reach in reaches if hashes.person_hash(old, reach, user) in subjects}
+
+    for alias, user in list(access.aliases().values_list("alias", "user")):
+        if erased_from(alias) != erased_from(user):
+            unlink_alias(access, alias=alias)

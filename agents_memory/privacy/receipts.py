@@ -7,7 +7,11 @@ _WHAT = {"thread": "conversation", "fact": "fact", "person": "person"}
 
 
 def earlier_receipt(access: Access, subject: str, noun: str) -> Erasure:
-    return one(access.erasures().order_by("-at"), noun, subject_hash=subject)
+    """A person's is also found under their other ids, each of which has a tombstone."""
+    erasures = access.erasures().order_by("-at")
+    if noun == "person":
+        return one(erasures, noun, tombstones__subject=subject)
+    return one(erasures, noun, subject_hash=subject)
 
 
 def issue_receipt(

@@ -62,6 +62,12 @@ PERSONAL_DATA: dict[type[Model], PersonalData] = {
             convert=export_rows.payload_as_text,
         ),
     ),
+    models.EarlierWorkingMemory: PersonalData(
+        belongs_to={Owner.THREAD: "thread"},
+        erased=Deleted.AT_ONCE,
+        receipt=ReceiptLine("working_memory_versions", "Earlier versions of working memory"),
+        export=Exported("working_memory_versions", export_rows.earlier_working_memory),
+    ),
     models.Summary: PersonalData(
         belongs_to={Owner.THREAD: "thread"},
         erased=Deleted.AT_ONCE,
@@ -116,6 +122,25 @@ PERSONAL_DATA: dict[type[Model], PersonalData] = {
         ),
         export=_AN_INDEX,
     ),
+    models.LoggedRecall: PersonalData(
+        belongs_to={Owner.RECALL: "pk"},
+        erased=Deleted.AT_ONCE,
+        receipt=ReceiptLine("recalls", "Logged recalls"),
+        export=Exported("recalls", export_rows.recalls),
+        expired=models.LoggedRecall.objects.expired,
+    ),
+    models.RecallCheck: PersonalData(
+        belongs_to={Owner.CHECK: "pk"},
+        erased=Deleted.AT_ONCE,
+        receipt=ReceiptLine("recall_checks", "Saved recall checks"),
+        export=Exported("recall_checks", export_rows.recall_checks),
+    ),
+    models.Alias: PersonalData(
+        belongs_to={Owner.ALIAS: "pk"},
+        erased=Deleted.AT_ONCE,
+        receipt=ReceiptLine("aliases", "Links between their ids"),
+        export=Exported("aliases", export_rows.aliases),
+    ),
     models.ApiKey: PersonalData(
         belongs_to={Owner.KEY: "pk"},
         erased=Deleted.AT_ONCE,
@@ -168,6 +193,7 @@ NO_PERSONAL_DATA = {
     "agents_memory.Integration": "It holds settings.",
     "agents_memory.Agent": "It holds settings.",
     "agents_memory.Heartbeat": "It is about workers.",
+    "agents_memory.QualityCount": "It holds an agent's counts.",
     "agents_memory.Purge": "It holds only row ids.",
     "agents_memory.Erasure": _HASHES,
     "agents_memory.Tombstone": _HASHES,

@@ -3,11 +3,15 @@
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
+from agents_memory.common import limits
 from agents_memory.common.problems import Conflict
 from agents_memory.conversations.exchanges import with_replies
+from agents_memory.conversations.metadata import MetadataFilter
+from agents_memory.facts.across_ids import outdated_across_ids
 from agents_memory.models import Agent, Bucket, Passage, Thread
 from agents_memory.models.facts import FactQuerySet
 from agents_memory.models.search import PassageQuerySet
@@ -25,34 +29,57 @@ class Caller:
     user: str | None
     project: str | None
     thread: Thread | None
+    # The key that was named, even if nothing is stored under it yet.
+    thread_key: str | None
+    metadata: MetadataFilter | None
 
     @classmethod
-    def of(cls, access: Access, *, agent: str, user: Any, project: Any, thread: Any) -> "Caller":
+    def of(
+        cls,
+        access: Access,
+        *,
+        agent: str,
+        user: Any,
+        project: Any,
+        thread: Any,
+        metadata: MetadataFilter | None,
+    ) -> "Caller":
         """A thread supplies what is not named."""
         named = {"user": access.user(user), "project": access.project(project)}
         owner = agent_or_new(access, agent)
-        found = None if thread is None else access.find_thread(agent, thread)
+        key = None if thread is None else limits.clean_thread_key(thread)
+        found = access.find_thread(agent, key) if key else None
         for field, value in named.items():
             held = getattr(found, field, None)
-            if value and held and value != held:
+            is_same = value == held or (
+                field == "user" and value and access.is_same_person(value, held)
+            )
+            if value and held and not is_same:
                 raise Conflict(f"this thread belongs to another {field}.", field=field)
             named[field] = value or held
-        return cls(access, owner, named["user"], named["project"], found)
+        return cls(access, owner, named["user"], named["project"], found, key, metadata)
+
+    @property
+    def ids(self) -> list[str]:
+        """All of the person's."""
+        return self.access.ids_of(self.user) if self.user else []
 
     @cached_property
     def buckets(self) -> list[Bucket]:
         """The bucket of the agent's present scope, and the caller's private ones."""
         if not self.agent.pk:
             return []
-        found = sql.private_buckets(self.agent, self.user, self.thread)
+        found = sql.private_buckets(self.agent, self.ids, self.thread)
         if self.agent.scope != Agent.Scope.PERSON:
-            shared = find_bucket(self.access, self.agent, user=self.user, project=self.project)
+            shared = Q()
+            for user in {self.user, *self.ids}:
+                shared |= find_bucket(self.access, self.agent, user=user, project=self.project)
             found += [each for each in Bucket.objects.filter(shared) if each not in found]
         return found
 
     @cached_property
     def threads(self) -> QuerySet[Thread]:
-        own = Q(user=self.user) if self.user else Q(pk__in=[])
+        own = Q(user__in=self.ids)
         if self.thread:
             own |= Q(pk=self.thread.pk)
         return self.access.threads(self.agent.name).filter(own)
@@ -62,11 +89,18 @@ class Caller:
         return self.access.facts(self.agent.name).filter(bucket__in=self.buckets)
 
     @cached_property
+    def outdated_facts(self) -> set[UUID]:
+        """Current in their own bucket, but replaced under another of the person's ids."""
+        if len(self.ids) < 2:
+            return set()
+        return outdated_across_ids([bucket.pk for bucket in self.buckets if bucket.user])
+
+    @cached_property
     def withheld(self) -> set[int]:
         """The turns that no model is given again. search.withheld says which."""
         if not self.agent.pk:
             return set()
-        return set(with_replies(sql.turns_marked_withheld(self.agent, self.user, self.thread)))
+        return set(with_replies(sql.turns_marked_withheld(self.agent, self.ids, self.thread)))
 
     @property
     def all_passages(self) -> PassageQuerySet:
@@ -74,7 +108,7 @@ class Caller:
         kinds = Passage.Kind
         theirs = Q(kind__in=[kinds.FACT, kinds.DIGEST], bucket__in=self.buckets)
         if self.user and self.agent.pk:
-            theirs |= Q(kind=kinds.TURN, agent=self.agent.pk, user=self.user)
+            theirs |= Q(kind=kinds.TURN, agent=self.agent.pk, user__in=self.ids)
         if self.thread:
             theirs |= Q(kind=kinds.TURN, thread=self.thread.pk)
         return self.access.passages(self.agent.name).filter(theirs)

@@ -21,6 +21,7 @@ class CoreMemory:
     agents_sections: dict[str, str] = field(default_factory=dict)
     callers_sections: list[tuple[str, str]] = field(default_factory=list)
     pinned: list[Fact] = field(default_factory=list)
+    version_ids: list[int] = field(default_factory=list)
     is_new: bool = False
     lacks: list[str] = field(default_factory=list)
 
@@ -43,8 +44,10 @@ def read_core_memory(caller: Caller) -> CoreMemory:
         agents_sections=agents.sections,
         callers_sections=[pair for block in blocks for pair in block.sections.items()],
         pinned=[fact for block in blocks for fact in block.pinned_within_cap],
+        version_ids=[block.latest.pk for block in (agents, *blocks) if block.latest],
         is_new=_is_new(caller),
     )
+    core.pinned = [fact for fact in core.pinned if fact.pk not in caller.outdated_facts]
     if core.pinned and caller.access.project_pin:
         reached = caller.facts.filter(pk__in=[fact.pk for fact in core.pinned])
         core.pinned = [fact for fact in core.pinned if fact in reached]
@@ -69,7 +72,7 @@ def _is_new(caller: Caller) -> bool:
         return False
     if caller.agent.pk is None:
         return True
-    threads = sql.up_to_two_threads(caller.agent, caller.user, project=caller.access.project_pin)
+    threads = sql.up_to_two_threads(caller.agent, caller.ids, project=caller.access.project_pin)
     if caller.thread and caller.thread not in threads:
         threads.append(caller.thread)
     # With no thread named, a lone turn is the one that the agent is about to answer.
@@ -77,15 +80,15 @@ def _is_new(caller: Caller) -> bool:
     if len(threads) > 1 or any(thread.turn_count > most_turns for thread in threads):
         return False
     began = threads[0].created_at if threads else timezone.now()
-    profiles = CoreVersion.objects.filter(bucket__in=caller.buckets, bucket__user=caller.user)
-    facts = caller.facts.filter(user=caller.user)
+    profiles = CoreVersion.objects.filter(bucket__in=caller.buckets, bucket__user__in=caller.ids)
+    facts = caller.facts.filter(user__in=caller.ids)
     return not (
         profiles.filter(at__lt=began).exists() or facts.filter(valid_from__lt=began).exists()
     )
 
 
 def _lacks(caller: Caller, own: list[Block]) -> list[str]:
-    facts = caller.facts.current().filter(user=caller.user)
+    facts = caller.facts.current().filter(user__in=caller.ids)
     labels = [text for pair in facts.values_list("name", "relation") for text in pair if text]
     labels += [f"{name} {text}" for block in own for name, text in block.sections.items() if text]
     told = {form for label in labels for word in words(label) for form in (word.stem, word.folded)}

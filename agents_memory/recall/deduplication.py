@@ -28,8 +28,12 @@ class Deduplicator:
     def __init__(self, caller: Caller, hits: list[Hit], pinned: list[Fact], query: str) -> None:
         self.caller, self.hits, self.query = caller, hits, _plain(query)
         self.pinned = {fact.pk for fact in pinned}
-        self.facts = self.pinned | {hit.fact_id for hit in hits if hit.fact_id}
+        self.facts = (
+            self.pinned | {hit.fact_id for hit in hits if hit.fact_id} - caller.outdated_facts
+        )
         self.seen: set[tuple[str | None, str, str]] = set()
+        # The facts that were left out for saying what another line says, or for being outdated.
+        self.dropped: list[Hit] = []
         self.given_turns: set[int | None] = set()
         self.digested = {hit: [DigestSource(**each) for each in hit.sources or ()] for hit in hits}
         self.sources = [source for each in self.digested.values() for source in each]
@@ -58,16 +62,26 @@ class Deduplicator:
         return [line for hit in facts if (line := self._line(hit))]
 
     def _line(self, hit: Hit) -> HitLine | None:
+        if hit.fact_id in self.caller.outdated_facts:
+            self.dropped.append(hit)
+            return None
         text, is_outdated = _without_echo(hit), hit.turn_id in self._outdated
         if hit.day:
             text, is_outdated = self._rest_of(self.digested[hit], text)
         asked = self._questions.get((hit.thread_id, hit.seq), "")
-        wording = (hit.user, _plain(text), asked)
-        if hit.fact_id and self._has_written_facts:
-            wording = (hit.user, _gist(text), asked)
+        person = self.caller.user if hit.user in self.caller.ids else hit.user
+        wording = (
+            person,
+            _gist(text) if hit.fact_id and self._has_written_facts else _plain(text),
+            asked,
+        )
         is_repeat = wording in self.seen or self._says_nothing_new(hit)
-        self.seen.add(wording)
+        # A turn that gives way to its fact must not make that fact look like a repeat.
+        if not (is_repeat and hit.turn_id in self.stated):
+            self.seen.add(wording)
         self.given_turns.add(hit.turn_id)
+        if is_repeat and hit.fact_id:
+            self.dropped.append(hit)
         if is_repeat or not text:
             return None
         return HitLine.of(hit, self.caller, text, is_outdated=is_outdated, asked=asked)
@@ -121,7 +135,7 @@ class Deduplicator:
     def _outdated(self) -> Container[int | None]:
         """The turns that stated or echoed what no longer holds."""
         threads = {hit.thread_id for hit in self.hits} | {each.thread for each in self.sources}
-        return with_replies(sql.turns_with_outdated_facts(threads))
+        return with_replies(sql.turns_with_outdated_facts(threads, self.caller.outdated_facts))
 
     @cached_property
     def _questions(self) -> dict[tuple[int | None, int | None], str]:

@@ -13,7 +13,7 @@ from agents_memory.search.hits import Hit, load_hits
 # A line of a fact is never shorter than this, so no more can fit.
 LEAST_TOKENS_PER_FACT = 14
 LABEL_TOKENS = 10
-MOST_FACTS = 500
+MOST_FACTS, MOST_FILTERED = 500, 2000
 # Past this share of the budget, essential facts wait for the query's best few hits.
 ESSENTIAL_SHARE, BEST_HITS = 0.4, 3
 # If all the remaining facts fit in this share, they go before all but the best few turns.
@@ -37,25 +37,31 @@ class KnownFacts(NamedTuple):
     # all are `remaining`. Otherwise all are `surplus`, and are read only as far as there is room.
     remaining: list[Hit]
     surplus: list[sql.ListedFact]
+    # There are no current facts but these and the hits.
+    is_all: bool
 
     def around(self, hits: list[Hit]) -> list[Hit]:
         return list(dict.fromkeys([*hits, *self.essential, *self.remaining]))
 
 
-NO_FACTS = KnownFacts([], [], [])
+NO_FACTS = KnownFacts([], [], [], is_all=False)
 
 
 def known_facts(caller: Caller, hits: list[Hit], budget: int) -> KnownFacts:
     most = min(budget // LEAST_TOKENS_PER_FACT + 1, MOST_FACTS)
+    if caller.metadata:  # it is applied to the list, and may leave few
+        most = MOST_FILTERED
     listed = sql.current_facts(
         caller.buckets,
-        caller.user,
+        caller.ids,
         essential=(ESSENTIAL_RELATIONS, ESSENTIAL_NAMES, ESSENTIAL_WORDS),
         most=most,
     )
     is_all = len(listed) < most
-    if caller.access.project_pin:
+    if caller.access.project_pin or caller.metadata:
         reached = caller.facts.filter(pk__in=[each.fact_id for each in listed])
+        if caller.metadata:
+            reached = reached.filter(caller.metadata.facts())
         ids = set(reached.values_list("pk", flat=True))
         listed = [each for each in listed if each.fact_id in ids]
     by_fact = {hit.fact_id: hit for hit in hits}
@@ -68,6 +74,7 @@ def known_facts(caller: Caller, hits: list[Hit], budget: int) -> KnownFacts:
         [by_fact[each.fact_id] for each in listed if each.is_essential and each.fact_id in by_fact],
         [hit for hit in loaded if "known" in hit.signals],
         [] if are_few else others,
+        is_all,
     )
 
 

@@ -12,12 +12,12 @@ from agents_memory.search.corpus import EVERYTHING
 from agents_memory.search.hits import Hit
 from agents_memory.search.ranker import rank
 from agents_memory.search.signals import Signal
-from agents_memory.search.words import telling_words, words
+from agents_memory.search.words import telling_stems, telling_words, words
 
 MOST_MENTIONS = 12
 MOST_WORDS = 0.75
 SAME_MEANING = 0.78
-_NEGATION = re.compile(r"(?i)\b(not|no|never|cannot)\b|n['’]t\b")
+_NEGATION = re.compile(r"(?i)\b(not|no|never|cannot|\w+n['’]t)\b")
 _CONTEXT = (Signal.NEARBY, Signal.THREAD, Signal.EXCHANGE, Signal.SPEAKER, Signal.LENGTH)
 
 
@@ -59,3 +59,10 @@ def find_mentions(
 def may_deny(text: str, expected: str) -> bool:
     """A denial has every word of what it denies."""
     return bool(_NEGATION.search(text)) and not _NEGATION.search(expected)
+
+
+def is_opposite(text: str, expected: str) -> bool:
+    """ "I don't eat pork" is no opposite of "pork", but is one of "I eat pork"."""
+    if not may_deny(text, expected):
+        return bool(_NEGATION.search(expected)) and not _NEGATION.search(text)
+    return telling_stems(_NEGATION.sub(" ", text)) <= telling_stems(expected)

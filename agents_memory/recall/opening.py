@@ -33,6 +33,8 @@ def _facts(caller: Caller) -> dict[int, dict[str, float]]:
     # A name, a home, an instruction: what holds until it is changed.
     is_lasting = Q(name__isnull=False) | Q(relation__in=_LASTING) | Q(sources__traits__slot__gt="")
     facts = caller.facts.current().filter(passages__start=0)
+    if caller.metadata:
+        facts = facts.filter(caller.metadata.facts())
     rows = facts.order_by(*Fact.LATEST_FIRST).values_list("passages", "user", "valid_from")
     counted = rows.annotate(
         times=Count("sources"),
@@ -42,7 +44,7 @@ def _facts(caller: Caller) -> dict[int, dict[str, float]]:
     now, scored = timezone.now(), {}
     for passage, user, at, times, lasting, events in counted[:FACTS_WEIGHED]:
         parts = {}
-        if user == caller.user:
+        if user == caller.user or user in caller.ids:
             parts["theirs"] = 1.5
         if lasting:
             parts["lasting"] = 2.0
@@ -57,10 +59,14 @@ def _facts(caller: Caller) -> dict[int, dict[str, float]]:
 
 def _last_turns(caller: Caller) -> dict[int, dict[str, float]]:
     threads = caller.threads.filter(turn_count__gt=0).order_by("-last_activity_at", "-id")
+    if caller.metadata:
+        threads = threads.filter(caller.metadata.threads)
     earlier = threads.exclude(pk=caller.thread.pk) if caller.thread else threads
     latest = earlier.first() or threads.first()
     if latest is None:
         return {}
     turns = caller.passages.filter(kind=Passage.Kind.TURN, thread=latest, start=0)
+    if caller.metadata:
+        turns = turns.filter(caller.metadata.passages)
     last = turns.order_by("-seq").values_list("pk", flat=True)[:LAST_TURNS]
     return {passage: {"recent": 2.5 - back / 4} for back, passage in enumerate(last)}

@@ -46,6 +46,11 @@ class Line:
 
 
 @dataclass(eq=False)
+class PinnedLine(Line):
+    fact: Fact
+
+
+@dataclass(eq=False)
 class HitLine(Line):
     hit: Hit
     # A fact that it stated no longer holds.
@@ -92,10 +97,9 @@ def core_lines(core: CoreMemory, caller: Caller) -> list[Line]:
             notice += f" Their profile lacks: {', '.join(core.lacks)}. Ask when it fits."
         lines.append(Line("notice", "", notice))
     lines += [Line("core", name, text) for name, text in core.callers_sections]
-    lines += [
-        Line("core", ", ".join(["pinned", *_fact_label(fact, fact.valid_from, caller)]), fact.text)
-        for fact in core.pinned
-    ]
+    for fact in core.pinned:
+        label = ", ".join(["pinned", *_fact_label(fact, fact.valid_from, caller)])
+        lines.append(PinnedLine("core", label, fact.text, fact))
     return [line for line in lines if line.text.strip()]
 
 

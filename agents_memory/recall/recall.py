@@ -1,6 +1,5 @@
 """Recall: the model's view of memory, within a budget."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,6 +8,7 @@ from django.conf import settings
 
 from agents_memory.common import limits
 from agents_memory.common.models_in_use import embedding_model
+from agents_memory.conversations.metadata import MetadataFilter
 from agents_memory.recall.caller import Caller
 from agents_memory.recall.core import CoreMemory, read_core_memory
 from agents_memory.recall.deduplication import Deduplicator
@@ -29,6 +29,7 @@ from agents_memory.recall.prompt import (
     in_prompt_order,
     write_block,
 )
+from agents_memory.recall.sql import ListedFact
 from agents_memory.search.corpus import HitFilter
 from agents_memory.search.hits import Hit
 from agents_memory.search.indexing import index_now
@@ -48,6 +49,7 @@ class Recalled:
     """The prompt, and each step on the way to it, which the Recall test explains."""
 
     caller: Caller
+    query: str
     budget: int
     # How many of the best hits are considered.
     limit: int
@@ -56,8 +58,11 @@ class Recalled:
     ranking: Ranking | None
     # In the order in which they got room, with no repeats.
     offered: list[HitLine]
-    # Reads the facts that came after those, and had no chance of room.
-    read_the_rest: Callable[[], list[HitLine]]
+    # The facts that came after those, and had no chance of room.
+    unread: list[ListedFact]
+    # There are no other current facts than those, and the ones that the deduplicator dropped.
+    lists_every_fact: bool
+    deduplicator: Deduplicator
     # The lines that fit the budget.
     given: list[Line]
     prompt: str
@@ -65,7 +70,7 @@ class Recalled:
 
     @cached_property
     def considered(self) -> list[HitLine]:
-        return [*self.offered, *self.read_the_rest()]
+        return [*self.offered, *self.deduplicator.further_lines(load_facts(self.unread))]
 
     @property
     def chosen(self) -> list[HitLine]:
@@ -93,6 +98,7 @@ def recall(
     user: Any = None,
     project: Any = None,
     thread: Any = None,
+    metadata: MetadataFilter | None = None,
     max_tokens: int = limits.RECALL_TOKENS,
 ) -> Recalled:
     query = limits.clean_text(query, "query", limits.QUERY_BYTES)
@@ -100,7 +106,9 @@ def recall(
     limit = min(max(CONSIDERED, max_tokens // TOKENS_PER_HIT), limits.HITS_MOST)
 
     # 1. Work out whom it is for, and so what it may draw on.
-    caller = Caller.of(access, agent=agent, user=user, project=project, thread=thread)
+    caller = Caller.of(
+        access, agent=agent, user=user, project=project, thread=thread, metadata=metadata
+    )
     has_long_term_memory = caller.agent.pk is not None and caller.agent.long_term
 
     # 2. Read core memory, which is given whatever the query.
@@ -111,7 +119,7 @@ def recall(
     is_indexed = True
     if has_long_term_memory and (caller.user or caller.thread):
         is_indexed = index_now(
-            caller.agent, user=caller.user, thread=caller.thread, seconds=seconds
+            caller.agent, users=caller.ids, thread=caller.thread, seconds=seconds
         )
 
     # 4. Find their best turns, facts and digests.
@@ -121,7 +129,7 @@ def recall(
     elif is_opening(query):
         hits = opening_hits(caller, limit)
     else:
-        corpus = caller.corpus(caller.passages, HitFilter(only_current=True))
+        corpus = caller.corpus(caller.passages, HitFilter(only_current=True, metadata=metadata))
         time_zone = caller.agent.time_zone
         ranking = rank(corpus, query, time_zone=time_zone, seconds=seconds, is_lenient=True)
         hits = _without_weak(ranking.best(limit))
@@ -144,13 +152,16 @@ def recall(
     lacks_meaning = bool(ranking and ranking.words_only_because and embedding_model())
     return Recalled(
         caller=caller,
+        query=query,
         budget=max_tokens,
         limit=limit,
         core=core,
         core_lines=always_given,
         ranking=ranking,
         offered=offered,
-        read_the_rest=lambda: deduplicator.further_lines(load_facts(known.surplus[count:])),
+        unread=known.surplus[count:],
+        lists_every_fact=known.is_all,
+        deduplicator=deduplicator,
         given=given,
         prompt=write_block(given),
         degraded=lacks_meaning or not is_indexed,

@@ -1,47 +1,51 @@
 """The small queries that every recall makes. See common.sql."""
 
+import json
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
 
+from agents_memory.common.json_object import Json
 from agents_memory.common.sql import array, columns, load, rows
-from agents_memory.models import Agent, Bucket, CoreVersion, Thread
+from agents_memory.models import Agent, Bucket, CoreVersion, LoggedRecall, Thread
 from agents_memory.search.sql import CURRENT_FACTS
 
 _PRIVATE_BUCKETS = f"""
     SELECT {columns(Bucket, "bucket")} FROM agent_buckets bucket
-    WHERE agent_id = %s AND scope = 'person' AND user_id = %s OR thread_id = %s
+    WHERE agent_id = %s AND scope = 'person' AND user_id = ANY(%s::text[]) OR thread_id = %s
 """
 
 
-def private_buckets(agent: Agent, user: str | None, thread: Thread | None) -> list[Bucket]:
-    found = rows(_PRIVATE_BUCKETS, [agent.pk, user, thread and thread.pk])
+def private_buckets(agent: Agent, users: list[str], thread: Thread | None) -> list[Bucket]:
+    found = rows(_PRIVATE_BUCKETS, [agent.pk, users, thread and thread.pk])
     return [load(Bucket, row) for row in found]
 
 
 _TWO_THREADS = f"""
     SELECT {columns(Thread, "thread")} FROM agent_threads thread
-    WHERE agent_id = %(agent)s AND user_id = %(user)s
+    WHERE agent_id = %(agent)s AND user_id = ANY(%(users)s::text[])
         AND (%(project)s::text IS NULL OR project = %(project)s)
     LIMIT 2
 """
 
 
-def up_to_two_threads(agent: Agent, user: str, *, project: str | None) -> list[Thread]:
-    found = rows(_TWO_THREADS, {"agent": agent.pk, "user": user, "project": project})
+def up_to_two_threads(agent: Agent, users: list[str], *, project: str | None) -> list[Thread]:
+    found = rows(_TWO_THREADS, {"agent": agent.pk, "users": users, "project": project})
     return [load(Thread, row) for row in found]
 
 
 _MARKED_TURNS = """
     SELECT turn_id FROM forgotten_turns WHERE thread_id = ANY(
-        ARRAY(SELECT id FROM agent_threads WHERE agent_id = %s AND user_id = %s) || %s::bigint
+        ARRAY(SELECT id FROM agent_threads WHERE agent_id = %s AND user_id = ANY(%s::text[]))
+        || %s::bigint
     )
 """
 
 
-def turns_marked_withheld(agent: Agent, user: str | None, thread: Thread | None) -> list[int]:
+def turns_marked_withheld(agent: Agent, users: list[str], thread: Thread | None) -> list[int]:
     """Of this person's threads, and of this one."""
-    return [turn for (turn,) in rows(_MARKED_TURNS, [agent.pk, user, thread and thread.pk])]
+    return [turn for (turn,) in rows(_MARKED_TURNS, [agent.pk, users, thread and thread.pk])]
 
 
 class StoredCore(NamedTuple):
@@ -85,13 +89,16 @@ def facts_stated_in(turns: Iterable[int | None], facts: Iterable[UUID]) -> list[
 _OUTDATED_TURNS = f"""
     SELECT turn_id FROM agent_statements said
     WHERE thread_id = ANY(%s::bigint[]) AND turn_id IS NOT NULL
-        AND fact_id IS NOT NULL AND effect <> 'ends'
-        AND (SELECT true FROM ({CURRENT_FACTS}) fact WHERE fact.id = said.fact_id) IS NULL
+        AND fact_id IS NOT NULL AND effect <> 'ends' AND rejected_at IS NULL AND (
+            (SELECT true FROM ({CURRENT_FACTS}) fact WHERE fact.id = said.fact_id) IS NULL
+            OR fact_id = ANY(%s::uuid[])
+        )
 """
 
 
-def turns_with_outdated_facts(threads: Iterable[int | None]) -> list[int]:
-    return [turn for (turn,) in rows(_OUTDATED_TURNS, [array(threads)])]
+def turns_with_outdated_facts(threads: Iterable[int | None], also: Iterable[UUID]) -> list[int]:
+    """`also` are current facts that count as outdated."""
+    return [turn for (turn,) in rows(_OUTDATED_TURNS, [array(threads), array(also)])]
 
 
 class PrecedingReply(NamedTuple):
@@ -135,13 +142,13 @@ _CURRENT_FACTS = f"""
         FROM agent_user_memories fact
         WHERE (
             bucket_id = ANY(%(private)s::bigint[])
-            OR bucket_id = ANY(%(shared)s::bigint[]) AND user_id = %(user)s
+            OR bucket_id = ANY(%(shared)s::bigint[]) AND user_id = ANY(%(users)s::text[])
         ) AND (SELECT true FROM ({CURRENT_FACTS}) current WHERE current.id = fact.id)
     ), others AS (
         SELECT latest.* FROM unnest(%(shared)s::bigint[]) AS bucket (id), LATERAL (
             SELECT id, valid_from, octet_length(text), false, NULL::int, false
             FROM agent_user_memories fact
-            WHERE bucket_id = bucket.id AND (user_id = %(user)s) IS NOT true
+            WHERE bucket_id = bucket.id AND (user_id = ANY(%(users)s::text[])) IS NOT true
                 AND (SELECT true FROM ({CURRENT_FACTS}) current WHERE current.id = fact.id)
             ORDER BY valid_from DESC, id DESC LIMIT %(most)s
         ) latest
@@ -155,7 +162,7 @@ _CURRENT_FACTS = f"""
 
 
 def current_facts(
-    buckets: Sequence[Bucket], user: str | None, *, essential: tuple[list[str], str, str], most: int
+    buckets: Sequence[Bucket], users: list[str], *, essential: tuple[list[str], str, str], most: int
 ) -> list[ListedFact]:
     """The essential ones first: by their relations, or by patterns for their names and words.
 
@@ -165,10 +172,40 @@ def current_facts(
     values = {
         "private": array(bucket.pk for bucket in buckets if not bucket.is_shared),
         "shared": array(bucket.pk for bucket in buckets if bucket.is_shared),
-        "user": user,
+        "users": users,
         "relations": relations,
         "names": names,
         "words": words,
         "most": most,
     }
     return [ListedFact(*row) for row in rows(_CURRENT_FACTS, values)]
+
+
+_LOGGED = ", ".join(str(f.column) for f in LoggedRecall._meta.concrete_fields if not f.primary_key)
+# The commit does not wait for the disk, so a crash of Postgres may lose the last moment's entries.
+_LOG = f"""
+    INSERT INTO recall_log ({_LOGGED})
+    SELECT {_LOGGED} FROM json_populate_record(NULL::recall_log, %(entry)s::json)
+    WHERE set_config('synchronous_commit', 'off', true) IS NOT NULL
+        AND true = ALL(
+            SELECT pg_try_advisory_xact_lock_shared(key) FROM unnest(%(locks)s::bigint[]) key
+        )
+        AND NOT EXISTS (
+            SELECT FROM tombstones WHERE subject = ANY(%(subjects)s::text[]) AND (
+                SELECT NOT done OR at > %(erased_since)s FROM erasures WHERE id = erasure_id
+            )
+        )
+"""
+
+
+def insert_into_log(
+    entry: Json, *, locks: list[int], subjects: list[str], erased_since: datetime
+) -> None:
+    """Not while an erasure holds one of these locks, or has lately left one of these tombstones."""
+    values = {
+        "entry": json.dumps(entry, ensure_ascii=False, default=str),
+        "locks": array(locks),
+        "subjects": array(subjects),
+        "erased_since": erased_since,
+    }
+    rows(_LOG, values)

@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from agents_memory.common import limits
 from agents_memory.models import Distillation, Embedding, Fact, Passage, Statement, Turn
 from agents_memory.recall.caller import Caller
-from agents_memory.recall.mentions import find_line, find_mentions
+from agents_memory.recall.mentions import find_line, find_mentions, is_opposite
 from agents_memory.recall.prompt import Line
 from agents_memory.recall.recall import Recalled
 from agents_memory.search.corpus import EVERYTHING
@@ -25,10 +25,13 @@ NEAREST = 3
 
 class Cause(StrEnum):
     RECALLED = "recalled"
+    OPPOSITE = "opposite"
     OVER_BUDGET = "over-budget"
     RANKED_LOW = "ranked-low"
     FORGOTTEN = "forgotten"
     SUPERSEDED = "superseded"
+    REJECTED = "rejected"
+    FILTERED_OUT = "filtered-out"
     NO_FACT = "no-fact"
     DISTILLATION_FAILED = "distillation-failed"
     EMBEDDING_FAILED = "embedding-failed"
@@ -37,6 +40,26 @@ class Cause(StrEnum):
     SWITCHED_OFF = "switched-off"
     ELSEWHERE = "elsewhere"
     NEVER_SAID = "never-said"
+
+
+HEADLINES: dict[str, str] = {
+    Cause.RECALLED: "Recalled correctly",
+    Cause.OPPOSITE: "Recalled, but it seems to say the opposite",
+    Cause.OVER_BUDGET: "Ranked, but over the budget",
+    Cause.RANKED_LOW: "Stored, but ranked too low",
+    Cause.FORGOTTEN: "Forgotten",
+    Cause.SUPERSEDED: "Superseded or ended",
+    Cause.REJECTED: "Marked as wrong",
+    Cause.FILTERED_OUT: "Left out by the metadata filter",
+    Cause.NO_FACT: "Said, but distillation found no fact",
+    Cause.DISTILLATION_FAILED: "Said, but distillation failed",
+    Cause.EMBEDDING_FAILED: "Stored, but embedding failed",
+    Cause.NOT_DISTILLED: "Not yet distilled",
+    Cause.NOT_EMBEDDED: "Not yet embedded",
+    Cause.SWITCHED_OFF: "Long-term memory is off",
+    Cause.ELSEWHERE: "Said, but in another bucket",
+    Cause.NEVER_SAID: "Never said",
+}
 
 
 @dataclass
@@ -55,20 +78,28 @@ class Verdict:
     outdated_fact: Fact | None = None
     nearest: list[Hit] = field(default_factory=list)
 
+    @property
+    def headline(self) -> str:
+        return HEADLINES[self.cause]
+
 
 def judge(recalled: Recalled, expected: str) -> Verdict:
     caller = recalled.caller
     expected = limits.clean_text(expected, "expected", limits.QUERY_BYTES)
-    index_every_agent(caller.access.integration, user=None, seconds=SEARCH_WAIT_SECONDS)
+    index_every_agent(caller.access.integration, users=[], seconds=SEARCH_WAIT_SECONDS)
     if line := find_line(recalled.core_lines, expected):
         if line in recalled.given:
             return Verdict(Cause.RECALLED, core=line)
         return Verdict(Cause.OVER_BUDGET, core=line, tokens_needed=recalled.budget_for(0))
     if mentions := find_mentions(caller, caller.all_passages, expected):
-        return _Diagnosis(recalled, caller, mentions).verdict()
+        agreeing = [hit for hit in mentions if not is_opposite(hit.excerpt, expected)]
+        verdict = _Diagnosis(recalled, caller, agreeing or mentions).verdict()
+        if verdict.cause is Cause.RECALLED and not agreeing:
+            verdict.cause = Cause.OPPOSITE
+        return verdict
     everything = caller.access.every_agents_passages()
     if caller.user and (
-        found := find_mentions(caller, everything.filter(user=caller.user), expected)
+        found := find_mentions(caller, everything.filter(user__in=caller.ids), expected)
     ):
         return Verdict(Cause.ELSEWHERE, found[0])
     # The operator's words may not be the person's, so the nearest of theirs are shown too.
@@ -92,23 +123,32 @@ class _Diagnosis:
         if not self._usable:
             return self._forgotten() or self._superseded()
         found = self._given() or self._over_budget()
-        return found or self._held_up(self._usable[0])
+        return found or self._filtered_out() or self._held_up(self._usable[0])
 
     @cached_property
     def _usable(self) -> list[Hit]:
         """Those that still hold and may be given to a model. Facts first, then the person's."""
         facts = [hit.passage.fact for hit in self.mentions if hit.passage.fact]
         # A turn is marked for any fact of it that has lapsed. Here only the one asked for counts.
-        has_lapsed = bool(facts) and all(fact.status != "current" for fact in facts)
+        has_lapsed = bool(facts) and not any(map(self._holds, facts))
 
         def is_usable(passage: Passage) -> bool:
             if passage.fact:
-                return passage.fact.status == "current"
+                return self._holds(passage.fact)
             return passage.turn_id not in self.caller.withheld and not has_lapsed
 
         usable = [hit for hit in self.mentions if is_usable(hit.passage)]
         order: list[str | None] = [None, Turn.Role.USER, Turn.Role.ASSISTANT]
         return sorted(usable, key=lambda hit: order.index(hit.passage.role))
+
+    def _holds(self, fact: Fact) -> bool:
+        return fact.status == "current" and fact.pk not in self.caller.outdated_facts
+
+    def _filtered_out(self) -> Verdict | None:
+        usable = Passage.objects.among(hit.passage_id for hit in self._usable)
+        if self.caller.metadata and not usable.filter(self.caller.metadata.passages).exists():
+            return Verdict(Cause.FILTERED_OUT, self._usable[0])
+        return None
 
     def _forgotten(self) -> Verdict | None:
         withheld = (hit for hit in self.mentions if hit.passage.turn_id in self.caller.withheld)
@@ -117,7 +157,9 @@ class _Diagnosis:
     def _superseded(self) -> Verdict:
         facts = [hit for hit in self.mentions if hit.passage.fact]
         last = max(facts, key=lambda hit: hit.at)
-        return Verdict(Cause.SUPERSEDED, last, outdated_fact=last.passage.fact)
+        fact = last.passage.fact
+        cause = Cause.REJECTED if fact and fact.rejected_at else Cause.SUPERSEDED
+        return Verdict(cause, last, outdated_fact=fact)
 
     def _given(self) -> Verdict | None:
         given = {line.hit.passage.pk for line in self.recalled.chosen}

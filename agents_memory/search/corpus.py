@@ -6,6 +6,7 @@ from datetime import datetime
 
 from django.db.models import Q, Value
 
+from agents_memory.conversations.metadata import MetadataFilter
 from agents_memory.models.search import PassageQuerySet
 from agents_memory.search import sql
 
@@ -22,6 +23,7 @@ class HitFilter:
     role: str | None = None
     since: datetime | None = None
     until: datetime | None = None
+    metadata: MetadataFilter | None = None
     # It must lie in one of them.
     periods: Sequence[tuple[datetime, datetime]] = ()
 
@@ -39,6 +41,8 @@ class HitFilter:
             condition &= Q(summary__collection=self.collection)
         if self.role:
             condition &= Q(role=self.role)
+        if self.metadata:
+            condition &= self.metadata.passages
         return condition
 
     @property

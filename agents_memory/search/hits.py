@@ -39,6 +39,7 @@ class Hit:
     subject: str | None
     relation: str | None
     # Of a digest.
+    digest_id: int | None
     day: date | None
     sources: list[dict[str, Any]] | None
 

@@ -40,15 +40,15 @@ def index_turns(batch: Batch[IndexJob]) -> None:
 
 
 def index_now(
-    agent: Agent, *, user: str | None, thread: Thread | None = None, seconds: float
+    agent: Agent, *, users: list[str], thread: Thread | None = None, seconds: float
 ) -> bool:
-    """What waits of this person and thread or, with neither, of the agent. Newest first.
+    """What waits of these ids and this thread or, with neither, of the agent. Newest first.
 
     Returns whether that was all done in time.
     """
     deadline = time.monotonic() + seconds
-    if user or thread:
-        jobs = sql.index_jobs_of_caller(agent, user, thread)
+    if users or thread:
+        jobs = sql.index_jobs_of_caller(agent, users, thread)
     else:
         jobs = list(agent.index_jobs.waiting().order_by("-id"))
     for portion in _in_portions(jobs):
@@ -58,11 +58,11 @@ def index_now(
     return True
 
 
-def index_every_agent(integration: Integration, *, user: str | None, seconds: float) -> None:
+def index_every_agent(integration: Integration, *, users: list[str], seconds: float) -> None:
     """`seconds` is for each agent."""
     behind = Agent.objects.filter(integration=integration, index_jobs__isnull=False)
     for agent in behind.distinct():
-        index_now(agent, user=user, seconds=seconds)
+        index_now(agent, users=users, seconds=seconds)
 
 
 def index_thread(thread: Thread) -> None:

@@ -9,16 +9,19 @@ from django.db.models import Q
 
 from agents_memory.common import limits
 from agents_memory.common.problems import Invalid
+from agents_memory.conversations.metadata import MetadataFilter
 from agents_memory.models import Passage, Statement, Thread
 from agents_memory.models.search import PassageQuerySet
 from agents_memory.search.corpus import Corpus, HitFilter
 from agents_memory.search.embedding import count_waiting_texts
 from agents_memory.search.hits import Hit
-from agents_memory.search.indexing import SEARCH_WAIT_SECONDS, index_now
+from agents_memory.search.indexing import SEARCH_WAIT_SECONDS, index_every_agent, index_now
 from agents_memory.search.ranker import Ranking, rank
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.audit import Action, record
 
+# How long a search of all agents spends on one's turns that no worker has got to.
+EACH_AGENTS_SECONDS = 1
 _DERIVED = (Passage.Kind.DIGEST, Passage.Kind.SUMMARY)
 
 
@@ -46,6 +49,7 @@ def search(
     role: str | None = None,
     since: Any = None,
     until: Any = None,
+    metadata: MetadataFilter | None = None,
     without: Sequence[str] = (),
     limit: int = limits.HITS_DEFAULT,
     exact: bool = False,
@@ -59,13 +63,13 @@ def search(
         role=role,
         since=limits.optional_time(since, "since"),
         until=limits.optional_time(until, "until", end_of_day=True),
+        metadata=metadata,
     )
     owner, person = access.agent(agent), access.user(user)
     passages, within = _passages_of(access, agent, person, thread)
     if owner:
-        index_now(
-            owner, user=None if within else person, thread=within, seconds=SEARCH_WAIT_SECONDS
-        )
+        users = access.ids_of(person) if person and not within else []
+        index_now(owner, users=users, thread=within, seconds=SEARCH_WAIT_SECONDS)
     # These would only skew the word statistics of the turns that they repeat.
     if unwanted := [kind for kind in _DERIVED if kinds and kind not in kinds]:
         passages = passages.exclude(kind__in=unwanted)
@@ -80,12 +84,23 @@ def search(
     return Results(ranking, ranking.best(limit), pending)
 
 
+def search_every_agent(access: Access, *, query: str, limit: int) -> Results:
+    """Turns and facts, for the console's one search box."""
+    query = limits.clean_text(query, "query", limits.QUERY_BYTES)
+    index_every_agent(access.integration, users=[], seconds=EACH_AGENTS_SECONDS)
+    hit_filter = HitFilter(kinds=[Passage.Kind.TURN, Passage.Kind.FACT])
+    corpus = Corpus(access.every_agents_passages(), access.integration.pk, hit_filter)
+    ranking = rank(corpus, query)
+    record(access, Action.SEARCH, "memory")
+    return Results(ranking, ranking.best(limit), pending=count_waiting_texts(corpus))
+
+
 def _passages_of(
     access: Access, agent: str, person: str | None, thread: Any
 ) -> tuple[PassageQuerySet, Thread | None]:
     passages = access.passages(agent)
     if person:
-        passages = passages.filter(user=person)
+        passages = passages.filter(user__in=access.ids_of(person))
     if thread is None:
         return passages, None
     found = access.find_thread(agent, thread)

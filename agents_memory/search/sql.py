@@ -31,14 +31,14 @@ IS_CURRENT = Func(
 
 _INDEX_JOBS = f"""
     SELECT {columns(IndexJob, "job")} FROM filings job
-    WHERE (agent_id = %(agent)s AND user_id = %(user)s OR thread_id = %(thread)s)
+    WHERE (agent_id = %(agent)s AND user_id = ANY(%(users)s::text[]) OR thread_id = %(thread)s)
         AND failed_with IS NULL
 """
 
 
-def index_jobs_of_caller(agent: Agent, user: str | None, thread: Thread | None) -> list[IndexJob]:
-    """Those of this person or this thread that have not failed, newest first."""
-    found = rows(_INDEX_JOBS, {"agent": agent.pk, "user": user, "thread": thread and thread.pk})
+def index_jobs_of_caller(agent: Agent, users: list[str], thread: Thread | None) -> list[IndexJob]:
+    """Those of these ids or this thread that have not failed, newest first."""
+    found = rows(_INDEX_JOBS, {"agent": agent.pk, "users": users, "thread": thread and thread.pk})
     return sorted((load(IndexJob, row) for row in found), key=lambda job: -job.pk)
 
 
@@ -218,7 +218,7 @@ _HITS = """
             WHEN 'digest' THEN (SELECT text FROM agent_digests WHERE id = p.digest_id)
             ELSE (SELECT text FROM agent_summaries WHERE id = p.summary_id)
         END,
-        fact.expires_at, fact.subject, fact.relation,
+        fact.expires_at, fact.subject, fact.relation, digest_id,
         (SELECT day FROM agent_digests WHERE id = p.digest_id),
         (SELECT sources FROM agent_digests WHERE id = p.digest_id)
     FROM search_passages p LEFT JOIN LATERAL (

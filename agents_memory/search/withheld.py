@@ -7,6 +7,7 @@ from django.db.models import Q, QuerySet
 from agents_memory.conversations.exchanges import with_replies
 from agents_memory.models import Fact, Passage, Thread, Turn, WithheldTurn
 from agents_memory.search.words import lexeme, telling_words
+from agents_memory.tenancy.sql import ids_of_person
 
 MOST_WORDS = 12
 SHORTEST_HEAD = 5
@@ -22,7 +23,8 @@ def echoes(facts: Iterable[Fact]) -> QuerySet[Turn]:
     found = Q(pk__in=[])
     for fact in facts:
         readers = Q(agent=fact.agent_id) | Q(bucket=fact.bucket_id)
-        theirs = readers & Q(user=fact.user) if fact.user else Q(bucket=fact.bucket_id)
+        ids = ids_of_person(fact.integration_id, fact.user) if fact.user else []
+        theirs = readers & Q(user__in=ids) if ids else Q(bucket=fact.bucket_id)
         by_assistant = Q(role=Turn.Role.ASSISTANT)
         value = telling_words((fact.value or fact.text)[:1000])
         # "No peanuts, then" echoes "allergic to peanuts".

@@ -50,7 +50,7 @@ def digest_facts(digest: Digest, bucket: Bucket) -> None:
     """Lists the day's latest facts, each by its own agent's clock."""
     start, end = day_span(digest.agent, digest.day)
     around = (start - timedelta(days=2), end + timedelta(days=2))
-    facts = Fact.objects.filter(bucket=bucket, valid_from__range=around)
+    facts = Fact.objects.filter(bucket=bucket, valid_from__range=around, rejected_at=None)
     that_day = Q(pk__in=[])
     for agent in Agent.objects.filter(pk__in=facts.values("agent")):
         that_day |= Q(agent=agent, valid_from__range=day_span(agent, digest.day))

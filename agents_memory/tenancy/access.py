@@ -7,11 +7,13 @@ from typing import Any, TypeVar
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.db.models import Exists, Model, OuterRef, Q, QuerySet
+from django.utils import timezone
 
 from agents_memory.common import limits
 from agents_memory.common.problems import Forbidden, NotFound
 from agents_memory.models import (
     Agent,
+    Alias,
     ApiKey,
     Bucket,
     Digest,
@@ -19,11 +21,13 @@ from agents_memory.models import (
     Fact,
     Grant,
     Integration,
+    LoggedRecall,
     Passage,
     Statement,
     Thread,
 )
-from agents_memory.models.facts import BucketQuerySet, FactQuerySet
+from agents_memory.models.facts import BucketQuerySet, FactQuerySet, StatementQuerySet
+from agents_memory.models.recall import LoggedRecallQuerySet
 from agents_memory.models.search import PassageQuerySet
 from agents_memory.tenancy import sql
 from agents_memory.tenancy.hashes import keyed_hash
@@ -51,8 +55,9 @@ class Access:
     actor: str = COMMAND_LINE
     # The person whose facts alone it may remove, as if it were pinned to them.
     owner: str | None = None
-    # Those that it has found. A request asks for its agent many times.
+    # Those that it has found. A request asks for its agent and its person many times.
     known_agents: dict[str, Agent] = field(default_factory=dict, init=False, compare=False)
+    known_people: dict[str, list[str]] = field(default_factory=dict, init=False, compare=False)
 
     def require(self, *any_of: str) -> None:
         if self.scopes.isdisjoint(any_of):
@@ -67,7 +72,19 @@ class Access:
 
     def user(self, named: Any) -> str | None:
         """The person that a request acts for."""
-        return _within_pin(limits.optional_user(named), self.user_pin, "person")
+        user = limits.optional_user(named)
+        if user and self.user_pin and not self.is_same_person(self.user_pin, user):
+            raise NotFound("No such person.")
+        return user or self.user_pin
+
+    def ids_of(self, user: str) -> list[str]:
+        """This id first, and then those that aliases link it to."""
+        if user not in self.known_people:
+            self.known_people[user] = sql.ids_of_person(self.integration.pk, user)
+        return self.known_people[user]
+
+    def is_same_person(self, user: str, other: str | None) -> bool:
+        return user == other or other in self.ids_of(user)
 
     def on_behalf_of(self, named: Any) -> "Access":
         return replace(self, owner=self.user(named))
@@ -120,7 +137,9 @@ class Access:
         return found if self.reaches(found) else None
 
     def reaches(self, thread: Thread) -> bool:
-        return all(getattr(thread, name) == pin for name, pin in self._pins().items())
+        if self.user_pin and not self.is_same_person(self.user_pin, thread.user):
+            return False
+        return self.project_pin in (None, thread.project)
 
     def agent(self, name: str) -> Agent | None:
         if name not in self.known_agents:
@@ -143,7 +162,7 @@ class Access:
         """Those that it may remove. A pinned key also reads shared facts that are not."""
         return self.facts(agent).filter(**self._own())
 
-    def own_statements(self) -> QuerySet[Statement]:
+    def own_statements(self) -> StatementQuerySet[Statement]:
         """A shared bucket shares facts, and never the words that they came from."""
         return Statement.objects.filter(integration=self.integration, **self._own())
 
@@ -180,7 +199,7 @@ class Access:
         if self.project_pin:
             own = Q(pk__in=[])
         elif self.user_pin:
-            own &= Q(bucket__user=self.user_pin)
+            own &= Q(bucket__user__in=self.ids_of(self.user_pin))
         return Digest.objects.filter(own | self._in_shared_buckets(found))
 
     def passages(self, agent: str) -> PassageQuerySet:
@@ -222,20 +241,40 @@ class Access:
         return None
 
     def erasures(self) -> QuerySet[Erasure]:
-        pins = {"agent": self.agent_pin, **self._pins()}
+        users = self.ids_of(self.user_pin) if self.user_pin else []
+        pins: dict[str, list[Any]] = {
+            "agent": [self.agent_pin],
+            "user": users,
+            "project": [self.project_pin],
+        }
         hashes = {
-            f"{kind}_hash": keyed_hash(self.integration, kind, pin)
-            for kind, pin in pins.items()
-            if pin
+            f"{kind}_hash__in": [keyed_hash(self.integration, kind, pin) for pin in pinned if pin]
+            for kind, pinned in pins.items()
+            if any(pinned)
         }
         return Erasure.objects.filter(integration=self.integration, **hashes)
 
-    def _pins(self) -> dict[str, str]:
-        pins = {"user": self.user_pin, "project": self.project_pin}
+    def recalls(self, agent: str) -> LoggedRecallQuerySet:
+        logged = LoggedRecall.objects.filter(integration=self.integration, **self._pins())
+        return logged.filter(agent=self.agent_name(agent), expires_at__gt=timezone.now())
+
+    def aliases(self) -> QuerySet[Alias]:
+        if self.user_pin:
+            raise Forbidden("A key pinned to a person cannot list, make or undo links.")
+        pins = {"agent": self.agent_pin, "project": self.project_pin}
+        made_with = {name: pin for name, pin in pins.items() if pin}
+        return Alias.objects.filter(integration=self.integration, **made_with)
+
+    def _pins(self) -> dict[str, Any]:
+        """As lookups."""
+        pins = {
+            "user__in": self.user_pin and self.ids_of(self.user_pin),
+            "project": self.project_pin,
+        }
         return {name: pin for name, pin in pins.items() if pin}
 
-    def _own(self) -> dict[str, str]:
-        more = {"agent__name": self.agent_pin, "user": self.owner}
+    def _own(self) -> dict[str, Any]:
+        more = {"agent__name": self.agent_pin, "user__in": self.owner and self.ids_of(self.owner)}
         return self._pins() | {name: value for name, value in more.items() if value}
 
     def _owned(self, rows: QuerySet[M], agent: str) -> QuerySet[M]:

@@ -66,6 +66,16 @@ def named_bucket(
     return stored or Bucket(**columns)
 
 
+def with_linked_buckets(bucket: Bucket) -> list[int]:
+    """Its id if it is stored, and those of the same person's buckets under their other ids."""
+    others = sql.ids_of_person(bucket.integration_id, bucket.user)[1:] if bucket.user else []
+    alike = Bucket.objects.filter(
+        integration=bucket.integration_id, scope=bucket.scope, agent=bucket.agent_id
+    )
+    stored = [bucket.pk] if bucket.pk else []
+    return [*stored, *alike.filter(user__in=others).values_list("pk", flat=True)]
+
+
 def bucket_for(
     access: Access,
     agent: Agent,
@@ -117,6 +127,7 @@ def remove_if_unused(bucket: Bucket) -> None:
     if not (is_erased or bucket.user) or bucket.turns.exists() or bucket.statements.exists():
         return
     theirs = {"agent": bucket.agent_id, "user": bucket.user}
-    held = (bucket.core_versions, Thread.objects.filter(**theirs), Fact.objects.filter(**theirs))
+    held: list[Any] = [bucket.core_versions, bucket.recall_checks]
+    held += [Thread.objects.filter(**theirs), Fact.objects.filter(**theirs)]
     if is_erased or not any(rows.exists() for rows in held):
         bucket.delete()

@@ -94,3 +94,18 @@ def advisory_lock(key: int, *, is_exclusive: bool) -> None:
         rows("SELECT pg_advisory_xact_lock(%s::bigint)", [key])
     else:
         rows("SELECT pg_advisory_xact_lock_shared(%s::bigint)", [key])
+
+
+_LINKED_IDS = """
+    SELECT DISTINCT unnest(ARRAY[main_id, alias]) FROM aliases
+    WHERE integration_id = %(integration)s AND main_id = coalesce(
+        (SELECT main_id FROM aliases WHERE integration_id = %(integration)s AND alias = %(user)s),
+        %(user)s
+    )
+"""
+
+
+def ids_of_person(integration_id: int, user: str) -> list[str]:
+    """This id first, and then those that aliases link it to."""
+    linked = rows(_LINKED_IDS, {"integration": integration_id, "user": user})
+    return [user, *sorted(each for (each,) in linked if each != user)]

@@ -20,11 +20,18 @@ def last_erasure(
     integration: Integration, *, agent: str, key: str | None = None, user: str | None = None
 ) -> Erasure | None:
     """Of this thread, or of this person."""
+    return sql.last_erasure_of(erasure_subjects(integration, agent=agent, key=key, user=user))
+
+
+def erasure_subjects(
+    integration: Integration, *, agent: str, key: str | None, user: str | None
+) -> list[str]:
+    """The tombstones that erasing this thread, or this person, would leave."""
     subjects = [hashes.thread_hash(integration, agent, key)] if key else []
     if user:
         subjects.append(hashes.person_hash(integration, agent, user))
         subjects.append(hashes.person_hash(integration, hashes.EVERY_AGENT, user))
-    return sql.last_erasure_of(subjects)
+    return subjects
 
 
 def refuse_if_just_erased(
@@ -43,8 +50,21 @@ def refuse_if_just_erased(
 
 def lock_person(integration: Integration, user: str, *, to_erase: bool = False) -> None:
     """Keeps anything new from being stored under them during an erasure. Before any row lock."""
-    key = int(hashes.user_hash(integration, user)[:15], 16)
-    sql.advisory_lock(key, is_exclusive=to_erase)
+    sql.advisory_lock(lock_key(hashes.user_hash(integration, user)), is_exclusive=to_erase)
+
+
+def lock_aliases(integration: Integration, *, to_change: bool = False) -> None:
+    """Keeps a person's ids as they are during an erasure. Before any other lock."""
+    sql.advisory_lock(lock_key(hashes.keyed_hash(integration, "aliases")), is_exclusive=to_change)
+
+
+def lock_thread_to_erase(subject: str) -> None:
+    """Keeps a recall from being logged under it meanwhile. Takes its hash, before any row lock."""
+    sql.advisory_lock(lock_key(subject), is_exclusive=True)
+
+
+def lock_key(hashed: str) -> int:
+    return int(hashed[:15], 16)
 
 
 def refuse_if_forgotten(integration: Integration, turn: Turn, text: str) -> None:

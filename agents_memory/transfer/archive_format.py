@@ -85,6 +85,8 @@ class ThreadLine(ArchiveLine):
     last_activity_at: Time
     turns: list[TurnPart]
     working_memory: WorkingMemoryPart | None = None
+    # Oldest first.
+    earlier_working_memory: list[WorkingMemoryPart] = []
     summaries: list[SummaryPart] = []
 
 
@@ -124,6 +126,9 @@ class StatementLine(BucketLine):
     expires_at: Time | None = None
     retracts: bool = False
     is_pinned: bool = False
+    rejected_at: Time | None = None
+    kept_at: Time | None = None
+    reviewed_at: Time | None = None
     traits: Traits | None = None
     vector: bytes | None = None
     # None: it is still to be compared with the others.
@@ -157,6 +162,22 @@ class DigestLine(BucketLine):
     read_to: dict[str, Count] = {}
 
 
+class AliasLine(ArchiveLine):
+    """It holds for every agent, whichever it names."""
+
+    user: str
+    alias: str
+    created_at: Time
+
+
+class CheckLine(BucketLine):
+    scope: Scope
+    query: str
+    expected: str
+    budget: Count
+    metadata_filter: str = ""
+
+
 # In the order in which they are imported.
 FILES: dict[str, type[ArchiveLine]] = {
     "agents.jsonl": AgentLine,
@@ -164,6 +185,10 @@ FILES: dict[str, type[ArchiveLine]] = {
     "statements.jsonl": StatementLine,
     "core.jsonl": CoreLine,
     "digests.jsonl": DigestLine,
+    "aliases.jsonl": AliasLine,
+    "checks.jsonl": CheckLine,
 }
 # For people and other programs. An import works the facts out again from the statements.
 FACTS = "facts.jsonl"
+# Nor is this imported: its references are to rows, which an import numbers anew.
+RECALLS = "recalls.jsonl"

@@ -118,8 +118,11 @@ def _load(archive: zipfile.ZipFile, manifest: Json) -> None:
     for app in {app for app, _ in graph.nodes.keys() - backed_up}:
         names = [name for owner, name in backed_up if owner == app]
         _migrate_to(app, max(names, default=None))
+    # What the triggers would write is in the backup already.
+    _run(*(f"ALTER TABLE {_quoted(table)} DISABLE TRIGGER USER" for table in _columns()))
     _copy_in(archive, manifest["tables"])
     _run("SET CONSTRAINTS ALL IMMEDIATE", "SET CONSTRAINTS ALL DEFERRED")
+    _run(*(f"ALTER TABLE {_quoted(table)} ENABLE TRIGGER USER" for table in _columns()))
     for app, name in graph.leaf_nodes():
         _migrate_to(app, name)
     _run("ANALYZE")

@@ -19,6 +19,8 @@ STORED = {
     "facts": ("fact", ""),
     "core": ("core-memory version", ""),
     "digests": ("daily digest", ""),
+    "aliases": ("link", " between ids"),
+    "checks": ("recall check", ""),
 }
 SKIPPED = {
     "other_messages": ("system, tool or empty message", " (not turns)"),
@@ -28,6 +30,7 @@ SKIPPED = {
     "erased": ("conversation", " erased earlier"),
     "erased_facts": ("fact", " forgotten or erased earlier"),
     "erased_documents": ("document", " erased earlier"),
+    "undone_aliases": ("link", " between ids that was undone since"),
     "agents_checkpoints": ("message list", " where the agent has its own checkpoint"),
     "large_checkpoints": ("message list", " too large for working memory"),
 }

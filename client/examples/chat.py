@@ -28,7 +28,7 @@ def chat(llm: OpenAI, model: str, memory: Memory, user: str) -> None:
     while True:
         if not (said := input("you> ").strip()):
             continue
-        recalled = memory.recall(said, user=user)
+        recalled = memory.recall(said, user=user, thread=thread)
         system: Any = {"role": "system", "content": f"{INSTRUCTIONS}\n\n{recalled.prompt}"}
         question: Any = {"role": "user", "content": said}
         memory.record(thread, [question], user=user)

@@ -2,7 +2,17 @@ import pytest
 from django.apps import apps
 from django.db.models import CASCADE
 
-from agents_memory.models import ApiKey, Bucket, Fact, Statement, Thread, Turn
+from agents_memory.models import (
+    Alias,
+    ApiKey,
+    Bucket,
+    Fact,
+    LoggedRecall,
+    RecallCheck,
+    Statement,
+    Thread,
+    Turn,
+)
 from agents_memory.privacy.declarations import Deleted, Owner
 from agents_memory.privacy.registry import NO_PERSONAL_DATA, PERSONAL_DATA
 
@@ -12,6 +22,9 @@ OWNERS = {
     Owner.STATEMENT: Statement,
     Owner.FACT: Fact,
     Owner.KEY: ApiKey,
+    Owner.ALIAS: Alias,
+    Owner.RECALL: LoggedRecall,
+    Owner.CHECK: RecallCheck,
 }
 
 

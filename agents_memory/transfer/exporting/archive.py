@@ -11,7 +11,9 @@ from django.utils import timezone
 from pydantic import BaseModel
 
 from agents_memory.agent_settings.configure import Settings
+from agents_memory.common import limits
 from agents_memory.common.problems import NotFound
+from agents_memory.conversations.versions import read_versions
 from agents_memory.models import (
     Agent,
     Bucket,
@@ -19,11 +21,11 @@ from agents_memory.models import (
     Digest,
     Distillation,
     Fact,
+    RecallCheck,
     Statement,
     StatementLink,
     Thread,
     WithheldTurn,
-    WorkingMemory,
 )
 from agents_memory.summaries.digests import sources_of
 from agents_memory.tenancy.access import Access
@@ -46,17 +48,21 @@ def export_archive(
         if not agents:
             raise NotFound(f"There is no agent {agent!r}.")
     if user:
-        agents = agents.filter(buckets__user=user).distinct()
+        agents = agents.filter(buckets__user__in=access.ids_of(user)).distinct()
         if not agents:
             raise NotFound("There is no such person.")
+    person = access.user(user)
+    ids = access.ids_of(person) if person else []
     with exporting_to(folder) as draft:
-        chosen = _Selection(access, list(agents.order_by("name")), access.user(user), bool(agent))
+        chosen = _Selection(access, list(agents.order_by("name")), ids, bool(agent))
         contents = [chosen.settings, chosen.threads, chosen.statements, chosen.core, chosen.digests]
+        contents += [chosen.aliases, chosen.checks]
         counts = {}
         for name, lines in zip(layout.FILES, contents, strict=True):
             texts = (line.model_dump_json(exclude_defaults=True) for line in lines())
             counts[name] = _write(draft / name, texts)
         counts[layout.FACTS] = _write(draft / layout.FACTS, chosen.facts())
+        counts[layout.RECALLS] = _write(draft / layout.RECALLS, chosen.recalls())
         names = [each.name for each in chosen.agents]
         manifest = layout.Manifest(exported_at=timezone.now(), agents=names, lines=counts)
         (draft / layout.MANIFEST).write_text(manifest.model_dump_json(indent=1) + "\n")
@@ -79,11 +85,14 @@ def _from_row(kind: type[P], row: object, **given: Any) -> P:
     return kind(**own, **given)
 
 
-def _working_memory(thread: Thread) -> layout.WorkingMemoryPart | None:
-    saved = WorkingMemory.objects.filter(thread=thread).first()
-    if saved is None:
-        return None
-    return _from_row(layout.WorkingMemoryPart, saved, payload=bytes(saved.payload))
+def _working_memory(thread: Thread) -> dict[str, Any]:
+    """A line's fields for it, with as many earlier versions as a line has room for."""
+    parts, room = [], limits.EARLIER_VERSIONS_BYTES + limits.WORKING_MEMORY_BYTES
+    for saved in read_versions(thread):
+        if (room := room - saved.size) < 0:
+            break
+        parts.append(_from_row(layout.WorkingMemoryPart, saved, payload=bytes(saved.payload)))
+    return {"working_memory": next(iter(parts), None), "earlier_working_memory": parts[:0:-1]}
 
 
 @dataclass
@@ -92,13 +101,14 @@ class _Selection:
 
     access: Access
     agents: list[Agent]
-    user: str | None
+    # All of one person's. Empty for everyone.
+    ids: list[str]
     is_one_agent: bool
 
     @property
     def owned(self) -> Q:
-        if self.user:
-            return Q(agent__in=self.agents, user=self.user)
+        if self.ids:
+            return Q(agent__in=self.agents, user__in=self.ids)
         return Q(agent__in=self.agents)
 
     @property
@@ -106,8 +116,8 @@ class _Selection:
         buckets = Bucket.objects.filter(integration=self.access.integration)
         if self.is_one_agent:
             buckets = self.access.buckets(self.agents[0].name)
-        if self.user:
-            buckets = buckets.filter(Q(user=self.user) | Q(thread__user=self.user))
+        if self.ids:
+            buckets = buckets.filter(Q(user__in=self.ids) | Q(thread__user__in=self.ids))
         return Q(bucket__in=buckets)
 
     def settings(self) -> Iterator[layout.ArchiveLine]:
@@ -144,7 +154,7 @@ class _Selection:
                     )
                     for turn in turns
                 ],
-                working_memory=_working_memory(thread),
+                **_working_memory(thread),
                 summaries=[
                     _from_row(layout.SummaryPart, each)
                     for each in thread.summaries.order_by("last_seq")
@@ -160,8 +170,10 @@ class _Selection:
         )
         # A link to somebody else's statement would bring their words into a person's archive.
         exported = Statement.objects.filter(self.owned, pk=OuterRef("earlier"))
-        links = StatementLink.objects.filter(Exists(exported)).annotate(
-            chain=F("earlier__chain"), at=F("earlier__at"), text=F("earlier__text")
+        links = (
+            StatementLink.objects.within_a_bucket()
+            .filter(Exists(exported))
+            .annotate(chain=F("earlier__chain"), at=F("earlier__at"), text=F("earlier__text"))
         )
         statements = statements.prefetch_related(Prefetch("links", links.order_by("at", "text")))
         for each in statements.select_related("agent").iterator(STATEMENTS_AT_ONCE):
@@ -190,7 +202,7 @@ class _Selection:
 
     def core(self) -> Iterator[layout.ArchiveLine]:
         selected = self.buckets
-        if not self.user:
+        if not self.ids:
             selected |= Q(agent__in=self.agents)  # the agents' own
         versions = CoreVersion.objects.filter(selected).order_by("agent", "bucket", "version")
         for each in versions.select_related("agent", "bucket__agent", "bucket__thread").iterator():
@@ -212,6 +224,34 @@ class _Selection:
                     if source.thread in keys
                 ],
             )
+
+    def aliases(self) -> Iterator[layout.ArchiveLine]:
+        links = self.access.aliases().order_by("pk")
+        if self.ids:
+            links = links.filter(alias__in=self.ids)
+        elif self.is_one_agent:
+            known = self.access.people(self.agents[0].name).values("user")
+            theirs = links.filter(Q(user__in=known) | Q(alias__in=known))
+            links = links.filter(main_id__in=theirs.values("main_id"))
+        for link in links.iterator() if self.agents else ():
+            yield _from_row(layout.AliasLine, link, agent=self.agents[0].name)
+
+    def checks(self) -> Iterator[layout.ArchiveLine]:
+        checks = RecallCheck.objects.filter(self.owned).select_related("agent", "bucket__thread")
+        for check in checks.order_by("pk"):
+            asked_as = {"user": check.user, "project": check.project}
+            yield _from_row(
+                layout.CheckLine, check, **self._bucket_fields(check.bucket, check.agent) | asked_as
+            )
+
+    def recalls(self) -> Iterator[str]:
+        for agent in self.agents:
+            logged = self.access.recalls(agent.name).order_by("at", "pk")
+            theirs = logged.filter(user__in=self.ids) if self.ids else logged
+            for line in theirs.values(
+                "agent", "user", "at", "query", thread=F("thread_key")
+            ).iterator():
+                yield json.dumps(line | {"at": line["at"].isoformat()}, ensure_ascii=False)
 
     def _bucket_fields(
         self, bucket: Bucket | None, owner: Agent | None = None

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from agents_memory.common.problems import Invalid, NotFound
 from agents_memory.core_memory.blocks import Block
+from agents_memory.facts.across_ids import outdated_across_ids
 from agents_memory.models import Agent, Bucket, Digest, Fact
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.audit import Action, record
@@ -43,8 +44,10 @@ def _agent(access: Access, name: str | None) -> Agent:
 
 def _buckets(access: Access, agent: Agent, user: str | None, project: str | None) -> list[Bucket]:
     """What recall reads: the scope's bucket, and the person's own."""
-    in_scope = find_bucket(access, agent, user=user, project=project)
-    found = Bucket.objects.filter(in_scope) | access.people(agent.name).filter(user=user or "")
+    ids = access.ids_of(user) if user else []
+    found = access.people(agent.name).filter(user__in=ids)
+    for each in {user, *ids}:
+        found |= Bucket.objects.filter(find_bucket(access, agent, user=each, project=project))
     if buckets := list(found.order_by("pk")):
         return buckets
     if user or project:
@@ -56,7 +59,11 @@ def _files(agent: Agent, buckets: list[Bucket]) -> dict[str, str]:
     sections = [pair for bucket in buckets for pair in Block(agent, bucket).sections.items()]
     profile = [(name, text) for name, text in sections if name.lower() in PROFILE_SECTIONS]
     core = [(name, text) for name, text in sections if name.lower() not in PROFILE_SECTIONS]
-    facts = Fact.objects.current().filter(bucket__in=buckets)
+    facts = (
+        Fact.objects.current()
+        .filter(bucket__in=buckets)
+        .exclude(pk__in=outdated_across_ids([each.pk for each in buckets if each.user]))
+    )
     lines = (
         _bullet(fact) for fact in facts.select_related("bucket").order_by("valid_from", "text")
     )

@@ -12,6 +12,7 @@ from agents_memory.common.problems import Invalid
 from agents_memory.conversations.drafts import Draft, draft_turns
 from agents_memory.conversations.threads import lock_thread
 from agents_memory.conversations.transcript import store_turns
+from agents_memory.conversations.versions import replace_working_memory
 from agents_memory.core_memory.blocks import Block, clean_sections, lock_block
 from agents_memory.facts.replay import replay
 from agents_memory.jobs.enqueue import (
@@ -35,6 +36,8 @@ from agents_memory.models import (
     WithheldTurn,
     WorkingMemory,
 )
+from agents_memory.people.aliases import link_alias, was_unlinked
+from agents_memory.recall.checks import save_check
 from agents_memory.search.indexing import index_thread
 from agents_memory.search.passages import index_digest, index_summary
 from agents_memory.summaries.digests import DigestSource
@@ -50,7 +53,7 @@ from agents_memory.transfer.storing.run import Counts, ImportRun
 # The fields that a statement takes from its line as they are.
 _COPIED_FIELDS = (
     *("chain", "origin", "text", "name", "subject", "relation", "value", "entities"),
-    *("expires_at", "quote", "at", "retracts", "is_pinned", "vector"),
+    *("expires_at", "quote", "at", "retracts", "is_pinned", "vector", *Statement.MARKS),
 )
 
 
@@ -67,6 +70,10 @@ def store_archived(run: ImportRun, record: ArchiveRecord) -> Counts:
             return {"documents": 1} | _store_core(run, agent, line)
         case layout.DigestLine() as line:
             return {"documents": 1} | _store_digest(run, agent, line)
+        case layout.AliasLine() as line:
+            return {"documents": 1} | _store_alias(run, agent, line)
+        case layout.CheckLine() as line:
+            return {"documents": 1} | _store_check(run, agent, line)
     raise TypeError(record.line)
 
 
@@ -107,10 +114,12 @@ def _store_thread(run: ImportRun, agent: str, line: layout.ThreadLine) -> Counts
     parts = {id(draft): part for draft, part in zip(drafts, line.turns, strict=True)}
     _store_turns(run, thread, new, parts)
     if saved and has_later_checkpoint:
-        _store_working_memory(thread, saved)
+        _store_working_memory(thread, [*line.earlier_working_memory, saved])
     if is_new:
         # In a thread that was here before, a summary could hold what has been forgotten since.
         _store_summaries(thread, line.summaries)
+        # Its replies may have had recalls, which an archive does not bring.
+        Agent.objects.filter(pk=thread.agent_id).update(recalls_logged_since=timezone.now())
     last_activity_at = max(line.last_activity_at, line.created_at)
     if not is_new:
         last_activity_at = max(last_activity_at, thread.last_activity_at)
@@ -137,9 +146,12 @@ def _store_turns(
     )
 
 
-def _store_working_memory(thread: Thread, saved: layout.WorkingMemoryPart) -> None:
-    WorkingMemory(**_owner(thread), **dict(saved), size=len(saved.payload)).save()
-    thread.checkpoint_count = saved.version
+def _store_working_memory(thread: Thread, versions: list[layout.WorkingMemoryPart]) -> None:
+    for saved in versions:
+        if saved.version > thread.checkpoint_count:
+            memory = WorkingMemory(**_owner(thread), **dict(saved), size=len(saved.payload))
+            replace_working_memory(thread, memory)
+            thread.checkpoint_count = saved.version
     enqueue_reviews([thread])
 
 
@@ -229,6 +241,26 @@ def _store_links(statement: Statement, parts: list[layout.LinkPart]) -> None:
         for pk, chain, at, text in rows
         if (part := by_place.get((chain, at, text)))
     )
+
+
+def _store_alias(run: ImportRun, name: str, line: layout.AliasLine) -> Counts:
+    if run.was_erased(name, user=line.user) or run.was_erased(name, user=line.alias):
+        return {"erased_documents": 1}
+    if run.access.is_same_person(limits.clean_identifier(line.user, "user"), line.alias):
+        return {"known_documents": 1}
+    if was_unlinked(run.access, line.user, line.alias, since=line.created_at):
+        return {"undone_aliases": 1}
+    link_alias(run.access, user=line.user, alias=line.alias)
+    return {"aliases": 1}
+
+
+def _store_check(run: ImportRun, name: str, line: layout.CheckLine) -> Counts:
+    if run.was_erased(name, key=line.thread, user=line.user):
+        return {"erased_documents": 1}
+    _, bucket, _ = _lock_bucket_of(run, name, line)
+    asked = line.model_dump(exclude={"agent", "scope", "thread"})
+    check = save_check(run.access, agent=name, bucket=bucket, **asked)
+    return {"checks": 1} if check.created_at >= run.began_at else {"known_documents": 1}
 
 
 def _store_core(run: ImportRun, name: str, line: layout.CoreLine) -> Counts:

@@ -1,6 +1,6 @@
 """Reads. Each answers within the deadline, with nothing if it must."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -23,11 +23,21 @@ async def recall(
     project: str | None = None,
     thread: str | None = None,
     max_tokens: int | None = None,
+    metadata: Mapping[str, Any] | None = None,
 ) -> Recall:
-    """What the model should know for this query. Put `.prompt` in its instructions."""
+    """What the model should know for this query. Put `.prompt` in its instructions.
+
+    Name the `thread`, so that the console can explain the reply.
+    """
 
     async def fetch() -> Recall:
-        fields = {"user": user, "project": project, "thread": thread, "max_tokens": max_tokens}
+        fields = {
+            "user": user,
+            "project": project,
+            "thread": thread,
+            "max_tokens": max_tokens,
+            "metadata": metadata,
+        }
         return parse(Recall, await _ask(link, "recall", query, fields))
 
     return await link.read("recall", fetch, Recall(degraded=True), thread=thread, user=user)
@@ -41,11 +51,18 @@ async def search(
     thread: str | None = None,
     kinds: Sequence[Literal["turn", "fact", "digest", "summary"]] | None = None,
     limit: int | None = None,
+    metadata: Mapping[str, Any] | None = None,
 ) -> list[Hit]:
     """The operator's view: with no `user` it covers everyone. Never hand it to a model."""
 
     async def fetch() -> list[Hit]:
-        fields = {"user": user, "thread": thread, "kinds": kinds, "limit": limit}
+        fields = {
+            "user": user,
+            "thread": thread,
+            "kinds": kinds,
+            "limit": limit,
+            "metadata": metadata,
+        }
         return [parse(Hit, hit) for hit in (await _ask(link, "search", query, fields))["hits"]]
 
     return await link.read("search", fetch, [], thread=thread, user=user)
@@ -98,7 +115,7 @@ async def facts(
     *,
     user: str | None = None,
     project: str | None = None,
-    status: Literal["current", "superseded", "ended", "all"] = "current",
+    status: Literal["current", "superseded", "ended", "rejected", "all"] = "current",
 ) -> list[Fact]:
     """Latest first. With no person or project: all of the agent's."""
 

@@ -67,14 +67,7 @@ async def save_working_memory(
 
 async def clear_working_memory(link: Link, thread: str) -> None:
     """The transcript stays."""
-
-    async def send() -> None:
-        try:
-            await link.service.request("DELETE", thread_path(thread, "/working-memory"))
-        except Refused as error:
-            if error.status != 404:
-                raise
-
+    send = partial(_delete_if_there, link, thread_path(thread, "/working-memory"), {})
     await link.write(Write("a clearing of working memory", send, 0, thread, None, WorkingMemory()))
 
 
@@ -113,6 +106,20 @@ async def set_core(
         await link.write(Write("core memory", send, len(body), None, user))
 
 
+async def link_alias(link: Link, user: str, alias: str) -> None:
+    """Makes `alias`, such as a visitor's id, a second id of `user`. Later writes follow it."""
+    with link.preparing("a link between ids", None):
+        body = encode({"user": user, "alias": alias})
+        send = partial(link.service.request, "POST", "/aliases", body)
+        await link.write(Write("a link between ids", send, len(body), None, user))
+
+
+async def unlink_alias(link: Link, alias: str) -> None:
+    """Each id keeps the threads that it began, whole, with their facts."""
+    send = partial(_delete_if_there, link, "/aliases", {"alias": alias})
+    await link.write(Write("an undoing of a link", send, 0, None, alias))
+
+
 async def flush(link: Link, timeout: float | None = None) -> bool:
     """Waits for the queue. False: writes still wait, or it dropped some since the last flush."""
     return await link.outbox.flush(link.timeout if timeout is None else timeout)
@@ -121,6 +128,14 @@ async def flush(link: Link, timeout: float | None = None) -> bool:
 async def close(link: Link) -> None:
     """Does what exit does: waits `exit_timeout` for the queue, then logs and drops the rest."""
     await link.outbox.close()
+
+
+async def _delete_if_there(link: Link, path: str, params: dict[str, str]) -> None:
+    try:
+        await link.service.request("DELETE", path, params=params)
+    except Refused as error:
+        if error.status != 404:
+            raise
 
 
 def _stamped(message: object) -> dict[str, Any]:

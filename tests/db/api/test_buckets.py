@@ -19,6 +19,7 @@ def test_settings_have_defaults_and_refuse_what_they_do_not_know(api, client_for
     defaults |= {"threshold_interactions": 20, "threshold_tokens": 20_000}
     defaults |= dict.fromkeys(["metadata_filter", "collection", "retention_days"])
     defaults |= dict.fromkeys(["what_to_keep", "never_keep"])
+    defaults |= {"recall_log_days": 30, "working_memory_versions": 20}
     defaults["profile_fields"] = ["name", "location", "occupation", "preferences"]
     assert ok(api.get("settings")) == defaults
     for bad in [

@@ -16,6 +16,12 @@ BODIES = {
     "core": {"sections": {"persona": "Be brief."}},
     "search": {"query": "tea"},
     "recall": {"query": "tea", "user": "mei"},
+    "aliases": {"user": "ann", "alias": "visitor"},
+}
+QUERIES = {
+    "retention": "?days=1",
+    "working-memory-versions": "?thread=t",
+    "aliases": "?alias=visitor",
 }
 
 
@@ -40,14 +46,17 @@ def test_every_route_answers_503_wherever_it_loses_the_database(api, database_ur
     client = Client(headers=headers, raise_request_exception=False)
     with psycopg.connect(database_url, autocommit=True) as admin:
         for method, path in [("GET", "/healthz"), *operations(api)]:
-            body = json.dumps(BODIES.get(path.rpartition("/")[2], {}))
-            address = path.format(**values) + "?days=1" * path.endswith("retention")
+            ending = path.rpartition("/")[2]
+            body = json.dumps(BODIES.get(ending, {}))
+            address = path.format(**values) + QUERIES.get(ending, "")
             for at in (2**n for n in count()):
                 cut = Cut(admin, at)
                 with connection.execute_wrapper(cut):
                     answer = client.generic(method, address, body, "application/json")
                 connection.close()  # as the end of a real request does
                 if cut.left > 0:
+                    break
+                if ending == "recall" and answer.status_code == 200:  # only its log was lost
                     break
                 assert answer.status_code == 503, (method, path, at)
                 assert answer["Retry-After"]

@@ -29,7 +29,7 @@ def test_a_fact_has_its_parts_and_its_source(api):
     api.say("t", "Hi! By the way, I live in Leeds. Any tips for the weekend?", at="2026-03-01")
     (fact,) = api.items("facts")
     assert fact | {"id": 0, "bucket": 0} == {
-        **dict.fromkeys(["name", "valid_to", "superseded_by"]),
+        **dict.fromkeys(["name", "valid_to", "superseded_by", "rejected_at", "kept_at"]),
         **{"id": 0, "bucket": 0, "user": "mei", "status": "current", "origin": "distilled"},
         "text": "I live in Leeds.",
         "subject": "mei",

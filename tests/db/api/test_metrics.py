@@ -28,7 +28,7 @@ def test_requests_are_counted_by_pattern_and_for_their_own_integration(api, clie
         ("POST", TURNS, "403"): 1,
     }
     text = api.get("../../metrics").text
-    assert not any(name in text for name in ("zanzibar", "quentin", "helper"))
+    assert not any(name in text for name in ("zanzibar", "quentin", "agents/helper"))
 
 
 def test_backlog_and_failures_are_given_for_each_queue(api, client_for, integration):

@@ -17,6 +17,19 @@ def test_the_async_client_has_the_same_calls_and_outlives_a_loop(connect):
     assert {n for n in dir(Memory) if n[0] != "_"} == {n for n in dir(AsyncMemory) if n[0] != "_"}
 
 
+def test_a_link_is_queued_before_the_turns_that_need_it(memory, transcript):
+    memory.record("t", chat("Hello.", metadata={"channel": "web"}), user="visitor")
+    memory.link_alias("mei", "visitor")
+    memory.record("t", chat("Hello again."), user="mei")
+    assert memory.flush()
+    assert transcript("t") == ["Hello.", "Hello again."]
+    found = memory.search("hello", user="mei", metadata={"channel": "web"})
+    assert [hit.text for hit in found] == ["Hello."]
+    memory.unlink_alias("visitor")
+    assert memory.flush()
+    assert memory.search("hello", user="mei") == []
+
+
 def test_more_turns_than_a_request_holds_are_split(memory, transcript):
     memory.record("t", [{"role": "system", "content": "Skipped."}] * 1000 + chat("Last."))
     assert memory.flush()

@@ -25,7 +25,10 @@ def _select(files: list[File]) -> list[File]:
     for manifest in files:
         root, _, name = manifest.name.rpartition("/")
         if name == layout.MANIFEST and layout.FORMAT in manifest.head():
-            names = {f"{root}/{each}".lstrip("/") for each in (*layout.FILES, layout.FACTS)}
+            names = {
+                f"{root}/{each}".lstrip("/")
+                for each in (*layout.FILES, layout.FACTS, layout.RECALLS)
+            }
             return [manifest, *(file for file in files if file.name in names)]
     return []
 

@@ -1,0 +1,102 @@
+"""Finds the working memory that a reply was made with, and the tools that were called for it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from agents_memory.conversations.versions import read_versions
+from agents_memory.inspection.alignment import Alignment, align
+from agents_memory.inspection.rows import LOST, PRESENT, TurnStatus
+from agents_memory.inspection.version_history import contents_of
+from agents_memory.messages import Message, decode_payload
+from agents_memory.messages.message import ToolCall, ToolResult
+from agents_memory.models import Thread, WorkingMemory
+
+
+@dataclass
+class AlignedVersion:
+    thread: Thread
+    stored: WorkingMemory
+
+    @cached_property
+    def messages(self) -> list[Message] | None:
+        """None if its format is not recognised."""
+        decoded = decode_payload(bytes(self.stored.payload))
+        return decoded.messages if decoded else None
+
+    @cached_property
+    def alignment(self) -> Alignment:
+        if self.messages is None:
+            return Alignment([], set())
+        return align(self.thread, self.stored, self.messages)
+
+    def runs_before(self, seq: int) -> list[tuple[TurnStatus, range]]:
+        runs = self.alignment.runs()
+        return [
+            (status, range(seqs.start, min(seqs.stop, seq)))
+            for status, seqs in runs
+            if seqs.start < seq
+        ]
+
+    def indexes_of(self, seq: int) -> list[int]:
+        """Of the messages that stand for this turn."""
+        rows = (row for row in self.alignment.rows if row.status in PRESENT and row.within is None)
+        return next((row.messages for row in rows if seq in row.seqs), [])
+
+
+@dataclass
+class ReplyContext:
+    # The first turn of the reply, and the one that is asked about.
+    first_seq: int
+    seq: int
+    # The last version from before the reply, and the first from after it.
+    before: AlignedVersion | None = None
+    after: AlignedVersion | None = None
+
+    @classmethod
+    def of(cls, thread: Thread, *, first_seq: int, seq: int) -> "ReplyContext":
+        """Agents save before or after they record turns, so it goes by what each version holds."""
+        context = cls(first_seq, seq)
+        for memory in read_versions(thread):
+            contents = contents_of(thread, memory)
+            if ((contents and contents.last_seq) or memory.turn_count) < seq:
+                context.before = AlignedVersion(thread, memory)
+                break
+            context.after = AlignedVersion(thread, memory)
+        return context
+
+    @property
+    def lost_since(self) -> list[int]:
+        """The earlier turns that the version before it held, and the one after it does not."""
+        if not (self.before and self.after):
+            return []
+        held, lost = (
+            {
+                seq
+                for status, seqs in version.runs_before(self.first_seq)
+                if status in statuses
+                for seq in seqs
+            }
+            for version, statuses in [(self.before, PRESENT), (self.after, LOST)]
+        )
+        return sorted(held & lost)
+
+    @cached_property
+    def tool_use(self) -> tuple[AlignedVersion, list[int]] | None:
+        """The messages with calls or results since the person spoke, if a version shows them."""
+        if self.after and (reply := self.after.indexes_of(self.seq)):
+            return self.after, _tool_messages(self.after, reply[-1])
+        # Some agents save after each call, and not after the reply.
+        if self.before and self.before.indexes_of(self.first_seq - 1):
+            found = _tool_messages(self.before, len(self.before.messages or ()) - 1)
+            return (self.before, found) if found else None
+        return None
+
+
+def _tool_messages(version: AlignedVersion, last_index: int) -> list[int]:
+    found = []
+    for index, message in reversed(list(enumerate((version.messages or [])[: last_index + 1]))):
+        if any(isinstance(part, ToolCall | ToolResult) for part in message.parts):
+            found.append(index)
+        elif message.role == "user" and message.is_turn:
+            break
+    return found[::-1]
