@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 from agents_memory.common.limits import counted
 from agents_memory.inspection.alignment import Alignment
-from agents_memory.inspection.rows import TurnStatus
+from agents_memory.inspection.rows import PRESENT, TurnStatus
 
 # So that one turn in thousands can still be seen.
 NARROWEST_PERCENT = 0.4
-PRESENT = (TurnStatus.KEPT, TurnStatus.SHORTENED)
 
 
 @dataclass
@@ -36,7 +35,7 @@ class Overview:
     legend: list[LegendEntry]
 
 
-def overview_of(alignment: Alignment, turn_count: int) -> Overview:
+def overview_of(alignment: Alignment, turn_count: int, *, is_past: bool) -> Overview:
     counts = alignment.counts()
     percent_per_turn = 100 / max(turn_count, 1)
     segments = []
@@ -48,19 +47,20 @@ def overview_of(alignment: Alignment, turn_count: int) -> Overview:
         if status not in legend:
             legend[status] = LegendEntry(status, counts[status], seqs.start)
     present = sum(counts[status] for status in PRESENT)
-    return Overview(
-        _headline(present, turn_count), _detail(present, counts), segments, list(legend.values())
+    headline = _headline(
+        present, turn_count, "This version holds" if is_past else "The model still has"
     )
+    return Overview(headline, _detail(present, counts), segments, list(legend.values()))
 
 
-def _headline(present: int, total: int) -> str:
+def _headline(present: int, total: int, start: str) -> str:
     if total == 0:
         return "No turns have been recorded."
     if present != total:
-        return f"The model still has {present:,} of {counted(total, 'turn')}."
+        return f"{start} {present:,} of {counted(total, 'turn')}."
     if total == 1:
-        return "The model still has the only turn."
-    return f"The model still has all {total:,} turns."
+        return f"{start} the only turn."
+    return f"{start} all {total:,} turns."
 
 
 def _detail(present: int, counts: Counter[TurnStatus]) -> str:

@@ -21,6 +21,7 @@ from agents_memory.console.pages import Visit, page
 from agents_memory.models import AuditEntry, Integration
 from agents_memory.tenancy.audit import Action, record, resolve
 from agents_memory.tenancy.hashes import user_hash
+from agents_memory.tenancy.sql import ids_of_person
 
 COLUMNS = ("at", "actor", "action", "what", "reason", "agent", "person", "thread", "receipt")
 SHOWN_HASH = 12
@@ -65,7 +66,11 @@ def _matching_entries(integration: Integration, filters: AuditFilterForm) -> Que
     if action := filters.cleaned["action"]:
         entries = entries.filter(action=action)
     if person := filters.cleaned["person"]:
-        entries = entries.filter(user_hash=user_hash(integration, person))
+        entries = entries.filter(
+            user_hash__in=[
+                user_hash(integration, each) for each in ids_of_person(integration.pk, person)
+            ]
+        )
     if since := start_of(filters.cleaned["since"]):
         entries = entries.filter(at__gte=since)
     if until := end_of(filters.cleaned["until"]):

@@ -8,6 +8,7 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from agents_memory.common import limits
 from agents_memory.common.problems import NotFound
+from agents_memory.console.explanation import explanation_panel
 from agents_memory.console.forms import ConsoleForm, NumberField, OneOfField
 from agents_memory.console.pages import Visit, nothing_new, page
 from agents_memory.console.position import PositionForm
@@ -17,10 +18,12 @@ from agents_memory.console.transcript import TURNS_PER_PAGE, shown_turns, transc
 from agents_memory.console.working_memory import (
     ShownWorkingMemory,
     part_texts,
+    version_steps,
     working_memory_panel,
 )
+from agents_memory.conversations.versions import read_version
 from agents_memory.inspection.troubles import Troubles, troubles_of
-from agents_memory.models import Thread, WorkingMemory
+from agents_memory.models import Thread
 from agents_memory.tenancy.access import one
 from agents_memory.tenancy.audit import Action, record, record_read
 from agents_memory.transfer.exporting.conversation import as_json, as_markdown
@@ -74,10 +77,13 @@ def conversations(visit: Visit, thread_id: int | None = None) -> HttpResponse:
 def _open_conversation(visit: Visit, thread: Thread) -> dict[str, Any]:
     form = ConversationForm(visit.request.GET)
     view = form.cleaned["view"]
-    if view == "working-memory":
-        panel = working_memory_panel(thread, form)
+    version = form.cleaned["version"]
+    if form.cleaned["why"]:
+        view, panel = "why", explanation_panel(visit, thread, form)
+    elif view == "working-memory":
+        panel = working_memory_panel(thread, form) | version_steps(thread, version)
     elif view == "side-by-side":
-        panel = side_by_side_panel(visit, thread, form)
+        panel = side_by_side_panel(visit, thread, form) | version_steps(thread, version)
     else:
         panel = transcript_panel(visit, thread, form)
     return {
@@ -125,7 +131,8 @@ def whole_turn(visit: Visit, thread_id: int, seq: int) -> HttpResponse:
 
 @page
 def whole_message(visit: Visit, thread_id: int, index: int) -> HttpResponse:
-    working_memory = ShownWorkingMemory.of(open_thread(visit, thread_id))
+    version = PositionForm(visit.request.GET).cleaned["version"]
+    working_memory = ShownWorkingMemory.of(open_thread(visit, thread_id), version)
     decoded = working_memory.decoded if working_memory else None
     if decoded is None or index >= len(decoded.messages):
         raise NotFound("Working memory has no such message now.")
@@ -143,7 +150,7 @@ def download_transcript(visit: Visit, thread_id: int) -> StreamingHttpResponse:
 @page
 def download_working_memory(visit: Visit, thread_id: int) -> StreamingHttpResponse:
     thread = open_thread(visit, thread_id)
-    memory = one(WorkingMemory.objects.all(), "working memory", thread=thread)
+    memory = read_version(thread, PositionForm(visit.request.GET).cleaned["version"] or None)
     extension = "json" if "json" in memory.content_type else "bin"
     name = f"working-memory-v{memory.version}.{extension}"
     return _download(visit, thread, "working memory", name, [bytes(memory.payload)])

@@ -1,5 +1,6 @@
 """The destructive dialogs, the receipt that follows each, and a person's export."""
 
+from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
@@ -7,12 +8,17 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import redirect
+from django.views.decorators.http import require_POST
 
+from agents_memory.common import limits
+from agents_memory.common.problems import NotFound
 from agents_memory.console.conversations import open_thread
-from agents_memory.console.forms import ConsoleForm, OneOfField, TextField
+from agents_memory.console.forms import ConsoleForm, OneOfField, TextField, TextListField
 from agents_memory.console.pages import Visit, page
+from agents_memory.console.review import SelectionForm
 from agents_memory.facts.history import later_versions
-from agents_memory.models import Agent, AuditEntry, Bucket, Erasure, Thread
+from agents_memory.models import AuditEntry, Bucket, Erasure, Fact, Thread
+from agents_memory.people.overview import PersonOverview
 from agents_memory.privacy.erase import erase_person, erase_thread
 from agents_memory.privacy.export import export_person
 from agents_memory.privacy.forget import Forgetting, forget_fact
@@ -38,6 +44,10 @@ class ReasonForm(ConsoleForm):
 
 class ReachForm(ConsoleForm):
     reach = OneOfField(["agent"])  # without it, every agent
+
+
+class ReceiptsForm(ConsoleForm):
+    id = TextListField()
 
 
 class PersonForm(ConsoleForm):
@@ -113,6 +123,48 @@ def _forget_dialog(visit: Visit, fact_id: UUID) -> HttpResponse:
     )
 
 
+@require_POST
+@page
+def forget_many(visit: Visit) -> HttpResponse:
+    """The dialog, and once that is confirmed, the receipts."""
+    visit.require_support()
+    form = SelectionForm(visit.request.POST)
+    held = visit.access.facts(visit.agent)
+    facts = [one(held, "fact", pk=each) for each in form.cleaned["fact"]]
+    if not form.was_sent("reason"):
+        return _forget_many_dialog(visit, facts)
+    reason, receipts = _posted_reason(visit), []
+    for fact in sorted(facts, key=lambda fact: fact.valid_from, reverse=True):
+        with suppress(NotFound):  # it went with a later version
+            receipts.append(
+                forget_fact(visit.access, agent=visit.agent, fact_id=str(fact.pk), reason=reason)
+            )
+    return redirect(visit.url("receipts", id=[str(each.pk) for each in receipts]))
+
+
+def _forget_many_dialog(visit: Visit, facts: list[Fact]) -> HttpResponse:
+    forgettings = [Forgetting(visit.access, visit.agent, fact) for fact in facts]
+    return _dialog(
+        visit,
+        "forget_many.html",
+        tab="review",
+        facts=facts,
+        people=len({fact.user for fact in facts}),
+        other_versions=len(
+            {version for each in forgettings for version in each.versions} - set(facts)
+        ),
+        turns=len({turn for each in forgettings for turn in each.turns}),
+    )
+
+
+@page
+def receipts(visit: Visit) -> HttpResponse:
+    ids = ReceiptsForm(visit.request.GET).cleaned["id"][: limits.FACTS_AT_ONCE]
+    found = [one(visit.access.erasures(), "receipt", pk=each) for each in ids]
+    removed = sum(each.removed.get("facts", 0) for each in found)
+    return visit.render("receipts.html", tab="review", receipts=found, removed=removed)
+
+
 @page
 def person(visit: Visit, bucket_id: int) -> HttpResponse:
     """What is held on them, to export or to erase."""
@@ -149,14 +201,15 @@ def _person_page(
 ) -> HttpResponse:
     """With no `agent`, it counts what every agent holds."""
     held = HeldData.of_person(visit.access, bucket.user or "", agent)
-    their_buckets = Bucket.objects.filter(user_hash=bucket.user_hash, scope=Agent.Scope.PERSON)
+    overview = PersonOverview(visit.access, bucket.user or "")
     return _dialog(
         visit,
         "person.html",
         tab="facts",
         bucket=bucket,
         only_here=agent is not None,
-        agents=their_buckets.order_by("agent__name").values_list("agent__name", flat=True),
+        agents=[each.agent.name for each in overview.agents],
+        other_ids=overview.ids[1:],
         lines=_labelled(held.counts),
         restored=held.restored_count(),
         is_mistyped=is_mistyped,

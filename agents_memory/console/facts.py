@@ -20,9 +20,11 @@ from agents_memory.console.forms import (
     end_of,
 )
 from agents_memory.console.pages import Visit, page
+from agents_memory.console.recall_log import uses_of
 from agents_memory.console.recall_test import recall_test_panel
 from agents_memory.console.timeline import timeline_panel
 from agents_memory.core_memory.pins import set_pinned
+from agents_memory.facts.across_ids import outdated_across_ids
 from agents_memory.facts.graph import Graph
 from agents_memory.facts.history import (
     earlier_versions,
@@ -34,8 +36,15 @@ from agents_memory.models import Bucket, Fact
 from agents_memory.models.facts import FactQuerySet
 from agents_memory.tenancy.access import one
 from agents_memory.tenancy.audit import Action, record
+from agents_memory.tenancy.buckets import with_linked_buckets
 
-STATUSES = {"current": "Current", "superseded": "Replaced", "ended": "Ended", "all": "All"}
+STATUSES = {
+    "current": "Current",
+    "superseded": "Replaced",
+    "ended": "Ended",
+    "rejected": "Wrong",
+    "all": "All",
+}
 BUCKET_VIEWS = {"timeline": "Timeline", "core": "Core memory", "recall": "Recall test"}
 AGENT_VIEWS = {"core": "The agent's core memory"}
 # How the audit log names what a view shows, where that is not facts.
@@ -106,7 +115,8 @@ def _unread_languages(visit: Visit, bucket: Bucket | None) -> UnreadLanguages | 
 
 
 def _redirect_to_person(visit: Visit, filters: FactFilterForm) -> HttpResponse:
-    bucket = one(visit.access.people(visit.agent), "person", user=filters.cleaned["person"])
+    people, ids = visit.access.people(visit.agent), visit.access.ids_of(filters.cleaned["person"])
+    bucket = people.filter(user=ids[0]).first() or one(people, "person", user__in=ids)
     route = "person" if filters.cleaned["to"] == "data" else "facts"
     return redirect(visit.url(route, bucket.pk))
 
@@ -125,7 +135,15 @@ def _panel(
     if view == "graph":
         return _graph_panel(visit, held.current(as_of), filters)
     listed = held.having_status(filters.cleaned["status"], as_of)
-    return {"facts": _page_of_facts(visit, listed, filters)}
+    return {
+        "facts": _page_of_facts(visit, listed, filters),
+        "outdated": _outdated_across_ids(bucket),
+    }
+
+
+def _outdated_across_ids(bucket: Bucket | None) -> set[UUID]:
+    linked = with_linked_buckets(bucket) if bucket else []
+    return outdated_across_ids(linked) if len(linked) > 1 else set()
 
 
 def _facts_of(visit: Visit, bucket: Bucket | None) -> FactQuerySet:
@@ -133,7 +151,7 @@ def _facts_of(visit: Visit, bucket: Bucket | None) -> FactQuerySet:
     if bucket is None:
         return held
     if bucket.user:  # a person's page has their facts from shared buckets too
-        return held.filter(user=bucket.user)
+        return held.filter(user__in=visit.access.ids_of(bucket.user))
     return held.filter(bucket=bucket)
 
 
@@ -185,6 +203,8 @@ def fact(visit: Visit, fact_id: UUID) -> HttpResponse:
         filters=filters,
         chosen=chosen,
         facts=_page_of_facts(visit, versions, filters),
+        outdated=_outdated_across_ids(chosen.bucket),
+        **uses_of(visit, chosen),
     )
 
 

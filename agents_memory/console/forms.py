@@ -14,10 +14,12 @@ from typing import Any
 
 from django import forms
 from django.core.exceptions import NON_FIELD_ERRORS
+from django.db.models import Q
 from django.utils import timezone
 
 from agents_memory.common.limits import storable
-from agents_memory.common.problems import Invalid
+from agents_memory.common.problems import Invalid, Problem
+from agents_memory.conversations.metadata import MetadataFilter
 
 # The calendar's very ends overflow when they are shown in another time zone.
 EARLIEST_YEAR = 1000
@@ -136,6 +138,24 @@ class PresenceField(OptionalField):
     widget = PresenceWidget
 
 
+class MetadataForm(ConsoleForm):
+    """A metadata filter that cannot be read is not ignored, which would show too much."""
+
+    metadata = TextField()
+
+    @cached_property
+    def metadata_filter(self) -> MetadataFilter | None:
+        return None if self.metadata_error else MetadataFilter.typed(self.cleaned["metadata"])
+
+    @cached_property
+    def metadata_error(self) -> str | None:
+        try:
+            MetadataFilter.typed(self.cleaned["metadata"])
+        except Problem as problem:
+            return str(problem)
+        return None
+
+
 def split_at_commas(text: str) -> list[str]:
     return [item.strip() for item in text.split(",") if item.strip()]
 
@@ -152,3 +172,9 @@ def end_of(day: date | None) -> datetime | None:
     if day is None:
         return None
     return datetime.combine(day, time.max, timezone.get_current_timezone())
+
+
+def between(field: str, since: date | None, until: date | None) -> Q:
+    """Both days count, by the reader's clock. Either may be missing."""
+    bounds = {f"{field}__gte": start_of(since), f"{field}__lte": end_of(until)}
+    return Q(**{lookup: moment for lookup, moment in bounds.items() if moment})

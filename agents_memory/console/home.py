@@ -1,14 +1,32 @@
-"""The way in, and the page that creates an integration."""
+"""The way in, which compares an integration's agents, and the page that creates an integration."""
 
+from django.db.models import Count, OuterRef, Subquery
 from django.http import HttpResponse
 from django.shortcuts import redirect
 
 from agents_memory.common.problems import Forbidden, Invalid
 from agents_memory.console.forms import ConsoleForm, TextField
 from agents_memory.console.pages import Visit, page
-from agents_memory.models import Integration
+from agents_memory.console.quality import DaysForm, figures_of
+from agents_memory.inspection.quality import Measure, counts_by_agent
+from agents_memory.inspection.troubles import Troubles
+from agents_memory.models import Integration, Thread
+from agents_memory.recall.checks import count_failing_checks
 from agents_memory.tenancy.access import Access
+from agents_memory.tenancy.audit import Action, record
 from agents_memory.tenancy.credentials import ensure_integration
+
+LATEST_THREADS = 8
+COMPARED = {
+    Measure.CONVERSATIONS: "Conversations",
+    Measure.CONTEXT_LOST: "Lost context",
+    Measure.MADE: "Facts made",
+    Measure.REJECTED: "Marked wrong",
+    Measure.RECALLS: "Recalls",
+    Measure.EMPTY: "Empty",
+    Measure.CUT: "Cut",
+    Measure.DEGRADED: "Degraded",
+}
 
 
 class NewIntegrationForm(ConsoleForm):
@@ -17,6 +35,8 @@ class NewIntegrationForm(ConsoleForm):
 
 @page
 def home(visit: Visit) -> HttpResponse:
+    if visit.integration and len(visit.agents) > 1:
+        return _compare_agents(visit)
     if visit.integration and visit.agents:
         return redirect("conversations", visit.integration, visit.agents[0])
     if visit.integration:
@@ -24,6 +44,37 @@ def home(visit: Visit) -> HttpResponse:
     if visit.accesses:
         return redirect("integration", _default_integration(visit.accesses).name)
     return redirect("new-integration")
+
+
+def _compare_agents(visit: Visit) -> HttpResponse:
+    integration, days = visit.access.integration, DaysForm(visit.request.GET)
+    counts = counts_by_agent(integration, visit.agents, days.span)
+    failing = count_failing_checks(integration)
+    latest = Thread.objects.visible().filter(agent=OuterRef("pk")).order_by(*Thread.LATEST_FIRST)
+    agents = visit.access.agents().annotate(
+        last_activity_at=Subquery(latest.values("last_activity_at")[:1]),
+        checks=Count("recallchecks"),
+    )
+    rows = [
+        (
+            agent,
+            figures_of(visit, agent.name, counts[agent.name], COMPARED, days),
+            failing.get(agent.name),
+        )
+        for agent in agents.filter(name__in=visit.agents).order_by("name")
+    ]
+    return visit.render(
+        "home.html", days=days, columns=COMPARED.values(), rows=rows, threads=_latest_threads(visit)
+    )
+
+
+def _latest_threads(visit: Visit) -> list[Thread]:
+    troubles, found = Troubles(visit.access.integration), []
+    for agent in visit.agents:  # one at a time, so that each reads its index in order
+        threads = troubles.annotate(visit.access.threads(agent)).select_related("agent")
+        found += list(threads.order_by(*Thread.LATEST_FIRST)[:LATEST_THREADS])
+    record(visit.access, Action.READ, "list of conversations")
+    return sorted(found, key=lambda thread: thread.last_activity_at, reverse=True)[:LATEST_THREADS]
 
 
 def _default_integration(accesses: list[Access]) -> Integration:

@@ -11,6 +11,8 @@ class PositionForm(ConsoleForm):
     start = NumberField()  # a turn, message or row on the page to show
     find = TextField(strip=False)  # a trouble to go to
     raw = FlagField()  # working memory as it is stored
+    version = NumberField()  # of working memory. 0 is the present one.
+    why = NumberField()  # the seq of a reply to explain
     whose = TextField(strip=False)  # "agent" for its working memory, "ours" for the strategy's
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from django.http import QueryDict
 
 from agents_memory.common import limits
-from agents_memory.console.forms import ConsoleForm, NumberField, TextField
+from agents_memory.console.forms import MetadataForm, NumberField, TextField
 from agents_memory.console.links import passage_url
 from agents_memory.console.pages import Visit
 from agents_memory.models import Bucket
@@ -40,7 +40,7 @@ LARGEST_DRAWN = 8
 SMALLEST_SHOWN = 0.05
 
 
-class RecallTestForm(ConsoleForm):
+class RecallTestForm(MetadataForm):
     query = TextField(strip=False)
     expected = TextField()
     budget = NumberField()
@@ -49,6 +49,12 @@ class RecallTestForm(ConsoleForm):
     def __init__(self, data: QueryDict) -> None:
         super().__init__(data)
         self.fields["as"] = TextField(empty_value=None)  # a keyword, so it cannot be declared
+
+    def asked_as(self, bucket: Bucket) -> dict[str, Any]:
+        return {
+            "user": bucket.user or self.cleaned["as"],
+            "project": bucket.project or self.cleaned["project"],
+        }
 
 
 @dataclass
@@ -76,8 +82,8 @@ def recall_test_panel(visit: Visit, bucket: Bucket) -> dict[str, Any]:
         visit.access,
         agent=visit.agent,
         query=form.cleaned["query"],
-        user=bucket.user or form.cleaned["as"],
-        project=bucket.project or form.cleaned["project"],
+        **form.asked_as(bucket),
+        metadata=form.metadata_filter,
         thread=bucket.thread.key if bucket.thread else None,
         max_tokens=budget,
     )

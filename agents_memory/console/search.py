@@ -6,9 +6,9 @@ from django.http import HttpResponse
 
 from agents_memory.common import limits
 from agents_memory.console.forms import (
-    ConsoleForm,
     DayField,
     FlagField,
+    MetadataForm,
     TextField,
     end_of,
     start_of,
@@ -30,7 +30,7 @@ KINDS = {
 ROLES = {"": "Said by anyone", "user": "Said by the person", "assistant": "Said by the agent"}
 
 
-class SearchForm(ConsoleForm):
+class SearchForm(MetadataForm):
     q = TextField(strip=False)
     person = TextField(empty_value=None)
     kind = TextField(strip=False)
@@ -55,7 +55,7 @@ class ShownHit:
 def search_page(visit: Visit) -> HttpResponse:
     filters = SearchForm(visit.request.GET)
     results = _search(visit, filters)
-    hits = _shown_hits(visit, results) if results else []
+    hits = shown_hits(visit, results) if results else []
     return visit.render(
         "search.html",
         tab="search",
@@ -71,7 +71,7 @@ def search_page(visit: Visit) -> HttpResponse:
 
 def _search(visit: Visit, filters: SearchForm) -> Results | None:
     asked = filters.cleaned
-    if not asked["q"].strip():
+    if not asked["q"].strip() or filters.metadata_error:
         return None
     return search(
         visit.access,
@@ -82,11 +82,12 @@ def _search(visit: Visit, filters: SearchForm) -> Results | None:
         role=asked["role"],
         since=start_of(asked["since"]),
         until=end_of(asked["until"]),
+        metadata=filters.metadata_filter,
         limit=limits.HITS_MOST if asked["more"] else HITS_AT_FIRST,
     )
 
 
-def _shown_hits(visit: Visit, results: Results) -> list[ShownHit]:
+def shown_hits(visit: Visit, results: Results) -> list[ShownHit]:
     terms = results.ranking.query.terms
     return [
         ShownHit(hit, passage_url(visit, hit.passage), snippet_of(hit, terms))

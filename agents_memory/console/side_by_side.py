@@ -1,6 +1,6 @@
 """The transcript beside what the model still carries, row by row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
@@ -10,8 +10,9 @@ from agents_memory.console.position import NumberedPage, PositionForm
 from agents_memory.console.transcript import ShownTurn, shown_turns
 from agents_memory.console.working_memory import ShownMessage, ShownWorkingMemory
 from agents_memory.inspection.alignment import Alignment, align
-from agents_memory.inspection.rows import Row, TurnStatus
+from agents_memory.inspection.rows import LOST, Row, TurnStatus
 from agents_memory.inspection.strategy_context import StrategyContext, uses_strategy_context
+from agents_memory.inspection.version_history import Departure, departures
 from agents_memory.messages import Message
 from agents_memory.models import Agent, Thread
 
@@ -36,11 +37,16 @@ class ShownRow:
     status: TurnStatus | None
     entries: list[ShownTurn | HiddenTurns]
     messages: list[ShownMessage]
-    turn_count: int
+    seqs: range
     # The message that quotes or summarises the row's turns.
     within: ShownMessage | None
     # The first turn, in another row, that the row's message quotes.
     quoted_seq: int | None
+    departures: list[Departure] = field(default_factory=list)
+
+    @property
+    def turn_count(self) -> int:
+        return len(self.seqs)
 
     @property
     def speaker(self) -> str | None:
@@ -52,13 +58,14 @@ class ShownRow:
 
 
 def side_by_side_panel(visit: Visit, thread: Thread, position: PositionForm) -> dict[str, Any]:
-    working_memory = ShownWorkingMemory.of(thread)
+    working_memory = ShownWorkingMemory.of(thread, position.cleaned["version"])
     has_strategy = thread.agent.strategy != Agent.Strategy.NONE
     panel: dict[str, Any] = {
         "working_memory": working_memory,
         "has_both": has_strategy and working_memory is not None,
     }
-    if has_strategy and _prefers_strategy(thread, working_memory, position.cleaned["whose"]):
+    whose = position.cleaned["whose"] or ("agent" if position.cleaned["version"] else "")
+    if has_strategy and _prefers_strategy(thread, working_memory, whose):
         context = StrategyContext(thread)
         panel["strategy"] = context
         panel |= _comparison(visit, thread, position, context.alignment, context.messages)
@@ -66,7 +73,19 @@ def side_by_side_panel(visit: Visit, thread: Thread, position: PositionForm) -> 
         messages = working_memory.decoded.messages
         alignment = align(thread, working_memory.stored, messages)
         panel |= _comparison(visit, thread, position, alignment, messages)
+        _add_departures(thread, working_memory.stored.version, panel["rows"])
     return panel
+
+
+def _add_departures(thread: Thread, version: int, rows: list[ShownRow]) -> None:
+    lost = [row for row in rows if row.status in LOST]
+    departed = departures(thread, version, (seq for row in lost for seq in row.seqs))
+    for row in lost:
+        for each in departed:
+            if seqs := range(
+                max(each.seqs.start, row.seqs.start), min(each.seqs.stop, row.seqs.stop)
+            ):
+                row.departures.append(each._replace(seqs=seqs))
 
 
 def _prefers_strategy(
@@ -102,13 +121,15 @@ def _comparison(
             status=row.status,
             entries=_entries(row, turns),
             messages=[shown_message(index) for index in row.messages],
-            turn_count=len(row.seqs),
+            seqs=row.seqs,
             within=None if row.within is None else shown_message(row.within),
             quoted_seq=None if row.status else first_quoted.get(row.messages[0]),
         )
         for row in rows
     ]
-    return {"page": page, "rows": shown_rows, "overview": overview_of(alignment, thread.turn_count)}
+    is_past = 0 < position.cleaned["version"] < thread.checkpoint_count
+    overview = overview_of(alignment, thread.turn_count, is_past=is_past)
+    return {"page": page, "rows": shown_rows, "overview": overview}
 
 
 def _number_of_row_with(seq: int, rows: list[Row]) -> int | None:

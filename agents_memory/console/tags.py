@@ -1,5 +1,6 @@
 """The console's template filters and tags, available in every template."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 from urllib.parse import urlencode
@@ -7,6 +8,7 @@ from urllib.parse import urlencode
 from django import template
 from django.template.context import Context
 from django.templatetags.static import static
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.formats import date_format
 from django.utils.html import format_html
@@ -15,7 +17,7 @@ from django.utils.safestring import SafeString
 from agents_memory.common.limits import counted
 from agents_memory.console import text
 from agents_memory.inspection.troubles import LABELS, troubles_of
-from agents_memory.models import Bucket, Thread
+from agents_memory.models import Bucket, Fact, Thread
 
 register = template.Library()
 register.filter(text.clip)
@@ -28,7 +30,7 @@ MINUTE = 60
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 # Where the reader is inside a conversation, which means nothing in another one.
-_POSITION = ("turn", "start", "offset", "raw", "find", "seen", "open", "after", "checkpoint")
+_POSITION = ("why", "turn", "start", "offset", "raw", "find", "seen", "open", "after", "checkpoint")
 
 
 @register.filter
@@ -49,6 +51,16 @@ def bucket_name(bucket: Bucket) -> str:
         return f"Project {bucket.project}"
     shared = {"agent": "This agent's people", "integration": "The whole integration"}
     return shared.get(bucket.scope, "A conversation with no person")
+
+
+@register.filter
+def turn_range(seqs: Sequence[int]) -> str:
+    return f"turn {seqs[0]:,}" if len(seqs) == 1 else f"turns {seqs[0]:,}–{seqs[-1]:,}"
+
+
+@register.filter
+def status_label(fact: Fact) -> str:
+    return {"superseded": "replaced", "rejected": "marked wrong"}.get(fact.status, fact.status)
 
 
 @register.filter
@@ -89,6 +101,19 @@ def icon(name: str) -> SafeString:
 @register.simple_tag(takes_context=True)
 def agent_url(context: Context, name: str, *arguments: Any, **query: Any) -> str:
     return str(context["visit"].url(name, *arguments, **query))
+
+
+@register.simple_tag(takes_context=True)
+def person_url(context: Context, user: str) -> str:
+    return reverse("find-person", args=[context["visit"].integration], query={"id": user})
+
+
+@register.simple_tag(takes_context=True)
+def person_link(context: Context, user: str | None) -> SafeString:
+    if user is None:
+        return format_html("<span>{}</span>", "No person")
+    link = '<a class="person-link" href="{}" hx-boost="false"><bdi>{}</bdi></a>'
+    return format_html(link, person_url(context, user), user)
 
 
 @register.simple_tag(takes_context=True)

@@ -8,8 +8,8 @@ from django.http import HttpResponse
 
 from agents_memory.common.paging import page_of
 from agents_memory.console.forms import (
-    ConsoleForm,
     DayField,
+    MetadataForm,
     NumberField,
     OneOfField,
     TextField,
@@ -25,7 +25,7 @@ from agents_memory.tenancy.audit import Action, record
 TROUBLE_CHOICES = {ANY: "Any trouble", **LABELS}
 
 
-class ThreadFilterForm(ConsoleForm):
+class ThreadFilterForm(MetadataForm):
     q = TextField(strip=False)
     person = TextField(strip=False)
     since = DayField()
@@ -38,7 +38,7 @@ class ThreadFilterForm(ConsoleForm):
     view = TextField(strip=False)
 
     def has_filter(self) -> bool:
-        names = ("q", "person", "since", "until", "day", "trouble")
+        names = ("q", "person", "metadata", "since", "until", "day", "trouble")
         return any(self[name].value() for name in names)
 
 
@@ -48,10 +48,14 @@ class ListNewsForm(ThreadFilterForm):
 
 
 def threads_matching_text(visit: Visit, filters: ThreadFilterForm) -> QuerySet[Thread]:
-    """By the filter's words and its person. The chart counts these, whatever their day."""
+    """By the filter's words, person and metadata. The chart counts these, whatever their day."""
     threads = visit.access.threads(visit.agent).filter(matching(filters.cleaned["q"]))
     if person := filters.cleaned["person"]:
-        threads = threads.filter(user=person)
+        threads = threads.filter(user__in=visit.access.ids_of(person))
+    if filters.metadata_error:
+        return threads.none()
+    if filters.metadata_filter:
+        threads = threads.filter(filters.metadata_filter.threads)
     return threads
 
 

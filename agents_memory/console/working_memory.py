@@ -8,6 +8,7 @@ from typing import Any
 from agents_memory.common.tokens import BYTES_PER_TOKEN, estimate_tokens
 from agents_memory.console.position import NumberedPage, PositionForm
 from agents_memory.console.text import SHOWN_CHARACTERS
+from agents_memory.conversations.versions import list_versions, read_version, read_versions
 from agents_memory.inspection.alignment import align
 from agents_memory.inspection.summary_detection import looks_like_summary, narrates
 from agents_memory.inspection.trouble_locations import holds_tool_error
@@ -55,8 +56,9 @@ class ShownWorkingMemory:
     stored: WorkingMemory
 
     @classmethod
-    def of(cls, thread: Thread) -> "ShownWorkingMemory | None":
-        stored = WorkingMemory.objects.filter(thread=thread).first()
+    def of(cls, thread: Thread, version: int = 0) -> "ShownWorkingMemory | None":
+        """Version 0 is the present one."""
+        stored = read_version(thread, version) if version else next(read_versions(thread), None)
         return cls(stored) if stored else None
 
     @cached_property
@@ -109,8 +111,22 @@ def _hex_dump(data: bytes) -> str:
     return "\n".join(lines)
 
 
+def version_steps(thread: Thread, version: int) -> dict[str, Any]:
+    """For the control that steps through the versions."""
+    versions = list_versions(thread)[::-1]
+    numbers = [each.version for each in versions]
+    shown = version or max(numbers, default=0)
+    return {
+        "versions": versions,
+        "shown_version": shown,
+        "latest_version": max(numbers, default=0),
+        "earlier_version": max((number for number in numbers if number < shown), default=None),
+        "later_version": min((number for number in numbers if number > shown), default=None),
+    }
+
+
 def working_memory_panel(thread: Thread, position: PositionForm) -> dict[str, Any]:
-    working_memory = ShownWorkingMemory.of(thread)
+    working_memory = ShownWorkingMemory.of(thread, position.cleaned["version"])
     if working_memory is None or working_memory.decoded is None or position.cleaned["raw"]:
         return {"working_memory": working_memory}
     messages = working_memory.decoded.messages

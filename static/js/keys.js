@@ -2,9 +2,8 @@
 
 function moveInList(step) {
   const items = [...document.querySelectorAll("[data-item]")];
-  const here = items.includes(document.activeElement)
-    ? items.indexOf(document.activeElement)
-    : items.findIndex((item) => item.ariaCurrent);
+  const focused = document.activeElement.closest("[data-item]");
+  const here = focused ? items.indexOf(focused) : items.findIndex((item) => item.ariaCurrent);
   const item = items[here === -1 ? 0 : here + step];
   item?.focus();
   if (item?.matches("[data-opens]")) item.click();
@@ -14,8 +13,10 @@ const shortcuts = {
   "/": () => {
     const query = document.getElementById("query");
     if (query) query.select();
-    else document.getElementById("search-tab")?.click();
+    else if (document.getElementById("search-tab")) document.getElementById("search-tab").click();
+    else shortcuts.g();
   },
+  g: () => (document.getElementById("find") ?? document.getElementById("query"))?.select(),
   "?": () => document.getElementById("keys")?.showModal(),
   f: () => document.querySelector("[data-filter]")?.focus(),
   j: () => moveInList(1),
@@ -25,7 +26,11 @@ const shortcuts = {
 document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   if (document.querySelector("dialog[open]")) return;
-  const isTyping = event.target.matches("input, select, textarea");
+  const isTyping = event.target.matches("input:not([type=checkbox]), select, textarea");
+  const key = CSS.escape(event.key);
+  const control =
+    event.target.closest("[data-item]")?.querySelector(`[data-row-key="${key}"]`) ??
+    document.querySelector(`[data-key="${key}"]`);
 
   if (event.key === "Escape") {
     document.querySelector(".menu[open]")?.removeAttribute("open");
@@ -36,8 +41,9 @@ document.addEventListener("keydown", (event) => {
     document.querySelector("[data-item]")?.focus();
   } else if (Object.hasOwn(shortcuts, event.key)) {
     shortcuts[event.key]();
-  } else if (/^\d$/.test(event.key)) {
-    document.querySelector(`[data-key="${event.key}"]`)?.click();
+  } else if (control) {
+    control.click();
+    if (control.matches("[data-moves-on]")) moveInList(1);
   } else {
     return;
   }

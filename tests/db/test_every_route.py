@@ -6,7 +6,7 @@ from io import BytesIO
 import pytest
 from django.urls import URLResolver, get_resolver, reverse
 
-from agents_memory.models import Thread
+from agents_memory.models import LoggedRecall, Thread
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.credentials import create_operator
 from agents_memory.transfer.uploads import keep_upload
@@ -21,6 +21,9 @@ API = {
     "GET /metrics": ("read", "agent user project", None),
     "GET /agents": ("read", "", None),
     "GET /receipts/{id}": ("read erase", "agent user project", None),
+    "POST /aliases": ("write", "user", {"user": "ann", "alias": "visitor"}),
+    "GET /aliases": ("read write", "user", None),
+    "DELETE /aliases": ("write", "agent user project", None),
     f"GET {AGENT}/threads": ("read", "agent user", None),
     f"GET {THREAD}": ("read", "agent user project", None),
     f"GET {THREAD}/turns": ("read", "agent user project", None),
@@ -28,6 +31,7 @@ API = {
     f"GET {THREAD}/context": ("read", "agent user project", None),
     f"PUT {THREAD}/working-memory": ("write", "agent user project", []),
     f"GET {THREAD}/working-memory": ("read", "agent user project", None),
+    f"GET {AGENT}/working-memory-versions": ("read", "agent user project", None),
     f"DELETE {THREAD}/working-memory": ("write", "agent user project", None),
     f"POST {AGENT}/facts": ("write", "agent user project", {"thread": "t", "text": "A fact"}),
     f"GET {AGENT}/facts": ("read", "agent user", None),
@@ -36,9 +40,15 @@ API = {
     f"PUT {AGENT}/core": ("write", "agent user project", SECTIONS),
     f"PUT {AGENT}/facts/{{id}}/pin": ("write", "agent user project", None),
     f"DELETE {AGENT}/facts/{{id}}/pin": ("write", "agent user project", None),
+    **{
+        f"{method} {AGENT}/facts/{{id}}/{mark}": ("write erase", "agent user project", None)
+        for mark in ("reject", "keep")
+        for method in ("POST", "DELETE")
+    },
     f"GET {AGENT}/digests": ("read", "agent user", None),
-    f"POST {AGENT}/search": ("read", "agent user", {"query": "secret", "user": "mei"}),
-    f"POST {AGENT}/recall": ("read", "agent user", {"query": "secret", "user": "mei"}),
+    f"POST {AGENT}/search": ("read", "agent user", {"query": "SECRET", "user": "mei"}),
+    f"POST {AGENT}/recall": ("read", "agent user", {"query": "SECRET", "user": "mei"}),
+    f"GET {AGENT}/recalls": ("read", "agent user", None),
     f"GET {AGENT}/settings": ("read configure", "agent", None),
     f"PATCH {AGENT}/settings": ("configure", "agent user project", {}),
     f"GET {AGENT}/retention": ("read", "agent", None),
@@ -62,6 +72,10 @@ PAGES = {
     **dict.fromkeys(["facts", "settings", "pipeline"], ("viewer", "admin")),
     **dict.fromkeys(["keys", "operators", "audit", "imports", "import"], ("admin", "admin")),
     "pin": (None, "admin"),
+    **dict.fromkeys(["find", "find-person", "review", "receipts"], ("viewer", None)),
+    **dict.fromkeys(["quality", "recalls", "recall"], ("viewer", None)),
+    **dict.fromkeys(["person-page", "checks"], ("viewer", "support")),
+    **dict.fromkeys(["mark", "forget-many"], (None, "support")),
     **dict.fromkeys(["person", "forget", "erase"], ("support", "support")),
 }
 OPEN_TO_ALL = {"sign-in", "sign-out", "setup", "oidc", "oidc-return", "healthz"}
@@ -73,6 +87,7 @@ def held(api, undistilled):
     ok(api.put_memory("t", json=chat("A secret")))
     ok(api.put("core?user=mei", json={"sections": {"profile": "A secret"}}))
     ok(api.post("../other/threads/t/turns", json=TURNS), 201)
+    api.recall("A secret", thread="t")
     api.append("gone", chat("x"), user="mei", project="p")
     return api.remember("A secret", thread="t"), ok(api.delete("threads/gone"))
 
@@ -90,12 +105,15 @@ def test_every_api_route_with_every_kind_of_key(site, api, client_for, integrati
         method, path = route.split()
         row = receipt if "receipts" in path else fact
         path = path.format(agent="helper", thread="t", user="mei", id=row["id"])
-        params = {"days": 1} if "retention" in path else {"user": "mei"}
+        params = {"days": 1} if "retention" in path else {"user": "mei", "thread": "t"}
+        if route == "DELETE /aliases":
+            params = {"alias": "stranger"}
+            ok(api.link("ann", "stranger"), 201)
         request = {"method": method, "url": f"../..{path}", "params": params, "json": body}
         assert keyless.request(**request).status_code == 401, route
         for pin, client in pinned.items():
             answer = client.request(**request)
-            assert answer.status_code in ((403, 404) if pin in barred else (200,)), (route, pin)
+            assert answer.status_code in ((403, 404) if pin in barred else (200, 201)), (route, pin)
             assert "secret" not in answer.text, (route, pin)
         assert "secret" not in stranger.request(**request).text, route
         for scope in sorted(scoped, key=scopes.__contains__):
@@ -124,6 +142,7 @@ def test_every_page_with_every_role(site, integration, held):
     values |= {"index": 0, "bucket_id": fact["bucket"], "fact_id": fact["id"]}
     upload = keep_upload(Access(thread.integration), BytesIO(b"[]"), name="a", size=2)
     values |= {"receipt_id": receipt["id"], "upload_id": upload.pk}
+    values |= {"recall_id": LoggedRecall.objects.get().pk}
     browsers = {"nobody": site.http_client()}
     browsers["nobody"].get("/sign-in")
     for role in ROLES[1:]:
@@ -142,7 +161,12 @@ def test_every_page_with_every_role(site, integration, held):
                 browser, case = browsers[role], (name, method, role)
                 token = {"X-CSRFToken": browser.cookies["memory_console_csrf"]}
                 view = {"view": "core"} if (name, method) == ("facts", "POST") else {}
-                request = {"params": view, "follow_redirects": False}
+                request = {
+                    "params": view | {"id": "mei"} if name == "find-person" else view,
+                    "follow_redirects": False,
+                }
+                if name in ("mark", "forget-many"):
+                    request["data"] = {"fact": fact["id"], "mark": "reviewed"}
                 if method == "POST":
                     assert browser.post(address, **request).status_code == 403, case
                 answer = browser.request(method, address, headers=token, **request)

@@ -31,8 +31,16 @@ def main():
         expect(page.locator(".verdict")).to_be_visible()
         page.screenshot(path=IMAGES / "side-by-side.png")
 
+        page.set_viewport_size({"width": 1440, "height": 1080})
+        page.goto(f"{install.url}/memory/demo-shop/gear-adviser/conversations/")
+        page.get_by_role("link", name="Packing for the West Highland Way").click()
+        page.locator("#turn-18").get_by_role("link", name="Why this reply?").click()
+        expect(page.locator(".why")).to_be_visible()
+        expect(page.locator(".bars")).to_be_visible()
+        page.screenshot(path=IMAGES / "why.png")
+
         page.set_viewport_size({"width": 1440, "height": 800})
-        page.goto(f"{install.url}/memory/demo-shop/")
+        page.goto(f"{install.url}/memory/demo-shop/customer-support/conversations/")
         page.locator("#list a", has=page.locator(".badge")).first.click()
         expect(page.locator(".transcript")).to_be_visible()
         expect(page.locator(".bars")).to_be_visible()

@@ -51,6 +51,10 @@ def test_awkward_text_stays_text_on_every_page(install, integration, api, admin,
     ok(api.put("core", params={"user": name}, json={"sections": {name: HTML}}))
     api.append("gone", chat("x"))
     receipt = ok(api.delete("threads/gone"))
+    ok(api.link(name, HTML), 201)
+    api.recall(HTML, user=name, thread="graph", metadata={HTML: HTML})
+    api.say("graph", "And again.", user=name)
+    ok(api.post("../other/facts", json={"text": HTML, "user": HTML}), 201)
 
     views = ["?view=working-memory", "?view=side-by-side", "erase", ""]
     pages = [
@@ -64,9 +68,14 @@ def test_awkward_text_stays_text_on_every_page(install, integration, api, admin,
         f"facts/{fact['bucket']}/?view=timeline",
         f"people/{fact['bucket']}/",
         "facts/?view=graph",
+        *("review/?show=all", "quality/", "quality/recalls", "quality/checks"),
     ]
     addresses = [
         *(f"{install.url}/{path}" for path in ("sign-in", f"pipeline/{integration}/")),
+        f"{install.url}/memory/{integration}/",
+        f"{install.url}/find/{integration}/?q=onerror",
+        f"{install.url}/people/{integration}/{fact['bucket']}/",
+        url(thread="graph") + "?why=6",
         *(
             f"{install.url}/manage/{integration}/{path}"
             for path in ("keys", "operators", "audit", "imports", "connect")

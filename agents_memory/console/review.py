@@ -1,0 +1,130 @@
+"""The Review page, and marking or forgetting one fact or many."""
+
+from dataclasses import dataclass, field
+
+from django.core.exceptions import ValidationError
+from django.db.models import Q, QuerySet
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.views.decorators.http import require_POST
+
+from agents_memory.common import limits
+from agents_memory.common.paging import page_of
+from agents_memory.console.forms import (
+    ConsoleForm,
+    DayField,
+    OneOfField,
+    TextField,
+    TextListField,
+    between,
+)
+from agents_memory.console.pages import Visit, page
+from agents_memory.facts.distillers.relations import RELATIONS
+from agents_memory.facts.history import with_sources
+from agents_memory.facts.marks import Mark, mark_facts
+from agents_memory.models import Fact
+from agents_memory.tenancy.audit import Action, record
+
+WRITTEN = "written"
+MOST_COUNTED = 1000
+
+
+@dataclass
+class Listing:
+    label: str
+    # The time by which it is ordered and filtered.
+    time: str = "valid_from"
+    condition: Q = field(default_factory=Q)
+
+
+LISTINGS = {
+    "new": Listing("To review"),
+    "all": Listing("All"),
+    "replaced": Listing("Replaced", "closed_at", Q(superseded_by__isnull=False)),
+    "rejected": Listing("Marked wrong", "rejected_at", Q(rejected_at__isnull=False)),
+    "kept": Listing("Still true", "kept_at", Q(kept_at__isnull=False)),
+}
+MARKS = {
+    f"{prefix}{mark.name.lower()}": (mark, not prefix) for mark in Mark for prefix in ("", "undo-")
+}
+
+
+class ReviewFilterForm(ConsoleForm):
+    show = OneOfField(LISTINGS, default="new")
+    person = TextField()
+    kind = OneOfField([WRITTEN, *RELATIONS])
+    since = DayField()
+    until = DayField()
+    cursor = TextField(strip=False)
+
+
+class SelectionForm(ConsoleForm):
+    fact = TextListField()
+
+    def clean_fact(self) -> list[str]:
+        chosen = list(dict.fromkeys(self.cleaned_data["fact"]))
+        if not 1 <= len(chosen) <= limits.FACTS_AT_ONCE:
+            raise ValidationError(f"select from 1 to {limits.FACTS_AT_ONCE}.")
+        return chosen
+
+
+class MarkForm(SelectionForm):
+    mark = OneOfField(MARKS)
+
+    def clean_mark(self) -> str:
+        if self.cleaned_data["mark"] is None:
+            raise ValidationError(f"must be one of {', '.join(MARKS)}.")
+        return str(self.cleaned_data["mark"])
+
+
+@page
+def review(visit: Visit) -> HttpResponse:
+    filters = ReviewFilterForm(visit.request.GET)
+    asked, listing = filters.cleaned, LISTINGS[filters.cleaned["show"]]
+    facts = visit.access.facts(visit.agent).filter(agent=visit.access.agent(visit.agent))
+    if asked["show"] == "new":
+        facts = facts.unreviewed()
+    facts = facts.filter(listing.condition, between(listing.time, asked["since"], asked["until"]))
+    if asked["person"]:
+        facts = facts.filter(user__in=visit.access.ids_of(asked["person"]))
+    if asked["kind"]:
+        facts = facts.filter(relation=None if asked["kind"] == WRITTEN else asked["kind"])
+    record(visit.access, Action.READ, "facts", agent=visit.agent, user=asked["person"])
+    order = [f"-{listing.time}", "-id"]
+    return visit.render(
+        "facts/review.html",
+        tab="review",
+        filters=filters,
+        show=asked["show"],
+        count=facts[: MOST_COUNTED + 1].count(),
+        most_counted=MOST_COUNTED,
+        listings=LISTINGS,
+        relations=sorted(RELATIONS),
+        is_filtered=any(asked[name] for name in ("person", "kind", "since", "until")),
+        facts=page_of(_for_rows(visit, facts), order=order, cursor=asked["cursor"]),
+    )
+
+
+@require_POST
+@page
+def mark(visit: Visit) -> HttpResponse:
+    """Answers the Review page with the changed rows, and any other with the fact's own page."""
+    visit.require_support()
+    asked = MarkForm(visit.request.POST).cleaned
+    chosen, is_set = MARKS[asked["mark"]]
+    facts = mark_facts(
+        visit.access, agent=visit.agent, fact_ids=asked["fact"], mark=chosen, is_set=is_set
+    )
+    if not visit.request.htmx:
+        return redirect(visit.url("fact", facts[0].pk) if len(facts) == 1 else visit.url("review"))
+    fresh = _for_rows(visit, Fact.objects.all()).in_bulk([fact.pk for fact in facts])
+    rows = [(row, fresh.get(fact.pk)) for row, fact in zip(asked["fact"], facts, strict=True)]
+    return visit.render("facts/review.html#changed", rows=rows)
+
+
+def _for_rows(visit: Visit, facts: QuerySet[Fact]) -> QuerySet[Fact]:
+    return (
+        with_sources(facts, visit.access)
+        .select_related("superseded_by")
+        .prefetch_related("replaced")
+    )
