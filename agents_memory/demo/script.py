@@ -40,6 +40,17 @@ class CheckpointPlan:
 
 
 @dataclass
+class AgentLoop:
+    """The agent works turn by turn: it recalls, replies, records, and saves its latest turns."""
+
+    turns_carried: int = 8
+    budget: int = 1500
+    # The seq of the last turn for which it asks for recall.
+    recalls_until: int = 1000
+    channel: str = "web"
+
+
+@dataclass
 class ScriptedConversation:
     agent: str
     key: str
@@ -47,8 +58,10 @@ class ScriptedConversation:
     title: str | None
     hours_ago: float
     steps: list[ScriptedTurn | Tool]
-    memory: CheckpointPlan | bytes | None = field(default_factory=CheckpointPlan)
+    memory: CheckpointPlan | AgentLoop | bytes | None = field(default_factory=CheckpointPlan)
     speaker: str | None = None
+    # The id that the visitor signs in with at the end.
+    signs_in_as: str | None = None
 
 
 @dataclass
@@ -59,6 +72,17 @@ class AgentSetup:
     settings: dict[str, Any]
     core: list[tuple[str | None, dict[str, str]]] = field(default_factory=list)
     pinned: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Corrections:
+    """What an operator has done about an agent's memory. Facts go by their text."""
+
+    agent: str
+    rejected: list[str]
+    kept: list[str]
+    # Each is a person, a query, and what it should bring.
+    checks: list[tuple[str, str, str]]
 
 
 def person(

@@ -1,7 +1,6 @@
-"""An outdoor shop's support and gear assistants."""
+"""An outdoor shop's support assistant."""
 
 from agents_memory.demo.script import (
-    CheckpointPlan,
     Remember,
     ScriptedConversation,
     Tool,
@@ -74,34 +73,6 @@ CONVERSATIONS = [
         steps=[
             person("Are you open on bank holidays?"),
             agent("The Keswick shop opens from 10:00 to 16:00. Online orders ship the next working day."),
-        ],
-    ),
-    ScriptedConversation(
-        "gear-adviser", "trip-5512", "sam@example.com", "Packing for the West Highland Way", 20,
-        speaker="Sam",
-        memory=CheckpointPlan(keeps_from=13),
-        steps=[
-            person("I'm walking the West Highland Way in May, camping. I'm allergic to wool."),
-            agent("Then we'll keep to synthetics. How many nights?"),
-            person("Six."),
-            agent("A 50-litre pack will do. Do you have a tent?"),
-            person("A two-person one, 2.9 kg."),
-            agent("That is heavy for one. The Solo 1 weighs 1.2 kg and has a fine mesh against midges."),
-            person("Add it to the basket."),
-            agent("Added. For sleeping, expect nights near 3 °C."),
-            person("Down or synthetic?"),
-            agent("Synthetic copes better with a week of damp. The Loch 0 weighs 1.3 kg."),
-            person("Add it to the basket."),
-            agent("Added. There are shops on most days, so carry food for two at most."),
-            person("Do I need a water filter?"),
-            agent("Yes. Many streams run through grazing land, and a squeeze filter weighs 60 g."),
-            person("Add it to the basket."),
-            Tool("add_to_basket", {"item": "Squeeze filter"}, {"items": 3, "total": "£412.00"}),
-            agent("Added. The basket comes to £412.00."),
-            person("And which socks?"),
-            agent("Our **merino wool** hiking socks are the best choice against blisters."),
-            person("I said I'm allergic to wool!"),
-            agent("I'm sorry. The Coolmax Trek socks have no wool at all."),
         ],
     ),
 ]  # fmt: skip
