@@ -108,11 +108,27 @@ class Site:
             turns = [{"role": role, "text": QUESTIONS[n]} for role in ("user", "assistant")]
             return run.timed(f"threads/new-{n // 10}/turns", {"user": "writer", "turns": turns})
 
+        reply = self._value(
+            f"SELECT max(seq) FROM agent_turns WHERE role = 'assistant' AND thread_id = {long}"
+        )
+        ordinary = "user_id = 'ordinary-3@example.com'"
+        person = self._value(f"SELECT min(id) FROM agent_buckets WHERE {ordinary}")
+        fact = run.call("GET", "facts", params={"bucket": person})["items"][0]["id"]
         return {
             "Conversation list": self._page("conversations/"),
             "A page halfway down it": self._page(f"conversations/?cursor={self._deep_cursor()}"),
             "Opening the longest thread": self._page(f"conversations/{long}/"),
             "Its side-by-side view": self._page(f"conversations/{long}/?view=side-by-side"),
+            "Why its last reply?": self._page(f"conversations/{long}/?why={reply}"),
+            "A fact, with its replies": self._page(f"facts/{fact}/"),
+            "Review": self._page("review/"),
+            "Quality, over 30 days": self._page("quality/"),
+            "Recall log": self._page("quality/recalls"),
+            "Home page": lambda _: self.pages.send("/memory/scale/", None),
+            "A person's page": lambda _: self.pages.send(f"/people/scale/{person}/", None),
+            "Finding a person in every agent": lambda _: self.pages.send(
+                "/find/scale/?q=ordinary-3", None
+            ),
             "Person picker": self._page("facts/"),
             "Person picker, typing": self._page("facts/?q=ordinary-3"),
             "Pending count": lambda _: self.pages.send("/pipeline/scale/state", None),

@@ -103,5 +103,6 @@ def generate(install: Throwaway, data_set: DataSet) -> None:
         for statement in script.format(**values, model=DEFAULT_MODEL).split(";\n"):
             cursor.execute(statement.encode())
     build = f"from agents_memory.search.vector_index import *; build_indexes({DEFAULT_MODEL!r})"
+    build += "; from agents_memory.inspection.quality import merge_counts; merge_counts()"
     command = [sys.executable, "-m", "memory_console", "shell", "--verbosity=0", "-c", build]
     subprocess.run(command, env=install.environment, check=True)

@@ -1,5 +1,3 @@
--- Foreign keys are right by construction, and checking them would double the time.
-SET session_replication_role = replica;
 SET maintenance_work_mem = '1GB';
 SET work_mem = '256MB';
 SELECT setseed(0.5);
@@ -30,12 +28,6 @@ SELECT row_number() OVER (ORDER BY at) AS id, * FROM (
 ) turns;
 ANALYZE said;
 
-INSERT INTO agent_turns (id, integration_id, agent_id, thread_id, bucket_id, seq, role, text,
-    fingerprint, metadata, marked_unanswered, at, stored_at)
-SELECT id, integration_id, agent_id, thread_id, bucket_id, seq, role,
-    concat_ws(' ', x.text, y.text, code), id, '{{}}', false, at, at
-FROM said JOIN sentences x ON x.n = a JOIN sentences y ON y.n = b ORDER BY id;
-
 CREATE TEMP TABLE stated AS
 SELECT row_number() OVER (ORDER BY id) + (SELECT count(*) FROM said) AS passage,
     gen_random_uuid() AS fact, said.*, x.text, x.terms, x.words
@@ -45,6 +37,27 @@ INSERT INTO agent_user_memories (id, integration_id, agent_id, bucket_id, chain,
     text, entities, valid_from, learned_at)
 SELECT fact, integration_id, agent_id, bucket_id, id, user_id, 'agent', text, '{{}}', at, at
 FROM stated;
+
+-- A recall before each reply of the last 30 days, which gave its thread's first fact.
+INSERT INTO recall_log (integration_id, agent, user_id, thread_key, turn_count, at, expires_at,
+    query, budget, long_term, buckets, core_versions, cut_core, given, left_out, lists_every_fact,
+    tokens, is_empty, is_cut, is_degraded)
+SELECT said.integration_id, agents.name, said.user_id, key, said.seq, said.at, now() + '1 year',
+    x.text, 1500, true, ARRAY[said.bucket_id], '{{}}', false,
+    jsonb_build_array(jsonb_build_object('fact', fact, 'score', 1)), '[]', false,
+    100, false, said.id % 10 = 0, said.id % 100 = 1
+FROM said JOIN stated ON (stated.thread_id, stated.seq) = (said.thread_id, 1)
+JOIN agent_threads thread ON thread.id = said.thread_id JOIN agents ON agents.id = said.agent_id
+JOIN sentences x ON x.n = said.a
+WHERE said.role = 'user' AND (said.at > now() - interval '30 days' OR key = 'long');
+
+-- The rest have no triggers. Their foreign keys are right, and checking would double the time.
+SET session_replication_role = replica;
+INSERT INTO agent_turns (id, integration_id, agent_id, thread_id, bucket_id, seq, role, text,
+    fingerprint, metadata, marked_unanswered, at, stored_at)
+SELECT id, integration_id, agent_id, thread_id, bucket_id, seq, role,
+    concat_ws(' ', x.text, y.text, code), id, '{{}}', false, at, at
+FROM said JOIN sentences x ON x.n = a JOIN sentences y ON y.n = b ORDER BY id;
 
 INSERT INTO agent_statements (fact_id, integration_id, agent_id, bucket_id, chain, user_id, origin,
     text, entities, thread_id, turn_id, quote, at, retracts, traits, is_pinned, effect)

@@ -57,7 +57,7 @@ def compare() -> list[Result]:
         ),
         _compare(
             "A caller's buckets",
-            lambda: recall_sql.private_buckets(agent, PERSON, thread),
+            lambda: recall_sql.private_buckets(agent, [PERSON], thread),
             lambda: list(
                 Bucket.objects.filter(
                     Q(agent=agent, scope="person", user=PERSON) | Q(thread=thread)
