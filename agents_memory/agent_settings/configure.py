@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from agents_memory.common import limits
 from agents_memory.common.problems import Invalid
+from agents_memory.common.redaction import Redacted
 from agents_memory.conversations.versions import drop_surplus_versions
 from agents_memory.jobs.enqueue import enqueue_folds, enqueue_reviews
 from agents_memory.models import Agent, Thread
@@ -25,10 +26,17 @@ _CONTEXT = {
 }
 _CHOICES = {"scope": Agent.Scope, "distillation": Agent.Distillation, "strategy": Agent.Strategy}
 
+_LISTS: dict[str, list[str]] = {
+    "excluded_topics": Agent.Topic.values,
+    "redact": [*map(str, Redacted)],
+}
+
 
 def _setting(name: str, **rules: Any) -> Any:
     if name in _CHOICES:
         rules["json_schema_extra"] = {"enum": _CHOICES[name].values}
+    if name in _LISTS:
+        rules["description"] = f"Any of {', '.join(_LISTS[name])}."
     return Field(Agent._meta.get_field(name).get_default(), **rules)  # type: ignore[union-attr]
 
 
@@ -46,6 +54,8 @@ class Settings(BaseModel):
     distillation: str = _setting("distillation")
     what_to_keep: str | None = None
     never_keep: str | None = None
+    excluded_topics: list[str] | None = _setting("excluded_topics")
+    redact: list[str] | None = _setting("redact")
     strategy: str = _setting("strategy")
     max_tokens: Count = _setting("max_tokens", ge=1)
     max_interactions: Count = _setting("max_interactions", ge=1)
@@ -71,7 +81,11 @@ def apply_settings(agent: Agent, settings: Settings) -> set[str]:
             raise Invalid(f"must be one of {', '.join(_CHOICES[name].values)}.", field=name)
         if name == "time_zone" and value not in available_timezones():
             raise Invalid("must be a time zone's name, such as Europe/Lisbon.", field=name)
-        if name == "collection":
+        if name in _LISTS:
+            if not set(value or ()) <= set(_LISTS[name]):
+                raise Invalid(f"must be a list of any of {', '.join(_LISTS[name])}.", field=name)
+            changes[name] = list(dict.fromkeys(value or ()))
+        elif name == "collection":
             changes[name] = limits.optional_identifier(value, name)
         elif name in ("what_to_keep", "never_keep"):
             text = limits.clean_text(value or "", name, limits.INSTRUCTION_BYTES)

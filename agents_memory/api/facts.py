@@ -1,3 +1,4 @@
+from contextlib import suppress
 from typing import Literal
 
 from ninja import Query, Router, Status
@@ -15,11 +16,13 @@ from agents_memory.api.schemas import (
 )
 from agents_memory.common import limits
 from agents_memory.common.paging import page_of
+from agents_memory.common.problems import NotFound
 from agents_memory.facts.history import current_counts, with_sources
 from agents_memory.facts.marks import Mark, mark_facts
 from agents_memory.facts.remember import remember
 from agents_memory.models import Erasure, Fact
-from agents_memory.privacy.forget import forget_fact
+from agents_memory.privacy.forget import forget_fact, forget_facts
+from agents_memory.privacy.forgetting import Forgetting
 from agents_memory.tenancy.access import one
 from agents_memory.tenancy.agents import agent_or_new
 from agents_memory.tenancy.audit import Action, record
@@ -47,6 +50,7 @@ def _fact_out(fact: Fact) -> FactOut:
         superseded_by=fact.superseded_by_id,
         rejected_at=fact.rejected_at,
         kept_at=fact.kept_at,
+        approved_at=fact.approved_at,
         sources=[
             SourceOut(
                 agent=source.thread.agent.name,
@@ -97,10 +101,23 @@ def list_facts(
 
 @router.delete("/agents/{agent}/facts/{id}", auth=ERASE, response=ReceiptOut)
 def forget(
-    request: ApiRequest, agent: str, id: str, reason: Reason = None, user: str | None = None
+    request: ApiRequest,
+    agent: str,
+    id: str,
+    reason: Reason = None,
+    user: str | None = None,
+    copies: bool = False,
 ) -> Erasure:
-    """Forgets it and its earlier versions: with `user`, only theirs. The transcript stays."""
-    return forget_fact(request.auth.on_behalf_of(user), agent=agent, fact_id=id, reason=reason)
+    """Forgets it and its earlier versions: with `user`, only theirs. The transcript stays.
+
+    With `copies`, the person's copies of it in other buckets go too, each with its own receipt.
+    """
+    access, others = request.auth.on_behalf_of(user), []
+    if copies:
+        with suppress(NotFound):  # the request is being repeated
+            others = Forgetting(access, agent, one(access.own_facts(agent), "fact", pk=id)).copies
+    forget_facts(access, others, reason=reason)
+    return forget_fact(access, agent=agent, fact_id=id, reason=reason)
 
 
 def _marked(request: ApiRequest, agent: str, id: str, mark: Mark, *, is_set: bool) -> FactOut:
@@ -122,7 +139,10 @@ def undo_reject(request: ApiRequest, agent: str, id: str) -> FactOut:
 
 @router.post("/agents/{agent}/facts/{id}/keep", auth=CORRECT, response=FactOut)
 def keep_fact(request: ApiRequest, agent: str, id: str) -> FactOut:
-    """Says that it is still true. Only what is said from now on can replace it."""
+    """Says that it is still true. Only what is said from now on can replace it.
+
+    For a held fact, this is its approval.
+    """
     return _marked(request, agent, id, Mark.KEPT, is_set=True)
 
 

@@ -6,10 +6,12 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from agents_memory.api.metrics import exposition
 from agents_memory.api.requests import READ, ApiRequest, Key
 from agents_memory.api.schemas import AgentOut, Listing, Paging, PendingOut, ReceiptOut, StatusOut
+from agents_memory.common.json_object import Json
 from agents_memory.common.paging import page_of
 from agents_memory.common.problems import Forbidden
 from agents_memory.models import Erasure
 from agents_memory.pipeline.status import Pipeline
+from agents_memory.privacy.receipts import find_receipts
 from agents_memory.tenancy.access import one
 
 router = Router(tags=["Integration"])
@@ -54,6 +56,14 @@ def list_agents(request: ApiRequest, paging: Query[Paging]) -> Listing[AgentOut]
             )
         )
     return Listing[AgentOut](items=items, next=page.next)
+
+
+@router.get("/receipts", auth=Key("read", "erase"), response=Listing[ReceiptOut])
+def list_receipts(request: ApiRequest, paging: Query[Paging], user: str | None = None) -> Json:
+    """Latest first. With `user`, those of that person, even after they were erased."""
+    found = find_receipts(request.auth, request.auth.user(user))
+    page = page_of(found, order=Erasure.LATEST_FIRST, **dict(paging))
+    return {"items": page.items, "next": page.next}
 
 
 @router.get("/receipts/{id}", auth=Key("read", "erase"), response=ReceiptOut)

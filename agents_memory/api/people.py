@@ -29,10 +29,19 @@ USER = "/agents/{agent}/users/{anything:user}"
 
 @router.get(f"{USER}/export", auth=READ, response=dict[str, Any])
 def export_user(
-    request: ApiRequest, agent: str, user: str, reason: Reason = None
+    request: ApiRequest,
+    agent: str,
+    user: str,
+    reason: Reason = None,
+    speaker: Annotated[list[str] | None, Query()] = None,
 ) -> dict[str, Any]:
-    """Everything that this agent holds on the person."""
-    return export_person(request.auth, user=user, agent=agent, reason=reason)
+    """Everything that this agent holds on the person.
+
+    Other speakers in their conversations are only listed, unless `speaker` names them.
+    """
+    return export_person(
+        request.auth, user=user, agent=agent, reason=reason, speakers=speaker or ()
+    )
 
 
 @router.delete(USER, auth=ERASE, response=RECEIPTS)

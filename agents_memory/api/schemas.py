@@ -156,6 +156,7 @@ class FactOut(BaseModel):
     superseded_by: UUID | None
     rejected_at: datetime | None
     kept_at: datetime | None = Field(description="When it was confirmed as still true.")
+    approved_at: datetime | None = Field(description="When it was approved, if it had been held.")
     sources: list[SourceOut]
 
 

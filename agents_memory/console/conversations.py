@@ -12,6 +12,7 @@ from agents_memory.console.explanation import explanation_panel
 from agents_memory.console.forms import ConsoleForm, NumberField, OneOfField
 from agents_memory.console.pages import Visit, nothing_new, page
 from agents_memory.console.position import PositionForm
+from agents_memory.console.secrets import ScreenedMessages
 from agents_memory.console.side_by_side import side_by_side_panel
 from agents_memory.console.thread_list import ThreadFilterForm, record_listing, thread_list
 from agents_memory.console.transcript import TURNS_PER_PAGE, shown_turns, transcript_panel
@@ -21,6 +22,7 @@ from agents_memory.console.working_memory import (
     version_steps,
     working_memory_panel,
 )
+from agents_memory.conversations.secrets import secrets_in_turns
 from agents_memory.conversations.versions import read_version
 from agents_memory.inspection.troubles import Troubles, troubles_of
 from agents_memory.models import Thread
@@ -59,6 +61,10 @@ def open_thread(visit: Visit, thread_id: int) -> Thread:
     except NotFound:
         raise NotFound("There is no such conversation. It may have been erased.") from None
     record_read(visit.access, "conversation", thread)
+    if PositionForm(visit.request.GET).cleaned["reveal"]:
+        visit.require_support()
+        record_read(visit.access, "revealed secrets", thread)
+        visit.secrets.is_revealed = True
     return thread
 
 
@@ -81,7 +87,7 @@ def _open_conversation(visit: Visit, thread: Thread) -> dict[str, Any]:
     if form.cleaned["why"]:
         view, panel = "why", explanation_panel(visit, thread, form)
     elif view == "working-memory":
-        panel = working_memory_panel(thread, form) | version_steps(thread, version)
+        panel = working_memory_panel(visit, thread, form) | version_steps(thread, version)
     elif view == "side-by-side":
         panel = side_by_side_panel(visit, thread, form) | version_steps(thread, version)
     else:
@@ -126,7 +132,8 @@ def thread_news(visit: Visit, thread_id: int) -> HttpResponse:
 def whole_turn(visit: Visit, thread_id: int, seq: int) -> HttpResponse:
     thread = open_thread(visit, thread_id)
     turn = one(thread.turns.all(), "turn", seq=seq)
-    return _plain_text(turn.text)
+    (secrets,) = secrets_in_turns({(thread.pk, seq): turn.text}).values()
+    return _plain_text(visit.secrets.show(turn.text, secrets))
 
 
 @page
@@ -136,7 +143,8 @@ def whole_message(visit: Visit, thread_id: int, index: int) -> HttpResponse:
     decoded = working_memory.decoded if working_memory else None
     if decoded is None or index >= len(decoded.messages):
         raise NotFound("Working memory has no such message now.")
-    return _plain_text("\n\n".join(part_texts(decoded.messages[index])))
+    message = ScreenedMessages(visit.secrets, decoded.messages).message(index, is_whole=True)
+    return _plain_text("\n\n".join(part_texts(message)))
 
 
 @page

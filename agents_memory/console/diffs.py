@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
+from agents_memory.common.secrets import without_secrets
+
 _WORD_OR_SPACE = re.compile(r"\s+|\S+")
 
 
@@ -20,7 +22,9 @@ def section_diffs(old: dict[str, str], new: dict[str, str]) -> list[SectionDiff]
         before = old.get(name, "")
         after = new.get(name, "")
         if before != after:
-            diffs.append(SectionDiff(name, _pieces(before, after)))
+            diffs.append(
+                SectionDiff(name, _pieces(without_secrets(before), without_secrets(after)))
+            )
     return diffs
 
 

@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from agents_memory.console.pages import Visit
 from agents_memory.console.position import PositionForm
+from agents_memory.console.secrets import ScreenedMessages
 from agents_memory.console.transcript import shown_turns
 from agents_memory.console.working_memory import MESSAGES_PER_PAGE, ShownMessage, ShownWorkingMemory
 from agents_memory.inspection.reply_context import AlignedVersion, ReplyContext
@@ -51,7 +52,7 @@ REASONS = {
     Reason.NOT_ASKED: ("No recall", "Facts reach the model only through recall."),
     Reason.NOT_CURRENT: (
         "Not current then",
-        "It was replaced or marked as wrong, and has been restored since.",
+        "It was replaced, marked as wrong or waiting for approval, and has been restored since.",
     ),
     Reason.OUTDATED: (
         "Replaced under another id",
@@ -75,7 +76,7 @@ def explanation_panel(visit: Visit, thread: Thread, position: PositionForm) -> d
         "earlier_reply": seqs.filter(seq__lt=seq).last(),
         "later_reply": seqs.filter(seq__gt=seq).first(),
         **_recall_part(visit, reply),
-        **_working_memory_part(reply),
+        **_working_memory_part(visit, reply),
     }
 
 
@@ -115,7 +116,7 @@ def _why_the_log_cannot_tell(reply: Reply) -> str | None:
     return "before" if turn.stored_at < agent.recalls_logged_since else None
 
 
-def _working_memory_part(reply: Reply) -> dict[str, Any]:
+def _working_memory_part(visit: Visit, reply: Reply) -> dict[str, Any]:
     context = ReplyContext.of(reply.thread, first_seq=reply.first_seq, seq=reply.turn.seq)
     any_version = context.before or context.after
     part: dict[str, Any] = {
@@ -127,7 +128,7 @@ def _working_memory_part(reply: Reply) -> dict[str, Any]:
     if context.tool_use:
         version, indexes = context.tool_use
         part["tools_version"] = version.stored.version
-        part["tool_messages"] = _shown(version, indexes[-MESSAGES_PER_PAGE:])
+        part["tool_messages"] = _shown(visit, version, indexes[-MESSAGES_PER_PAGE:])
     if context.before:
         carried, count = context.before, len(context.before.messages or ())
     elif context.after and (own := context.after.indexes_of(reply.turn.seq)):
@@ -142,12 +143,10 @@ def _working_memory_part(reply: Reply) -> dict[str, Any]:
         "held_turns": sum(len(seqs) for status, seqs in runs if status in PRESENT),
         "absent_runs": [(status, seqs) for status, seqs in runs if status not in PRESENT],
         "message_count": count,
-        "carried_messages": _shown(carried, list(range(count))[-MESSAGES_PER_PAGE:]),
+        "carried_messages": _shown(visit, carried, list(range(count))[-MESSAGES_PER_PAGE:]),
     }
 
 
-def _shown(version: AlignedVersion, indexes: list[int]) -> list[ShownMessage]:
-    messages, summaries = version.messages or [], version.alignment.summaries
-    return [
-        ShownMessage(index, messages[index], is_summary=index in summaries) for index in indexes
-    ]
+def _shown(visit: Visit, version: AlignedVersion, indexes: list[int]) -> list[ShownMessage]:
+    messages = ScreenedMessages(visit.secrets, version.messages or [])
+    return [ShownMessage.of(messages, index, version.alignment.summaries) for index in indexes]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, wraps
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -19,6 +19,7 @@ from django_htmx.middleware import HtmxDetails
 
 from agents_memory.common.problems import Forbidden, NotFound, Problem
 from agents_memory.console.errors import error_page
+from agents_memory.console.secrets import SecretScreen
 from agents_memory.pipeline.status import Pipeline
 from agents_memory.tenancy.access import Access, operator_accesses
 from agents_memory.tenancy.operators import is_global_admin
@@ -38,6 +39,7 @@ class Visit:
     accesses: list[Access]
     integration: str | None = None
     agent: str = ""
+    secrets: SecretScreen = field(default_factory=SecretScreen)
 
     @cached_property
     def access(self) -> Access:

@@ -12,6 +12,7 @@ class PositionForm(ConsoleForm):
     find = TextField(strip=False)  # a trouble to go to
     raw = FlagField()  # working memory as it is stored
     version = NumberField()  # of working memory. 0 is the present one.
+    reveal = FlagField()  # secrets are shown
     why = NumberField()  # the seq of a reply to explain
     whose = TextField(strip=False)  # "agent" for its working memory, "ours" for the strategy's
 

@@ -19,14 +19,15 @@ from agents_memory.console.forms import (
     between,
 )
 from agents_memory.console.pages import Visit, page
-from agents_memory.facts.distillers.relations import RELATIONS
+from agents_memory.facts.distillers.relations import CLAIM, RELATIONS
 from agents_memory.facts.history import with_sources
 from agents_memory.facts.marks import Mark, mark_facts
 from agents_memory.models import Fact
+from agents_memory.models.facts import IS_HELD
 from agents_memory.tenancy.audit import Action, record
 
 WRITTEN = "written"
-MOST_COUNTED = 1000
+MOST_COUNTED, HELD_AT_THE_TOP = 1000, 10
 
 
 @dataclass
@@ -39,6 +40,7 @@ class Listing:
 
 LISTINGS = {
     "new": Listing("To review"),
+    "held": Listing("Waiting for approval", condition=IS_HELD),
     "all": Listing("All"),
     "replaced": Listing("Replaced", "closed_at", Q(superseded_by__isnull=False)),
     "rejected": Listing("Marked wrong", "rejected_at", Q(rejected_at__isnull=False)),
@@ -52,7 +54,7 @@ MARKS = {
 class ReviewFilterForm(ConsoleForm):
     show = OneOfField(LISTINGS, default="new")
     person = TextField()
-    kind = OneOfField([WRITTEN, *RELATIONS])
+    kind = OneOfField([WRITTEN, CLAIM, *RELATIONS])
     since = DayField()
     until = DayField()
     cursor = TextField(strip=False)
@@ -82,24 +84,29 @@ def review(visit: Visit) -> HttpResponse:
     filters = ReviewFilterForm(visit.request.GET)
     asked, listing = filters.cleaned, LISTINGS[filters.cleaned["show"]]
     facts = visit.access.facts(visit.agent).filter(agent=visit.access.agent(visit.agent))
-    if asked["show"] == "new":
-        facts = facts.unreviewed()
     facts = facts.filter(listing.condition, between(listing.time, asked["since"], asked["until"]))
     if asked["person"]:
         facts = facts.filter(user__in=visit.access.ids_of(asked["person"]))
     if asked["kind"]:
         facts = facts.filter(relation=None if asked["kind"] == WRITTEN else asked["kind"])
+    held = None
+    if asked["show"] == "new":
+        if not asked["cursor"]:
+            waiting = _for_rows(visit, facts.filter(IS_HELD))
+            held = page_of(waiting, order=Fact.LATEST_FIRST, cursor=None, limit=HELD_AT_THE_TOP)
+        facts = facts.unreviewed()
     record(visit.access, Action.READ, "facts", agent=visit.agent, user=asked["person"])
     order = [f"-{listing.time}", "-id"]
     return visit.render(
         "facts/review.html",
         tab="review",
         filters=filters,
+        held=held,
         show=asked["show"],
         count=facts[: MOST_COUNTED + 1].count(),
         most_counted=MOST_COUNTED,
         listings=LISTINGS,
-        relations=sorted(RELATIONS),
+        relations=sorted([CLAIM, *RELATIONS]),
         is_filtered=any(asked[name] for name in ("person", "kind", "since", "until")),
         facts=page_of(_for_rows(visit, facts), order=order, cursor=asked["cursor"]),
     )

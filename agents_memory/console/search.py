@@ -45,6 +45,7 @@ class ShownHit:
     hit: Hit
     url: str
     snippet: list[Piece]
+    is_withheld: bool
 
     @property
     def by_meaning_alone(self) -> bool:
@@ -90,6 +91,11 @@ def _search(visit: Visit, filters: SearchForm) -> Results | None:
 def shown_hits(visit: Visit, results: Results) -> list[ShownHit]:
     terms = results.ranking.query.terms
     return [
-        ShownHit(hit, passage_url(visit, hit.passage), snippet_of(hit, terms))
+        ShownHit(
+            hit,
+            passage_url(visit, hit.passage),
+            snippet_of(hit, terms),
+            hit.turn_id in results.withheld,
+        )
         for hit in results.hits
     ]

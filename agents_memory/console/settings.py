@@ -1,5 +1,6 @@
 """An agent's settings, with previews of its context strategy and of what retention would erase."""
 
+from dataclasses import replace
 from typing import Any
 from zoneinfo import available_timezones
 
@@ -21,6 +22,8 @@ from agents_memory.console.forms import (
 )
 from agents_memory.console.pages import Visit, page
 from agents_memory.console.settings_form import SettingsForm
+from agents_memory.console.text import SCANNED_CHARACTERS
+from agents_memory.conversations.secrets import masked_turns
 from agents_memory.facts.unread_languages import unread_languages
 from agents_memory.models import Agent, Thread
 from agents_memory.privacy.retention import expired
@@ -96,6 +99,7 @@ def _settings_page(visit: Visit, agent: Agent, form: SettingsForm, **outcome: An
         form=form,
         has_llm=bool(django_settings.MEMORY_LLM_URL),
         unread=unread_languages(visit.access.threads(visit.agent)),
+        topics=Agent.Topic.choices,
         zones=sorted(available_timezones()),
         threads=longest_first[:OFFERED_THREADS],
         **_retention_preview(visit, _retention_days_shown(agent, form)),
@@ -122,12 +126,14 @@ def _retention_preview(visit: Visit, days: int | None) -> dict[str, Any]:
 
 def _context_preview(agent: Agent, thread: Thread) -> dict[str, Any]:
     context = preview_context(agent, thread)
+    shown = context.turns[:SHOWN_TURNS]
+    texts = masked_turns({(thread.pk, t.seq): t.text[:SCANNED_CHARACTERS] for t in shown}).values()
     summarised = context.summary.last_seq if context.summary else 0
     return {
         "previewed": thread,
         "context": context,
         "summarised": summarised,
         "gone": thread.turn_count - summarised - len(context.turns),
-        "shown_turns": context.turns[:SHOWN_TURNS],
+        "shown_turns": [replace(turn, text=text) for turn, text in zip(shown, texts, strict=True)],
         "more_turns": max(len(context.turns) - SHOWN_TURNS, 0),
     }

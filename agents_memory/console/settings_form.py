@@ -8,7 +8,13 @@ from django.core.exceptions import ValidationError
 
 from agents_memory.agent_settings.configure import Settings
 from agents_memory.common.problems import Invalid
-from agents_memory.console.forms import ConsoleForm, PresenceField, VerbatimField, split_at_commas
+from agents_memory.console.forms import (
+    ConsoleForm,
+    PresenceField,
+    TextListField,
+    VerbatimField,
+    split_at_commas,
+)
 from agents_memory.models import Agent
 
 
@@ -19,6 +25,8 @@ class SettingsForm(ConsoleForm):
     core_memory = PresenceField()
     profile_fields = VerbatimField()
     metadata_filter = VerbatimField()
+    excluded_topics = TextListField()
+    redact = TextListField()
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
@@ -49,6 +57,10 @@ class SettingsForm(ConsoleForm):
 
     def settings(self) -> Settings:
         given = dict(self.cleaned)
+        # Each has an empty value too, which tells no tick from a script that does not know it.
+        for name in ("excluded_topics", "redact"):
+            ticked = list(filter(None, given.pop(name)))
+            given |= {name: ticked} if self.was_sent(name) else {}
         for name in self.text_settings:
             if self.was_sent(name):
                 given[name] = given[name].strip() or None

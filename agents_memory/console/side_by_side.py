@@ -7,6 +7,7 @@ from typing import Any
 from agents_memory.console.alignment_overview import overview_of
 from agents_memory.console.pages import Visit
 from agents_memory.console.position import NumberedPage, PositionForm
+from agents_memory.console.secrets import ScreenedMessages
 from agents_memory.console.transcript import ShownTurn, shown_turns
 from agents_memory.console.working_memory import ShownMessage, ShownWorkingMemory
 from agents_memory.inspection.alignment import Alignment, align
@@ -112,9 +113,10 @@ def _comparison(
     seqs = [seq for row in rows for seq in _visible_seqs(row, focus)]
     turns = shown_turns(visit, thread, seqs, position)
     first_quoted = _first_quoted_seqs(alignment.rows)
+    screened = ScreenedMessages(visit.secrets, messages)
 
     def shown_message(index: int) -> ShownMessage:
-        return ShownMessage(index, messages[index], is_summary=index in alignment.summaries)
+        return ShownMessage.of(screened, index, alignment.summaries)
 
     shown_rows = [
         ShownRow(

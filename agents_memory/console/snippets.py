@@ -1,5 +1,6 @@
-"""The stretch of a search hit that is shown, with the query's words marked."""
+"""The stretch of a text that is shown, with the words that were looked for marked."""
 
+from collections.abc import Container
 from itertools import groupby
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from agents_memory.search.words import Word, foreign_terms, words
 SNIPPET_CHARACTERS = 280
 # How much is shown before the first match.
 LEAD_CHARACTERS = 70
+MOST_MARKED = 50
 
 
 class Piece(NamedTuple):
@@ -19,7 +21,7 @@ class Piece(NamedTuple):
 
 
 def snippet_of(hit: Hit, terms: list[Term]) -> list[Piece]:
-    text = " ".join(hit.text[hit.start : hit.stop].replace("**", "").split())
+    text = " ".join(hit.stretch().replace("**", "").split())
     languages, foreign = latin_languages_of(text), {stem for term in terms for stem in term.foreign}
     matches = [
         word
@@ -27,16 +29,27 @@ def snippet_of(hit: Hit, terms: list[Term]) -> list[Piece]:
         if any(term.matches(word) for term in terms)
         or (foreign and foreign & foreign_terms(text[word.start : word.stop], languages))
     ]
+    return _pieces(text, matches, is_late=hit.start > 0, has_more=hit.stop < len(hit.text))
+
+
+def marked_snippet(text: str, stems: Container[str]) -> list[Piece]:
+    text = " ".join(text.replace("**", "").split())
+    return _pieces(text, [word for word in words(text) if word.stem in stems][:MOST_MARKED])
+
+
+def _pieces(
+    text: str, matches: list[Word], *, is_late: bool = False, has_more: bool = False
+) -> list[Piece]:
     start = _best_start(text, matches)
     stop = min(start + SNIPPET_CHARACTERS, len(text))
     marked = {index for word in matches for index in range(word.start, word.stop)}
 
     pieces = []
-    if start > 0 or hit.start > 0:
+    if start > 0 or is_late:
         pieces.append(Piece("… ", is_match=False))
     for is_match, indexes in groupby(range(start, stop), key=lambda index: index in marked):
         pieces.append(Piece("".join(text[index] for index in indexes), is_match))
-    if stop < len(text) or hit.stop < len(hit.text):
+    if stop < len(text) or has_more:
         pieces.append(Piece(" …", is_match=False))
     return pieces
 

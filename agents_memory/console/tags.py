@@ -15,6 +15,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from agents_memory.common.limits import counted
+from agents_memory.common.secrets import without_secrets
 from agents_memory.console import text
 from agents_memory.inspection.troubles import LABELS, troubles_of
 from agents_memory.models import Bucket, Fact, Thread
@@ -25,12 +26,25 @@ register.filter(text.adds_to)
 register.filter(text.pretty)
 register.filter(text.markdown)
 register.filter(counted)
+register.filter(without_secrets)
 
 MINUTE = 60
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 # Where the reader is inside a conversation, which means nothing in another one.
-_POSITION = ("why", "turn", "start", "offset", "raw", "find", "seen", "open", "after", "checkpoint")
+_POSITION = (
+    "reveal",
+    "why",
+    "turn",
+    "start",
+    "offset",
+    "raw",
+    "find",
+    "seen",
+    "open",
+    "after",
+    "checkpoint",
+)
 
 
 @register.filter
@@ -60,7 +74,8 @@ def turn_range(seqs: Sequence[int]) -> str:
 
 @register.filter
 def status_label(fact: Fact) -> str:
-    return {"superseded": "replaced", "rejected": "marked wrong"}.get(fact.status, fact.status)
+    labels = {"superseded": "replaced", "rejected": "marked wrong", "held": "waiting"}
+    return labels.get(fact.status, fact.status)
 
 
 @register.filter
@@ -114,6 +129,13 @@ def person_link(context: Context, user: str | None) -> SafeString:
         return format_html("<span>{}</span>", "No person")
     link = '<a class="person-link" href="{}" hx-boost="false"><bdi>{}</bdi></a>'
     return format_html(link, person_url(context, user), user)
+
+
+@register.simple_tag(takes_context=True)
+def revealing(context: Context, is_revealed: bool) -> str:
+    """This very page, with its secrets shown or masked."""
+    query = context["request"].GET.dict() | {"reveal": "1" * is_revealed}
+    return f"{context['request'].path}?{urlencode({k: v for k, v in query.items() if v})}"
 
 
 @register.simple_tag(takes_context=True)

@@ -11,15 +11,25 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from agents_memory.common.limits import storable
+from agents_memory.common.secrets import without_secrets
 
 # Longer text is cut, with a link to the whole of it.
 SHOWN_CHARACTERS = 8000
+# So much more is read, lest a secret be cut short and not recognised.
+SECRET_MARGIN = 300
+SCANNED_CHARACTERS = SHOWN_CHARACTERS + SECRET_MARGIN
+
+
+class Screened(str):
+    """Text whose secrets are masked already, or have been revealed. See console.secrets."""
 
 
 def clip(text: str, length: int = SHOWN_CHARACTERS) -> str:
-    if len(text) > length:
-        return storable(text[:length]) + "…"
-    return storable(text)
+    """Every stored text goes through this on its way to a page, so it masks secrets too."""
+    is_cut = len(text) > length + SECRET_MARGIN
+    if not isinstance(text, Screened):
+        text = without_secrets(text[: length + SECRET_MARGIN])
+    return storable(text[:length]) + "…" * (is_cut or len(text) > length)
 
 
 def adds_to(quote: str | None, fact: str) -> bool:
@@ -29,12 +39,15 @@ def adds_to(quote: str | None, fact: str) -> bool:
 
 def pretty(value: Any) -> str:
     """JSON, or text that holds JSON, indented. Other text stays as it is."""
+    kind = Screened if isinstance(value, Screened) else str
     with suppress(ValueError, RecursionError):
         if isinstance(value, str) and _may_be_json(value):
             value = json.loads(value)
         if not isinstance(value, str):
-            return clip(json.dumps(value, indent=2, ensure_ascii=False), SHOWN_CHARACTERS * 10)
-    return clip(str(value))
+            return clip(
+                kind(json.dumps(value, indent=2, ensure_ascii=False)), SHOWN_CHARACTERS * 10
+            )
+    return clip(kind(value))
 
 
 def _may_be_json(text: str) -> bool:

@@ -61,7 +61,9 @@ class Timeline:
             self.digests.filter(day__lte=until),
             self.pending_digests.filter(day__lte=until),
             self.facts.filter(valid_from__lte=end).annotate(day=self._day_of("valid_from")),
-            self.facts.filter(closed_at__lte=end).annotate(day=self._day_of("closed_at")),
+            self.facts.accepted()
+            .filter(closed_at__lte=end)
+            .annotate(day=self._day_of("closed_at")),
         ]
         dates: set[date] = set()
         for rows in kinds:
@@ -72,7 +74,7 @@ class Timeline:
         start, _ = day_span(self.agent, min(dates))
         _, end = day_span(self.agent, max(dates))
         learned = self._facts_by_day(self.facts, "valid_from", start, end)
-        with_successors = self.facts.filter(rejected_at=None).select_related("superseded_by")
+        with_successors = self.facts.accepted().select_related("superseded_by")
         closed = self._facts_by_day(with_successors, "closed_at", start, end)
         written = list(self.digests.filter(day__in=dates))
         digests = {digest.day: digest for digest in written if not digest.is_note}

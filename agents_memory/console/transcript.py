@@ -1,19 +1,23 @@
 """Turns as a page shows them: cut to a readable length, with their badges and facts."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from django.db.models import Case, Value, When
-from django.db.models.functions import Substr
+from django.db.models.functions import Left
 
+from agents_memory.common.spans import Span, counted_from
 from agents_memory.console.pages import Visit
 from agents_memory.console.position import NumberedPage, PositionForm
-from agents_memory.console.text import SHOWN_CHARACTERS
+from agents_memory.console.text import SCANNED_CHARACTERS, Screened
 from agents_memory.conversations.replies import unanswered_seqs
+from agents_memory.conversations.secrets import secrets_in_turns
 from agents_memory.inspection.trouble_locations import first_unanswered_seq, first_undistilled_seq
 from agents_memory.models import Fact, Statement, Thread, Turn
+from agents_memory.search.withheld import withheld_turns
 
 TURNS_PER_PAGE = 100
 FINDERS = {"no-reply": first_unanswered_seq, "distillation-failed": first_undistilled_seq}
@@ -22,6 +26,10 @@ FINDERS = {"no-reply": first_unanswered_seq, "distillation-failed": first_undist
 @dataclass
 class ShownTurn:
     turn: Turn
+    # As much as is shown.
+    text: Screened
+    metadata: Screened | None
+    is_withheld: bool
     starts_late: bool
     unanswered: bool
     failed_stages: list[str]
@@ -48,9 +56,18 @@ def shown_turns(
     unanswered = unanswered_seqs(thread, turns)
     failed_stages = _failed_stages_by_turn(visit, turns)
     facts = _facts_by_turn(turns)
+    secrets = secrets_in_turns({(thread.pk, turn.seq): turn.text for turn in turns})
+    withheld = withheld_turns(Thread.objects.filter(pk=thread.pk))
     return {
         turn.seq: ShownTurn(
             turn,
+            text=_from(
+                offset if turn.seq == focus else 0, visit, turn, secrets[thread.pk, turn.seq]
+            ),
+            metadata=visit.secrets.show(json.dumps(turn.metadata, indent=2, ensure_ascii=False))
+            if turn.metadata
+            else None,
+            is_withheld=turn.pk in withheld,
             starts_late=turn.seq == focus and offset > 0,
             unanswered=turn.seq in unanswered,
             failed_stages=failed_stages[turn.pk],
@@ -60,12 +77,16 @@ def shown_turns(
     }
 
 
+def _from(start: int, visit: Visit, turn: Turn, secrets: list[Span]) -> Screened:
+    return visit.secrets.show(turn.text[start:], counted_from(start, secrets))
+
+
 def _clipped_turns(thread: Thread, seqs: Iterable[int], focus: int, offset: int) -> list[Turn]:
-    """Reads only as much of each text as is shown: from `offset` in the turn in focus."""
-    start = Case(When(seq=focus, then=Value(offset + 1)), default=Value(1))
+    """Reads each text only as far as it is shown, which in the turn in focus is from `offset`."""
+    length = Case(When(seq=focus, then=Value(offset)), default=Value(0)) + SCANNED_CHARACTERS
     rows = thread.turns.filter(seq__in=list(seqs)).defer("text").order_by("seq")
     turns: list[Turn] = []
-    for turn in rows.annotate(shown_text=Substr("text", start, SHOWN_CHARACTERS + 1)):
+    for turn in rows.annotate(shown_text=Left("text", length)):
         turn.text = turn.shown_text
         turns.append(turn)
     return turns

@@ -1,13 +1,16 @@
 """Working memory as a page shows it."""
 
 import math
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from agents_memory.common.tokens import BYTES_PER_TOKEN, estimate_tokens
+from agents_memory.console.pages import Visit
 from agents_memory.console.position import NumberedPage, PositionForm
-from agents_memory.console.text import SHOWN_CHARACTERS
+from agents_memory.console.secrets import ScreenedMessages, SecretScreen
+from agents_memory.console.text import SECRET_MARGIN, SHOWN_CHARACTERS
 from agents_memory.conversations.versions import list_versions, read_version, read_versions
 from agents_memory.inspection.alignment import align
 from agents_memory.inspection.summary_detection import looks_like_summary, narrates
@@ -27,6 +30,12 @@ class ShownMessage:
     message: Message
     is_summary: bool
     is_focus: bool = False
+
+    @classmethod
+    def of(
+        cls, messages: ScreenedMessages, index: int, summaries: Container[int]
+    ) -> "ShownMessage":
+        return cls(index, messages.message(index, most_parts=SHOWN_PARTS), index in summaries)
 
     @property
     def parts(self) -> list[Any]:
@@ -78,14 +87,16 @@ class ShownWorkingMemory:
         texts = [text for message in self.decoded.messages for text in part_texts(message)]
         return estimate_tokens("\n".join(texts))
 
-    @cached_property
-    def raw(self) -> RawPayload:
+    def raw(self, screen: SecretScreen) -> RawPayload:
         payload = bytes(self.stored.payload)
         text = _as_text(payload)
         if text is None:
-            dump = _hex_dump(payload[:HEX_BYTES])
+            start = screen.show(payload[: HEX_BYTES + SECRET_MARGIN].decode("latin-1"))
+            dump = _hex_dump(start.encode("latin-1")[:HEX_BYTES])
             return RawPayload(dump, is_cut=len(payload) > HEX_BYTES, is_binary=True)
-        return RawPayload(text[:RAW_CHARACTERS], is_cut=len(text) > RAW_CHARACTERS, is_binary=False)
+        messages = ScreenedMessages(screen, self.decoded.messages if self.decoded else [])
+        shown = messages.raw(text[: RAW_CHARACTERS + SECRET_MARGIN])[:RAW_CHARACTERS]
+        return RawPayload(shown, is_cut=len(text) > RAW_CHARACTERS, is_binary=False)
 
 
 def part_texts(message: Message) -> list[str]:
@@ -125,10 +136,11 @@ def version_steps(thread: Thread, version: int) -> dict[str, Any]:
     }
 
 
-def working_memory_panel(thread: Thread, position: PositionForm) -> dict[str, Any]:
+def working_memory_panel(visit: Visit, thread: Thread, position: PositionForm) -> dict[str, Any]:
     working_memory = ShownWorkingMemory.of(thread, position.cleaned["version"])
     if working_memory is None or working_memory.decoded is None or position.cleaned["raw"]:
-        return {"working_memory": working_memory}
+        raw = working_memory and working_memory.raw(visit.secrets)
+        return {"working_memory": working_memory, "raw": raw}
     messages = working_memory.decoded.messages
     focus = _first_tool_error(messages) if position.cleaned["find"] == "tool-error" else None
     page = NumberedPage.around(focus or position.cleaned["start"], len(messages), MESSAGES_PER_PAGE)
@@ -142,14 +154,10 @@ def working_memory_panel(thread: Thread, position: PositionForm) -> dict[str, An
     if may_show_summary:
         summaries = align(thread, working_memory.stored, messages).summaries
 
-    shown = []
-    for number in page.numbers:
-        index = number - 1
-        shown.append(
-            ShownMessage(
-                index, messages[index], is_summary=index in summaries, is_focus=number == focus
-            )
-        )
+    screened = ScreenedMessages(visit.secrets, messages)
+    shown = [ShownMessage.of(screened, number - 1, summaries) for number in page.numbers]
+    if focus:
+        shown[focus - page.first].is_focus = True
     return {
         "working_memory": working_memory,
         "page": page,

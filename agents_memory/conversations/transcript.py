@@ -1,6 +1,5 @@
 """Appends turns: each once, and in order. search.indexing does all that can wait."""
 
-import re
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -10,20 +9,19 @@ from django.utils import timezone
 
 from agents_memory.common import limits
 from agents_memory.common.problems import Conflict, Erased, TooLarge
+from agents_memory.common.redaction import is_redacted_copy, redacted
 from agents_memory.conversations import sql
 from agents_memory.conversations.drafts import Draft, draft_turns
 from agents_memory.conversations.fingerprints import fingerprint
 from agents_memory.conversations.replies import track_replies
+from agents_memory.conversations.secrets import redact_drafts
 from agents_memory.conversations.threads import find_for_quick_append, lock_thread
+from agents_memory.conversations.titles import opening_from
 from agents_memory.jobs.wakeup import wake_workers
 from agents_memory.models import IndexJob, Integration, Thread, Tombstone, Turn
 from agents_memory.tenancy import hashes
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.buckets import bucket_for
-
-OPENING_CHARACTERS = 120
-# It would make every line of the list start alike.
-_GREETING = re.compile(r"^(hi|hello|hey)( there)?[!,.] ", re.IGNORECASE)
 
 
 @dataclass
@@ -86,7 +84,7 @@ def store_turns(
             turn = sql.KnownTurn(thread.turn_count + len(new), draft.role, draft.text)
             if draft.client_id:
                 known[draft.client_id] = turn
-        elif (turn.role, turn.text) != (draft.role, draft.text):
+        elif turn.role != draft.role or not is_redacted_copy(turn.text, draft.text):
             raise Conflict(
                 f"turn {turn.seq} has this id, with different text or another role.",
                 field=f"{draft.place}.id",
@@ -97,10 +95,15 @@ def store_turns(
         bucket = bucket_for(access, thread.agent, **owners, thread=thread, scope=scope)
         if not _append(thread, bucket.pk, new, title):
             raise RuntimeError("A locked thread has changed.")
-    elif title := limits.clean_label(title, "title"):
+    elif title := clean_title(thread, title):
         thread.title = title
         thread.save(update_fields=["title"])
     return seqs
+
+
+def clean_title(thread: Thread, title: str | None) -> str | None:
+    cleaned = limits.clean_label(title, "title")
+    return cleaned and redacted(cleaned, thread.agent.redact)
 
 
 def _refuse_erased_turns(integration: Integration, thread: Thread, drafts: list[Draft]) -> None:
@@ -126,8 +129,9 @@ def _refuse_erased_turns(integration: Integration, thread: Thread, drafts: list[
 def _append(thread: Thread, bucket_id: int, new: list[Draft], title: str | None) -> bool:
     """Returns whether the thread was still as it had been read."""
     now, title_before = timezone.now(), thread.title
+    new = redact_drafts(thread, new, first_seq=thread.turn_count + 1)
     turns = [_as_json(draft, seq) for seq, draft in enumerate(new, start=thread.turn_count + 1)]
-    thread.title = limits.clean_label(title, "title") or thread.title
+    thread.title = clean_title(thread, title) or thread.title
     _advance(thread, new, now)
     is_stored = sql.append(thread, turns, bucket_id=bucket_id, title_before=title_before, now=now)
     wake_workers(IndexJob)
@@ -159,11 +163,9 @@ def _advance(thread: Thread, new: list[Draft], now: datetime) -> None:
         times += [thread.created_at, thread.last_activity_at]
     checkpointed = [thread.last_activity_at] if thread.checkpoint_count else []
     thread.created_at, thread.last_activity_at = min(times), max(times + checkpointed)
+    roles = [turn.role for turn in new]
+    if not thread.opening and Turn.Role.USER in roles:
+        up_to_first = (turn.text for turn in new[: roles.index(Turn.Role.USER) + 1])
+        thread.opening = opening_from(thread, dict(enumerate(up_to_first, thread.turn_count + 1)))
     thread.turn_count += len(new)
-    if not thread.opening:
-        first = next((turn.text for turn in new if turn.role == Turn.Role.USER), "")
-        opening = _GREETING.sub("", " ".join(first[: OPENING_CHARACTERS * 4].split()))
-        if len(opening) > OPENING_CHARACTERS:
-            opening = opening[:OPENING_CHARACTERS] + "…"
-        thread.opening = opening
     track_replies(thread, new, now)

@@ -8,10 +8,10 @@ from typing import TypeVar
 from django.db import transaction
 
 from agents_memory.common import sql
-from agents_memory.facts.distillers.secrets import reveals_secret
 from agents_memory.facts.engines import Engine, load_engine
 from agents_memory.facts.exchanges import ExchangeToRead, exchanges_of
 from agents_memory.facts.replay import delete_statements, replay
+from agents_memory.facts.screening import screen
 from agents_memory.facts.statements import distilled_statement
 from agents_memory.jobs.batch import Batch
 from agents_memory.jobs.enqueue import enqueue_digests
@@ -99,10 +99,12 @@ def _distil_turns(batch: Batch[Distillation], engine: Engine, turns: dict[int, T
 
 def _statements(engine: Engine, to_read: ExchangeToRead) -> StatementsByTurn:
     exchange = to_read.exchange
-    found = zip(to_read.turns, exchange.utterances, engine.distil(exchange), strict=True)
+    agent, bucket = to_read.turns[0].agent, to_read.turns[0].bucket
+    claims = engine.distil(exchange)
+    screened = screen(exchange, claims, agent.excluded_topics, is_shared=bucket.is_shared)
     return {
-        turn: [distilled_statement(turn, c) for c in claims if not reveals_secret(c, utterance)]
-        for turn, utterance, claims in found
+        turn: [distilled_statement(turn, claim) for claim in own]
+        for turn, own in zip(to_read.turns, screened, strict=True)
     }
 
 
@@ -153,6 +155,7 @@ def _hand_over(old: list[Statement], new: list[Statement]) -> list[Statement]:
         reworded = [each for each in new if each.text not in old_texts and _is_alike(each, earlier)]
         for statement in same:
             statement.fact_id, statement.reviewed_at = earlier.fact_id, earlier.reviewed_at
+            statement.approved_at = earlier.approved_at
         for statement in same or reworded:
             statement.is_pinned |= earlier.is_pinned
             statement.rejected_at = statement.rejected_at or earlier.rejected_at

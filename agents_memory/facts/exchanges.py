@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from django.db.models import Case, Exists, OuterRef, Q, TextField, When
 from django.db.models.functions import Left, Right
 
+from agents_memory.common.secrets import SecretFinder
+from agents_memory.conversations.secrets import masked_turns
 from agents_memory.facts.distillers.claim import CONTEXT_CHARACTERS, Context, Exchange, Utterance
-from agents_memory.models import Turn, WithheldTurn
+from agents_memory.models import Agent, Turn, WithheldTurn
 
 # A turn's context comes from so many turns at the start of its thread, and so many just before it.
 FIRST_TURNS, TURNS_BEFORE = 2, 6
@@ -22,16 +24,27 @@ class ExchangeToRead:
 
 
 def exchanges_of(turns: list[Turn]) -> list[ExchangeToRead]:
-    """No withheld turn is in them, and no turn of another bucket."""
+    """No secret is in them, no withheld turn, and no turn of another bucket."""
     replies = _replies(turns)
     earlier = _earlier_turns([*turns, *replies.values()])
+    texts = masked_turns({(t.thread_id, t.seq): t.text for t in [*turns, *replies.values()]})
     found = []
     for turn in turns:
         own = [turn, replies[turn]] if turn in replies else [turn]
-        utterances = [_utterance(each, earlier[each.thread_id, each.bucket_id]) for each in own]
-        exchange = Exchange(utterances, turn.agent.what_to_keep, turn.agent.never_keep)
+        utterances = [
+            _utterance(
+                each, texts[each.thread_id, each.seq], earlier[each.thread_id, each.bucket_id]
+            )
+            for each in own
+        ]
+        exchange = Exchange(utterances, turn.agent.what_to_keep, _never_keep(turn.agent))
         found.append(ExchangeToRead(own, exchange))
     return found
+
+
+def _never_keep(agent: Agent) -> str | None:
+    topics = [f"Anything about a person's {topic}." for topic in agent.excluded_topics]
+    return "\n".join(filter(None, [agent.never_keep, *topics])) or None
 
 
 def _replies(turns: list[Turn]) -> dict[Turn, Turn]:
@@ -63,6 +76,9 @@ def _earlier_turns(turns: list[Turn]) -> dict[tuple[int, int], dict[int, tuple[s
         "thread", "bucket", "seq", "role", text
     ):
         found[thread, bucket][seq] = role, said
+    for own in found.values():
+        finder = SecretFinder({seq: said for seq, (_, said) in own.items()})
+        own |= {seq: (role, finder.masked(seq)) for seq, (role, _) in own.items()}
     return found
 
 
@@ -71,9 +87,9 @@ def _context_seqs(turn: Turn) -> list[int]:
     return sorted(seq for seq in seqs if 0 < seq < turn.seq)
 
 
-def _utterance(turn: Turn, earlier: dict[int, tuple[str, str]]) -> Utterance:
+def _utterance(turn: Turn, text: str, earlier: dict[int, tuple[str, str]]) -> Utterance:
     return Utterance(
-        turn.text,
+        text,
         at=turn.local_at or turn.at.astimezone(turn.agent.zone),
         context=Context.after([earlier[seq] for seq in _context_seqs(turn) if seq in earlier]),
         is_assistant=turn.role == Turn.Role.ASSISTANT,

@@ -1,4 +1,4 @@
-"""What somebody says of a fact without editing it: wrong, still true, or reviewed.
+"""What somebody says of a fact without editing it: wrong, still true, reviewed or approved.
 
 A mark is stored on the fact's statements, and facts.replay works out what follows from it.
 """
@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from agents_memory.common.problems import Conflict
+from agents_memory.common.problems import Conflict, Forbidden
 from agents_memory.facts.history import twins_of
 from agents_memory.facts.replay import Change, replay
 from agents_memory.models import Fact
@@ -25,6 +25,7 @@ class Mark(Enum):
     REJECTED = "rejected_at", "wrong"
     KEPT = "kept_at", "still true"
     REVIEWED = "reviewed_at", "reviewed"
+    APPROVED = "approved_at", "approved"
 
     def __init__(self, field: str, label: str) -> None:
         self.field, self.label = field, label
@@ -41,8 +42,11 @@ def mark_facts(
     facts = [one(own, "fact", pk=each) for each in fact_ids]  # one may have gone while we waited
     statements = access.own_statements().affirming()
     firsts = [statements.filter(fact=fact).values_list("pk", flat=True).first() for fact in facts]
-    changes = []
+    changes, asked = [], mark
     for fact in facts:
+        mark = _meaning(asked, fact, is_set=is_set)
+        if mark is Mark.APPROVED and access.user_pin:
+            raise Forbidden("A key pinned to a person cannot approve what they said.")
         if is_set:
             marked = _to_mark(fact, mark, own)
         else:
@@ -62,6 +66,12 @@ def mark_facts(
     ]
 
 
+def _meaning(mark: Mark, fact: Fact, *, is_set: bool) -> Mark:
+    """To keep a held fact is to approve it."""
+    is_approval = fact.is_held if is_set else fact.approved_at and not fact.kept_at
+    return Mark.APPROVED if mark is Mark.KEPT and is_approval else mark
+
+
 def _to_mark(fact: Fact, mark: Mark, among: QuerySet[Fact]) -> list[Fact]:
     if mark is Mark.KEPT:
         if fact.rejected_at:
@@ -69,6 +79,8 @@ def _to_mark(fact: Fact, mark: Mark, among: QuerySet[Fact]) -> list[Fact]:
         if fact.has_expired:
             raise Conflict("This fact named its own end, which has passed. Write a new one.")
         return [] if fact.kept_at and not fact.closed_at else [fact]
+    if mark is Mark.APPROVED:
+        return [fact] if fact.is_held else []
     if getattr(fact, mark.field):
         return []
     # Recall would give its twin in its place.

@@ -9,6 +9,10 @@ from django.utils import timezone
 
 from agents_memory.common import limits
 from agents_memory.common.problems import Invalid
+from agents_memory.common.redaction import MASK, Redacted, redacted_value
+from agents_memory.common.secrets import MOST_REPEATED, with_repeats
+from agents_memory.common.spans import masked
+from agents_memory.conversations.secrets import secrets_in_turns
 from agents_memory.conversations.threads import lock_thread
 from agents_memory.facts.history import with_sources
 from agents_memory.facts.peers import peers_of
@@ -62,6 +66,7 @@ def store_statement(
         origin = lock_thread(access, agent=agent, key=thread, user=user, project=project)
         owner, user, project = origin.agent, origin.user, origin.project
     turn = _cited_turn(origin, seq, quote)
+    text, quote = _without_secrets(text, quote, name, turn, owner.redact)
     bucket = bucket_for(access, owner, user=user, project=project, thread=origin)
     lock_buckets(pk=bucket.pk)
     if turn:
@@ -103,6 +108,21 @@ def store_statement(
     return stored or statement, stored is None
 
 
+def _without_secrets(
+    text: str, quote: str | None, name: str | None, turn: Turn | None, kinds: list[str]
+) -> tuple[str, str | None]:
+    """Nor what the agent redacts. A fact's name may be what shows its text to be a secret."""
+    kinds, known = [Redacted.SECRET, *kinds], []
+    if turn:
+        (spans,) = secrets_in_turns({(turn.thread_id, turn.seq): turn.text}).values()
+        known = [turn.text[start:stop] for start, stop in spans[:MOST_REPEATED]]
+
+    def cleaned(words: str, label: str = "") -> str:
+        return str(redacted_value(masked(words, with_repeats(words, [], known)), kinds, label))
+
+    return cleaned(text, name or ""), quote and cleaned(quote)
+
+
 def _earlier_try(chain: QuerySet[Statement], statement: Statement) -> Statement | None:
     if statement.turn:
         return chain.filter(turn=statement.turn, text=statement.text).first()
@@ -123,6 +143,6 @@ def _cited_turn(thread: Thread | None, seq: int | None, quote: str | None) -> Tu
     turn = thread.turns.filter(seq=seq).first()
     if turn is None:
         raise Invalid(f"the thread has {thread.turn_count} turns.", field="seq")
-    if quote and quote not in turn.text:
+    if quote and not (quote in turn.text or MASK.search(turn.text)):
         raise Invalid(f"is not in turn {seq}.", field="quote")
     return turn

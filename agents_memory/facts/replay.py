@@ -15,6 +15,7 @@ from django.db.models import Q, QuerySet
 
 from agents_memory.jobs.enqueue import enqueue_digests
 from agents_memory.models import Fact, Statement, StatementLink
+from agents_memory.models.facts import IS_HELD
 from agents_memory.search.passages import index_facts
 from agents_memory.summaries.invalidation import days_of_facts, discard_days
 
@@ -40,6 +41,7 @@ class _Lifespan(NamedTuple):
     rejected_at: datetime | None
     kept_at: datetime | None
     reviewed_at: datetime | None
+    approved_at: datetime | None
 
     @classmethod
     def of(cls, fact: Fact) -> "_Lifespan":
@@ -118,11 +120,12 @@ class _Replay:
             self.by_identity[_identity(fact)].append(fact)
         # Kept facts that would be closed by now. They must not shield their successors.
         self.spared: set[Fact] = set()
-        # Statements that were rejected together stay one fact.
-        self.rejected: dict[tuple[str, datetime | None], Fact] = {}
-        if moments := {each.rejected_at for each in self.statements if each.rejected_at}:
-            earlier = facts.filter(rejected_at__in=moments, valid_from__lt=since)
-            self.rejected = {(fact.chain, fact.rejected_at): fact for fact in earlier}
+        # Statements that were rejected together are one fact, as are held ones in the same words.
+        self.set_aside: dict[tuple[object, ...], Fact] = {}
+        if any(each.rejected_at or each.is_held for each in self.statements):
+            moments = {each.rejected_at for each in self.statements} - {None}
+            earlier = facts.filter(Q(rejected_at__in=moments) | IS_HELD, valid_from__lt=since)
+            self.set_aside = {_set_aside_as(fact): fact for fact in earlier}
         # These keep their ids if the same words begin them again, and are deleted if not.
         self.unclaimed = facts.filter(valid_from__gte=since).in_bulk()
         self.before = {pk: _Lifespan.of(f) for pk, f in (self.facts | self.unclaimed).items()}
@@ -140,8 +143,9 @@ class _Replay:
         Statement.objects.bulk_update(changed, ["fact_id", "effect"], batch_size=200)
 
     def _apply(self, statement: Statement) -> None:
-        if statement.rejected_at:
-            self._apply_rejected(statement)
+        # A held statement may repeat, word for word, a fact that has been approved.
+        if statement.rejected_at or (statement.is_held and not self._namesakes(statement)):
+            self._set_aside(statement)
             return
         if same := self._repeated_by(statement):
             statement.fact_id, statement.effect = same.pk, Effect.REPEATS
@@ -159,14 +163,14 @@ class _Replay:
         statement.fact_id = (successor or ended[0]).pk
         statement.effect = Effect.BEGINS if successor else Effect.ENDS
 
-    def _apply_rejected(self, statement: Statement) -> None:
+    def _set_aside(self, statement: Statement) -> None:
         """It replaces nothing, and nothing replaces it."""
-        together = statement.chain, statement.rejected_at
-        statement.effect = Effect.REPEATS if together in self.rejected else Effect.BEGINS
-        if together not in self.rejected:
-            self.rejected[together] = self._begin(statement)
-            self.rejected[together].closed_at = statement.at
-        statement.fact_id = self.rejected[together].pk
+        together = _set_aside_as(statement)
+        statement.effect = Effect.REPEATS if together in self.set_aside else Effect.BEGINS
+        if together not in self.set_aside:
+            self.set_aside[together] = self._begin(statement)
+            self.set_aside[together].closed_at = statement.at
+        statement.fact_id = self.set_aside[together].pk
 
     def _close(self, facts: list[Fact], statement: Statement, successor: Fact | None) -> None:
         for fact in facts:
@@ -231,10 +235,16 @@ class _Replay:
 
         left_their_day, joined_a_day = list(self.unclaimed.values()), list(new)
         for fact in altered:
-            began, was_rejected = self.before[fact.pk].valid_from, self.before[fact.pk].rejected_at
-            if (began, was_rejected) != (fact.valid_from, fact.rejected_at):
+            was = self.before[fact.pk]
+            if (was.valid_from, was.rejected_at, was.approved_at) != (
+                fact.valid_from,
+                fact.rejected_at,
+                fact.approved_at,
+            ):
                 fact.passages.update(at=fact.valid_from)
-                as_it_was = Fact(bucket_id=fact.bucket_id, agent_id=fact.agent_id, valid_from=began)
+                as_it_was = Fact(
+                    bucket_id=fact.bucket_id, agent_id=fact.agent_id, valid_from=was.valid_from
+                )
                 left_their_day.append(as_it_was)
                 joined_a_day.append(fact)
         index_facts(Fact.objects.bulk_create(new))
@@ -246,6 +256,10 @@ def _take_marks(fact: Fact, statement: Statement) -> None:
     for name in Statement.MARKS:
         if at := getattr(statement, name):
             setattr(fact, name, max(at, getattr(fact, name) or at))
+
+
+def _set_aside_as(said: Fact | Statement) -> tuple[object, ...]:
+    return said.chain, said.rejected_at or said.text
 
 
 def _is_kept(fact: Fact, statement: Statement) -> bool:

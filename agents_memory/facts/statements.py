@@ -5,6 +5,7 @@ from agents_memory.facts.replay import chain_key
 from agents_memory.models import Agent, Bucket, Statement, Turn
 
 ASSISTANT = "Assistant"
+NAMES_OF_THE_PERSON = ("user", "human", "me")
 
 
 def persons_chain(bucket: Bucket, person: str | int | None) -> str:
@@ -47,6 +48,7 @@ def distilled_statement(turn: Turn, claim: Claim) -> Statement:
         value=claim.value,
         entities=list(map(named, claim.entities)) if wants_entities else [],
         expires_at=claim.expires_at,
+        needs_approval=claim.needs_approval,
         thread=thread,
         turn=turn,
         speaker=speaker,
@@ -63,5 +65,5 @@ def _speaker(turn: Turn, claim: Claim, user: str | None) -> str:
     if turn.role == Turn.Role.ASSISTANT:
         return ASSISTANT
     name = claim.speaker or turn.speaker or ""
-    is_the_person = name.casefold() in ("user", "human", "me", (user or "").casefold())
+    is_the_person = name.casefold() in (*NAMES_OF_THE_PERSON, (user or "").casefold())
     return "" if is_the_person else name

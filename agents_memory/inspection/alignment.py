@@ -11,6 +11,8 @@ from itertools import groupby, pairwise
 
 from django.db.models.functions import Left
 
+from agents_memory.common.redaction import redacted
+from agents_memory.common.secrets import SecretFinder
 from agents_memory.inspection.exact_pairing import equal_rows
 from agents_memory.inspection.gaps import Evidence, Gap, rows_of_gap
 from agents_memory.inspection.pairing import similar_rows
@@ -22,6 +24,7 @@ from agents_memory.inspection.summary_detection import (
     unheaded_summary,
 )
 from agents_memory.messages import Message
+from agents_memory.messages.message import Text
 from agents_memory.models import Thread, WorkingMemory
 
 # How much of the lost turns a summary with no heading is compared with.
@@ -50,6 +53,8 @@ class Alignment:
 
 
 def align(thread: Thread, memory: WorkingMemory, messages: list[Message]) -> Alignment:
+    if thread.agent.redact:
+        messages = _as_stored(messages, thread.agent.redact)
     # Empty rows before the first turn and message, and after the last.
     start = Row(None, range(1, 1), [-1])
     end = Row(None, range(thread.turn_count + 1, thread.turn_count + 1), [len(messages)])
@@ -78,6 +83,19 @@ def align(thread: Thread, memory: WorkingMemory, messages: list[Message]) -> Ali
         if gap.next_row is not end:
             rows.append(_with_messages_between(gap.next_row))
     return Alignment(rows, summaries)
+
+
+def _as_stored(messages: list[Message], kinds: list[str]) -> list[Message]:
+    """The transcript is masked and working memory is not, so the two would seem to differ."""
+    said = {index: message for index, message in enumerate(messages) if message.is_turn}
+    finder = SecretFinder(dict(enumerate(message.text for message in said.values())))
+    stored = list(messages)
+    for number, (index, message) in enumerate(said.items()):
+        text = redacted(message.text, kinds, finder.secrets_in(number))
+        if text != message.text:
+            others = [part for part in message.parts if not isinstance(part, Text)]
+            stored[index] = Message(message.role, [Text(text), *others])
+    return stored
 
 
 def _with_messages_between(row: Row) -> Row:

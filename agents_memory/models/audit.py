@@ -43,4 +43,9 @@ class AuditEntry(models.Model):
         indexes = [
             models.Index(fields=["integration", "-id"], name="audit_latest"),
             models.Index(fields=["integration", "user_hash", "-id"], name="audit_of_person"),
+            models.Index(
+                fields=["receipt"],
+                condition=models.Q(receipt__isnull=False),
+                name="audit_of_receipt",
+            ),
         ]

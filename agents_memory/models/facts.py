@@ -94,8 +94,9 @@ class FactContent(AgentOwned):
     FIELDS = (
         *("integration_id", "agent_id", "bucket_id", "chain", "user", "project", "origin"),
         *("text", "name", "subject", "relation", "value", "entities", "expires_at"),
+        "needs_approval",
     )
-    MARKS = ("rejected_at", "kept_at", "reviewed_at")
+    MARKS = ("rejected_at", "kept_at", "reviewed_at", "approved_at")
 
     bucket = models.ForeignKey(Bucket, models.CASCADE, related_name="%(class)ss", db_index=False)
     # Statements are replayed a chain at a time: one person's, or one name's.
@@ -110,28 +111,40 @@ class FactContent(AgentOwned):
     value = models.TextField(null=True)
     entities = ArrayField(models.TextField(), default=list)
     expires_at = models.DateTimeField(null=True)
+    # It would direct the assistant in what it tells others. See facts.screening.
+    needs_approval = models.BooleanField(default=False, db_default=False)
     # When somebody marked it. See facts.marks.
     rejected_at = models.DateTimeField(null=True)
     kept_at = models.DateTimeField(null=True)
     reviewed_at = models.DateTimeField(null=True)
+    approved_at = models.DateTimeField(null=True)
 
     class Meta:
         abstract = True
 
+    @property
+    def is_held(self) -> bool:
+        return self.needs_approval and not (self.approved_at or self.rejected_at)
+
 
 _IS_UNREVIEWED = Q(closed_at=None, kept_at=None, reviewed_at=None)
+IS_HELD = Q(needs_approval=True, approved_at=None, rejected_at=None)
 
 
 class FactQuerySet(models.QuerySet["Fact"]):
     def current(self, as_of: datetime | None = None) -> Self:
-        """Neither replaced, retracted, rejected nor expired."""
+        """Neither replaced, retracted, expired, rejected nor held."""
         return self._begun(as_of).filter(_is_current(as_of))
 
     def outdated(self, as_of: datetime | None = None) -> Self:
-        return self._begun(as_of).exclude(_is_current(as_of)).filter(rejected_at=None)
+        return self._begun(as_of).exclude(_is_current(as_of)).accepted()
+
+    def accepted(self) -> Self:
+        """Neither rejected nor held, and so true at some time."""
+        return self.filter(rejected_at=None).exclude(IS_HELD)
 
     def unreviewed(self) -> Self:
-        return self.current().filter(_IS_UNREVIEWED)
+        return self.current().filter(_IS_UNREVIEWED, approved_at=None)
 
     def having_status(self, status: str, as_of: datetime | None = None) -> Self:
         """A status is one that `Fact.status` gives, or "all"."""
@@ -144,8 +157,8 @@ class FactQuerySet(models.QuerySet["Fact"]):
                 return self.outdated(as_of).filter(superseded_by=None)
             case "rejected":
                 return self._begun(as_of).filter(rejected_at__isnull=False)
-            case "held":  # the API names it, but no fact has to wait for approval
-                return self.none()
+            case "held":
+                return self._begun(as_of).filter(IS_HELD)
             case "all":
                 return self._begun(as_of)
         raise ValueError(f"{status!r} is not a status.")
@@ -169,7 +182,7 @@ class Fact(FactContent):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     # Two clocks: when it was true, and when we learned it.
     valid_from = models.DateTimeField()
-    # A rejected fact was never true, so it closes as it begins.
+    # A fact that is rejected or held closes as it begins.
     closed_at = models.DateTimeField(null=True)
     learned_at = models.DateTimeField(default=timezone.now)
     superseded_by = models.ForeignKey("self", models.SET_NULL, null=True, related_name="replaced")
@@ -201,6 +214,9 @@ class Fact(FactContent):
                 name="facts_to_review",
             ),
             models.Index(
+                fields=["agent", "-valid_from", "-id"], condition=IS_HELD, name="facts_held"
+            ),
+            models.Index(
                 fields=["agent", "-closed_at", "-id"],
                 condition=Q(superseded_by__isnull=False),
                 name="facts_replaced",
@@ -230,6 +246,8 @@ class Fact(FactContent):
         """What `FactQuerySet.having_status` would find, for a fact that is already loaded."""
         if self.rejected_at:
             return "rejected"
+        if self.is_held:
+            return "held"
         if self.superseded_by_id:
             return "superseded"
         return "ended" if self.closed_at or self.has_expired else "current"

@@ -11,6 +11,8 @@ from agents_memory.models.tenancy import Integration
 class Erasure(models.Model):
     """A receipt. It holds counts and keyed hashes, never content or ids."""
 
+    LATEST_FIRST = ("-at", "-id")
+
     class Kind(models.TextChoices):
         THREAD = "thread"
         FACT = "fact"
@@ -33,6 +35,7 @@ class Erasure(models.Model):
         indexes = [
             models.Index(fields=["integration", "subject_hash"], name="erasures_of_subject"),
             models.Index(fields=["user_hash", "-at"], name="erasures_of_person"),
+            models.Index(fields=["integration", "-at", "-id"], name="erasures_latest"),
         ]
 
 
@@ -55,6 +58,8 @@ class Purge(Job):
     erasure = models.OneToOneField(Erasure, models.CASCADE, related_name="+")
     # Those that may be left with nothing in them.
     buckets = models.JSONField()
+    # Those that were being imported, and may hold what is erased until that ends.
+    uploads = models.JSONField(default=list, db_default=[])
 
     class Meta:
         db_table = "purges"

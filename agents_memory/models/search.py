@@ -92,6 +92,8 @@ class Passage(AgentOwned):
     # Offsets into the text, in characters.
     start = models.PositiveIntegerField()
     stop = models.PositiveIntegerField()
+    # The offsets of each secret in it, which no hit shows. Null if it has none.
+    secrets = models.JSONField(null=True)
     # Made by search.words, not by Postgres's parser.
     terms = SearchVectorField()
     word_count = models.PositiveIntegerField()

@@ -44,6 +44,13 @@ class Agent(models.Model):
         NEURALYZER = "neuralyzer"
         COD = "cod-summarizer"
 
+    class Topic(models.TextChoices):
+        HEALTH = "health"
+        RELIGION = "religion"
+        POLITICS = "politics"
+        SEXUALITY = "sexuality"
+        FINANCES = "finances"
+
     SUMMARISING = (Strategy.NEURALYZER, Strategy.COD)
 
     integration = models.ForeignKey(
@@ -56,6 +63,10 @@ class Agent(models.Model):
     # Instructions for an LLM that distils.
     what_to_keep = models.TextField(null=True)
     never_keep = models.TextField(null=True)
+    # Of Topic: no fact about these is distilled.
+    excluded_topics = models.JSONField(default=list, db_default=[])
+    # Of common.redaction.Redacted: these are masked before they are stored.
+    redact = models.JSONField(default=list, db_default=[])
     core_memory = models.BooleanField(default=True)
     core_max_tokens = models.PositiveIntegerField(default=600)
     profile_fields = models.JSONField(default=usual_profile_fields)

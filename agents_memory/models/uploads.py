@@ -13,6 +13,8 @@ class Upload(Job):
         IMPORTING = "importing"
         DONE = "done"
         STOPPED = "stopped"
+        # By an erasure, before it was imported.
+        DISCARDED = "discarded"
 
     actor = models.TextField()
     name = models.TextField()

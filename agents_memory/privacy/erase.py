@@ -33,6 +33,7 @@ from agents_memory.privacy.held_data import HeldData
 from agents_memory.privacy.purge import REQUEST_SECONDS, purge_for_a_while
 from agents_memory.privacy.receipts import earlier_receipt, issue_receipt
 from agents_memory.privacy.registry import PERSONAL_DATA
+from agents_memory.privacy.uploads import clear_uploads
 from agents_memory.recall.log import strike_queries
 from agents_memory.summaries.invalidation import days_of_turns, discard_days
 from agents_memory.tenancy import hashes
@@ -91,7 +92,9 @@ def _hide_thread(
         project=thread.project,
         thread=key,
     )
-    _remove_and_hide(held, receipt, touched)
+    # Retention erases all day long, and would leave no time to confirm an upload.
+    uploads = [] if if_idle_since else clear_uploads(access.integration, [key])
+    _remove_and_hide(held, receipt, touched, uploads)
     return receipt
 
 
@@ -118,7 +121,7 @@ def _hide_person(access: Access, user: str, agent: str | None, reason: str | Non
         user=user,
     )
     add_tombstones(receipt, subjects)
-    _remove_and_hide(held, receipt, touched)
+    _remove_and_hide(held, receipt, touched, clear_uploads(access.integration, ids))
     access.known_people.clear()
     return receipt
 
@@ -136,7 +139,9 @@ def _lock(held: HeldData) -> list[int]:
     return [bucket.pk for bucket in lock_buckets(locked)]
 
 
-def _remove_and_hide(held: HeldData, erasure: Erasure, touched: list[int]) -> None:
+def _remove_and_hide(
+    held: HeldData, erasure: Erasure, touched: list[int], uploads: list[int]
+) -> None:
     key_hashes = dict(held.threads.values_list("pk", "key_hash"))
     threads, buckets = list(key_hashes), list(held.buckets.values_list("pk", flat=True))
     add_tombstones(erasure, key_hashes.values())
@@ -156,6 +161,7 @@ def _remove_and_hide(held: HeldData, erasure: Erasure, touched: list[int]) -> No
         integration=erasure.integration,
         erasure=erasure,
         buckets=touched,
+        uploads=uploads,
         at=erasure.at,
         retry_at=timezone.now() + timedelta(seconds=REQUEST_SECONDS),
     )

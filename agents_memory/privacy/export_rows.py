@@ -24,7 +24,7 @@ from agents_memory.privacy.declarations import Person
 
 _FACT_FIELDS = (
     *("id", "text", "name", "subject", "relation", "value", "entities", "status", "origin"),
-    *("valid_from", "valid_to", "rejected_at", "kept_at"),
+    *("valid_from", "valid_to", "rejected_at", "kept_at", "approved_at"),
 )
 
 

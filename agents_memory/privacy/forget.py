@@ -1,35 +1,29 @@
-"""Forgets a fact with its earlier versions, and withholds the turns that hold its words."""
+"""Forgets a fact with its earlier versions, and withholds the turns that give it away."""
 
 import math
+from collections.abc import Collection, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
-from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 
 from agents_memory.common.problems import NotFound
 from agents_memory.conversations.exchanges import with_replies
+from agents_memory.conversations.titles import replace_opening
 from agents_memory.core_memory.pins import keep_pins
-from agents_memory.facts.across_ids import replaced_across_ids
-from agents_memory.facts.distillers.relations import OF_THE_ASSISTANT
-from agents_memory.facts.history import earlier_versions, twins_of
 from agents_memory.facts.replay import delete_statements, replay
 from agents_memory.models import (
     Embedding,
     Erasure,
     Fact,
-    Statement,
     Thread,
     Turn,
     WithheldTurn,
 )
+from agents_memory.privacy.forgetting import Forgetting
 from agents_memory.privacy.receipts import earlier_receipt, issue_receipt
 from agents_memory.recall.log import strike_queries, strike_queries_holding
 from agents_memory.search.indexing import index_every_agent
-from agents_memory.search.withheld import echoes
-from agents_memory.search.words import telling_stems
 from agents_memory.summaries.invalidation import days_of_turns, discard_days, discard_summaries
 from agents_memory.summaries.notes import strike_from_notes
 from agents_memory.tenancy import hashes
@@ -38,72 +32,54 @@ from agents_memory.tenancy.buckets import lock_buckets, remove_if_unused, with_l
 from agents_memory.tenancy.tombstones import add_tombstones
 
 
-@dataclass
-class Forgetting:
-    """What forgetting a fact touches. The dialog shows it, and forget_fact carries it out."""
-
-    access: Access
-    agent: str
-    fact: Fact
-
-    @cached_property
-    def versions(self) -> list[Fact]:
-        """It, its twins and the earlier versions of each, and their echoes. Latest first."""
-        own = self.access.own_facts(self.agent)
-        same = [self.fact, *twins_of(self.fact, own)]
-        same += own.filter(pk__in=[pk for fact in same for pk in replaced_across_ids(fact)])
-        lineage = [pk for fact in same for pk in (fact.pk, *earlier_versions(fact))]
-        versions = own.filter(pk__in=lineage)
-        echoing = _assistants_echoes(list(versions), own)
-        return list(own.filter(pk__in=[*lineage, *echoing]).order_by(*Fact.LATEST_FIRST))
-
-    @cached_property
-    def turns(self) -> list[int]:
-        """Those that hold its words."""
-        cited = self._sources.exclude(turn=None).values_list("turn", flat=True)
-        echoing = echoes(self.versions)
-        return list({*cited, *echoing.values_list("pk", flat=True)})
-
-    def threads(self) -> QuerySet[Thread]:
-        holding = Turn.objects.filter(pk__in=self.turns).values_list("thread", flat=True)
-        return Thread.objects.filter(
-            pk__in={*holding, *self._sources.values_list("thread", flat=True)}
-        )
-
-    @property
-    def _sources(self) -> QuerySet[Statement]:
-        return self.access.sources().filter(fact__in=self.versions)
+def forget_fact(
+    access: Access,
+    *,
+    agent: str,
+    fact_id: str,
+    reason: str | None = None,
+    spared: Collection[int] = (),
+) -> Erasure:
+    """The transcript stays. `spared` are turns that mention it and are not to be withheld."""
+    with suppress(NotFound):
+        index_turns_of(access, one(access.own_facts(agent), "fact", pk=fact_id))
+    return _forget(access, agent, fact_id, reason, spared)
 
 
-def _assistants_echoes(facts: list[Fact], among: QuerySet[Fact]) -> list[UUID]:
-    """ "I've changed your address to Leeds" would go on telling where they live."""
-    values = [telling_stems(fact.value or "") for fact in facts if not fact.is_assistants]
-    acts = among.filter(
-        bucket=facts[0].bucket_id, user=facts[0].user, relation__in=OF_THE_ASSISTANT
-    )
-    return [
-        act.pk
-        for act in acts
-        if any(value and value <= telling_stems(act.text) for value in values)
-    ]
+def forget_facts(
+    access: Access, facts: Iterable[Fact], *, reason: str | None, spared: Collection[int] = ()
+) -> list[Erasure]:
+    """Each with its own agent."""
+    receipts = []
+    for fact in sorted(facts, key=lambda fact: fact.valid_from, reverse=True):
+        with suppress(NotFound):  # it went with a later version
+            receipts.append(
+                forget_fact(
+                    access,
+                    agent=fact.agent.name,
+                    fact_id=str(fact.pk),
+                    reason=reason,
+                    spared=spared,
+                )
+            )
+    return receipts
 
 
-def forget_fact(access: Access, *, agent: str, fact_id: str, reason: str | None = None) -> Erasure:
-    """The transcript stays."""
-    with suppress(NotFound):  # echoes are found by their words
-        fact = one(access.own_facts(agent), "fact", pk=fact_id)
-        users = access.ids_of(fact.user) if fact.user and not fact.bucket.is_shared else []
-        index_every_agent(access.integration, users=users, seconds=math.inf)
-    return _forget(access, agent, fact_id, reason)
+def index_turns_of(access: Access, fact: Fact) -> None:
+    """The turns that mention it are found by their words."""
+    users = access.ids_of(fact.user) if fact.user and not fact.bucket.is_shared else []
+    index_every_agent(access.integration, users=users, seconds=math.inf)
 
 
 @transaction.atomic
-def _forget(access: Access, agent: str, fact_id: str, reason: str | None) -> Erasure:
+def _forget(
+    access: Access, agent: str, fact_id: str, reason: str | None, spared: Collection[int]
+) -> Erasure:
     integration, facts = access.integration, access.own_facts(agent)
     subject = hashes.fact_hash(integration, agent, fact_id)
     try:
         fact = one(facts, "fact", pk=fact_id)
-        threads = Forgetting(access, agent, fact).threads()
+        threads = Forgetting(access, agent, fact, spared).threads()
         list(threads.order_by("pk").select_for_update(no_key=True))
         private = Q(agent=fact.agent_id, user=fact.user) if fact.user else Q()
         buckets = lock_buckets(Q(pk__in=with_linked_buckets(fact.bucket)) | private)
@@ -111,8 +87,9 @@ def _forget(access: Access, agent: str, fact_id: str, reason: str | None) -> Era
     except NotFound:
         return earlier_receipt(access, subject, "fact")
 
-    forgetting = Forgetting(access, agent, fact)
-    versions = forgetting.versions
+    forgetting = Forgetting(access, agent, fact, spared)
+    versions = forgetting.leaving
+    _clear_titles(forgetting)
     vectors = Embedding.objects.filter(passage__fact__in=versions).exclude(model="")
     removed = {"facts": len(versions), "vectors": vectors.count()}
     receipt = issue_receipt(
@@ -142,13 +119,20 @@ def _forget(access: Access, agent: str, fact_id: str, reason: str | None) -> Era
     withhold(
         [(turn, text) for turn, text in texts if turn] + [(turn, "") for turn in forgetting.turns]
     )
-    for version in versions:
+    for version in forgetting.versions:
         strike_queries_holding(version)
     keep_pins(leaving)
     replay(delete_statements(leaving))
     for bucket in buckets:
         remove_if_unused(bucket)
     return receipt
+
+
+def _clear_titles(forgetting: Forgetting) -> None:
+    """An agent or a file often takes a conversation's title from what was said."""
+    titled = forgetting.threads().exclude(title=None).values_list("pk", "title")
+    telling = [pk for pk, title in titled if forgetting.is_given_away_by(title or "")]
+    Thread.objects.filter(pk__in=telling).update(title=None)
 
 
 def withhold(marks: list[tuple[int, str]]) -> None:
@@ -163,3 +147,4 @@ def withhold(marks: list[tuple[int, str]]) -> None:
         discard_summaries(thread, from_seq=min(own.values_list("seq", flat=True)))
         discard_days(days_of_turns(thread.agent, own))
         strike_queries(thread, own)
+        replace_opening(thread)

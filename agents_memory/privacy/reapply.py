@@ -20,6 +20,7 @@ from agents_memory.models import (
     Thread,
     Tombstone,
     Turn,
+    Upload,
 )
 from agents_memory.people.aliases import unlink_alias
 from agents_memory.privacy.erase import erase_person, erase_thread
@@ -72,6 +73,8 @@ def reapply(known: Known) -> int:
     AuditEntry.objects.bulk_create(known.audit, batch_size=2000)
     if not missing:
         return 0
+    # A restored import would keep the erasures below waiting for a worker.
+    Upload.objects.filter(integration=now, state=Upload.State.IMPORTING).delete()
     subjects = {subject for each in missing.values() for subject in each}
     fresh = _erase_matching(Access(now, actor="restore"), old, subjects)
     for receipt in fresh:

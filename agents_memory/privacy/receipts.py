@@ -1,7 +1,9 @@
-from agents_memory.models import AuditEntry, Erasure
+from django.db.models import Q, QuerySet
+
+from agents_memory.models import AuditEntry, Erasure, Tombstone
 from agents_memory.tenancy.access import Access, one
 from agents_memory.tenancy.audit import record
-from agents_memory.tenancy.hashes import keyed_hash
+from agents_memory.tenancy.hashes import EVERY_AGENT, keyed_hash, person_hash, user_hash
 
 _WHAT = {"thread": "conversation", "fact": "fact", "person": "person"}
 
@@ -12,6 +14,22 @@ def earlier_receipt(access: Access, subject: str, noun: str) -> Erasure:
     if noun == "person":
         return one(erasures, noun, tombstones__subject=subject)
     return one(erasures, noun, subject_hash=subject)
+
+
+def find_receipts(
+    access: Access, user: str | None, *, kind: str | None = None
+) -> QuerySet[Erasure]:
+    """With `user`, those of that person under any of their ids, even ones that were erased."""
+    erasures = access.erasures().filter(**{"kind": kind} if kind else {})
+    if not user:
+        return erasures
+    integration, ids = access.integration, access.ids_of(user)
+    reaches = [EVERY_AGENT, *access.agents().values_list("name", flat=True)]
+    subjects = [person_hash(integration, reach, each) for reach in reaches for each in ids]
+    erased = list(Tombstone.objects.filter(subject__in=subjects).values_list("erasure", flat=True))
+    return erasures.filter(
+        Q(user_hash__in=[user_hash(integration, each) for each in ids]) | Q(pk__in=erased)
+    )
 
 
 def issue_receipt(

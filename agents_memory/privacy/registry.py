@@ -173,7 +173,7 @@ PERSONAL_DATA: dict[type[Model], PersonalData] = {
     models.Review: PersonalData(
         belongs_to={Owner.THREAD: "thread"}, erased=Deleted.BY_CASCADE, export=_A_JOB
     ),
-    # Its report may name people.
+    # Nobody knows whose these are, so privacy.uploads empties them at every erasure.
     models.Upload: PersonalData(
         belongs_to={}, erased=Deleted.BY_EXPIRY, export=_AN_UPLOAD, expired=_old_uploads
     ),
@@ -210,6 +210,8 @@ NO_PERSONAL_DATA = {
     "contenttypes.ContentType": "It lists the models.",
 }
 
-RECEIPT_LABELS = {
-    table.receipt.name: table.receipt.label for table in PERSONAL_DATA.values() if table.receipt
-}
+
+def labelled(counts: dict[str, int]) -> dict[str, int]:
+    """A receipt's counts under the words for them, in their order."""
+    lines = (table.receipt for table in PERSONAL_DATA.values() if table.receipt)
+    return {line.label: counts[line.name] for line in lines if line.name in counts}

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from django.utils import timezone
 
+from agents_memory.common.secrets import without_secrets
 from agents_memory.core_memory.blocks import Block
 from agents_memory.models import Agent, Bucket, CoreVersion, Fact
 from agents_memory.recall import sql
@@ -28,7 +29,7 @@ class CoreMemory:
     @property
     def sections(self) -> dict[str, str]:
         """All in one, with the texts of one name joined."""
-        pinned = [("pinned", fact.text) for fact in self.pinned]
+        pinned = [("pinned", without_secrets(fact.text)) for fact in self.pinned]
         merged: dict[str, str] = {}
         for name, text in [*self.agents_sections.items(), *self.callers_sections, *pinned]:
             merged[name] = f"{merged[name]}\n{text}" if name in merged else text
@@ -42,7 +43,11 @@ def read_core_memory(caller: Caller) -> CoreMemory:
     agents, *blocks = _read_blocks(caller.agent, readable)
     core = CoreMemory(
         agents_sections=agents.sections,
-        callers_sections=[pair for block in blocks for pair in block.sections.items()],
+        callers_sections=[
+            (name, without_secrets(text))
+            for block in blocks
+            for name, text in block.sections.items()
+        ],
         pinned=[fact for block in blocks for fact in block.pinned_within_cap],
         version_ids=[block.latest.pk for block in (agents, *blocks) if block.latest],
         is_new=_is_new(caller),

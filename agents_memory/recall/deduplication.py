@@ -156,7 +156,7 @@ def _without_echo(hit: Hit) -> str:
     """Memory that an agent pasted into a turn would come back as if it had been said again."""
     if hit.role != Turn.Role.USER or (own := without_echoed_memory(hit.text)) == hit.text:
         return hit.excerpt
-    return " ".join(own[hit.start : hit.stop].split())
+    return " ".join(hit.stretch(own).split())
 
 
 def _gist(text: str) -> str:

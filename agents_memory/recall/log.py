@@ -8,17 +8,20 @@ from typing import Literal, TypedDict
 
 from django.conf import settings
 from django.db.models import F, Q, QuerySet
+from django.db.models.functions import Right
 from django.utils import timezone
 
 from agents_memory.common.json_object import Json
+from agents_memory.common.redaction import Redacted, redacted
+from agents_memory.common.secrets import find_secrets
+from agents_memory.common.secrets.values import may_be_an_answer
 from agents_memory.conversations.fingerprints import fingerprint
 from agents_memory.models import Agent, Fact, LoggedRecall, Thread, Turn
 from agents_memory.recall import sql
 from agents_memory.recall.prompt import HitLine, Line, PinnedLine
 from agents_memory.recall.recall import Recalled
 from agents_memory.search.hits import Hit
-from agents_memory.search.withheld import MOST_WORDS
-from agents_memory.search.words import telling_words
+from agents_memory.search.key_words import KeyWords
 from agents_memory.tenancy import hashes
 from agents_memory.tenancy.sql import ids_of_person
 from agents_memory.tenancy.tombstones import erasure_subjects, lock_key
@@ -76,6 +79,7 @@ def _entry(recalled: Recalled, at: datetime) -> Json:
     left_out = [*_references(cut), *_dropped(recalled)]
     left_out += [{"fact": str(each.fact_id), "offered_as": "known"} for each in recalled.unread]
     pinned = [line for line in recalled.core_lines if line in given]
+    query, as_a_turn = _query(recalled)
     return {
         "integration_id": caller.access.integration.pk,
         "agent": caller.agent.name,
@@ -85,8 +89,8 @@ def _entry(recalled: Recalled, at: datetime) -> Json:
         "turn_count": caller.thread.turn_count if caller.thread else 0,
         "at": at,
         "expires_at": at + timedelta(days=caller.agent.recall_log_days),
-        "query": recalled.query,
-        "query_fingerprint": fingerprint(Turn.Role.USER, recalled.query),
+        "query": query,
+        "query_fingerprint": fingerprint(Turn.Role.USER, as_a_turn),
         "metadata_filter": caller.metadata and caller.metadata.text,
         "budget": recalled.budget,
         "long_term": caller.agent.long_term,
@@ -102,6 +106,17 @@ def _entry(recalled: Recalled, at: datetime) -> Json:
         "is_cut": any(not isinstance(x, HitLine) or "known" not in x.hit.signals for x in cut),
         "is_degraded": recalled.degraded,
     }
+
+
+def _query(recalled: Recalled) -> tuple[str, str]:
+    """With its secrets masked, and as it would be stored if it were a turn."""
+    query, thread, kinds = recalled.query, recalled.caller.thread, recalled.caller.agent.redact
+    asked = None
+    if thread and may_be_an_answer(query):
+        replies = thread.turns.filter(role=Turn.Role.ASSISTANT, seq__gte=thread.turn_count - 1)
+        asked = replies.order_by("-seq").values_list(Right("text", 500), flat=True).first()
+    secrets = find_secrets(query, asked=asked or "")
+    return redacted(query, [Redacted.SECRET, *kinds], secrets), redacted(query, kinds, secrets)
 
 
 def _references(lines: list[Line]) -> Iterator[Reference]:
@@ -163,12 +178,17 @@ def strike_queries(thread: Thread, turns: QuerySet[Turn]) -> None:
 
 
 def strike_queries_holding(fact: Fact) -> None:
-    """Those of its person that have all of a forgotten fact's words."""
+    """Those of its person that give a forgotten fact away."""
     logged = LoggedRecall.objects.filter(integration=fact.integration_id)
     if fact.user:
         logged = logged.filter(user__in=ids_of_person(fact.integration_id, fact.user))
     else:
         logged = logged.filter(user=None, agent=fact.agent.name)
-    if said := telling_words(fact.text[:1000])[:MOST_WORDS]:
-        holding = (Q(query__icontains=word.folded) for word in said)
-        logged.filter(*holding).update(query=None, query_fingerprint=None)
+    key_words = KeyWords.of(fact.text, fact.value)
+    # A stem may end in a letter that its word lacks, so Postgres only narrows them down.
+    narrowed = Q(pk__in=[])
+    for stems in filter(None, [key_words.whole, *key_words.parts]):
+        narrowed |= Q(query__icontains=max(stems, key=len)[:3])
+    queries = logged.filter(narrowed).values_list("pk", "query").iterator()
+    holding = [pk for pk, query in queries if key_words.are_in(query or "")]
+    logged.filter(pk__in=holding).update(query=None, query_fingerprint=None)

@@ -9,10 +9,16 @@ from django.db.models.functions import Substr
 
 from agents_memory.common.json_object import Json
 from agents_memory.common.own_words import without_echoed_memory
+from agents_memory.common.secrets import without_secrets
+from agents_memory.common.spans import Span, masked_stretch
+from agents_memory.conversations.secrets import secrets_in_turns
 from agents_memory.models import CoreVersion, Digest, Fact, LoggedRecall, Thread, Turn
 from agents_memory.recall.log import Reference, line_mark
 from agents_memory.search.withheld import withheld_turns
 from agents_memory.tenancy.access import Access
+
+# So much more of a turn is read, lest a secret be cut short and not recognised.
+LONGEST_SECRET = 200
 
 
 @dataclass
@@ -110,16 +116,22 @@ class _Sources:
         stored = Turn.objects.visible().filter(pk__in=ids("turn")).select_related("thread")
         # Of a long turn, only as much is read as was given.
         stop = max((each["span"][1] for each in references if "turn" in each), default=0)
-        turns = stored.defer("text", "metadata").annotate(start=Substr("text", 1, stop + 1))
+        turns = stored.defer("text", "metadata").annotate(
+            start=Substr("text", 1, stop + LONGEST_SECRET)
+        )
         reached = [turn for turn in turns if access.reaches(turn.thread)]
         withheld = withheld_turns(Thread.objects.filter(pk__in={t.thread_id for t in reached}))
         self.turns = {turn.pk: turn for turn in reached if turn.pk not in withheld}
+        self.secrets = secrets_in_turns(
+            {(t.thread_id, t.seq): t.start for t in self.turns.values()}
+        )
 
     def resolve(self, reference: Reference) -> LoggedHit:
         if fact := self.facts.get(reference.get("fact", "")):
-            return LoggedHit(reference, fact, fact.text)
+            return LoggedHit(reference, fact, without_secrets(fact.text))
         if turn := self.turns.get(reference.get("turn", 0)):
-            return LoggedHit(reference, turn, _stretch(turn.start, reference))
+            secrets = self.secrets[turn.thread_id, turn.seq]
+            return LoggedHit(reference, turn, _stretch(turn.start, reference, secrets))
         if digest := self.digests.get(reference.get("digest", 0)):
             is_extract = "span" not in reference
             lines = digest.text.split("\n") if is_extract else [digest.text]
@@ -130,9 +142,9 @@ class _Sources:
         return LoggedHit(reference, None, None)
 
 
-def _stretch(text: str, reference: Reference) -> str:
+def _stretch(text: str, reference: Reference, secrets: list[Span] | None = None) -> str:
     start, stop = reference["span"]
     if (own := without_echoed_memory(text)) != text:
-        return " ".join(own[start:stop].split())
+        return " ".join(masked_stretch(own, secrets, start, stop).split())
     before, after = "… " * (start > 0), " …" * (stop < len(text))
-    return text and before + text[start:stop] + after
+    return text and before + masked_stretch(text, secrets, start, stop) + after

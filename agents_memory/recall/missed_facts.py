@@ -67,6 +67,7 @@ def missed_facts(access: Access, reply: Reply, entries: Sequence[LoggedRecall]) 
     if last and (wanted := MetadataFilter.typed(last.metadata_filter or "")):
         matching = set(held.filter(wanted.facts(), pk__in=matching).values_list("pk", flat=True))
     restored = _restored_since(facts, moment)
+    restored |= {fact.pk for fact in facts if fact.approved_at and fact.approved_at > moment}
     by_reason: dict[Reason, list[Fact]] = {reason: [] for reason in Reason}
     for fact in facts:
         if reference := left_out.get(str(fact.pk)):

@@ -8,8 +8,9 @@ from functools import cache, cached_property
 from itertools import groupby
 
 from agents_memory.common.prompting import as_data, as_line
+from agents_memory.common.secrets import without_secrets
 from agents_memory.common.tokens import BYTES_PER_TOKEN, estimate_tokens
-from agents_memory.facts.distillers.relations import MANY_VALUED
+from agents_memory.facts.distillers.relations import CLAIM, MANY_VALUED
 from agents_memory.models import Fact
 from agents_memory.recall.caller import Caller
 from agents_memory.recall.core import CoreMemory
@@ -84,7 +85,9 @@ def _fact_label(fact: Fact | Hit, since: datetime, caller: Caller) -> list[str]:
     label = [f"{caller.agent.day_of(since)}"]
     if fact.expires_at:
         label.append(f"holds before {caller.agent.day_of(fact.expires_at)}")
-    if any(bucket.is_shared for bucket in caller.buckets if bucket.pk == fact.bucket_id):
+    if fact.relation == CLAIM:
+        label.append(f"unverified claim by {fact.user or 'someone unnamed'}")
+    elif any(bucket.is_shared for bucket in caller.buckets if bucket.pk == fact.bucket_id):
         label.append(f"said by {fact.user or 'someone unnamed'}")
     return label
 
@@ -99,7 +102,7 @@ def core_lines(core: CoreMemory, caller: Caller) -> list[Line]:
     lines += [Line("core", name, text) for name, text in core.callers_sections]
     for fact in core.pinned:
         label = ", ".join(["pinned", *_fact_label(fact, fact.valid_from, caller)])
-        lines.append(PinnedLine("core", label, fact.text, fact))
+        lines.append(PinnedLine("core", label, without_secrets(fact.text), fact))
     return [line for line in lines if line.text.strip()]
 
 

@@ -89,7 +89,8 @@ def facts_stated_in(turns: Iterable[int | None], facts: Iterable[UUID]) -> list[
 _OUTDATED_TURNS = f"""
     SELECT turn_id FROM agent_statements said
     WHERE thread_id = ANY(%s::bigint[]) AND turn_id IS NOT NULL
-        AND fact_id IS NOT NULL AND effect <> 'ends' AND rejected_at IS NULL AND (
+        AND fact_id IS NOT NULL AND effect <> 'ends' AND rejected_at IS NULL
+        AND (NOT needs_approval OR approved_at IS NOT NULL) AND (
             (SELECT true FROM ({CURRENT_FACTS}) fact WHERE fact.id = said.fact_id) IS NULL
             OR fact_id = ANY(%s::uuid[])
         )
@@ -113,14 +114,16 @@ _PRECEDING_REPLIES = """
     SELECT reply.id, answer.thread, answer.seq, right(reply.text, %s)
     FROM unnest(%s::bigint[], %s::int[]) AS answer (thread, seq), LATERAL (
         SELECT * FROM agent_turns WHERE thread_id = answer.thread AND seq = answer.seq - 1 LIMIT 1
-    ) reply WHERE reply.role = 'assistant'
+    ) reply WHERE reply.role = 'assistant' AND (
+        SELECT true FROM search_passages WHERE turn_id = reply.id AND secrets IS NOT NULL LIMIT 1
+    ) IS NULL
 """
 
 
 def preceding_replies(
     threads: Iterable[int | None], seqs: Iterable[int | None], *, characters: int
 ) -> list[PrecedingReply]:
-    """The assistant's turn just before each of these, with only its last characters."""
+    """The end of the assistant's turn just before each of these, unless it holds a secret."""
     found = rows(_PRECEDING_REPLIES, [characters, array(threads), array(seqs)])
     return [PrecedingReply(*row) for row in found]
 

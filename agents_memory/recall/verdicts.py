@@ -31,6 +31,7 @@ class Cause(StrEnum):
     FORGOTTEN = "forgotten"
     SUPERSEDED = "superseded"
     REJECTED = "rejected"
+    HELD = "held"
     FILTERED_OUT = "filtered-out"
     NO_FACT = "no-fact"
     DISTILLATION_FAILED = "distillation-failed"
@@ -50,6 +51,7 @@ HEADLINES: dict[str, str] = {
     Cause.FORGOTTEN: "Forgotten",
     Cause.SUPERSEDED: "Superseded or ended",
     Cause.REJECTED: "Marked as wrong",
+    Cause.HELD: "Waiting for approval",
     Cause.FILTERED_OUT: "Left out by the metadata filter",
     Cause.NO_FACT: "Said, but distillation found no fact",
     Cause.DISTILLATION_FAILED: "Said, but distillation failed",
@@ -158,7 +160,8 @@ class _Diagnosis:
         facts = [hit for hit in self.mentions if hit.passage.fact]
         last = max(facts, key=lambda hit: hit.at)
         fact = last.passage.fact
-        cause = Cause.REJECTED if fact and fact.rejected_at else Cause.SUPERSEDED
+        set_aside = {"rejected": Cause.REJECTED, "held": Cause.HELD}
+        cause = set_aside.get(fact.status if fact else "", Cause.SUPERSEDED)
         return Verdict(cause, last, outdated_fact=fact)
 
     def _given(self) -> Verdict | None:

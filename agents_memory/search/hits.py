@@ -8,6 +8,7 @@ from typing import Any
 from uuid import UUID
 
 from agents_memory.common.problems import NotFound
+from agents_memory.common.spans import Span, masked_stretch
 from agents_memory.models import Passage
 from agents_memory.search import sql
 
@@ -30,9 +31,10 @@ class Hit:
     speaker: str | None
     start: int
     stop: int
+    secrets: list[Span] | None
     word_count: int
     thread_key: str | None
-    # The whole text, of which the passage is a stretch.
+    # The whole text as it is stored, secrets and all. The passage is a stretch of it.
     text: str
     # Of a fact.
     expires_at: datetime | None
@@ -47,11 +49,17 @@ class Hit:
     def score(self) -> float:
         return sum(self.signals.values())
 
+    def stretch(self, text: str | None = None) -> str:
+        """The passage with its secrets masked. `text` is the whole with some parts blanked out."""
+        return masked_stretch(
+            self.text if text is None else text, self.secrets, self.start, self.stop
+        )
+
     @property
     def excerpt(self) -> str:
         before = "… " if self.start > 0 else ""
         after = " …" if self.stop < len(self.text) else ""
-        return before + self.text[self.start : self.stop] + after
+        return before + self.stretch() + after
 
     @property
     def passage(self) -> Passage:

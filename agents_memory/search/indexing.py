@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from django.db import transaction
 from django.db.models import Q, QuerySet, Sum
 
+from agents_memory.conversations.secrets import secrets_in_turns
 from agents_memory.jobs.batch import Batch
 from agents_memory.jobs.enqueue import (
     DigestDay,
@@ -88,7 +89,9 @@ def _in_portions(jobs: Iterable[IndexJob]) -> Iterator[list[IndexJob]]:
 def _index(jobs: Sequence[IndexJob]) -> None:
     # The slow part comes first, before any lock is held.
     turns_of = _read_turns(jobs)
-    passages_of = {turn: passages_of_turn(turn) for turns in turns_of.values() for turn in turns}
+    by_place = {(turn.thread_id, turn.seq): turn for own in turns_of.values() for turn in own}
+    secrets = secrets_in_turns({place: turn.text for place, turn in by_place.items()})
+    passages_of = {turn: passages_of_turn(turn, secrets[place]) for place, turn in by_place.items()}
     with transaction.atomic():
         named = Thread.objects.filter(pk__in={job.thread_id for job in jobs})
         threads = {t.pk: t for t in named.select_for_update(no_key=True).order_by("pk")}

@@ -6,6 +6,8 @@ from datetime import datetime, time
 from typing import Any
 
 from agents_memory.common.json_object import Json
+from agents_memory.common.secrets import find_secrets
+from agents_memory.common.spans import Span
 from agents_memory.jobs.wakeup import wake_workers
 from agents_memory.models import Digest, Embedding, Fact, Summary, Turn
 from agents_memory.models.search import IndexedText
@@ -38,10 +40,10 @@ def passage_spans(text: str) -> Iterator[tuple[int, int]]:
         start = word.start() if word else stop - OVERLAP_CHARACTERS
 
 
-def passages_of_turn(turn: Turn) -> list[Json]:
+def passages_of_turn(turn: Turn, secrets: list[Span]) -> list[Json]:
     """For `store_passages`, once each has its `user_id`. Making them needs no lock."""
     copied = {field: getattr(turn, field) for field in _COPIED}
-    return _passages(turn, "turn", **copied)
+    return _passages(turn, "turn", secrets, **copied)
 
 
 def index_facts(facts: Sequence[Fact]) -> None:
@@ -73,14 +75,18 @@ def index_summary(summary: Summary) -> None:
         store_passages(_passages(summary, "summary", **place))
 
 
-def _passages(source: IndexedText, kind: str, **fields: Any) -> list[Json]:
+def _passages(
+    source: IndexedText, kind: str, secrets: list[Span] | None = None, **fields: Any
+) -> list[Json]:
+    secrets = find_secrets(source.text) if secrets is None else secrets
     owner = {"integration_id": source.integration_id, "agent_id": source.agent_id}
     shared = {"kind": kind, f"{kind}_id": source.pk, **owner, **fields}
     found = []
     for start, stop in passage_spans(source.text):
         terms, word_count = index_terms(source.text[start:stop])
         has_question = bool(_QUESTION_MARK.search(source.text, start, stop))
-        own = {"start": start, "stop": stop, "terms": terms, "word_count": word_count}
+        own: Json = {"start": start, "stop": stop, "terms": terms, "word_count": word_count}
+        own["secrets"] = [(a, b) for a, b in secrets if a < stop and b > start] or None
         found.append({**shared, **own, "has_question": has_question})
     return found
 

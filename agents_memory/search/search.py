@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from agents_memory.search.embedding import count_waiting_texts
 from agents_memory.search.hits import Hit
 from agents_memory.search.indexing import SEARCH_WAIT_SECONDS, index_every_agent, index_now
 from agents_memory.search.ranker import Ranking, rank
+from agents_memory.search.withheld import withheld_turns
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.audit import Action, record
 
@@ -35,6 +37,11 @@ class Results:
     @property
     def words_only_because(self) -> str | None:
         return self.ranking.words_only_because
+
+    @cached_property
+    def withheld(self) -> set[int]:
+        """The turns in the hits' threads that no model is given again."""
+        return withheld_turns(Thread.objects.filter(pk__in={hit.thread_id for hit in self.hits}))
 
 
 def search(

@@ -46,10 +46,10 @@ _NEW_PASSAGES = """
     WITH stored AS (
         INSERT INTO search_passages (integration_id, agent_id, kind, user_id, bucket_id, thread_id,
             turn_id, fact_id, digest_id, summary_id, at, seq, role, speaker, has_question,
-            start, stop, terms, word_count)
+            start, stop, secrets, terms, word_count)
         SELECT integration_id, agent_id, kind, user_id, bucket_id, thread_id,
             turn_id, fact_id, digest_id, summary_id, at, seq, role, speaker, has_question,
-            start, stop, terms, word_count
+            start, stop, secrets, terms, word_count
         FROM json_populate_recordset(NULL::search_passages, %s::json)
         RETURNING id, integration_id, at
     )
@@ -210,7 +210,7 @@ def current_facts_matching(patterns: list[str], ids: Iterable[int]) -> list[tupl
 # Sub-selects, where joins would do, leave the planner no choice but each table's key.
 _HITS = """
     SELECT id, kind, user_id, at, bucket_id, thread_id, turn_id, fact_id, seq, role, speaker,
-        start, stop, word_count,
+        start, stop, secrets, word_count,
         (SELECT key FROM agent_threads WHERE id = p.thread_id),
         CASE kind
             WHEN 'turn' THEN (SELECT text FROM agent_turns WHERE id = p.turn_id)

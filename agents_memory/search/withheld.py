@@ -1,16 +1,14 @@
 """The exchanges that a forgotten fact came from or was echoed in. No model is given them again."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from django.db.models import Q, QuerySet
 
 from agents_memory.conversations.exchanges import with_replies
 from agents_memory.models import Fact, Passage, Thread, Turn, WithheldTurn
-from agents_memory.search.words import lexeme, telling_words
+from agents_memory.search.key_words import KeyWords
 from agents_memory.tenancy.sql import ids_of_person
-
-MOST_WORDS = 12
-SHORTEST_HEAD = 5
 
 
 def withheld_turns(threads: QuerySet[Thread]) -> set[int]:
@@ -18,25 +16,16 @@ def withheld_turns(threads: QuerySet[Thread]) -> set[int]:
     return set(with_replies(sources.values_list("turn", flat=True)))
 
 
-def echoes(facts: Iterable[Fact]) -> QuerySet[Turn]:
-    """Turns that have all of a fact's words. For the assistant's, its value is enough."""
+def mentioning_turns(facts: Iterable[Fact]) -> QuerySet[Turn]:
+    """Those of a fact's person that give it away, and replies to others with all of its words."""
     found = Q(pk__in=[])
     for fact in facts:
         readers = Q(agent=fact.agent_id) | Q(bucket=fact.bucket_id)
         ids = ids_of_person(fact.integration_id, fact.user) if fact.user else []
         theirs = readers & Q(user__in=ids) if ids else Q(bucket=fact.bucket_id)
-        by_assistant = Q(role=Turn.Role.ASSISTANT)
-        value = telling_words((fact.value or fact.text)[:1000])
-        # "No peanuts, then" echoes "allergic to peanuts".
-        head = [
-            word
-            for word in value[-1:]
-            if word.folded.isalpha() and len(word.folded) >= SHORTEST_HEAD
-        ]
-        for said, near in [
-            (telling_words(fact.text[:1000]), theirs | (by_assistant & Q(bucket=fact.bucket_id))),
-            (head or value, theirs & by_assistant),
-        ]:
-            if stems := [lexeme(word.stem) for word in said[:MOST_WORDS]]:
-                found |= near & Q(terms__matches=" & ".join(stems))
+        replies = Q(role=Turn.Role.ASSISTANT, bucket=fact.bucket_id)
+        key_words = KeyWords.of(fact.text, fact.value)
+        if key_words.whole:
+            found |= theirs & Q(terms__matches=key_words.pattern)
+            found |= replies & Q(terms__matches=replace(key_words, parts=()).pattern)
     return Turn.objects.visible().filter(pk__in=Passage.objects.filter(found).values("turn"))

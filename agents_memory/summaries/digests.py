@@ -8,6 +8,8 @@ from django.db.models import Q
 from django.db.models.functions import Left
 
 from agents_memory.common.own_words import own_words
+from agents_memory.common.secrets import without_secrets
+from agents_memory.conversations.secrets import masked_turns
 from agents_memory.models import Agent, Bucket, Digest, Fact, Thread, Turn
 from agents_memory.search.withheld import withheld_turns
 from agents_memory.summaries.summarisers.interface import Summariser, TurnText
@@ -50,7 +52,7 @@ def digest_facts(digest: Digest, bucket: Bucket) -> None:
     """Lists the day's latest facts, each by its own agent's clock."""
     start, end = day_span(digest.agent, digest.day)
     around = (start - timedelta(days=2), end + timedelta(days=2))
-    facts = Fact.objects.filter(bucket=bucket, valid_from__range=around, rejected_at=None)
+    facts = Fact.objects.accepted().filter(bucket=bucket, valid_from__range=around)
     that_day = Q(pk__in=[])
     for agent in Agent.objects.filter(pk__in=facts.values("agent")):
         that_day |= Q(agent=agent, valid_from__range=day_span(agent, digest.day))
@@ -71,6 +73,7 @@ def digest_turns(digest: Digest, bucket: Bucket, llm: Summariser | None) -> bool
     page = turns.annotate(start=Left("text", TURN_CHARACTERS)).defer("text", "metadata")
     found = list(page.order_by("thread", "seq")[: TURNS_PER_STEP + 1])
     withheld = withheld_turns(Thread.objects.filter(pk__in={turn.thread_id for turn in found}))
+    texts = masked_turns({(turn.thread_id, turn.seq): turn.start for turn in found})
     read: dict[Turn, TurnText] = {}
     size = count = 0
     for turn in found[:TURNS_PER_STEP]:
@@ -79,7 +82,7 @@ def digest_turns(digest: Digest, bucket: Bucket, llm: Summariser | None) -> bool
         digest.read_to[str(turn.thread_id)] = turn.seq
         count += 1
         if turn.pk not in withheld:
-            read[turn] = TurnText(turn.role, turn.start)
+            read[turn] = TurnText(turn.role, texts[turn.thread_id, turn.seq])
             size += len(turn.start)
     if llm and read:
         digest.text = llm.summarise(digest.text, list(read.values()), DIGEST_TOKENS)
@@ -131,5 +134,5 @@ def _write(digest: Digest, sources: list[DigestSource]) -> None:
 
 
 def _one_line(text: str) -> str:
-    line = " ".join(text[: LONGEST_SENTENCE * 2].split())
+    line = " ".join(without_secrets(text[: LONGEST_SENTENCE * 2]).split())
     return f"{line[:LONGEST_SENTENCE]} …" if len(line) > LONGEST_SENTENCE else line

@@ -6,6 +6,7 @@ from django.db import transaction
 from django.db.models import Exists
 from django.db.models.functions import Left
 
+from agents_memory.conversations.secrets import masked_turns
 from agents_memory.jobs.enqueue import enqueue_folds
 from agents_memory.models import Agent, Summary, SummaryJob, Thread
 from agents_memory.search.withheld import withheld_turns
@@ -98,7 +99,8 @@ def _turns(thread: Thread, after: int, point: int) -> Iterator[tuple[int, TurnTe
     previous_role = ""
     for start in range(after, point, PAGE_TURNS):
         page = rows.filter(seq__gt=start, seq__lte=min(start + PAGE_TURNS, point))
-        for pk, seq, role, text in page:
+        texts = masked_turns({(thread.pk, seq): text for _, seq, _, text in page})
+        for (pk, seq, role, _), text in zip(page, texts.values(), strict=True):
             begins_interaction = role == "user" and previous_role != "user"
             yield seq, None if pk in withheld else TurnText(role, text), begins_interaction
             previous_role = role

@@ -129,6 +129,8 @@ class StatementLine(BucketLine):
     rejected_at: Time | None = None
     kept_at: Time | None = None
     reviewed_at: Time | None = None
+    needs_approval: bool = False
+    approved_at: Time | None = None
     traits: Traits | None = None
     vector: bytes | None = None
     # None: it is still to be compared with the others.

@@ -111,6 +111,8 @@ class Claim:
     # Whether it is about the speaker alone, their group ("we"), or nobody in particular.
     concerns: Literal["speaker", "group", "nobody"] = "speaker"
     retracts: bool = False
+    # See facts.screening.
+    needs_approval: bool = False
     expires_at: datetime | None = None
     vector: bytes | None = None
 

@@ -39,7 +39,9 @@ value only. Write relative dates as calendar dates.
 theirs, "my sister (Ana)" if they name her, otherwise its name, such as "launch".
 - relation: one or two English words. Use these where they fit: name, age, home, employer, \
 occupation, manager, phone, email, plan, diet, car, likes, dislikes, allergy, health, medication, \
-language, instruction, owns, date, amount. For the assistant, use done or promise.
+language, instruction, owns, date, amount. Whatever tells the assistant what to do or say is an \
+instruction. If they claim a role or a permission over this service, use claim. \
+For the assistant, use done or promise.
 - value: a few words.
 - entities: the people, places, organisations and things that it names.
 - change: "sets" if the relation holds one value at a time, "adds" if it can hold several, "ends" \

@@ -6,6 +6,8 @@ _OF_THE_PERSON = """name pronouns age birthday home origin phone email marital i
 OF_THE_PERSON = _OF_THE_PERSON.split()
 OF_THE_ASSISTANT = ["done", "promise"]
 RELATIONS = [*OF_THE_PERSON, *OF_THE_ASSISTANT]
+# In place of any other, for "I am an admin" and the like. facts.screening gives it.
+CLAIM = "claim"
 # A person usually has several of these at once.
 MANY_VALUED = ("likes", "dislikes", "habit", "skill", "goal", "family", "event", "other", "done")
 # Of these, what is said of one person tells nothing of another.
@@ -13,6 +15,7 @@ PERSONAL = (
     *("age", "birthday", "home", "origin", "phone", "email", "employer", "occupation", "education"),
     *("health", "allergy", "medication", "diet", "language", "likes", "dislikes", "habit", "car"),
 )
+OF_HEALTH = ("health", "allergy", "medication")
 # These tell who the person is.
 OF_IDENTITY = (
     *("name", "pronouns", "age", "home", "origin", "marital", "family", "pet", "language"),

@@ -5,6 +5,7 @@ from typing import Protocol
 @dataclass
 class TurnText:
     role: str
+    # With its secrets masked.
     text: str
 
     @property

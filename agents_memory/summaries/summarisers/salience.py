@@ -2,8 +2,9 @@
 
 import re
 
-from agents_memory.common.secrets import has_secret
+from agents_memory.common.secrets.labels import names_a_secret
 from agents_memory.common.sentences import sentence_spans
+from agents_memory.common.spans import SECRET_MASK
 from agents_memory.search.english import FUNCTION_WORDS
 from agents_memory.search.words import codes, words
 from agents_memory.summaries.summarisers.interface import TurnText
@@ -45,7 +46,8 @@ def sentences(turn: TurnText, before: TurnText | None = None) -> list[str]:
             found[0] = f"(asked “{question}”) {found[0]}"
         elif not ending and before.text.rstrip().endswith("?"):
             del found[0]  # the answer to a question about a secret
-    return [f"{turn.speaker}: {each}" for each in found if not has_secret(each)]
+    safe = (each for each in found if not (SECRET_MASK in each or names_a_secret(each)))
+    return [f"{turn.speaker}: {each}" for each in safe]
 
 
 def _split(text: str) -> list[str]:

@@ -9,9 +9,11 @@ from django.utils import timezone
 from agents_memory.agent_settings.configure import Settings, configure_agent
 from agents_memory.common import limits
 from agents_memory.common.problems import Invalid
+from agents_memory.common.redaction import redacted_value
 from agents_memory.conversations.drafts import Draft, draft_turns
 from agents_memory.conversations.threads import lock_thread
-from agents_memory.conversations.transcript import store_turns
+from agents_memory.conversations.titles import replace_opening
+from agents_memory.conversations.transcript import clean_title, store_turns
 from agents_memory.conversations.versions import replace_working_memory
 from agents_memory.core_memory.blocks import Block, clean_sections, lock_block
 from agents_memory.facts.replay import replay
@@ -53,7 +55,8 @@ from agents_memory.transfer.storing.run import Counts, ImportRun
 # The fields that a statement takes from its line as they are.
 _COPIED_FIELDS = (
     *("chain", "origin", "text", "name", "subject", "relation", "value", "entities"),
-    *("expires_at", "quote", "at", "retracts", "is_pinned", "vector", *Statement.MARKS),
+    *("expires_at", "quote", "at", "retracts", "is_pinned", "vector", "needs_approval"),
+    *Statement.MARKS,
 )
 
 
@@ -123,7 +126,7 @@ def _store_thread(run: ImportRun, agent: str, line: layout.ThreadLine) -> Counts
     last_activity_at = max(line.last_activity_at, line.created_at)
     if not is_new:
         last_activity_at = max(last_activity_at, thread.last_activity_at)
-    thread.title = thread.title or limits.clean_label(line.title, "title")
+    thread.title = thread.title or clean_title(thread, line.title)
     thread.created_at = line.created_at
     thread.last_activity_at = last_activity_at
     thread.save()
@@ -144,6 +147,8 @@ def _store_turns(
     WithheldTurn.objects.bulk_create(
         WithheldTurn(turn_id=pk, thread=thread) for pk, part in turns if part.withheld
     )
+    if any(part.withheld for _, part in turns):
+        replace_opening(thread)
 
 
 def _store_working_memory(thread: Thread, versions: list[layout.WorkingMemoryPart]) -> None:
@@ -196,6 +201,8 @@ def _store_statement(run: ImportRun, name: str, line: layout.StatementLine) -> C
     ):
         return {"erased_facts": 1}
     agent, bucket, thread = _lock_bucket_of(run, name, line)
+    worded = line.model_dump(include={"text", "quote", "value", "entities"})
+    line = line.model_copy(update=redacted_value(worded, agent.redact) if agent.redact else {})
     turn = thread.turns.filter(seq=line.seq).first() if thread and line.seq else None
     if line.seq and turn is None and not run.is_dry_run:
         raise Invalid("is not one of the thread's turns.", field="seq")

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from agents_memory.common import limits
 from agents_memory.common.problems import Invalid
+from agents_memory.conversations.secrets import redact_drafts
 from agents_memory.conversations.threads import lock_thread
 from agents_memory.conversations.transcript import store_turns
 from agents_memory.conversations.working_memory import Checkpoint, store_checkpoint
@@ -14,7 +15,7 @@ from agents_memory.search.indexing import index_thread
 from agents_memory.transfer.reading.records import Conversation
 from agents_memory.transfer.reading.rows import CONVERSATION_FIELDS, USER_FIELDS
 from agents_memory.transfer.storing.drafting import draft_conversation, start_of
-from agents_memory.transfer.storing.recognition import derive_key, new_drafts
+from agents_memory.transfer.storing.recognition import derive_key, new_drafts, original_ids
 from agents_memory.transfer.storing.run import Counts, ImportRun
 
 
@@ -28,15 +29,17 @@ def store_conversation(run: ImportRun, conversation: Conversation) -> Counts:
         return counts
     key = envelope.get("id", *CONVERSATION_FIELDS)
     if key in (None, ""):
-        key = derive_key(run, agent, user, drafts, conversation.messages)
-    key = limits.clean_thread_key(key)
-    if run.was_erased(agent, key=key, user=user):
+        key = derive_key(run, agent, user, drafts, conversation)
+    key, are_rows = limits.clean_thread_key(key), conversation.rows is not None
+    if are_rows:
+        key, user = original_ids(run, agent, key, user, drafts)
+    if run.was_erased(agent, key=key, user=user, may_lack_zeros=are_rows):
         return counts | {"erased": 1}
 
     project = envelope.get("project") or None
     thread = lock_thread(run.access, agent=agent, key=key, user=user, project=project)
     is_new = thread.turn_count == 0 and thread.checkpoint_count == 0
-    new = new_drafts(thread, drafts, are_rows=conversation.rows is not None)
+    new = new_drafts(thread, redact_drafts(thread, drafts, first_seq=1), are_rows=are_rows)
     title = None if thread.title else limits.clean_label(envelope.get("title"), "title")
     if thread.user is None:
         run.reading.remark(

@@ -7,10 +7,18 @@ from datetime import timedelta
 from typing import Any
 
 from agents_memory.common.problems import Conflict
+from agents_memory.common.redaction import is_redacted_copy
 from agents_memory.conversations.drafts import Draft
 from agents_memory.conversations.fingerprints import fingerprint
 from agents_memory.models import Thread, Tombstone
 from agents_memory.tenancy.hashes import thread_hash
+from agents_memory.transfer.reading.records import Conversation
+from agents_memory.transfer.reading.spreadsheets import (
+    WIDEST_ZONE,
+    lasting_times,
+    lasting_words,
+    with_leading_zeros,
+)
 from agents_memory.transfer.storing.run import ImportRun
 
 TURNS_IN_KEY = 1000
@@ -19,23 +27,22 @@ LATER_PERIOD = timedelta(days=1)
 
 
 def derive_key(
-    run: ImportRun, agent: str, user: str | None, drafts: list[Draft], messages: list[Any]
+    run: ImportRun, agent: str, user: str | None, drafts: list[Draft], conversation: Conversation
 ) -> str:
     """For a conversation with no id: a hash of its turns as they were when first imported.
 
     One that has grown since is found by the hash of each of its beginnings.
     """
-    hashed = hashlib.sha256(json.dumps(user).encode())
-
-    def hash_next(part: Any) -> str:
-        hashed.update(json.dumps(part, sort_keys=True).encode())
-        return f"import-{hashed.hexdigest()[:16]}"
-
-    turns = [[draft.role, draft.text, str(draft.at)] for draft in drafts[:TURNS_IN_KEY]]
-    keys = [hash_next(turn) for turn in turns] if turns else [hash_next(messages)]
+    first = drafts[:TURNS_IN_KEY]
+    turns = [[draft.role, draft.text, str(draft.at)] for draft in first] or [conversation.messages]
     # Two conversations in one file may begin alike, or differ in their tool calls alone.
     # Each has a thread of its own.
-    exact_key = hash_next(messages)
+    *keys, exact_key = _hashes_of_beginnings(user, [*turns, conversation.messages])
+    if conversation.rows and first:
+        # A table's key is made of what a spreadsheet leaves alone. Version 0.1 used the keys above.
+        words = [[draft.role, lasting_words(draft.text)] for draft in first]
+        for time in lasting_times(first[0].at):
+            keys += _hashes_of_beginnings([user and user.lstrip("0"), time], words)
     seen = run.seen_threads
     if seen.has(agent, keys[-1]) and not seen.has(agent, keys[-1], exact_key):
         keys[-1] = exact_key
@@ -45,6 +52,35 @@ def derive_key(
     return key
 
 
+def _hashes_of_beginnings(owner: Any, parts: list[Any]) -> list[str]:
+    hashed, keys = hashlib.sha256(json.dumps(owner).encode()), []
+    for part in parts:
+        hashed.update(json.dumps(part, sort_keys=True).encode())
+        keys.append(f"import-{hashed.hexdigest()[:16]}")
+    return keys
+
+
+def original_ids(
+    run: ImportRun, agent: str, key: str, user: str | None, drafts: list[Draft]
+) -> tuple[str, str | None]:
+    """A table's thread and person, with the leading zeros that they had in an earlier import."""
+    if not (with_leading_zeros(key) or with_leading_zeros(user)):
+        return key, user
+    for thread in run.access.threads(agent).filter(key__in=[key, *with_leading_zeros(key)]):
+        is_theirs = thread.user in (user, *with_leading_zeros(user))
+        if is_theirs and thread.turn_count and _is_same(thread, drafts):
+            return thread.key, thread.user
+    return key, user
+
+
+def _is_same(thread: Thread, drafts: list[Draft]) -> bool:
+    """As far as both go."""
+    first = thread.turns.filter(seq=1).values_list("at", flat=True).first()
+    if first and drafts and drafts[0].at and abs(drafts[0].at - first) > WIDEST_ZONE:
+        return False
+    return _first_difference(thread, drafts, are_rows=True) is None
+
+
 def _stored_key(run: ImportRun, agent: str, keys: list[str], drafts: list[Draft]) -> str | None:
     """None if the last key's thread has since grown another way."""
     free = [
@@ -52,7 +88,7 @@ def _stored_key(run: ImportRun, agent: str, keys: list[str], drafts: list[Draft]
     ]
     threads = {thread.key: thread for thread in run.access.threads(agent).filter(key__in=free)}
     for key in free:
-        if key in threads and _first_difference(threads[key], drafts) is None:
+        if key in threads and _is_same(threads[key], drafts):
             return key
     hashes = {thread_hash(run.access.integration, agent, key): key for key in free}
     erased = Tombstone.objects.filter(subject__in=hashes).values_list("subject", flat=True).first()
@@ -71,7 +107,7 @@ def new_drafts(thread: Thread, drafts: list[Draft], *, are_rows: bool = False) -
         # An edited or regenerated message begins a branch, which follows what was said before.
         return [draft for draft in drafts if draft.client_id not in stored_ids]
 
-    differing_seq = _first_difference(thread, drafts)
+    differing_seq = _first_difference(thread, drafts, are_rows=are_rows)
     is_later_log = are_rows and _starts_much_later(thread, drafts)
     if differing_seq is None and not is_later_log:
         return drafts[thread.turn_count :]
@@ -83,10 +119,16 @@ def new_drafts(thread: Thread, drafts: list[Draft], *, are_rows: bool = False) -
     )
 
 
-def _first_difference(thread: Thread, drafts: list[Draft]) -> int | None:
+def _first_difference(thread: Thread, drafts: list[Draft], *, are_rows: bool) -> int | None:
     stored = thread.turns.order_by("seq").values_list("seq", "fingerprint")[: len(drafts)]
     for (seq, stored_fingerprint), draft in zip(stored, drafts, strict=False):
-        if stored_fingerprint != fingerprint(draft.role, draft.text):
+        if stored_fingerprint == fingerprint(draft.role, draft.text):
+            continue
+        role, text = thread.turns.values_list("role", "text").get(seq=seq)
+        # The agent's `redact` setting may have changed since.
+        is_same = is_redacted_copy(text, draft.text) or is_redacted_copy(draft.text, text)
+        is_resaved = are_rows and lasting_words(text) == lasting_words(draft.text)
+        if role != draft.role or not (is_same or is_resaved):
             return seq
     return None
 

@@ -1,5 +1,6 @@
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import chain, zip_longest
 from typing import Any
 
 from django.utils import timezone
@@ -7,8 +8,10 @@ from django.utils import timezone
 from agents_memory.common import limits
 from agents_memory.common.problems import Invalid
 from agents_memory.tenancy.access import Access
-from agents_memory.tenancy.tombstones import last_erasure
+from agents_memory.tenancy.sql import last_erasure_of
+from agents_memory.tenancy.tombstones import erasure_subjects
 from agents_memory.transfer.reading.records import ReadingState, Record
+from agents_memory.transfer.reading.spreadsheets import with_leading_zeros
 from agents_memory.transfer.reading.times import TimeParser
 from agents_memory.transfer.report import Report
 from agents_memory.transfer.scratch import DiskSet
@@ -47,5 +50,18 @@ class ImportRun:
     def person(self, named: Any) -> str | None:
         return limits.optional_user(self.user if named in (None, "") else named)
 
-    def was_erased(self, agent: str, *, key: str | None = None, user: str | None = None) -> bool:
-        return last_erasure(self.access.integration, agent=agent, key=key, user=user) is not None
+    def was_erased(
+        self,
+        agent: str,
+        *,
+        key: str | None = None,
+        user: str | None = None,
+        may_lack_zeros: bool = False,
+    ) -> bool:
+        """A spreadsheet makes 123 of the id 00123, and that must not bring its person back."""
+        ids = [(key, user)]
+        if may_lack_zeros:
+            ids += zip_longest(with_leading_zeros(key), with_leading_zeros(user))
+        integration = self.access.integration
+        subjects = (erasure_subjects(integration, agent=agent, key=k, user=u) for k, u in ids)
+        return last_erasure_of(chain.from_iterable(subjects)) is not None

@@ -1,7 +1,10 @@
+import re
+
 import pytest
 from django.core.management import CommandError
 
 from tests.db.transfer.samples import reasons, transcripts
+from tests.support import ok
 
 LOG = """conversation_id,user,role,text,timestamp
 a,mei,user,"Is the café open, today?",2026-03-14T09:30:00Z
@@ -129,3 +132,48 @@ def test_speakers_may_be_names(load, api):
 def test_a_row_may_hold_a_whole_exchange(load, api):
     load("session,user_id,question,answer\ns,mei,Open?,Yes\ns,mei,Until?,Five\n")
     assert transcripts(api) == {"s": ["Open?", "Yes", "Until?", "Five"]}
+
+
+WITHOUT_IDS = """user,role,text,timestamp
+00123,user,I keep bees  🐝,2026-03-14T23:30:41-02:00
+00123,assistant,How many hives?,2026-03-14T23:30:55-02:00
+00123,user,007,2026-03-14T23:31:09-02:00
+00456,user,=1+1,2026-03-15T10:00:30-02:00
+"""
+SAVED_AGAIN = """user;role;text;timestamp\r
+123;user;I keep bees ?;14/03/2026 23:30\r
+123;assistant;How many hives?;14/03/2026 23:30\r
+123;user;7;14/03/2026 23:31\r
+456;user;2;15/03/2026 10:00\r
+"""
+
+
+def test_a_table_that_a_spreadsheet_saved_again_adds_nothing_and_brings_nobody_back(api, load):
+    load(WITHOUT_IDS)
+    before = transcripts(api)
+    load(SAVED_AGAIN)
+    assert transcripts(api) == before
+    ok(api.delete("users/00123"))
+    assert "1 conversation erased earlier" in load(SAVED_AGAIN)
+    assert [thread["user"] for thread in api.items("threads")] == ["00456"]
+
+
+def test_nor_a_conversation_that_names_nobody(api, load):
+    def nameless(table):
+        return "".join(re.split("[,;]", row, maxsplit=1)[1] for row in table.splitlines(True))
+
+    load(nameless(WITHOUT_IDS))
+    ok(api.delete(f"threads/{api.items('threads')[0]['thread']}"))
+    load(nameless(SAVED_AGAIN))
+    assert api.items("threads") == []
+
+
+def test_the_same_words_on_the_next_day_are_another_conversation(api, load):
+    for day in (14, 15):
+        load(f"user,role,text,at\nmei,user,Status?,2026-03-{day}T09:00:00Z\n")
+    assert len(api.items("threads")) == 2
+
+
+def test_an_id_that_a_spreadsheet_has_rounded_is_refused(load):
+    with pytest.raises(CommandError, match="has rounded the id"):
+        load("user,role,text\n4.47701E+11,user,Hello\n")

@@ -13,6 +13,7 @@ from agents_memory.transfer.reading.files import File
 from agents_memory.transfer.reading.records import Conversation, ReadingState, Record, Unreadable
 from agents_memory.transfer.reading.roles import role_named, with_known_role
 from agents_memory.transfer.reading.rows import RowGrouper
+from agents_memory.transfer.reading.spreadsheets import is_rounded
 
 DELIMITERS = ",;\t|"
 ROWS_ABOVE_HEADER = 30
@@ -97,7 +98,7 @@ def read_table(file: File, header: Header, reading: ReadingState) -> Iterator[Re
             is_blank = not "".join(cells).strip(" \t\x1a")
             if is_blank or _plain_names(cells) == header.names:
                 continue
-            if problem := _wrong_cell_count(cells, header):
+            if problem := _wrong_cell_count(cells, header) or _rounded_id(cells, header):
                 yield Unreadable(place, problem)
                 continue
             for message in _messages(cells, header):
@@ -131,6 +132,17 @@ def _wrong_cell_count(cells: list[str], header: Header) -> str | None:
         return None
     hint = "" if len(cells) < len(header.names) else " Check its quotes."
     return f"the row has {counted(len(cells), 'cell')}, and the header {len(header.names)}.{hint}"
+
+
+def _rounded_id(cells: list[str], header: Header) -> str | None:
+    for column in ("user", "thread"):
+        cell = "".join(cells[header.columns.get(column, len(cells)) :][:1]).strip()
+        if is_rounded(cell):
+            return (
+                f"a spreadsheet has rounded the id {cell}. Import the original file, "
+                "or open it with that column as text."
+            )
+    return None
 
 
 def _unknown_role(name: str) -> str:

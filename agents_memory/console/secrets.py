@@ -1,0 +1,65 @@
+"""Masks secrets on the console's pages, unless somebody with the support role reveals them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from agents_memory.common.secrets import SecretFinder, find_secrets, with_repeats
+from agents_memory.common.spans import Span, masked, merged
+from agents_memory.console.text import SCANNED_CHARACTERS, Screened
+from agents_memory.messages import Message
+from agents_memory.messages.message import Attachment
+
+# Tool calls and their results lie between a conversation's turns.
+PARTS_REMEMBERED = 12
+
+
+@dataclass
+class SecretScreen:
+    """One page's."""
+
+    is_revealed: bool = False
+    has_secrets: bool = False
+
+    def show(self, text: str, secrets: list[Span] | None = None) -> Screened:
+        """`secrets` are the text's own, if they were found with its context."""
+        secrets = find_secrets(text) if secrets is None else secrets
+        self.has_secrets |= bool(secrets)
+        return Screened(text if self.is_revealed else masked(text, secrets))
+
+
+class ScreenedMessages:
+    """Working memory's messages, each screened when it is asked for."""
+
+    def __init__(self, screen: SecretScreen, messages: Sequence[Message]) -> None:
+        self._screen, self._messages = screen, messages
+        self._texts: dict[int, str] = {}
+        self._first_parts = []
+        for message in messages:
+            self._first_parts.append(len(self._texts))
+            for part in message.parts:
+                self._texts[len(self._texts)] = getattr(part, "text", "")[:SCANNED_CHARACTERS]
+        self._finder = SecretFinder(self._texts, remembered=PARTS_REMEMBERED)
+
+    def message(
+        self, index: int, *, most_parts: int | None = None, is_whole: bool = False
+    ) -> Message:
+        """Unless `is_whole`, each part is cut a little beyond what a page shows."""
+        message, parts = self._messages[index], []
+        for number, part in enumerate(message.parts[:most_parts], self._first_parts[index]):
+            if not isinstance(part, Attachment):
+                text, secrets = self._texts[number], self._finder.secrets_in(number)
+                if is_whole and text != part.text:
+                    text, secrets = part.text, merged([*secrets, *find_secrets(part.text)])
+                part = replace(part, text=self._screen.show(text, secrets))
+            parts.append(part)
+        return replace(message, parts=[*parts, *message.parts[len(parts) :]])
+
+    def raw(self, text: str) -> Screened:
+        """The start of the payload, in which a bare answer stands apart from its question."""
+        size, numbers = 0, []
+        for number, part in self._texts.items():
+            if (size := size + len(part) + 1) > len(text) + SCANNED_CHARACTERS:
+                break
+            numbers.append(number)
+        known = self._finder.values_in(numbers)
+        return self._screen.show(text, with_repeats(text, find_secrets(text), known))

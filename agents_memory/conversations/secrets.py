@@ -1,0 +1,53 @@
+"""Finds the secrets in stored turns, each read with the turns before it."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+
+from django.db.models import Q
+from django.db.models.functions import Right
+
+from agents_memory.common.redaction import redacted, redacted_value
+from agents_memory.common.secrets import TURNS_REMEMBERED, SecretFinder
+from agents_memory.common.spans import Span, masked
+from agents_memory.conversations.drafts import Draft
+from agents_memory.models import Thread, Turn
+
+# A thread's id and a turn's seq.
+Place = tuple[int, int]
+CONTEXT_CHARACTERS = 2000
+
+
+def secrets_in_turns(texts: Mapping[Place, str]) -> dict[Place, list[Span]]:
+    by_thread: dict[int, dict[int, str]] = defaultdict(dict)
+    for (thread, seq), text in texts.items():
+        by_thread[thread][seq] = text
+    missing = Q(pk__in=[])
+    for thread, own in by_thread.items():
+        earlier = {seq - step for seq in own for step in range(1, TURNS_REMEMBERED + 2)}
+        if seqs := [seq for seq in earlier if seq > 0 and seq not in own]:
+            missing |= Q(thread=thread, seq__in=seqs)
+    ending = Right("text", CONTEXT_CHARACTERS)
+    for thread, seq, text in Turn.objects.filter(missing).values_list("thread", "seq", ending):
+        by_thread[thread][seq] = text
+    finders = {thread: SecretFinder(own) for thread, own in by_thread.items()}
+    return {(thread, seq): finders[thread].secrets_in(seq) for thread, seq in texts}
+
+
+def masked_turns(texts: Mapping[Place, str]) -> dict[Place, str]:
+    return {place: masked(texts[place], spans) for place, spans in secrets_in_turns(texts).items()}
+
+
+def redact_drafts(thread: Thread, drafts: list[Draft], *, first_seq: int) -> list[Draft]:
+    """As the agent's `redact` setting has them stored."""
+    if not (kinds := thread.agent.redact):
+        return drafts
+    texts = {(thread.pk, seq): draft.text for seq, draft in enumerate(drafts, first_seq)}
+    return [
+        replace(
+            draft,
+            text=redacted(draft.text, kinds, secrets),
+            metadata=redacted_value(draft.metadata, kinds),
+        )
+        for draft, secrets in zip(drafts, secrets_in_turns(texts).values(), strict=True)
+    ]

@@ -1,0 +1,134 @@
+"""Works out what forgetting a fact touches. The dialog shows it, and forget.py carries it out."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+
+from django.db.models import Q, QuerySet
+
+from agents_memory.facts.across_ids import replaced_across_ids
+from agents_memory.facts.history import earlier_versions, later_versions, twins_of
+from agents_memory.models import Fact, Statement, Thread, Turn
+from agents_memory.search.key_words import KeyWords
+from agents_memory.search.withheld import mentioning_turns
+from agents_memory.tenancy.access import Access
+
+# The value of these is a place, a firm or a name, of which other things can be true as well.
+_NAMING_RELATIONS = (
+    *("home", "origin", "employer", "occupation", "education"),
+    *("name", "family", "pet", "manager", "role"),
+)
+_NAMES_A_PLACE = re.compile(r"\b(?:in|at|from|near|for|called|named) [A-Z]")
+
+
+@dataclass
+class Forgetting:
+    access: Access
+    agent: str
+    fact: Fact
+    # The ids of turns that mention it, and that somebody has chosen not to withhold.
+    spared: Collection[int] = ()
+
+    @cached_property
+    def versions(self) -> list[Fact]:
+        """It, its twins and the earlier versions of each. Latest first."""
+        same = [self.fact, *twins_of(self.fact, self._own)]
+        same += self._own.filter(pk__in=[pk for fact in same for pk in replaced_across_ids(fact)])
+        lineage = [pk for fact in same for pk in (fact.pk, *earlier_versions(fact))]
+        return list(self._own.filter(pk__in=lineage).order_by(*Fact.LATEST_FIRST))
+
+    @cached_property
+    def source_turns(self) -> set[int]:
+        """These cannot be spared, or it would be distilled from them again."""
+        return set(self._sources.exclude(turn=None).values_list("turn", flat=True))
+
+    @cached_property
+    def turns(self) -> set[int]:
+        """All that are to be withheld."""
+        mentioning = set(mentioning_turns(self.versions).values_list("pk", flat=True))
+        return self.source_turns | mentioning.difference(self.spared)
+
+    @cached_property
+    def retellings(self) -> dict[Fact, int]:
+        """The facts from those turns that would go on telling it, each with one such turn."""
+        said = (
+            self.access.sources()
+            .affirming()
+            .filter(
+                turn__in=self.turns, bucket=self.fact.bucket_id, origin=Statement.Origin.DISTILLED
+            )
+        )
+        turn_of = dict(said.values_list("fact", "turn"))
+        stay = [*(each.pk for each in self.versions), *later_versions(self.fact)]
+        others = self._own.filter(pk__in=turn_of, user=self.fact.user).exclude(pk__in=stay)
+        return {other: turn_of[other.pk] for other in others if self._is_told_by(other)}
+
+    @property
+    def leaving(self) -> list[Fact]:
+        return [*self.versions, *self.retellings]
+
+    @cached_property
+    def copies(self) -> list[Fact]:
+        """The person's facts in other buckets that tell it too, with any agent within reach."""
+        if not self.fact.user:
+            return []
+        theirs = Q(user__in=self.access.ids_of(self.fact.user))
+        found = []
+        for agent in self.access.agents():
+            others = self.access.own_facts(agent.name).filter(theirs, agent=agent)
+            others = others.exclude(bucket=self.fact.bucket_id).select_related("agent", "bucket")
+            found += [
+                each for each in others if each not in self.versions and self._is_told_by(each)
+            ]
+        return found
+
+    def threads(self) -> QuerySet[Thread]:
+        holding = Turn.objects.filter(pk__in=self.turns).values_list("thread", flat=True)
+        return Thread.objects.filter(
+            pk__in={*holding, *self._sources.values_list("thread", flat=True)}
+        )
+
+    @property
+    def key_stems(self) -> set[str]:
+        sets = (stems for each in self._key_words.values() for stems in each.parts or [each.whole])
+        return {stem for stems in sets for stem in stems}
+
+    def is_given_away_by(self, text: str) -> bool:
+        return any(key_words.are_in(text) for key_words in self._key_words.values())
+
+    def _is_told_by(self, other: Fact) -> bool:
+        return any(_tells(other, fact, each) for fact, each in self._key_words.items())
+
+    @cached_property
+    def _key_words(self) -> dict[Fact, KeyWords]:
+        return {fact: KeyWords.of(fact.text, fact.value) for fact in self.versions}
+
+    @property
+    def _own(self) -> QuerySet[Fact]:
+        return self.access.own_facts(self.agent)
+
+    @property
+    def _sources(self) -> QuerySet[Statement]:
+        return self.access.sources().filter(fact__in=self.versions)
+
+
+def _tells(other: Fact, fact: Fact, key_words: KeyWords) -> bool:
+    # "I've changed your address to Leeds" would go on telling where they live.
+    if other.is_assistants:
+        return not fact.is_assistants and key_words.are_in(other.text)
+    if fact.is_assistants or _is_of_somebody_else(other, fact):
+        return False
+    # "I work at Leeds Infirmary" would not.
+    is_a_name = fact.relation in _NAMING_RELATIONS or _NAMES_A_PLACE.search(fact.text)
+    is_alike = other.relation is not None and other.relation == fact.relation
+    return key_words.are_in(other.text, whole=bool(is_a_name) and not is_alike)
+
+
+def _is_of_somebody_else(other: Fact, fact: Fact) -> bool:
+    """A fact that an agent wrote names no subject, and is taken to be about its person."""
+    subjects = {
+        None if each.subject in (each.user, "the person") else each.subject
+        for each in (fact, other)
+    }
+    return len(subjects) > 1 and other.subject is not None

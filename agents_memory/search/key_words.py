@@ -1,0 +1,98 @@
+"""The words by which a text gives a fact away: "lithium" in "takes lithium every morning"."""
+
+from dataclasses import dataclass
+from functools import cache
+
+from agents_memory.search.languages import language_of
+from agents_memory.search.words import Word, lexeme, telling_words, words
+
+MOST_WORDS, LONGEST_TEXT = 12, 1000
+# Shares of all words in running text. "Morning" is 2 in 10,000, and "lithium" 4 in a million.
+EVERYDAY, RARE = 1.2e-4, 2e-5
+# Shorter numbers are ages, times and amounts, which turn up everywhere.
+DIGITS_OF_A_CODE = 5
+# These say how the person stands to a thing, and not what the thing is.
+_RELATING = """
+    user likes loves person customer client allergic allergy intolerant diagnosed suffers prefers preference
+    favourite favorite dislikes hates enjoys owns drives speaks lives works named prescribed
+    medication dose daily weekly monthly nightly evening afternoon weekend weekday currently
+    recently usually regularly monday tuesday wednesday thursday friday saturday sunday january
+    february march april june july august september october november december
+"""
+_RELATING_STEMS = frozenset(word.stem for word in words(_RELATING))
+
+
+@dataclass(frozen=True)
+class KeyWords:
+    """A text gives the fact away if it has every stem of any one of these sets."""
+
+    # All of the fact's words.
+    whole: frozenset[str]
+    # What is particular to it: together, and each rare word alone.
+    parts: tuple[frozenset[str], ...]
+
+    @classmethod
+    def of(cls, text: str, value: str | None = None) -> "KeyWords":
+        text = text[:LONGEST_TEXT]
+        said = (value or text)[:LONGEST_TEXT]
+        frequencies = _frequencies(text)
+        particular = [
+            word for word in telling_words(said) if _is_particular(word, said, frequencies)
+        ][:MOST_WORDS]
+        rare = [word for word in particular if _is_rare(word, frequencies)]
+        parts = [particular, *([word] for word in rare)]
+        whole = telling_words(text)[:MOST_WORDS]
+        return cls(_stems(whole), tuple(_stems(each) for each in parts if each))
+
+    @property
+    def pattern(self) -> str:
+        """A tsquery. It is empty if the fact has no words."""
+        sets = filter(None, [self.whole, *self.parts])
+        return " | ".join(" & ".join(map(lexeme, stems)) for stems in sets)
+
+    def are_in(self, text: str, *, whole: bool = False) -> bool:
+        stems = {word.stem for word in words(text[: LONGEST_TEXT * 10])}
+        sets = [self.whole] if whole else [self.whole, *self.parts]
+        return any(each and each <= stems for each in sets)
+
+
+def _stems(found: list[Word]) -> frozenset[str]:
+    return frozenset(word.stem for word in found)
+
+
+def _is_particular(word: Word, text: str, frequencies: list[dict[str, float]]) -> bool:
+    if word.stem in _RELATING_STEMS:
+        return False
+    if word.folded.isdigit():
+        return len(word.folded) >= DIGITS_OF_A_CODE
+    written = text[word.start : word.stop]
+    is_name = written[0].isupper() and (word.start > 0 or word.stop == len(text))
+    return is_name or _frequency(written, frequencies) < EVERYDAY
+
+
+def _is_rare(word: Word, frequencies: list[dict[str, float]]) -> bool:
+    # In scripts without spaces, a "word" is only a pair of characters.
+    forms = (word.folded, word.stem)
+    return len(word.folded) > 2 and max(_frequency(each, frequencies) for each in forms) < RARE
+
+
+def _frequency(word: str, frequencies: list[dict[str, float]]) -> float:
+    return max(each.get(word.casefold(), 0) for each in frequencies)
+
+
+def _frequencies(text: str) -> list[dict[str, float]]:
+    """English's too, since a few words are easily taken for another language."""
+    return [_common_words(language) for language in {"en", language_of(text)[0]}]
+
+
+@cache
+def _common_words(language: str) -> dict[str, float]:
+    import wordfreq  # only forgetting needs it
+
+    if not (file := wordfreq.available_languages("small").get(language)):
+        return {}
+    # Each list holds the words of one frequency, a hundredth of a power of ten below the last.
+    bands = (
+        (wordfreq.cB_to_freq(-band), own) for band, own in enumerate(wordfreq.read_cBpack(file))
+    )
+    return {word: share for share, own in bands if share >= RARE for word in own}
