@@ -43,7 +43,7 @@ def test_import_compare_find_by_meaning_forget_and_erase(install, integration, a
     page.get_by_role("searchbox").press_sequentially("dog ate clothing")
     expect(page).to_have_url(re.compile("clothing"))
     expect(page.get_by_role("status")).to_contain_text("Ranked by meaning and words")
-    page.locator(".hits a", has_text="turn 1").filter(has_text="swallowed a sock").click()
+    page.locator(".hits li", has_text="turn 1").get_by_role("link", name="swallowed a sock").click()
     expect(page.locator(".is-focus")).to_contain_text("swallowed")
 
     page.get_by_role("link", name="Facts", exact=True).click()
