@@ -25,6 +25,7 @@ usage: memory-console COMMAND [OPTIONS]
   listkeys        List API keys
   revokekey       Revoke an API key
   createoperator  Create an account for the console
+  resetpassword   Print a one-time link that sets an operator's password
   checkrecall     Run the saved recall checks, and exit with 1 if one fails
   backup          Write everything to one file
   restore         Replace everything with a backup
@@ -121,7 +122,8 @@ def _django_command(arguments: list[str]) -> None:
 
     asks_for_help = arguments[0] == "help" or {"--help", "-h"} & set(arguments)
     # Starting the servers would hide what the doctor is there to find.
-    if only_looks := arguments[0] == "doctor":
+    only_looks = arguments[0] == "doctor"
+    if only_looks or arguments[0] == "resetpassword":  # whose link needs the address of `up`
         point_at_up(Home.current())
     with nullcontext() if asks_for_help or only_looks else services(Home.current()):
         try:

@@ -3,6 +3,7 @@
 import os
 import re
 from datetime import timedelta
+from ipaddress import ip_network
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -54,6 +55,7 @@ MEMORY_OIDC_ISSUER = _setting("MEMORY_OIDC_ISSUER").rstrip("/")
 MEMORY_OIDC_CLIENT_ID = _setting("MEMORY_OIDC_CLIENT_ID")
 MEMORY_OIDC_CLIENT_SECRET = _setting("MEMORY_OIDC_CLIENT_SECRET")
 MEMORY_OIDC_CLAIM = _setting("MEMORY_OIDC_CLAIM", "email")
+MEMORY_OIDC_TENANT = _setting("MEMORY_OIDC_TENANT").lower()
 if MEMORY_OIDC_ISSUER and not MEMORY_OIDC_CLIENT_ID:
     raise StartupError("MEMORY_OIDC_ISSUER needs MEMORY_OIDC_CLIENT_ID.")
 
@@ -75,6 +77,16 @@ ALLOWED_HOSTS = [
     *("localhost", "127.0.0.1", "[::1]", _url.hostname),
     *_setting("MEMORY_ALLOWED_HOSTS").replace(",", " ").split(),
 ]
+# None unless it is set: a proxy that does not write X-Forwarded-For passes on a forged one.
+try:
+    MEMORY_TRUSTED_PROXIES = [
+        ip_network(each, strict=False)
+        for each in _setting("MEMORY_TRUSTED_PROXIES").replace(",", " ").split()
+    ]
+except ValueError as error:
+    raise StartupError(
+        "MEMORY_TRUSTED_PROXIES must list addresses or networks, such as 127.0.0.1,10.0.0.0/8."
+    ) from error
 CSRF_TRUSTED_ORIGINS = [MEMORY_ORIGIN]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _url.scheme == "https"
 if SECURE_SSL_REDIRECT:
@@ -172,8 +184,11 @@ AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_FAILURE_LIMIT, AXES_COOLOFF_TIME = 5, timedelta(minutes=15)
 AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = AXES_ENABLE_ADMIN = False
-AXES_LOCKOUT_CALLABLE = "agents_memory.console.sign_in.locked_out"
+AXES_LOCKOUT_CALLABLE = "agents_memory.console.lockout.locked_out"
+AXES_USERNAME_CALLABLE = "agents_memory.console.lockout.locked_name"
+AXES_CLIENT_IP_CALLABLE = "agents_memory.console.lockout.client_address"
 AXES_SENSITIVE_PARAMETERS = ["next"]  # an address may name a person
+PASSWORD_RESET_TIMEOUT = 24 * 3600
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.ScryptPasswordHasher"]
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},

@@ -3,6 +3,8 @@
 import html
 import re
 
+from bs4 import BeautifulSoup
+
 from tests.support import PASSWORD
 
 
@@ -44,3 +46,23 @@ def words_of(response):
 def submit(browser, address, **fields):
     token = {"X-CSRFToken": browser.cookies["memory_console_csrf"]}
     return browser.post(address, data=fields, headers=token)
+
+
+def form_on(response, selector):
+    """What a browser would send of the form that holds this element."""
+    form = BeautifulSoup(response.text, "html.parser").select_one(selector).find_parent("form")
+    values = {}
+    for field in form.select("input[name], textarea[name], select[name]"):
+        if field.name == "select":
+            option = field.select_one("[selected]") or field.option
+            value = option.get("value", option.text)
+        elif field.name == "textarea":
+            value = re.sub(r"\r?\n", "\r\n", field.text.removeprefix("\n"))
+        elif field.get("type") not in ("checkbox", "radio"):
+            value = field.get("value", "")
+        elif field.has_attr("checked"):
+            value = field.get("value", "on")
+        else:
+            continue
+        values.setdefault(field["name"], []).append(value)
+    return values

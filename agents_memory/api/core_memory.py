@@ -9,6 +9,7 @@ from agents_memory.common.problems import NotFound
 from agents_memory.core_memory.blocks import Block, write_core
 from agents_memory.core_memory.pins import set_pinned
 from agents_memory.models import Agent
+from agents_memory.people.shown import people_in
 from agents_memory.tenancy.agents import agent_or_new, ensure_agent
 from agents_memory.tenancy.audit import Action, record
 from agents_memory.tenancy.buckets import add_person, bucket_for, named_bucket
@@ -52,10 +53,11 @@ def get_core(
     named = named_bucket(request.auth, owner, bucket=bucket, user=user, project=project)
     if named and not request.auth.reads_core(named):
         raise NotFound("No such bucket.")
+    block, person = Block(owner, named), named.user if named else None
     record(
-        request.auth, Action.READ, "core memory", agent=agent, user=named.user if named else None
+        request.auth, Action.READ, "core memory", agent=agent, user=person, shown=people_in(block)
     )
-    return _core_out(Block(owner, named), response)
+    return _core_out(block, response)
 
 
 @router.put(PATH, auth=Key("write", "configure"), response=CoreOut)

@@ -19,6 +19,7 @@ from agents_memory.facts.history import current_counts, with_sources
 from agents_memory.facts.marks import Mark, mark_facts
 from agents_memory.facts.remember import remember
 from agents_memory.models import Erasure, Fact
+from agents_memory.people.shown import people_in
 from agents_memory.privacy.forget import forget_fact
 from agents_memory.tenancy.access import one
 from agents_memory.tenancy.agents import agent_or_new
@@ -90,8 +91,8 @@ def list_facts(
         else:
             facts = facts.filter(bucket=named)
         person = named.user if named else person
-    record(access, Action.READ, "facts", agent=agent, user=person)
     page = page_of(with_sources(facts, access), order=Fact.LATEST_FIRST, **dict(paging))
+    record(access, Action.READ, "facts", agent=agent, user=person, shown=people_in(page))
     return Listing[FactOut](items=list(map(_fact_out, page.items)), next=page.next)
 
 
@@ -106,7 +107,10 @@ def forget(
 def _marked(request: ApiRequest, agent: str, id: str, mark: Mark, *, is_set: bool) -> FactOut:
     access = request.auth
     (fact,) = mark_facts(access, agent=agent, fact_ids=[id], mark=mark, is_set=is_set)
-    return _fact_out(one(with_sources(Fact.objects.all(), access), "fact", pk=fact.pk))
+    fact = one(with_sources(Fact.objects.all(), access), "fact", pk=fact.pk)
+    if others := people_in(fact) - {fact.user}:  # its own person has the entry of the change
+        record(access, Action.READ, "facts", agent=agent, shown=others)
+    return _fact_out(fact)
 
 
 @router.post("/agents/{agent}/facts/{id}/reject", auth=CORRECT, response=FactOut)
@@ -134,7 +138,8 @@ def undo_keep(request: ApiRequest, agent: str, id: str) -> FactOut:
 @router.get("/agents/{agent}/buckets", auth=READ, response=Listing[BucketOut])
 def list_buckets(request: ApiRequest, agent: str, paging: Query[Paging]) -> Listing[BucketOut]:
     page = page_of(request.auth.buckets(agent), order=["id"], **dict(paging))
-    record(request.auth, Action.READ, "list of buckets", agent=agent)
+    shown = [bucket.user for bucket in page.items if bucket.user]
+    record(request.auth, Action.READ, "list of buckets", agent=agent, shown=shown)
     counts = current_counts(request.auth.facts(agent), "bucket", page.items)
     items = [
         BucketOut(

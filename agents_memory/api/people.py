@@ -63,8 +63,9 @@ def list_aliases(
     access, links = request.auth, request.auth.aliases()
     if person := access.user(user):
         links = links.filter(alias__in=access.ids_of(person))
-    record(access, Action.READ, "linked ids", agent=access.agent_pin, user=person)
     page = page_of(links, order=["-id"], **dict(paging))
+    shown = [link.user for link in page.items]
+    record(access, Action.READ, "linked ids", agent=access.agent_pin, user=person, shown=shown)
     return Listing[AliasOut](items=list(map(AliasOut.model_validate, page.items)), next=page.next)
 
 

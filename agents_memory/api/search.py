@@ -15,13 +15,14 @@ from agents_memory.common.json_object import Json
 from agents_memory.common.paging import page_of
 from agents_memory.conversations.metadata import MetadataFilter
 from agents_memory.models import LoggedRecall
+from agents_memory.people.shown import people_in
 from agents_memory.recall.log import log_recall
 from agents_memory.recall.log_reading import read_recalls
 from agents_memory.recall.prompt import HitLine
 from agents_memory.recall.recall import recall
 from agents_memory.search.hits import Hit
 from agents_memory.search.search import search
-from agents_memory.tenancy.audit import Action, record
+from agents_memory.tenancy.audit import Action, gathering_reads, record, record_shown
 
 router = Router(tags=["Search and recall"])
 
@@ -48,7 +49,9 @@ def _arguments(body: SearchIn | RecallIn) -> Json:
 @router.post("/agents/{agent}/search", auth=READ, response=SearchOut, exclude_unset=True)
 def search_memory(request: ApiRequest, agent: str, body: SearchIn) -> Json:
     """The operator's view: with no `user` it covers the whole agent."""
-    results = search(request.auth, agent=agent, **_arguments(body))
+    with gathering_reads():
+        results = search(request.auth, agent=agent, **_arguments(body))
+        record_shown(request.auth, people_in(results.hits), what="memory", agent=agent)
     hits = [_hit_out(hit, body.explain) for hit in results.hits]
     return {"mode": results.ranking.mode, "pending": results.pending, "hits": hits}
 
@@ -90,7 +93,8 @@ def list_recalls(
         entries = entries.filter(thread_key=limits.clean_thread_key(thread))
     if person := access.user(user):
         entries = entries.filter(user__in=access.ids_of(person))
-    record(access, Action.READ, "recall log", agent=agent, user=person, thread=thread)
     page = page_of(entries, order=LoggedRecall.LATEST_FIRST, **dict(paging))
-    items = [each.as_json() for each in read_recalls(access, agent, page.items)]
-    return {"items": items, "next": page.next}
+    read = read_recalls(access, agent, page.items)
+    shown = people_in(read)
+    record(access, Action.READ, "recall log", agent=agent, user=person, thread=thread, shown=shown)
+    return {"items": [each.as_json() for each in read], "next": page.next}

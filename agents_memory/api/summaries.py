@@ -14,6 +14,7 @@ from agents_memory.api.schemas import (
 from agents_memory.api.threads import THREAD
 from agents_memory.common.paging import page_of
 from agents_memory.models import Thread
+from agents_memory.people.shown import people_in
 from agents_memory.summaries.digests import sources_of
 from agents_memory.summaries.folding import current_context
 from agents_memory.tenancy.agents import agent_or_new
@@ -48,14 +49,16 @@ def list_digests(
 ) -> Listing[DigestOut]:
     """Latest day first."""
     access = request.auth
-    digests = access.digests(agent).exclude(text="").select_related("agent")
+    digests = access.digests(agent).exclude(text="").select_related("agent", "bucket")
     named = named_bucket(
         access, agent_or_new(access, agent), bucket=bucket, user=user, project=project
     )
     if named:
         digests = digests.filter(bucket__in=with_linked_buckets(named))
-    record(access, Action.READ, "digests", agent=agent, user=named.user if named else None)
     page = page_of(digests, order=["-day", "-id"], **dict(paging))
+    shown = people_in(page) | {digest.bucket.user for digest in page.items if digest.bucket.user}
+    person = named.user if named else None
+    record(access, Action.READ, "digests", agent=agent, user=person, shown=shown)
     cited = {
         digest: dict.fromkeys((s.thread, s.seq, s.fact) for s in sources_of(digest))
         for digest in page.items

@@ -17,6 +17,7 @@ from agents_memory.conversations.metadata import MetadataFilter
 from agents_memory.conversations.replies import unanswered_seqs
 from agents_memory.conversations.transcript import append_turns
 from agents_memory.models import Erasure, Thread
+from agents_memory.people.shown import people_in
 from agents_memory.privacy.erase import erase_thread
 from agents_memory.tenancy.audit import Action, record, record_read
 
@@ -84,8 +85,11 @@ def list_threads(
         threads = threads.filter(user__in=request.auth.ids_of(person))
     if wanted := MetadataFilter.typed(metadata):
         threads = threads.filter(wanted.threads)
-    record(request.auth, Action.READ, "list of conversations", agent=agent, user=person)
     page = page_of(threads, order=Thread.LATEST_FIRST, **dict(paging))
+    shown = people_in(page)
+    record(
+        request.auth, Action.READ, "list of conversations", agent=agent, user=person, shown=shown
+    )
     return Listing[ThreadOut](items=list(map(_thread_out, page.items)), next=page.next)
 
 

@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterator
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpResponseBase, StreamingHttpResponse
 
 from agents_memory.common.limits import PAGE_MOST
@@ -23,7 +23,10 @@ from agents_memory.tenancy.audit import Action, record, resolve
 from agents_memory.tenancy.hashes import user_hash
 from agents_memory.tenancy.sql import ids_of_person
 
-COLUMNS = ("at", "actor", "action", "what", "reason", "agent", "person", "thread", "receipt")
+COLUMNS = (
+    *("at", "actor", "action", "what", "reason", "agent"),
+    *("person", "thread", "receipt", "other_people"),
+)
 SHOWN_HASH = 12
 # A spreadsheet runs a cell that starts with one of these, or with a space and then one.
 _FORMULA = tuple("=+-@\t\r\n＝＋－＠")
@@ -66,11 +69,9 @@ def _matching_entries(integration: Integration, filters: AuditFilterForm) -> Que
     if action := filters.cleaned["action"]:
         entries = entries.filter(action=action)
     if person := filters.cleaned["person"]:
-        entries = entries.filter(
-            user_hash__in=[
-                user_hash(integration, each) for each in ids_of_person(integration.pk, person)
-            ]
-        )
+        hashes = [user_hash(integration, each) for each in ids_of_person(integration.pk, person)]
+        # By the indexes audit_of_person and audit_of_others.
+        entries = entries.filter(Q(user_hash__in=hashes) | Q(others__overlap=hashes))
     if since := start_of(filters.cleaned["since"]):
         entries = entries.filter(at__gte=since)
     if until := end_of(filters.cleaned["until"]):
@@ -95,6 +96,7 @@ def _csv(entries: QuerySet[AuditEntry]) -> Iterator[str]:
                 row.user or _short_hash(entry.user_hash),
                 row.thread.key if row.thread else _short_hash(entry.thread_hash),
                 entry.receipt,
+                len(entry.others) if entry.others else None,
             )
         cursor = listed.next
 

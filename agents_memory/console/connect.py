@@ -9,6 +9,7 @@ from django.urls import reverse
 
 from agents_memory.console.forms import ConsoleForm, NumberField, TextField
 from agents_memory.console.pages import Visit, nothing_new, page
+from agents_memory.console.repeats import shown_once
 from agents_memory.models import Thread
 from agents_memory.tenancy.audit import record_read
 from agents_memory.tenancy.credentials import create_key
@@ -36,15 +37,17 @@ class ArrivalForm(ConsoleForm):
 
 @page
 def connect(visit: Visit) -> HttpResponse:
-    key = None
-    if visit.is_post:
-        visit.require_admin()
-        key = create_key(
-            integration=visit.access.integration.name,
-            scopes=["read", "write"],
-            actor=visit.access.actor,
-        )
-    return visit.render("connect.html", new_key=key, example=example_write(visit))
+    if not visit.is_post:
+        return visit.render("connect.html", example=example_write(visit))
+    visit.require_admin()
+    key = create_key(
+        integration=visit.access.integration.name,
+        scopes=["read", "write"],
+        name="Made on the Connect page",
+        actor=visit.access.actor,
+    )
+    response = visit.render("connect.html", new_key=key, example=example_write(visit))
+    return shown_once(visit.request, response)
 
 
 def example_write(

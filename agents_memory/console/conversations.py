@@ -66,7 +66,7 @@ def open_thread(visit: Visit, thread_id: int) -> Thread:
 def conversations(visit: Visit, thread_id: int | None = None) -> HttpResponse:
     filters = ThreadFilterForm(visit.request.GET)
     context = thread_list(visit, filters)
-    record_listing(visit, filters)
+    record_listing(visit, context["threads"], filters.cleaned["person"])
     if thread_id is not None:
         context |= _open_conversation(visit, open_thread(visit, thread_id))
     return visit.render(
@@ -141,6 +141,7 @@ def whole_message(visit: Visit, thread_id: int, index: int) -> HttpResponse:
 
 @page
 def download_transcript(visit: Visit, thread_id: int) -> StreamingHttpResponse:
+    visit.require_support()
     thread = open_thread(visit, thread_id)
     extension = DownloadForm(visit.request.GET).cleaned["as"]
     pieces = as_json(thread) if extension == "json" else as_markdown(thread)
@@ -149,6 +150,7 @@ def download_transcript(visit: Visit, thread_id: int) -> StreamingHttpResponse:
 
 @page
 def download_working_memory(visit: Visit, thread_id: int) -> StreamingHttpResponse:
+    visit.require_support()
     thread = open_thread(visit, thread_id)
     memory = read_version(thread, PositionForm(visit.request.GET).cleaned["version"] or None)
     extension = "json" if "json" in memory.content_type else "bin"

@@ -70,7 +70,9 @@ def submit_core(visit: Visit, bucket: Bucket | None) -> dict[str, Any] | None:
         return _editor(visit, current, rows) | _conflict(current, form.cleaned["version"])
     except Problem as problem:
         error = str(problem).removeprefix("sections: ")
-        return _editor(visit, _read_block(visit, bucket), rows) | {"error": error}
+        # The editor keeps its version, or the next save would replace a later one unseen.
+        outcome = {"error": error, "opened_version": form.cleaned["version"]}
+        return _editor(visit, _read_block(visit, bucket), rows) | outcome
     return None
 
 
@@ -116,6 +118,7 @@ def _editor(visit: Visit, block: Block, rows: SectionRows) -> dict[str, Any]:
     ]
     return {
         "core": block,
+        "opened_version": block.version,
         "sections": rows,
         "tokens": block.tokens_with(dict(rows)),
         "history": history,

@@ -166,7 +166,8 @@ def _page_of_facts(visit: Visit, facts: FactQuerySet, filters: FactFilterForm) -
 
 def _graph_panel(visit: Visit, facts: FactQuerySet, filters: FactFilterForm) -> dict[str, Any]:
     with_entities = facts.exclude(entities=[]).only("user", "subject", "relation", "entities")
-    graph = Graph(with_entities.order_by(*Fact.LATEST_FIRST)[:GRAPH_FACTS])
+    drawn = list(with_entities.order_by(*Fact.LATEST_FIRST)[:GRAPH_FACTS])
+    graph = Graph(drawn)
     entity = graph.find(filters.cleaned["entity"])
     focus = entity.key if entity else None
     nodes, links = graph.around(focus)
@@ -181,6 +182,7 @@ def _graph_panel(visit: Visit, facts: FactQuerySet, filters: FactFilterForm) -> 
     facts_of_entity = facts.filter(pk__in=entity.facts if entity else [])
     return {
         "drawing": drawing,
+        "drawn": drawn,  # for the audit log
         "entity": entity,
         "entity_count": len(graph.entities),
         "entities": by_weight[:LISTED_ENTITIES],

@@ -138,6 +138,18 @@ class PresenceField(OptionalField):
     widget = PresenceWidget
 
 
+class NewPasswordForm(ConsoleForm):
+    password = VerbatimField()
+    password_again = VerbatimField()
+
+    def confirmed_password(self) -> str:
+        """A script does not mistype, and need not send it twice."""
+        password: str = self.cleaned["password"]
+        if self.was_sent("password_again") and self.cleaned["password_again"] != password:
+            raise Invalid("The two passwords differ.")
+        return password
+
+
 class MetadataForm(ConsoleForm):
     """A metadata filter that cannot be read is not ignored, which would show too much."""
 

@@ -10,6 +10,7 @@ from agents_memory.common.problems import Invalid
 from agents_memory.console.connect import example_write
 from agents_memory.console.forms import ConsoleForm, TextField, TextListField
 from agents_memory.console.pages import Visit, page
+from agents_memory.console.repeats import shown_once
 from agents_memory.models import ApiKey
 from agents_memory.tenancy.access import one
 from agents_memory.tenancy.credentials import create_key, revoke_key
@@ -23,6 +24,7 @@ SCOPES = {
 
 
 class NewKeyForm(ConsoleForm):
+    name = TextField()
     scopes = TextListField(initial=["read", "write"])
     agent = TextField(empty_value=None)
     user = TextField(empty_value=None)
@@ -60,6 +62,7 @@ def _create(visit: Visit, form: NewKeyForm) -> HttpResponse:
         key = create_key(
             integration=visit.access.integration.name,
             scopes=typed["scopes"],
+            name=typed["name"],
             agent=typed["agent"],
             user=typed["user"],
             project=typed["project"],
@@ -70,7 +73,7 @@ def _create(visit: Visit, form: NewKeyForm) -> HttpResponse:
     example = None
     if "write" in typed["scopes"]:
         example = example_write(visit, pinned_agent=typed["agent"], pinned_user=typed["user"])
-    return _keys_page(visit, NewKeyForm(), new_key=key, example=example)
+    return shown_once(visit.request, _keys_page(visit, NewKeyForm(), new_key=key, example=example))
 
 
 def _keys_page(visit: Visit, form: NewKeyForm, **outcome: Any) -> HttpResponse:

@@ -5,15 +5,17 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib.auth import login
-from django.contrib.auth.models import User
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from agents_memory.common.limits import storable
+from agents_memory.common.problems import Forbidden
 from agents_memory.console.errors import error_page
 from agents_memory.console.forms import ConsoleForm, VerbatimField
+from agents_memory.console.oidc_claims import is_issuer, vouched_name
+from agents_memory.tenancy.credentials import operators_named
 
 BACKEND = "django.contrib.auth.backends.ModelBackend"
 
@@ -56,18 +58,17 @@ def begin(request: HttpRequest) -> HttpResponse:
 
 def finish(request: HttpRequest) -> HttpResponse:
     provider = _provider()
-    claim = settings.MEMORY_OIDC_CLAIM
     try:
-        claims = provider.authorize_access_token(request)["userinfo"]
+        name = storable(_name_from(provider, request))
+    except Forbidden as problem:
+        return error_page(request, 403, str(problem))
     except Exception as error:  # the libraries' errors share no base class
         cause = type(error).__name__
         return error_page(request, 403, f"The provider did not sign you in ({cause}). Try again.")
-    if claim == "email" and claims.get("email_verified") is not True:
-        return error_page(request, 403, "The provider has not verified your e-mail address.")
-    name = storable(str(claims.get(claim) or ""))
     # Only accounts made for this: else an admin who set a password could pose as their owner.
-    named = User.objects.filter(username__iexact=name, is_active=True, password__startswith="!")
-    operators = list(named[:2])
+    operators = [
+        each for each in operators_named(name) if each.is_active and not each.has_usable_password()
+    ]
     if len(operators) != 1:
         return error_page(
             request, 403, f"Ask an admin to add {name} as an operator, with no password."
@@ -75,3 +76,15 @@ def finish(request: HttpRequest) -> HttpResponse:
     back = request.session.get("next")
     login(request, operators[0], BACKEND)
     return redirect(back or "home")
+
+
+def _name_from(provider: Any, request: HttpRequest) -> str:
+    metadata = provider.load_server_metadata()
+    issuer = metadata["issuer"]
+    rule = {"essential": True, "validate": lambda claims, _: is_issuer(issuer, claims)}
+    token = provider.authorize_access_token(request, claims_options={"iss": rule})
+    return vouched_name(
+        token["userinfo"],  # authlib's name for the ID token's claims
+        issuer=issuer,
+        userinfo=lambda: provider.userinfo(token=token) if "userinfo_endpoint" in metadata else {},
+    )

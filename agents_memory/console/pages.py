@@ -19,8 +19,11 @@ from django_htmx.middleware import HtmxDetails
 
 from agents_memory.common.problems import Forbidden, NotFound, Problem
 from agents_memory.console.errors import error_page
+from agents_memory.console.repeats import act_once
+from agents_memory.people.shown import people_in
 from agents_memory.pipeline.status import Pipeline
 from agents_memory.tenancy.access import Access, operator_accesses
+from agents_memory.tenancy.audit import gathering_reads, record_shown
 from agents_memory.tenancy.operators import is_global_admin
 
 
@@ -83,7 +86,14 @@ class Visit:
         return reverse(name, args=[self.integration, self.agent, *arguments], query=query)
 
     def render(self, template: str, **context: Any) -> HttpResponse:
-        return render(self.request, template, {"visit": self, **context})
+        """The audit log learns here whose data a page shows, so that no view can leave it out."""
+        response = render(self.request, template, {"visit": self, **context})
+        if people := people_in(context):
+            route = self.request.resolver_match
+            name = (route.url_name if route else None) or "console"
+            what = f"{name.replace('-', ' ')} page"
+            record_shown(self.access, people, what=what, agent=self.agent or None)
+        return response
 
 
 def page(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
@@ -99,8 +109,8 @@ def page(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBas
         try:
             if agent and agent not in visit.agents:
                 raise NotFound("No such agent.")
-            with timezone.override(_browser_zone(request)):
-                return view(visit, **arguments)
+            with timezone.override(_browser_zone(request)), gathering_reads():
+                return act_once(request, lambda: view(visit, **arguments))
         except Problem as problem:
             return error_page(request, problem.status, str(problem))
 

@@ -11,7 +11,7 @@ from agents_memory.console.links import passage_url
 from agents_memory.console.pages import Visit
 from agents_memory.models import Bucket
 from agents_memory.recall.mentions import may_deny
-from agents_memory.recall.prompt import HitLine
+from agents_memory.recall.prompt import HitLine, PinnedLine
 from agents_memory.recall.recall import recall
 from agents_memory.recall.verdicts import Verdict, judge
 from agents_memory.search.hits import Hit
@@ -74,6 +74,10 @@ class ShownMemory:
     url: str
     signals: list[ShownSignal]
 
+    @property
+    def shows(self) -> list[Hit]:
+        return [self.memory.hit]
+
 
 def recall_test_panel(visit: Visit, bucket: Bucket) -> dict[str, Any]:
     form = RecallTestForm(visit.request.GET)
@@ -92,6 +96,8 @@ def recall_test_panel(visit: Visit, bucket: Bucket) -> dict[str, Any]:
         "form": form,
         "recalled": recalled,
         "budget": budget,
+        # For the audit log, as is "evidence".
+        "pinned": [line.fact for line in recalled.core_lines if isinstance(line, PinnedLine)],
         "given": [each for each in shown if each.memory in recalled.given],
         "over_budget": [each for each in shown if each.memory not in recalled.given],
     }
@@ -116,6 +122,7 @@ def _verdict_context(visit: Visit, verdict: Verdict, expected: str) -> dict[str,
     }
     if evidence := verdict.evidence:
         fact = evidence.passage.fact
+        context["evidence"] = evidence
         context["may_deny"] = fact is not None and may_deny(fact.text, expected)
         context["evidence_url"] = passage_url(visit, evidence.passage)
         if verdict.place:

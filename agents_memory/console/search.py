@@ -47,6 +47,10 @@ class ShownHit:
     snippet: list[Piece]
 
     @property
+    def shows(self) -> list[Hit]:
+        return [self.hit]
+
+    @property
     def by_meaning_alone(self) -> bool:
         return not any(piece.is_match for piece in self.snippet)
 

@@ -4,6 +4,7 @@ from typing import Any
 from zoneinfo import available_timezones
 
 from django.conf import settings as django_settings
+from django.db import transaction
 from django.db.models import Count, Sum
 from django.http import HttpResponse
 from django.shortcuts import redirect
@@ -21,6 +22,8 @@ from agents_memory.console.forms import (
 )
 from agents_memory.console.pages import Visit, page
 from agents_memory.console.settings_form import SettingsForm
+from agents_memory.console.stale_settings import Clash, find_clash, snapshot
+from agents_memory.console.thread_list import record_listing
 from agents_memory.facts.unread_languages import unread_languages
 from agents_memory.models import Agent, Thread
 from agents_memory.privacy.retention import expired
@@ -45,6 +48,7 @@ class SettingsActionForm(ConsoleForm):
     preview = PresenceField()
     thread = NumberField(max_digits=18)  # the one to preview
     confirmed = TextField()  # the retention, in days, whose erasures the admin has agreed to
+    opened = TextField()  # the settings as they were when the page was opened
 
 
 @page
@@ -57,24 +61,42 @@ def agent_settings(visit: Visit) -> HttpResponse:
     if visit.is_post:
         return _preview_or_save(visit, agent)
     form = SettingsForm.showing(agent)
-    return _settings_page(visit, agent, form, was_saved=query.cleaned["saved"])
+    return _settings_page(
+        visit, agent, form, opened=snapshot(agent), was_saved=query.cleaned["saved"]
+    )
 
 
 def _preview_or_save(visit: Visit, agent: Agent) -> HttpResponse:
     visit.require_admin()
     form = SettingsForm(visit.request.POST)
     action = SettingsActionForm(visit.request.POST).cleaned
+    # A form that is shown again still stands on what it was opened with.
+    opened = action["opened"] or snapshot(agent)
     try:
         settings = form.settings()
         if not action["preview"]:
-            _require_confirmed_retention(visit, agent, settings, action["confirmed"])
-            configure_agent(visit.access, agent=visit.agent, settings=settings)
+            if clash := _save(visit, agent, settings, action):
+                form = SettingsForm.showing(clash.merged)
+                return _settings_page(visit, agent, form, opened=snapshot(agent), clash=clash)
             return redirect(visit.url("settings", saved=1))
         apply_settings(agent, settings)
         outcome = _context_preview(agent, open_thread(visit, action["thread"]))
     except Problem as problem:
         outcome = {"error": str(problem)}
-    return _settings_page(visit, agent, form, is_preview=action["preview"], **outcome)
+    return _settings_page(
+        visit, agent, form, opened=opened, is_preview=action["preview"], **outcome
+    )
+
+
+@transaction.atomic
+def _save(visit: Visit, agent: Agent, settings: Settings, action: dict[str, Any]) -> Clash | None:
+    """Saves nothing if there is a clash."""
+    agent.refresh_from_db(from_queryset=Agent.objects.select_for_update(no_key=True))
+    if clash := find_clash(agent, action["opened"], settings):
+        return clash
+    _require_confirmed_retention(visit, agent, settings, action["confirmed"])
+    configure_agent(visit.access, agent=visit.agent, settings=settings)
+    return None
 
 
 def _require_confirmed_retention(
@@ -90,6 +112,9 @@ def _require_confirmed_retention(
 def _settings_page(visit: Visit, agent: Agent, form: SettingsForm, **outcome: Any) -> HttpResponse:
     recent = visit.access.threads(visit.agent).order_by(*Thread.LATEST_FIRST)[:RECENT_THREADS]
     longest_first = sorted(recent, key=lambda thread: thread.turn_count, reverse=True)
+    offered = longest_first[:OFFERED_THREADS]
+    if offered:
+        record_listing(visit, offered)
     return visit.render(
         "settings.html",
         tab="settings",
@@ -97,7 +122,7 @@ def _settings_page(visit: Visit, agent: Agent, form: SettingsForm, **outcome: An
         has_llm=bool(django_settings.MEMORY_LLM_URL),
         unread=unread_languages(visit.access.threads(visit.agent)),
         zones=sorted(available_timezones()),
-        threads=longest_first[:OFFERED_THREADS],
+        threads=offered,
         **_retention_preview(visit, _retention_days_shown(agent, form)),
         **outcome,
     )

@@ -51,7 +51,8 @@ class SettingsForm(ConsoleForm):
         given = dict(self.cleaned)
         for name in self.text_settings:
             if self.was_sent(name):
-                given[name] = given[name].strip() or None
+                # A browser sends CRLF, which would make every text of two lines look edited.
+                given[name] = given[name].replace("\r\n", "\n").strip() or None
             else:
                 del given[name]  # so that it stays as it is
         try:

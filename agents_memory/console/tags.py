@@ -1,5 +1,6 @@
 """The console's template filters and tags, available in every template."""
 
+import secrets
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
@@ -7,6 +8,7 @@ from urllib.parse import urlencode
 
 from django import template
 from django.template.context import Context
+from django.template.defaulttags import CsrfTokenNode
 from django.templatetags.static import static
 from django.urls import reverse
 from django.utils import timezone
@@ -15,7 +17,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from agents_memory.common.limits import counted
-from agents_memory.console import text
+from agents_memory.console import repeats, text
 from agents_memory.inspection.troubles import LABELS, troubles_of
 from agents_memory.models import Bucket, Fact, Thread
 
@@ -89,6 +91,14 @@ def _age_or_date(moment: datetime) -> str:
     if seconds < DAY:
         return f"{int(seconds // HOUR)} h ago"
     return f"{int(seconds // DAY)} d ago"
+
+
+@register.simple_tag(takes_context=True)
+def csrf_token(context: Context) -> SafeString:
+    """Replaces Django's own tag, so that every form also gets the id that makes it act once."""
+    # Without autocomplete="off", Firefox puts the old value back after a reload.
+    field = '{}<input type="hidden" name="{}" value="{}" autocomplete="off">'
+    return format_html(field, CsrfTokenNode().render(context), repeats.FIELD, secrets.token_hex(16))
 
 
 @register.simple_tag

@@ -20,6 +20,7 @@ from agents_memory.console.pages import Visit, nothing_new, page
 from agents_memory.conversations.threads import matching
 from agents_memory.inspection.troubles import ANY, LABELS, Troubles, troubles_of
 from agents_memory.models import Thread
+from agents_memory.people.shown import people_in
 from agents_memory.tenancy.audit import Action, record
 
 TROUBLE_CHOICES = {ANY: "Any trouble", **LABELS}
@@ -97,9 +98,9 @@ def _state_of(threads: list[Thread]) -> str:
     return hashlib.sha256(str(state).encode()).hexdigest()[:12]
 
 
-def record_listing(visit: Visit, filters: ThreadFilterForm) -> None:
-    person = filters.cleaned["person"]
-    record(visit.access, Action.READ, "list of conversations", agent=visit.agent, user=person)
+def record_listing(visit: Visit, threads: Any, person: str | None = None) -> None:
+    what, shown = "list of conversations", people_in(threads)
+    record(visit.access, Action.READ, what, agent=visit.agent, user=person, shown=shown)
 
 
 @page
@@ -108,7 +109,7 @@ def list_news(visit: Visit) -> HttpResponse:
     context = thread_list(visit, form)
     if context["list_state"] == form.cleaned["seen"]:
         return nothing_new()
-    record_listing(visit, form)
+    record_listing(visit, context["threads"], form.cleaned["person"])
     response = visit.render("conversations/list.html", open_id=form.cleaned["open"], **context)
     response["HX-Trigger"] = "list-changed"
     return response

@@ -37,6 +37,10 @@ class TimelineDay:
     closed: list[Fact]
 
     @property
+    def shows(self) -> list[object]:
+        return [self.digest, self.threads, self.learned, self.closed]
+
+    @property
     def lines(self) -> list[SourcedLine]:
         """A line that was said twice stands where it was last said, and links to the first time."""
         by_line = {source.line: source for source in reversed(self.sources) if source.line}

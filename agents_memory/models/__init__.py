@@ -15,6 +15,7 @@ from agents_memory.models.privacy import Erasure, Purge, Tombstone, WithheldTurn
 from agents_memory.models.quality import QualityCount
 from agents_memory.models.recall import LoggedRecall, RecallCheck
 from agents_memory.models.search import Embedding, Passage
+from agents_memory.models.sent_forms import SentForm
 from agents_memory.models.summaries import Digest, Summary, SummaryJob
 from agents_memory.models.tenancy import Agent, Alias, Integration
 from agents_memory.models.uploads import Upload, UploadPiece
@@ -43,6 +44,7 @@ __all__ = [
     "QualityCount",
     "RecallCheck",
     "Review",
+    "SentForm",
     "Statement",
     "StatementLink",
     "Summary",

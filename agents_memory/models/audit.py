@@ -1,3 +1,5 @@
+from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
 from django.db import models
 from django.utils import timezone
 
@@ -35,6 +37,8 @@ class AuditEntry(models.Model):
     reason = models.TextField(choices=Reason, null=True)
     agent = models.TextField(null=True)
     user_hash = models.TextField(null=True)
+    # Hashes of the further people whose data a read showed, as a list or a search does.
+    others = ArrayField(models.TextField(), null=True)
     thread_hash = models.TextField(null=True)
     receipt = models.UUIDField(null=True)
 
@@ -43,4 +47,7 @@ class AuditEntry(models.Model):
         indexes = [
             models.Index(fields=["integration", "-id"], name="audit_latest"),
             models.Index(fields=["integration", "user_hash", "-id"], name="audit_of_person"),
+            GinIndex(
+                fields=["others"], name="audit_of_others", condition=models.Q(others__isnull=False)
+            ),
         ]

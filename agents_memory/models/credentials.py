@@ -15,6 +15,8 @@ class ApiKey(models.Model):
     integration = models.ForeignKey(Integration, models.CASCADE, related_name="keys")
     # The key's first characters, which name it in lists.
     prefix = models.TextField(unique=True)
+    # What it is for, in its maker's words.
+    name = models.TextField(null=True)
     digest = models.TextField(unique=True)
     scopes = models.JSONField()
     # Pins. The agent goes by name, since it need not exist yet.
@@ -22,6 +24,8 @@ class ApiKey(models.Model):
     user = models.TextField(null=True, db_column="user_id")
     project = models.TextField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
+    # To the minute.
+    last_used_at = models.DateTimeField(null=True)
     revoked_at = models.DateTimeField(null=True)
 
     class Meta:

@@ -199,6 +199,7 @@ NO_PERSONAL_DATA = {
     "agents_memory.Tombstone": _HASHES,
     "agents_memory.AuditEntry": _HASHES,
     "agents_memory.Grant": _OPERATORS,
+    "agents_memory.SentForm": _OPERATORS,
     "auth.User": _OPERATORS,
     "auth.Group": _OPERATORS,
     "auth.Permission": _OPERATORS,

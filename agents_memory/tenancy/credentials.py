@@ -3,6 +3,7 @@
 import hashlib
 import secrets
 from collections.abc import Iterable
+from datetime import timedelta
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -20,6 +21,7 @@ from agents_memory.tenancy.access import COMMAND_LINE, Access, key_access
 from agents_memory.tenancy.audit import Action, record
 
 PREFIX_LENGTH = 13
+LAST_USE_PRECISION = timedelta(minutes=1)
 SETUP_LINK_SECONDS = 24 * 3600
 _SETUP_SALT = "first admin"
 _FIRST_ADMIN_LOCK = 0x61646D696E
@@ -34,6 +36,7 @@ def create_key(
     *,
     integration: str,
     scopes: Iterable[str],
+    name: str | None = None,
     agent: str | None = None,
     user: str | None = None,
     project: str | None = None,
@@ -47,6 +50,7 @@ def create_key(
     made = ApiKey.objects.create(
         integration=ensure_integration(integration),
         prefix=key[:PREFIX_LENGTH],
+        name=limits.optional_identifier((name or "").strip() or None, "name"),
         digest=_digest(key),
         scopes=[scope for scope in ApiKey.Scope if scope in wanted],
         agent=None if agent is None else limits.clean_agent_name(agent),
@@ -64,10 +68,18 @@ def access_by_key(key: str, *, agent: str = "") -> Access:
         raise Unauthenticated("This key is not known.")
     if found.revoked_at:
         raise Unauthenticated("This key has been revoked.")
+    _note_use(found)
     access = key_access(found)
     if named and found.agent in (None, agent):
         access.known_agents[agent] = named
     return access
+
+
+def _note_use(key: ApiKey) -> None:
+    now = timezone.now()
+    if key.last_used_at is None or now - key.last_used_at >= LAST_USE_PRECISION:
+        # Of several requests at once, only the first still finds the time that it read.
+        ApiKey.objects.filter(pk=key.pk, last_used_at=key.last_used_at).update(last_used_at=now)
 
 
 @transaction.atomic
@@ -93,7 +105,7 @@ def create_operator(
     if password is None and not settings.MEMORY_OIDC_ISSUER:
         raise Invalid("is needed for a new operator.", field="password")
     operator = User(username=User.normalize_username(name))
-    if User.objects.filter(username__iexact=limits.storable(operator.username)).exists():
+    if operators_named(operator.username):
         raise Conflict("an operator with this name exists already.", field="name")
     operator.set_password(password)
     try:
@@ -109,6 +121,16 @@ def create_operator(
     reach = None if integration is None else ensure_integration(integration)
     Grant.objects.create(operator=operator, role=role, integration=reach)
     return operator
+
+
+def operators_named(name: str) -> list[User]:
+    """In any letter case. The one with exactly this name comes first."""
+    # Not in SQL, where case depends on the database's locale. Both ways are compared, since either
+    # alone takes some other letters for ASCII ones, such as the dotless i and the Kelvin sign.
+    cases = (name.lower(), name.upper())
+    names = User.objects.values_list("username", flat=True)
+    alike = [each for each in names if (each.lower(), each.upper()) == cases]
+    return sorted(User.objects.filter(username__in=alike), key=lambda each: each.username != name)
 
 
 def has_admin() -> bool:

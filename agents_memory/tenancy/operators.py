@@ -1,15 +1,18 @@
-"""Who holds which role. An admin of one integration cannot touch a role that reaches beyond it."""
+"""Who holds which role. Nobody changes an operator whose reach is wider than their own."""
 
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from agents_memory.common import limits
-from agents_memory.common.problems import Conflict, Forbidden, Invalid
+from agents_memory.common.problems import Conflict, Forbidden, Invalid, Stale
 from agents_memory.models import AuditEntry, Grant
 from agents_memory.tenancy.access import Access, one
 from agents_memory.tenancy.audit import record
-from agents_memory.tenancy.credentials import create_operator
+from agents_memory.tenancy.credentials import create_operator, operators_named
+
+# By integration. None stands for every integration that has no role of its own.
+Roles = dict[int | None, str]
+_BEYOND_REACH = "has a role where you are not an admin, so ask an admin of all their integrations."
 
 
 def grants_in(access: Access) -> QuerySet[Grant]:
@@ -21,11 +24,22 @@ def is_global_admin(operator: User) -> bool:
     return operator.grants.filter(integration=None, role=Grant.Role.ADMIN).exists()
 
 
+def roles_of(operator: User) -> Roles:
+    return {grant.integration_id: grant.role for grant in operator.grants.all()}
+
+
+def oversees(own: Roles, theirs: Roles) -> bool:
+    """Whether one is an admin wherever the other has any role."""
+    places = theirs | own if None in theirs else theirs
+    return all(own.get(place, own.get(None)) == Grant.Role.ADMIN for place in places)
+
+
 @transaction.atomic
 def add_operator(access: Access, by: User, *, name: str, password: str | None, role: str) -> None:
     """One who exists already gains the role here, and keeps their password."""
     _check_role(role)
-    known = User.objects.filter(username__iexact=limits.storable(name)).first()
+    _lock_roles()
+    known = next(iter(operators_named(User.normalize_username(name))), None)
     if known is None:
         create_operator(
             name=name, password=password, role=role, integration=access.integration.name
@@ -36,41 +50,48 @@ def add_operator(access: Access, by: User, *, name: str, password: str | None, r
         )
     elif known == by or known.grants.filter(integration=access.integration).exists():
         raise Conflict("has a role here already.", field="name")
-    elif known.has_usable_password() and not _oversees(by, known):
-        # Whoever made that account chose its password, and would gain this role with it.
-        raise Conflict("belongs to an integration in which you are not an admin.", field="name")
+    elif not oversees(roles_of(by), roles_of(known)):
+        # A role here would override one that holds everywhere. And whoever made that account
+        # chose its password, and would gain this role with it.
+        raise Conflict(_BEYOND_REACH, field="name")
     else:
         Grant.objects.create(operator=known, integration=access.integration, role=role)
     record(access, AuditEntry.Action.CHANGE, f"role of {name}: {role}")
 
 
-@transaction.atomic
-def change_role(access: Access, by: User, *, grant_id: str, role: str | None) -> None:
-    """None removes it. Nobody changes their own, so an admin is always left."""
-    list(Grant.objects.select_for_update().order_by("pk"))  # two admins must not remove each other
+def grant_to_change(access: Access, by: User, grant_id: str) -> Grant:
+    """Nobody changes their own, so an admin is always left."""
     grant = one(grants_in(access), "operator", pk=grant_id)
-    if not grants_in(access).filter(operator=by, role=Grant.Role.ADMIN).exists():
-        raise Forbidden("You are no longer an admin here.")
     if grant.operator == by:
-        raise Forbidden("Ask another admin to change your own role.")
-    if grant.integration_id is None and not is_global_admin(by):
-        raise Forbidden(
-            "That role holds in every integration, so only an admin of all can change it."
-        )
+        raise Forbidden("Ask another admin to change your own account.")
+    if not oversees(roles_of(by), roles_of(grant.operator)):
+        raise Forbidden(f"{grant.operator.username} {_BEYOND_REACH}")
+    return grant
+
+
+@transaction.atomic
+def change_role(
+    access: Access, by: User, *, grant_id: str, role: str | None, seen: str | None = None
+) -> None:
+    """None removes it. `seen` is the role that it had when the admin last looked."""
+    _lock_roles()
+    grant = grant_to_change(access, by, grant_id)
+    name = grant.operator.username
+    if seen and grant.role not in (seen, role):
+        raise Stale(f"Somebody else has changed the role of {name} from {seen} to {grant.role}.")
     if role is None:
         grant.delete()
     else:
         _check_role(role)
         Grant.objects.filter(pk=grant.pk).update(role=role)
-    record(access, AuditEntry.Action.CHANGE, f"role of {grant.operator.username}: {role or 'none'}")
+    record(access, AuditEntry.Action.CHANGE, f"role of {name}: {role or 'none'}")
     if not grant.operator.grants.exists():
         grant.operator.delete()
 
 
-def _oversees(admin: User, operator: User) -> bool:
-    theirs = set(admin.grants.filter(role=Grant.Role.ADMIN).values_list("integration", flat=True))
-    needed = set(operator.grants.exclude(integration=None).values_list("integration", flat=True))
-    return None in theirs or needed <= theirs
+def _lock_roles() -> None:
+    """Two admins must not remove each other."""
+    list(Grant.objects.select_for_update().order_by("pk"))
 
 
 def _check_role(role: str) -> None:

@@ -71,12 +71,20 @@ document.addEventListener("click", (event) => {
   if (button) actions[button.dataset.action](button, event);
 });
 
+// The server acts once on a form that is sent twice, but the browser would drop the first answer,
+// which alone shows a new key. The pause ends because a download leaves the page in place.
+const PAUSE_MILLISECONDS = 8000;
+const justSent = new WeakSet();
+
 document.addEventListener("submit", (event) => {
+  const sender = event.submitter ?? event.target;
+  if (justSent.has(sender)) return event.preventDefault();
   const question = event.submitter?.closest("[data-confirm]")?.dataset.confirm;
   if (question && !confirm(question)) event.preventDefault();
-  if (!event.target.matches(".confirm[method=post]")) return;
-  // A second click would ask to erase what the first has already erased.
-  event.submitter.disabled = true;
+  if (event.defaultPrevented || !event.target.matches("[method=post]")) return;
+  justSent.add(sender);
+  setTimeout(() => justSent.delete(sender), PAUSE_MILLISECONDS);
+  if (!event.target.matches(".confirm")) return;
   // A poll that found it gone would reload the page, and so cut off the way to the receipt.
   document.addEventListener("htmx:beforeOnLoad", (answer) => {
     if (answer.detail.elt.matches("[data-poll]")) answer.preventDefault();
@@ -159,8 +167,8 @@ document.addEventListener("htmx:load", ({ target }) => {
 // Back could otherwise show a page from memory that holds text erased since.
 addEventListener("pageshow", (event) => event.persisted && location.reload());
 
-// A reload would post the form again, and make a second key.
-if (byId("new-key")) history.replaceState(null, "", location.href);
+// So that a reload does not ask whether to send the form again.
+if (byId("new-key") || byId("reset-link")) history.replaceState(null, "", location.href);
 
 document.querySelector(".items [aria-current]")?.scrollIntoView({ block: "nearest" });
 document.fonts.ready.then(settle);

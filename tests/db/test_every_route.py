@@ -65,8 +65,9 @@ PAGES = {
     **dict.fromkeys(
         ["integration", "pipeline-state", "search", "receipt", "fact"], ("viewer", None)
     ),
-    **dict.fromkeys(["conversations", "whole-turn", "whole-message", "download"], ("viewer", None)),
-    **dict.fromkeys(["transcript-file", "activity", "arrival"], ("viewer", None)),
+    **dict.fromkeys(["conversations", "whole-turn", "whole-message"], ("viewer", None)),
+    **dict.fromkeys(["download", "transcript-file"], ("support", None)),
+    **dict.fromkeys(["activity", "arrival"], ("viewer", None)),
     **dict.fromkeys(["list-news", "thread-news"], ("viewer", None)),
     "connect": ("viewer", "admin"),
     **dict.fromkeys(["facts", "settings", "pipeline"], ("viewer", "admin")),
@@ -78,7 +79,7 @@ PAGES = {
     **dict.fromkeys(["mark", "forget-many"], (None, "support")),
     **dict.fromkeys(["person", "forget", "erase"], ("support", "support")),
 }
-OPEN_TO_ALL = {"sign-in", "sign-out", "setup", "oidc", "oidc-return", "healthz"}
+OPEN_TO_ALL = {"sign-in", "sign-out", "setup", "reset-password", "oidc", "oidc-return", "healthz"}
 
 
 @pytest.fixture

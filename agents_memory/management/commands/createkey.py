@@ -15,6 +15,7 @@ class Command(MemoryCommand):
             default="read,write",
             help="of read,write,erase,configure (default: %(default)s)",
         )
+        parser.add_argument("--name", help="what it is for, shown in lists of keys")
         parser.add_argument("--agent", help="pin the key to this agent")
         parser.add_argument("--user", help="pin the key to this person")
         parser.add_argument("--project", help="pin the key to this project")
@@ -23,6 +24,7 @@ class Command(MemoryCommand):
         return create_key(
             integration=options["integration"],
             scopes=options["scopes"].replace(",", " ").split(),
+            name=options["name"],
             agent=options["agent"],
             user=options["user"],
             project=options["project"],

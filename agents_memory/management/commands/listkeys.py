@@ -6,7 +6,7 @@ from agents_memory.models import ApiKey
 
 
 class Command(MemoryCommand):
-    help = "List API keys: prefix, integration, scopes, pins and state, separated by tabs."
+    help = "List API keys, with tabs: prefix, integration, scopes, pins, state, name, last use."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--integration")
@@ -27,5 +27,7 @@ class Command(MemoryCommand):
                 ",".join(key.scopes),
                 " ".join(f"{kind}={pin}" for kind, pin in pins.items() if pin) or "-",
                 state,
+                key.name or "-",
+                f"used {key.last_used_at:%FT%RZ}" if key.last_used_at else "-",
             ]
             self.stdout.write("\t".join(columns))

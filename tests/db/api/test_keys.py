@@ -1,5 +1,9 @@
+from datetime import timedelta
+
 import pytest
 
+from agents_memory.models import ApiKey
+from tests.browsing import signed_in_client, words_of
 from tests.db.site import run_command
 from tests.support import assert_problem, chat, ok, tables_holding
 
@@ -16,6 +20,24 @@ def test_a_key_is_printed_once_stored_hashed_and_can_be_revoked(site, integratio
     assert scopes == "read,write"
     run_command("revokekey", prefix)
     assert_problem(api.get("threads"), 401, "revoked")
+
+
+def test_a_key_has_a_name_and_a_last_use_that_is_written_once_a_minute(site, integration, operator):
+    api = site.client(run_command("createkey", "--integration", integration, "--name= Shop bot "))
+    assert run_command("listkeys").rstrip().split("\t")[-2:] == ["Shop bot", "-"]
+    api.status()
+    first = ApiKey.objects.get().last_used_at
+    api.status()
+    assert ApiKey.objects.get().last_used_at == first
+    assert f"used {first:%F}" in run_command("listkeys")
+
+    ApiKey.objects.update(last_used_at=first - timedelta(hours=2))
+    admin = signed_in_client(site, operator("admin").username)
+    page = words_of(admin.get(f"/manage/{integration}/keys"))
+    assert "Shop bot" in page
+    assert "2 h ago" in page
+    api.status()
+    assert ApiKey.objects.get().last_used_at > first
 
 
 @pytest.mark.parametrize("header", ["", "Bearer", "Bearer wrong", "Basic abc"])

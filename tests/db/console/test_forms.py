@@ -8,22 +8,11 @@ from django.contrib.auth.models import User
 
 from agents_memory.models import Agent, ApiKey, AuditEntry, Grant, Integration, Upload
 from agents_memory.tenancy.credentials import setup_token
-from tests.browsing import signed_in_client
 from tests.support import PASSWORD, chat, ok
 
 pytestmark = pytest.mark.usefixtures("undistilled")
 
 BAD_DAYS = ["yesterday", "2026-02-30", "0001-01-01", "9999-12-31", "\0"]
-
-
-@pytest.fixture
-def admin(site, operator):
-    return signed_in_client(site, operator("admin").username)
-
-
-@pytest.fixture
-def manage(integration):
-    return lambda path: f"/manage/{integration}/{path}"
 
 
 def submit(client, address, files=None, **fields):

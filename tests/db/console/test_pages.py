@@ -29,11 +29,12 @@ def every_page(api, url):
                 "search/?q=private",
             ],
         ),
-        *(
-            url(path, thread="t")
-            for path in ["", "?view=side-by-side", "turns/1", "messages/0", "working-memory"]
-        ),
-    ], [url("erase", thread="t"), url(f"facts/{fact['id']}/forget")]
+        *(url(path, thread="t") for path in ["", "?view=side-by-side", "turns/1", "messages/0"]),
+    ], [
+        url("erase", thread="t"),
+        url("working-memory", thread="t"),
+        url(f"facts/{fact['id']}/forget"),
+    ]
 
 
 def post(client, address):
@@ -126,11 +127,3 @@ def test_a_pages_query_count_does_not_grow_with_its_rows(
     few = counts()
     grow(range(2, 14))
     assert counts() == few
-
-
-def test_five_wrong_passwords_lock_that_name_out(site, operator):
-    name = operator().username
-    answers = [signed_in_client(site, name, "wrong").get("/").url.path for _ in range(5)]
-    assert answers == ["/sign-in"] * 5
-    assert signed_in_client(site, name).get("/").url.path == "/sign-in"
-    assert signed_in_client(site, operator().username).get("/").url.path != "/sign-in"

@@ -130,8 +130,10 @@ def test_wire_up_an_agent_from_an_empty_install_under_a_path_prefix(new_install,
     link = re.search(r"http\S+/setup/\S+", new_install.migrated().up(MEMORY_URL=site).output)[0]
     assert tab.goto(link[:-2]).status == 404
     tab.goto(link)
+    tab.get_by_label("Type it again").fill("password")
     sign_in(tab, "ann", "password")
     expect(tab.get_by_role("alert")).to_contain_text("too common")
+    tab.get_by_label("Type it again").fill(PASSWORD)
     sign_in(tab, "ann", PASSWORD)
     tab.get_by_role("button", name="Create integration").click()
     tab.get_by_role("button", name="Create a key").click()

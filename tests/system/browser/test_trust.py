@@ -58,14 +58,19 @@ def test_an_admin_makes_a_key_and_gives_a_role_but_cannot_reach_beyond(
     everywhere = operator("viewer", None)
     admin.goto(f"{install.url}/manage/{integration}/keys")
     admin.get_by_label("Only for this person").fill("mei")
-    admin.get_by_role("button", name="Create key").click()
+    # Twice before any answer can come, as a double click does on a slow line.
+    admin.get_by_role("button", name="Create key").evaluate(
+        "button => { button.click(); setTimeout(() => button.click()); }"
+    )
     key = admin.locator("#new-key").inner_text()
+    expect(admin.locator("tbody tr", has_text="mei")).to_have_count(1)
     assert install.client(key).append("t", chat("Hi"))["seqs"] == [1]
     assert ok(api.get("threads/t"))["user"] == "mei"
 
     admin.get_by_role("link", name="Operators").last.click()
     admin.get_by_label("Name").fill(name := f"new-{integration}")
     admin.get_by_label("First password").fill(PASSWORD)
+    admin.get_by_label("Type it again").fill(PASSWORD)
     admin.get_by_role("button", name="Add operator").click()
     admin.get_by_label(f"Role of {name}").select_option("admin")
     admin.get_by_role("button", name="Change").click()
