@@ -49,7 +49,7 @@ def shown_once(request: HttpRequest, response: HttpResponse) -> HttpResponse:
 
 
 def _digest(request: HttpRequest) -> str:
-    files = [(file.name, file.size) for file in request.FILES.values()]
+    files = [(file.name, file.size) for _, each in request.FILES.lists() for file in each]
     sent = [request.user.pk, request.path, sorted(request.POST.lists()), files]
     return hashlib.sha256(json.dumps(sent).encode()).hexdigest()
 

@@ -17,7 +17,7 @@ _OF_ONE_PERSON = (Thread, Fact, Statement, LoggedRecall, RecallCheck, Hit)
 def people_in(*shown: Any) -> set[str]:
     """Looks through collections, the rows loaded with a row, and any object's `shows`."""
     people: set[str | None] = set()
-    quoted_facts: set[str | None] = set()
+    quoted_facts: set[Any] = set()
     # The objects are kept, so that no other takes the id of one.
     seen: dict[int, Any] = {}
     waiting = list(shown)

@@ -51,7 +51,7 @@ def record(
     agent: str | None = None,
     user: str | None = None,
     thread: str | None = None,
-    shown: Iterable[str] = (),
+    shown: Iterable[str] | None = None,
     reason: str | None = None,
     receipt: UUID | None = None,
 ) -> None:
@@ -68,7 +68,7 @@ def record(
         entry = AuditEntry(**deed._asdict(), user_hash=named, reason=reason, receipt=receipt)
         _write(gathered or [], entry)  # what was read first stands first
         return
-    read = _Read(deed, named, _hashes(access, shown))
+    read = _Read(deed, named, _hashes(access, shown or ()))
     if gathered is None:
         _write([read])
     else:

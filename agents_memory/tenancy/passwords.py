@@ -14,7 +14,7 @@ from agents_memory.tenancy.audit import Action, record
 class ResetTokens(PasswordResetTokenGenerator):
     """Django's tokens end with a new password or a sign-in. These end with a new role too."""
 
-    def _make_hash_value(self, user: User, timestamp: int) -> str:  # type: ignore[override]
+    def _make_hash_value(self, user: User, timestamp: int) -> str:
         # Whoever made the link must not gain a role that the account is given afterwards.
         roles = list(user.grants.order_by("pk").values_list("integration", "role"))
         return f"{super()._make_hash_value(user, timestamp)}{roles}"
