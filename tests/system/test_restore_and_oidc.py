@@ -82,10 +82,12 @@ def test_a_restore_brings_everything_back_but_what_was_erased_since(own, tmp_pat
 
 OLDER_BACKUP = """
 from pathlib import Path
+from unittest.mock import patch
 from django.core.management import call_command
 from agents_memory.transfer.backup import write_backup
 call_command("migrate", "agents_memory", "0002")
-write_backup(Path({file!r}))
+with patch("agents_memory.transfer.backup.record"):  # today's entry does not fit the old table
+    write_backup(Path({file!r}))
 call_command("migrate")
 """
 
