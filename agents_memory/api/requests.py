@@ -22,6 +22,8 @@ PARAMETERS = {
     "project",
     "bucket",
     "status",
+    "copies",
+    "speaker",
     "as_of",
     "reason",
     "days",

@@ -45,6 +45,10 @@ class ListedTurn:
     # Those that go if it is withheld.
     facts: list[Fact]
 
+    @property
+    def shows(self) -> tuple[Turn, list[Fact]]:
+        return self.turn, self.facts
+
 
 @page
 def forget(visit: Visit, fact_id: UUID) -> HttpResponse:

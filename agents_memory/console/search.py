@@ -48,6 +48,10 @@ class ShownHit:
     is_withheld: bool
 
     @property
+    def shows(self) -> list[Hit]:
+        return [self.hit]
+
+    @property
     def by_meaning_alone(self) -> bool:
         return not any(piece.is_match for piece in self.snippet)
 

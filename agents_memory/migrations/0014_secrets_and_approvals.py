@@ -5,7 +5,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("agents_memory", "0012_quality_counts"),
+        ("agents_memory", "0013_operators_and_keys"),
     ]
 
     operations = [

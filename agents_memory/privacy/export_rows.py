@@ -26,6 +26,7 @@ _FACT_FIELDS = (
     *("id", "text", "name", "subject", "relation", "value", "entities", "status", "origin"),
     *("valid_from", "valid_to", "rejected_at", "kept_at", "approved_at"),
 )
+_KEY_FIELDS = ("prefix", "name", "scopes", "agent", "created_at", "last_used_at", "revoked_at")
 
 
 def threads(rows: QuerySet[Thread], _person: Person) -> Iterator[Json]:
@@ -91,7 +92,7 @@ def core_versions(rows: QuerySet[CoreVersion], _person: Person) -> Iterator[Json
 
 
 def keys(rows: QuerySet[ApiKey], _person: Person) -> Iterable[Json]:
-    return [_fields(key, "prefix", "scopes", "agent", "created_at", "revoked_at") for key in rows]
+    return [_fields(key, *_KEY_FIELDS) for key in rows]
 
 
 def _fields(row: Model, *names: str) -> Json:

@@ -51,8 +51,8 @@ _LONE_WORD = re.compile(
     re.IGNORECASE,
 )
 _LEAD_IN = re.compile(
-    r"\s*(?:(?:ok(?:ay)?|sure|either|fine|ugh|think|yes|yeah|yep|um+|oh|i think|it['’]?s|it is|it was|that['’]?s|try|use"
-    r"|make it|should be|here you go|es|c['’]est)\b[\s,.:!]*)*",
+    r"\s*(?:(?:ok(?:ay)?|sure|either|fine|ugh|think|yes|yeah|yep|um+|oh|i think|it['’]?s"
+    r"|it is|it was|that['’]?s|try|use|make it|should be|here you go|es|c['’]est)\b[\s,.:!]*)*",
     re.IGNORECASE,
 )
 
