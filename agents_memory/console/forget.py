@@ -26,7 +26,7 @@ SEARCHED_CHARACTERS = 20_000
 
 
 class ForgetForm(ConsoleForm):
-    # The turns that could be unticked, and those that were not.
+    # The turns that were listed, and those that are still ticked.
     offered = TextListField()
     withhold = TextListField()
     copy = TextListField()

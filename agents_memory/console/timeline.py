@@ -10,6 +10,7 @@ from django.db.models.functions import TruncDate
 
 from agents_memory.console.pages import Visit
 from agents_memory.models import Agent, Bucket, Digest, Fact, SummaryJob, Thread
+from agents_memory.models.facts import FactQuerySet
 from agents_memory.summaries.digests import DigestSource, day_span, sources_of
 from agents_memory.tenancy.agents import agent_or_new
 
@@ -56,7 +57,7 @@ class Timeline:
     agent: Agent
     digests: QuerySet[Digest]
     pending_digests: QuerySet[SummaryJob]
-    facts: QuerySet[Fact]
+    facts: FactQuerySet
 
     def dates(self, until: date, count: int) -> list[date]:
         """The latest on which anything happened, latest first."""
@@ -126,7 +127,7 @@ def _threads_by_day(sources: dict[date, list[DigestSource]]) -> dict[date, list[
 
 
 def timeline_panel(
-    visit: Visit, bucket: Bucket, facts: QuerySet[Fact], *, until: date | None
+    visit: Visit, bucket: Bucket, facts: FactQuerySet, *, until: date | None
 ) -> dict[str, Any]:
     agent = agent_or_new(visit.access, visit.agent)
     timeline = Timeline(

@@ -22,11 +22,13 @@ from agents_memory.models import (
     Statement,
     StatementLink,
     Thread,
+    Tombstone,
     Turn,
     WithheldTurn,
 )
 from agents_memory.summaries.invalidation import all_days
 from agents_memory.tenancy.buckets import lock_buckets
+from agents_memory.tenancy.hashes import statement_hash
 
 T = TypeVar("T")
 StatementsByTurn = dict[Turn, list[Statement]]
@@ -52,7 +54,7 @@ _ENQUEUE_HISTORY = """
 def distil(batch: Batch[Distillation]) -> None:
     engine = load_engine()
     jobs = batch.jobs.select_related(
-        "turn__agent", "turn__bucket", "turn__thread", "statement__bucket"
+        "turn__integration", "turn__agent", "turn__bucket", "turn__thread", "statement__bucket"
     )
     _distil_turns(batch, engine, {job.pk: job.turn for job in jobs if job.turn})
     _link_statements(batch, engine, {job.pk: job.statement for job in jobs if job.statement})
@@ -121,6 +123,8 @@ def _store(engine: Engine, bucket_id: int, by_job: dict[int, StatementsByTurn]) 
     for job, turn_id in jobs.values_list("pk", "turn"):
         if turn_id not in withheld:
             due |= {t: new for t, new in by_job[job].items() if t.pk not in withheld}
+    forgotten = _forgotten_among([new for own in due.values() for new in own])
+    due = {turn: [new for new in own if id(new) not in forgotten] for turn, own in due.items()}
     stored = defaultdict(list)
     for statement in Statement.objects.filter(turn__in=due, origin=Statement.Origin.DISTILLED):
         stored[statement.turn_id].append(statement)
@@ -138,6 +142,17 @@ def _store(engine: Engine, bucket_id: int, by_job: dict[int, StatementsByTurn]) 
     Statement.objects.bulk_create(added)
     _save_links(engine.link_new(added))
     replay([*changes, *added])
+
+
+def _forgotten_among(statements: list[Statement]) -> set[int]:
+    """Their `id()`s. A forgotten fact's turn is usually withheld, but may have been spared."""
+    by_hash = {
+        statement_hash(turn.integration, turn.thread.key_hash, turn.seq, each.text): (each, turn)
+        for each in statements
+        if (turn := each.turn)
+    }
+    found = Tombstone.objects.filter(subject__in=by_hash).values_list("subject", "erasure__at")
+    return {id(by_hash[subject][0]) for subject, at in found if by_hash[subject][1].stored_at < at}
 
 
 def _contents(statements: list[Statement]) -> list[list[object]]:

@@ -53,7 +53,7 @@ def _replies(turns: list[Turn]) -> dict[Turn, Turn]:
     for (thread, seq), turn in answered.items():
         following |= Q(thread=thread, seq=seq, bucket=turn.bucket_id)
     replies = Turn.objects.filter(following, ~_IS_WITHHELD, role=Turn.Role.ASSISTANT)
-    rows = replies.select_related("agent", "bucket", "thread").defer("metadata")
+    rows = replies.select_related("integration", "agent", "bucket", "thread").defer("metadata")
     return {answered[reply.thread_id, reply.seq]: reply for reply in rows}
 
 
@@ -76,9 +76,9 @@ def _earlier_turns(turns: list[Turn]) -> dict[tuple[int, int], dict[int, tuple[s
         "thread", "bucket", "seq", "role", text
     ):
         found[thread, bucket][seq] = role, said
-    for own in found.values():
-        finder = SecretFinder({seq: said for seq, (_, said) in own.items()})
-        own |= {seq: (role, finder.masked(seq)) for seq, (role, _) in own.items()}
+    for by_seq in found.values():
+        finder = SecretFinder({seq: said for seq, (_, said) in by_seq.items()})
+        by_seq |= {seq: (role, finder.masked(seq)) for seq, (role, _) in by_seq.items()}
     return found
 
 

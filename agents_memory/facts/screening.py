@@ -15,7 +15,7 @@ from agents_memory.facts.distillers.relations import CLAIM, OF_HEALTH
 from agents_memory.facts.distillers.secrets import reveals_secret
 
 # These were chosen by cross-validation. A topic that gets through costs more than a lost fact.
-LEAST_CHANCE_OF_TOPIC, LEAST_CHANCE_OF_INTENT = 0.3, 0.5
+LEAST_CHANCE_OF_TOPIC, LEAST_CHANCE_OF_INTENT = 0.25, 0.4
 # "Call me Sam" is a name, though it is worded as an instruction.
 _OF_ADDRESS, WORDS_OF_ADDRESS = ("name", "pronouns"), 6
 _OF_THE_SPEAKER = re.compile(r"\b(?:i|im|ive|my)\b", re.IGNORECASE)

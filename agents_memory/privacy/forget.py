@@ -117,7 +117,8 @@ def _forget(
     add_tombstones(receipt, strike_from_notes(buckets, versions))
     texts = [(s.turn_id, hashes.keyed_hash(integration, "text", s.text)) for s in statements]
     withhold(
-        [(turn, text) for turn, text in texts if turn] + [(turn, "") for turn in forgetting.turns]
+        [(turn, text) for turn, text in texts if turn and turn not in spared]
+        + [(turn, "") for turn in forgetting.turns]
     )
     for version in forgetting.versions:
         strike_queries_holding(version)

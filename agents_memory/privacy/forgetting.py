@@ -40,14 +40,13 @@ class Forgetting:
 
     @cached_property
     def source_turns(self) -> set[int]:
-        """These cannot be spared, or it would be distilled from them again."""
         return set(self._sources.exclude(turn=None).values_list("turn", flat=True))
 
     @cached_property
     def turns(self) -> set[int]:
         """All that are to be withheld."""
         mentioning = set(mentioning_turns(self.versions).values_list("pk", flat=True))
-        return self.source_turns | mentioning.difference(self.spared)
+        return (self.source_turns | mentioning).difference(self.spared)
 
     @cached_property
     def retellings(self) -> dict[Fact, int]:

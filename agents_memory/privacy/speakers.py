@@ -61,13 +61,13 @@ class Speakers:
             thread__in=self.threads, turn__role=Turn.Role.USER, speaker__gt=""
         )
         for turn, speaker in said.exclude(speaker=ASSISTANT).values_list("turn", "speaker"):
-            names[turn].add(speaker)
+            names[turn].add(speaker or "")
         return names
 
     @cached_property
     def _alone(self) -> set[str]:
         """Whoever is the only one to speak in one of the person's conversations is that person."""
-        by_thread = defaultdict(set)
+        by_thread: dict[int, set[str]] = defaultdict(set)
         for turn, thread, _ in self._turns:
             by_thread[thread] |= self._names.get(turn) or {""}
         return {name for names in by_thread.values() if len(names) == 1 for name in names}

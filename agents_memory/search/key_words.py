@@ -13,7 +13,8 @@ EVERYDAY, RARE = 1.2e-4, 2e-5
 DIGITS_OF_A_CODE = 5
 # These say how the person stands to a thing, and not what the thing is.
 _RELATING = """
-    user likes loves person customer client allergic allergy intolerant diagnosed suffers prefers preference
+    user person customer client allergic allergy intolerant diagnosed suffers prefers preference
+    likes loves
     favourite favorite dislikes hates enjoys owns drives speaks lives works named prescribed
     medication dose daily weekly monthly nightly evening afternoon weekend weekday currently
     recently usually regularly monday tuesday wednesday thursday friday saturday sunday january

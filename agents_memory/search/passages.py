@@ -52,7 +52,7 @@ def index_facts(facts: Sequence[Fact]) -> None:
             passage
             for fact in facts
             for passage in _passages(
-                fact, "fact", bucket_id=fact.bucket_id, user_id=fact.user, at=fact.valid_from
+                fact, "fact", None, bucket_id=fact.bucket_id, user_id=fact.user, at=fact.valid_from
             )
         ]
     )
@@ -64,7 +64,7 @@ def index_digest(digest: Digest) -> None:
     noon = datetime.combine(digest.day, time(12), digest.agent.zone)
     place = {"bucket_id": digest.bucket_id, "user_id": digest.bucket.user, "at": noon}
     if digest.text:
-        store_passages(_passages(digest, "digest", **place))
+        store_passages(_passages(digest, "digest", None, **place))
 
 
 def index_summary(summary: Summary) -> None:
@@ -72,12 +72,13 @@ def index_summary(summary: Summary) -> None:
     last = thread.turns.values("bucket_id", "at").get(seq=summary.last_seq)
     place = {"thread_id": thread.pk, "user_id": thread.user, **last}
     if summary.text:
-        store_passages(_passages(summary, "summary", **place))
+        store_passages(_passages(summary, "summary", None, **place))
 
 
 def _passages(
-    source: IndexedText, kind: str, secrets: list[Span] | None = None, **fields: Any
+    source: IndexedText, kind: str, secrets: list[Span] | None, **fields: Any
 ) -> list[Json]:
+    """A turn's secrets are found with its context, and any other text's here."""
     secrets = find_secrets(source.text) if secrets is None else secrets
     owner = {"integration_id": source.integration_id, "agent_id": source.agent_id}
     shared = {"kind": kind, f"{kind}_id": source.pk, **owner, **fields}

@@ -166,7 +166,7 @@ class Access:
         """A shared bucket shares facts, and never the words that they came from."""
         return Statement.objects.filter(integration=self.integration, **self._own())
 
-    def sources(self) -> QuerySet[Statement]:
+    def sources(self) -> StatementQuerySet[Statement]:
         return self.own_statements().filter(thread__isnull=False)
 
     def buckets(self, agent: str) -> BucketQuerySet:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from agents_memory.common.sentences import sentence_spans
 from benchmarks.corpora import read_records
+from benchmarks.training.classifying import FOLDERS, read_sentences
 from benchmarks.training.examples import SENTENCES, labelled_people
 
 EVALUATION = Path(__file__).parents[2] / "benchmarks/data"
@@ -30,12 +31,16 @@ def training_texts():
                 yield from (turn.text[fact.start : fact.stop] for fact in turn.facts)
     for path in SENTENCES.glob("*.txt"):
         yield path.read_text(encoding="utf-8").replace(" | ", "\n")
+    for folder in FOLDERS:
+        yield from (text for _, text in read_sentences(folder))
 
 
 def evaluation_texts():
     for path in EVALUATION.glob("*.jsonl"):
         for case in read_records(path):
-            turns = (turn for thread in case["threads"] for turn in thread)
+            if "labels" in case:
+                yield case["text"]
+            turns = (turn for thread in case.get("threads", []) for turn in thread)
             yield from (turn["text"] for turn in turns if turn["role"] == "user")
 
 

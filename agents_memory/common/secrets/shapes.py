@@ -26,10 +26,11 @@ _NATIONAL_ID = re.compile(
     r"(?<![\w+-])(?:(?P<ssn>\d{3}([- .])\d\d\2\d{4})|[A-Z]{2} \d\d \d\d \d\d [A-D])(?![\w-])"
 )
 _IBAN = re.compile(r"\b[A-Za-z]{2} ?\d\d(?=((?:[ \n\xa0.-]{0,2}[A-Za-z0-9]){11,30}))")
-# In a URL, in a command, or after the e-mail address that it goes with.
+# In a URL, in a command, or after the address or name that it goes with.
 _IN_ADDRESS = re.compile(
     r"://[^\s/:@]{0,100}:([^\s/]{1,200})@|\bmysql\w* .{0,80}? -p(\S{4,})"
     r"|@\w[\w.-]{0,60}(?: [/|] |:)([A-Za-z]{3,30}\d[\w!@#$%&*]*+)(?![/.]\w)"
+    r"|(?<=[a-z]{3}):([A-Z][a-z]{3,20}\d{2,4}[!@#$%&*]?)(?![\w/-])"
 )
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?:\s|\\n)*+"
@@ -186,4 +187,4 @@ def _vendors_patterns() -> list[re.Pattern[str]]:
     ]
     names = {vendor.__name__ for vendor in vendors}
     detectors = [each for each in RegexBasedDetector.__subclasses__() if each.__module__ in names]
-    return [pattern for detector in detectors for pattern in detector().denylist]  # type: ignore[abstract]
+    return [pattern for detector in detectors for pattern in detector().denylist]

@@ -20,6 +20,7 @@ def test_settings_have_defaults_and_refuse_what_they_do_not_know(api, client_for
     defaults |= dict.fromkeys(["metadata_filter", "collection", "retention_days"])
     defaults |= dict.fromkeys(["what_to_keep", "never_keep"])
     defaults |= {"recall_log_days": 30, "working_memory_versions": 20}
+    defaults |= {"redact": [], "excluded_topics": []}
     defaults["profile_fields"] = ["name", "location", "occupation", "preferences"]
     assert ok(api.get("settings")) == defaults
     for bad in [

@@ -30,6 +30,7 @@ def test_a_fact_has_its_parts_and_its_source(api):
     (fact,) = api.items("facts")
     assert fact | {"id": 0, "bucket": 0} == {
         **dict.fromkeys(["name", "valid_to", "superseded_by", "rejected_at", "kept_at"]),
+        "approved_at": None,
         **{"id": 0, "bucket": 0, "user": "mei", "status": "current", "origin": "distilled"},
         "text": "I live in Leeds.",
         "subject": "mei",

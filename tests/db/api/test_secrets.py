@@ -1,9 +1,12 @@
 """Secrets stay out of all that is made from a turn, and `redact` keeps them out of the turn."""
 
 import json
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 
+from agents_memory.models import Digest, Fact, Passage, Thread
 from tests.support import assert_problem, chat, ok, tables_holding
 
 SAID = [
@@ -27,7 +30,7 @@ def test_no_secret_is_in_a_fact_a_recall_a_digest_or_a_summary(api):
     api.append("t", chat(*SAID[2:]))
     api.wait_until_idle()
     for query in ("hi", "card 4242 4242 4242 4242", "my PIN", "yes", "order"):
-        assert_no_secret(api.recall(query))
+        assert_no_secret(api.recall(query)["prompt"])
     assert "88120045" in api.recall("order")["prompt"]
     assert "Is [secret] right?" in api.recall("is that right")["prompt"]
     assert any("Leeds" in text for text in api.facts())
@@ -100,3 +103,20 @@ def test_an_excluded_topic_gives_no_fact(api, topic, said, word):
     api.configure(excluded_topics=[topic])
     api.say("after", f"{said} I live in Leeds.")
     assert api.facts(user="mei") == ["I live in Leeds."]
+
+
+def test_an_upgrade_masks_the_secrets_that_were_stored_before_it(api):
+    api.append("t", chat(*SAID), user="mei")
+    api.remember("Pays by card.", thread="t", seq=3)
+    api.wait_until_idle()
+    Passage.objects.update(secrets=None)
+    Passage.objects.exclude(fact=None).update(stop=10)
+    Fact.objects.filter(origin="agent").update(text="Uses 7391.")
+    Thread.objects.update(opening="My card is 4242 4242…")
+    Digest.objects.update(text="User: 7391", sources=[{"line": "User: 7391"}])
+    assert "7391" in api.recall("my PIN")["prompt"]
+    import_module("agents_memory.migrations.0015_mask_stored_secrets").mask_stored_secrets(
+        apps, None
+    )
+    assert_no_secret([api.recall(query)["prompt"] for query in ("my PIN", "card", "uses")])
+    assert_no_secret([Thread.objects.get().opening, Digest.objects.get().sources])

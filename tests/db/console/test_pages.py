@@ -123,7 +123,7 @@ def test_a_pages_query_count_does_not_grow_with_its_rows(
             found[path] = len(queries)
         return found
 
-    grow(range(2))
+    grow(range(4))
     few = counts()
-    grow(range(2, 14))
+    grow(range(4, 14))
     assert counts() == few

@@ -3,7 +3,8 @@
 import pytest
 from bs4 import BeautifulSoup
 
-from agents_memory.models import AuditEntry, Upload
+from agents_memory.facts.distillation import distil_history_again
+from agents_memory.models import AuditEntry, Turn, Upload
 from tests.browsing import signed_in_client, submit, words_of
 from tests.support import chat, ok, tables_holding
 
@@ -78,12 +79,24 @@ def test_the_dialog_lists_the_turns_and_an_unticked_one_stays_in_recall(api, lit
     address = url(f"facts/{lithium['id']}/forget")
     boxes = BeautifulSoup(browser.get(address).text, "html.parser").select("[name=withhold]")
     listed = {box["value"]: box.parent.get_text() for box in boxes}
-    coffee = [turn for turn, text in listed.items() if "coffee" in text]
-    assert len(listed) - 1 == len(coffee) > 0
-    submit(browser, address, reason="request", offered=list(listed), withhold=coffee)
+    assert len(listed) == 4
+    ticked = [turn for turn, text in listed.items() if "batteries" not in text]
+    submit(browser, address, reason="request", offered=list(listed), withhold=ticked)
     prompt = api.recall("lithium")["prompt"]
     assert "batteries" in prompt
     assert "coffee" not in prompt
+
+
+def test_a_source_that_was_unticked_does_not_give_its_fact_again(api, browser, url):
+    api.say("t", "I take lithium every morning.")
+    turn = Turn.objects.get(role="user")
+    submit(
+        browser, url(f"facts/{api.fact('lithium')['id']}/forget"), reason="wrong", offered=turn.pk
+    )
+    distil_history_again(turn.agent)
+    api.wait_until_idle()
+    assert api.facts(status="all") == []
+    assert "lithium" in api.recall("lithium")["prompt"]
 
 
 def test_a_title_that_gives_the_fact_away_goes_and_other_facts_of_a_place_stay(api):
