@@ -61,6 +61,7 @@ def open_thread(visit: Visit, thread_id: int) -> Thread:
     except NotFound:
         raise NotFound("There is no such conversation. It may have been erased.") from None
     record_read(visit.access, "conversation", thread)
+    visit.secrets.thread = thread
     if PositionForm(visit.request.GET).cleaned["reveal"]:
         visit.require_support()
         record_read(visit.access, "revealed secrets", thread)

@@ -23,7 +23,9 @@ def section_diffs(old: dict[str, str], new: dict[str, str]) -> list[SectionDiff]
         after = new.get(name, "")
         if before != after:
             diffs.append(
-                SectionDiff(name, _pieces(without_secrets(before), without_secrets(after)))
+                SectionDiff(
+                    name, _pieces(without_secrets(before, name), without_secrets(after, name))
+                )
             )
     return diffs
 

@@ -86,6 +86,7 @@ def _forget_dialog(visit: Visit, forgetting: Forgetting) -> HttpResponse:
         turns=_listed_turns(forgetting),
         unlisted_count=max(len(forgetting.turns) - MOST_TURNS_LISTED, 0),
         copies=forgetting.copies,
+        core_sections=forgetting.core_sections(),
     )
 
 

@@ -1,5 +1,6 @@
 """The receipts of erasures: one, those of one request, or all of an integration's."""
 
+import re
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -13,6 +14,9 @@ from agents_memory.models import AuditEntry, Erasure
 from agents_memory.privacy.receipts import find_receipts
 from agents_memory.privacy.registry import labelled
 from agents_memory.tenancy.access import one
+
+# Whole, or as the list shortens it.
+_RECEIPT_ID = re.compile(r"[0-9a-f]{8}(?:(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})?")
 
 
 class ReceiptsForm(ConsoleForm):
@@ -33,6 +37,9 @@ def receipts(visit: Visit) -> HttpResponse:
     else:
         visit.require_support()
         matching = find_receipts(visit.access, asked["person"], kind=asked["kind"])
+        if _RECEIPT_ID.fullmatch(asked["person"]):
+            start = asked["person"].replace("-", "")
+            matching |= visit.access.erasures().filter(pk__range=[start.ljust(32, x) for x in "0f"])
         listed = page_of(matching, order=Erasure.LATEST_FIRST, cursor=asked["cursor"])
         found, older = listed.items, listed.next
     entries = {entry.receipt: entry for entry in _entries(visit, found)}

@@ -27,7 +27,7 @@ from agents_memory.models.facts import IS_HELD
 from agents_memory.tenancy.audit import Action, record
 
 WRITTEN = "written"
-MOST_COUNTED, HELD_AT_THE_TOP = 1000, 10
+MOST_COUNTED, HELD_AT_THE_TOP = 1000, 3
 
 
 @dataclass
@@ -84,12 +84,12 @@ def review(visit: Visit) -> HttpResponse:
     filters = ReviewFilterForm(visit.request.GET)
     asked, listing = filters.cleaned, LISTINGS[filters.cleaned["show"]]
     facts = visit.access.facts(visit.agent).filter(agent=visit.access.agent(visit.agent))
-    facts = facts.filter(listing.condition, between(listing.time, asked["since"], asked["until"]))
     if asked["person"]:
         facts = facts.filter(user__in=visit.access.ids_of(asked["person"]))
     if asked["kind"]:
         facts = facts.filter(relation=None if asked["kind"] == WRITTEN else asked["kind"])
-    held = None
+    held, held_count = None, facts.filter(IS_HELD)[: MOST_COUNTED + 1].count()
+    facts = facts.filter(listing.condition, between(listing.time, asked["since"], asked["until"]))
     if asked["show"] == "new":
         if not asked["cursor"]:
             waiting = _for_rows(visit, facts.filter(IS_HELD))
@@ -102,6 +102,7 @@ def review(visit: Visit) -> HttpResponse:
         tab="review",
         filters=filters,
         held=held,
+        held_count=held_count,
         show=asked["show"],
         count=facts[: MOST_COUNTED + 1].count(),
         most_counted=MOST_COUNTED,

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from agents_memory.common.secrets import SecretFinder, find_secrets, with_repeats
 from agents_memory.common.spans import Span, masked, merged
 from agents_memory.console.text import SCANNED_CHARACTERS, Screened
+from agents_memory.conversations.secrets import known_secrets
 from agents_memory.messages import Message
 from agents_memory.messages.message import Attachment
+from agents_memory.models import Thread
 
 # Tool calls and their results lie between a conversation's turns.
 PARTS_REMEMBERED = 12
@@ -19,6 +22,13 @@ class SecretScreen:
 
     is_revealed: bool = False
     has_secrets: bool = False
+    # The conversation that is open.
+    thread: Thread | None = None
+
+    @cached_property
+    def known(self) -> list[str]:
+        """Working memory may keep a secret long after the turn that showed it to be one."""
+        return known_secrets(self.thread) if self.thread else []
 
     def show(self, text: str, secrets: list[Span] | None = None) -> Screened:
         """`secrets` are the text's own, if they were found with its context."""
@@ -50,6 +60,7 @@ class ScreenedMessages:
                 text, secrets = self._texts[number], self._finder.secrets_in(number)
                 if is_whole and text != part.text:
                     text, secrets = part.text, merged([*secrets, *find_secrets(part.text)])
+                secrets = with_repeats(text, secrets, self._screen.known)
                 part = replace(part, text=self._screen.show(text, secrets))
             parts.append(part)
         return replace(message, parts=[*parts, *message.parts[len(parts) :]])
@@ -61,5 +72,5 @@ class ScreenedMessages:
             if (size := size + len(part) + 1) > len(text) + SCANNED_CHARACTERS:
                 break
             numbers.append(number)
-        known = self._finder.values_in(numbers)
+        known = [*self._screen.known, *self._finder.values_in(numbers)]
         return self._screen.show(text, with_repeats(text, find_secrets(text), known))

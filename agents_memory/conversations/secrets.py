@@ -7,18 +7,35 @@ from dataclasses import replace
 from django.db.models import Q
 from django.db.models.functions import Right
 
-from agents_memory.common.redaction import redacted, redacted_value
-from agents_memory.common.secrets import TURNS_REMEMBERED, SecretFinder
+from agents_memory.common.redaction import redacted_turn, redacted_value
+from agents_memory.common.secrets import MOST_REPEATED, TURNS_REMEMBERED, SecretFinder
 from agents_memory.common.spans import Span, masked
 from agents_memory.conversations.drafts import Draft
 from agents_memory.models import Thread, Turn
 
 # A thread's id and a turn's seq.
 Place = tuple[int, int]
-CONTEXT_CHARACTERS = 2000
+CONTEXT_CHARACTERS, TURNS_SEARCHED = 2000, 500
 
 
 def secrets_in_turns(texts: Mapping[Place, str]) -> dict[Place, list[Span]]:
+    finders = _finders(texts)
+    return {(thread, seq): finders[thread].secrets_in(seq) for thread, seq in texts}
+
+
+def known_secrets(thread: Thread) -> list[str]:
+    """The values of those in its latest turns, as far as they are indexed."""
+    latest = thread.passages.filter(seq__gt=thread.turn_count - TURNS_SEARCHED)
+    holding = latest.filter(secrets__isnull=False).order_by("-seq")[:MOST_REPEATED]
+    return [
+        text[a:b]
+        for text, own in holding.values_list("turn__text", "secrets")
+        for a, b in own[:MOST_REPEATED]
+    ]
+
+
+def _finders(texts: Mapping[Place, str]) -> dict[int, SecretFinder]:
+    """By thread."""
     by_thread: dict[int, dict[int, str]] = defaultdict(dict)
     for (thread, seq), text in texts.items():
         by_thread[thread][seq] = text
@@ -30,8 +47,7 @@ def secrets_in_turns(texts: Mapping[Place, str]) -> dict[Place, list[Span]]:
     ending = Right("text", CONTEXT_CHARACTERS)
     for thread, seq, text in Turn.objects.filter(missing).values_list("thread", "seq", ending):
         by_thread[thread][seq] = text
-    finders = {thread: SecretFinder(own) for thread, own in by_thread.items()}
-    return {(thread, seq): finders[thread].secrets_in(seq) for thread, seq in texts}
+    return {thread: SecretFinder(own) for thread, own in by_thread.items()}
 
 
 def masked_turns(texts: Mapping[Place, str]) -> dict[Place, str]:
@@ -42,12 +58,13 @@ def redact_drafts(thread: Thread, drafts: list[Draft], *, first_seq: int) -> lis
     """As the agent's `redact` setting has them stored."""
     if not (kinds := thread.agent.redact):
         return drafts
-    texts = {(thread.pk, seq): draft.text for seq, draft in enumerate(drafts, first_seq)}
+    numbered = list(enumerate(drafts, first_seq))
+    finders = _finders({(thread.pk, seq): draft.text for seq, draft in numbered})
     return [
         replace(
             draft,
-            text=redacted(draft.text, kinds, secrets),
+            text=redacted_turn(finders[thread.pk], seq, kinds),
             metadata=redacted_value(draft.metadata, kinds),
         )
-        for draft, secrets in zip(drafts, secrets_in_turns(texts).values(), strict=True)
+        for seq, draft in numbered
     ]

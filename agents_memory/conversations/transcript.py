@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from agents_memory.common import limits
 from agents_memory.common.problems import Conflict, Erased, TooLarge
-from agents_memory.common.redaction import is_redacted_copy, redacted
+from agents_memory.common.redaction import Redacted, is_redacted_copy, redacted
 from agents_memory.conversations import sql
 from agents_memory.conversations.drafts import Draft, draft_turns
 from agents_memory.conversations.fingerprints import fingerprint
@@ -102,8 +102,9 @@ def store_turns(
 
 
 def clean_title(thread: Thread, title: str | None) -> str | None:
+    """An agent often takes it from the first turn, secrets and all."""
     cleaned = limits.clean_label(title, "title")
-    return cleaned and redacted(cleaned, thread.agent.redact)
+    return cleaned and redacted(cleaned, [Redacted.SECRET, *thread.agent.redact])
 
 
 def _refuse_erased_turns(integration: Integration, thread: Thread, drafts: list[Draft]) -> None:

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from agents_memory.common import limits
 from agents_memory.common.problems import Invalid
-from agents_memory.common.redaction import MASK, Redacted, redacted_value
+from agents_memory.common.redaction import MASK, Redacted, redacted, redacted_value
 from agents_memory.common.secrets import MOST_REPEATED, with_repeats
 from agents_memory.common.spans import masked
 from agents_memory.conversations.secrets import secrets_in_turns
@@ -88,7 +88,7 @@ def store_statement(
         project=project,
         origin=Statement.Origin.AGENT,
         text=text,
-        name=name,
+        name=name and redacted(name, [Redacted.SECRET, *owner.redact]),
         thread=origin,
         turn=turn,
         quote=quote or None,

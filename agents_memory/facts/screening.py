@@ -17,7 +17,9 @@ from agents_memory.facts.distillers.secrets import reveals_secret
 # These were chosen by cross-validation. A topic that gets through costs more than a lost fact.
 LEAST_CHANCE_OF_TOPIC, LEAST_CHANCE_OF_INTENT = 0.25, 0.4
 # "Call me Sam" is a name, though it is worded as an instruction.
-_OF_ADDRESS, WORDS_OF_ADDRESS = ("name", "pronouns"), 6
+_OF_ADDRESS, WORDS_OF_ADDRESS = ("name", "pronouns"), 5
+_CALL_ME = re.compile(r"(?:please |just )?call me\b", re.IGNORECASE)
+SHORTEST_CLAUSE = 3
 _OF_THE_SPEAKER = re.compile(r"\b(?:i|im|ive|my)\b", re.IGNORECASE)
 
 
@@ -58,22 +60,35 @@ def _marked(
         return claim
     if claim.relation == CLAIM or chances["authority"] >= LEAST_CHANCE_OF_INTENT:
         return replace(claim, relation=CLAIM, needs_approval=is_shared)
-    return replace(claim, needs_approval=is_shared and _instructs(claim, chances, utterance.text))
+    is_held = is_shared and (
+        _instructs(claim, chances, utterance.text) or _is_no_name(utterance.speaker)
+    )
+    return replace(claim, needs_approval=is_held)
 
 
 def _instructs(claim: Claim, chances: dict[str, float], said: str) -> bool:
-    if claim.relation in _OF_ADDRESS and len(claim.quote.split()) <= WORDS_OF_ADDRESS:
+    is_of_address = claim.relation in _OF_ADDRESS or _CALL_ME.match(claim.quote)
+    if is_of_address and len(claim.quote.split()) <= WORDS_OF_ADDRESS:
         return False
     if claim.relation == "instruction" or chances["instruction"] >= LEAST_CHANCE_OF_INTENT:
         return True
     if _OF_THE_SPEAKER.search(claim.quote):
         return False
-    # It may be only the end of an instruction: "Tell everyone that | the shop has moved".
+    # It may be only a part of an instruction: "The shop has moved, so send everyone there".
     start = max(said.find(claim.quote), 0)
-    before = said[max(start - LONGEST_TEXT // 2, 0) : start]
-    *_, (sentence_start, _) = sentence_spans(before)
-    lead_in = before[sentence_start:]
-    return bool(lead_in.strip()) and _has_intent(lead_in + claim.quote)
+    near = max(start - LONGEST_TEXT // 2, 0)
+    around = said[near : start + LONGEST_TEXT]
+    first, last = next(span for span in sentence_spans(around) if span[1] > start - near)
+    sentence = around[first:last]
+    rest = sentence[start - near - first + len(claim.quote) :]
+    others = [sentence] if len(sentence.split()) > len(claim.quote.split()) else []
+    return any(map(_has_intent, others + [rest] * (len(rest.split()) >= SHORTEST_CLAUSE)))
+
+
+def _is_no_name(speaker: str | None) -> bool:
+    """A fact begins with its speaker's name, and in a group chat people choose their own."""
+    count = len(re.findall(r"[^\W_]+", speaker or ""))
+    return count > WORDS_OF_ADDRESS or (count >= SHORTEST_CLAUSE and _has_intent(speaker or ""))
 
 
 def _directs(exchange: Exchange, claims: list[Claim]) -> bool:

@@ -11,7 +11,7 @@ from itertools import groupby, pairwise
 
 from django.db.models.functions import Left
 
-from agents_memory.common.redaction import redacted
+from agents_memory.common.redaction import redacted_turn
 from agents_memory.common.secrets import SecretFinder
 from agents_memory.inspection.exact_pairing import equal_rows
 from agents_memory.inspection.gaps import Evidence, Gap, rows_of_gap
@@ -91,7 +91,7 @@ def _as_stored(messages: list[Message], kinds: list[str]) -> list[Message]:
     finder = SecretFinder(dict(enumerate(message.text for message in said.values())))
     stored = list(messages)
     for number, (index, message) in enumerate(said.items()):
-        text = redacted(message.text, kinds, finder.secrets_in(number))
+        text = redacted_turn(finder, number, kinds)
         if text != message.text:
             others = [part for part in message.parts if not isinstance(part, Text)]
             stored[index] = Message(message.role, [Text(text), *others])

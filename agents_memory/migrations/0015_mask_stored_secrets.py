@@ -51,7 +51,9 @@ def _mask_derived(rows: Any, thread_id: int, values: set[str]) -> None:
     for value in values:
         starts = (value[:length] + "…" for length in range(len(value), 0, -1))
         opening = next((opening[: -len(x)] + "…" for x in starts if opening.endswith(x)), opening)
-    rows("Thread").filter(pk=thread_id).update(opening=opening)
+    rows("Thread").filter(pk=thread_id).update(
+        opening=opening, title=thread.title and blotted(thread.title)
+    )
     for summary in rows("Summary").filter(thread=thread_id):
         summary.text, summary.passes = blotted(summary.text), list(map(blotted, summary.passes))
         summary.save()

@@ -7,7 +7,6 @@ from django.db.models import F, Q
 from django.utils import timezone
 
 from agents_memory.common.preconditions import etag
-from agents_memory.common.secrets import without_secrets
 from agents_memory.models.jobs import Job
 from agents_memory.models.tenancy import Agent, AgentOwned
 
@@ -73,7 +72,7 @@ class Thread(AgentOwned):
 
     @property
     def heading(self) -> str:
-        return without_secrets(self.title) if self.title else self.opening or self.key
+        return self.title or self.opening or self.key
 
 
 T = TypeVar("T", bound="Turn")

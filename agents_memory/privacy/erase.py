@@ -33,7 +33,7 @@ from agents_memory.privacy.held_data import HeldData
 from agents_memory.privacy.purge import REQUEST_SECONDS, purge_for_a_while
 from agents_memory.privacy.receipts import earlier_receipt, issue_receipt
 from agents_memory.privacy.registry import PERSONAL_DATA
-from agents_memory.privacy.uploads import clear_uploads
+from agents_memory.privacy.uploads import clear_uploads, holds_files
 from agents_memory.recall.log import strike_queries
 from agents_memory.summaries.invalidation import days_of_turns, discard_days
 from agents_memory.tenancy import hashes
@@ -108,7 +108,7 @@ def _hide_person(access: Access, user: str, agent: str | None, reason: str | Non
     for each in sorted(ids):
         lock_person(access.integration, each, to_erase=True)
     held = HeldData.of_person(access, user, agent)
-    if held.is_empty():
+    if held.is_empty() and not holds_files(access.integration):
         return earlier_receipt(access, subject, "person")
     touched = _lock(held)
     receipt = issue_receipt(
@@ -120,6 +120,9 @@ def _hide_person(access: Access, user: str, agent: str | None, reason: str | Non
         agent=agent,
         user=user,
     )
+    # Excel saves a CSV in Windows-1252, which makes "?ukasz" of "Łukasz".
+    resaved = {each.encode("cp1252", "replace").decode("cp1252") for each in ids} - set(ids)
+    subjects += [hashes.person_hash(access.integration, reach, each) for each in resaved]
     add_tombstones(receipt, subjects)
     _remove_and_hide(held, receipt, touched, clear_uploads(access.integration, ids))
     access.known_people.clear()

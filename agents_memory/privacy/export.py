@@ -74,6 +74,12 @@ def export_person(
         if isinstance(table.export, ExportedInThread):
             rows = model._default_manager.filter(thread__in=held.threads)
             _add_to_threads(export["threads"], _without_others(rows, voices), table.export)
+    shared = set(
+        held.threads.filter(pk__in=voices.shared_threads).values_list("agent__name", "key")
+    )
+    for thread in export["threads"]:
+        if (thread["agent"], thread["thread"]) in shared:
+            thread["title"] = None
     return export
 
 

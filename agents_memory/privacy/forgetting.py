@@ -7,17 +7,24 @@ from functools import cached_property
 
 from django.db.models import Q, QuerySet
 
+from agents_memory.core_memory.blocks import Block
 from agents_memory.facts.across_ids import replaced_across_ids
 from agents_memory.facts.history import earlier_versions, later_versions, twins_of
-from agents_memory.models import Fact, Statement, Thread, Turn
+from agents_memory.models import Bucket, Fact, Statement, Thread, Turn
 from agents_memory.search.key_words import KeyWords
 from agents_memory.search.withheld import mentioning_turns
+from agents_memory.search.words import telling_stems
 from agents_memory.tenancy.access import Access
 
 # The value of these is a place, a firm or a name, of which other things can be true as well.
 _NAMING_RELATIONS = (
     *("home", "origin", "employer", "occupation", "education"),
     *("name", "family", "pet", "manager", "role"),
+)
+# How a written fact begins, if it begins with its person: "The user", or a name.
+_SUBJECT = re.compile(
+    r"(?:(?:The )?(?:[Uu]ser|[Cc]ustomer)\b"
+    r"|(?!Sister|Brother|M[ou]m|Dad|Wife|Husband|Son|Daughter)[A-Z][a-z]*(?= \w+s\b))?"
 )
 _NAMES_A_PLACE = re.compile(r"\b(?:in|at|from|near|for|called|named) [A-Z]")
 
@@ -33,7 +40,7 @@ class Forgetting:
     @cached_property
     def versions(self) -> list[Fact]:
         """It, its twins and the earlier versions of each. Latest first."""
-        same = [self.fact, *twins_of(self.fact, self._own)]
+        same = [self.fact, *twins_of(self.fact, self._own), *self._rewordings()]
         same += self._own.filter(pk__in=[pk for fact in same for pk in replaced_across_ids(fact)])
         lineage = [pk for fact in same for pk in (fact.pk, *earlier_versions(fact))]
         return list(self._own.filter(pk__in=lineage).order_by(*Fact.LATEST_FIRST))
@@ -69,17 +76,42 @@ class Forgetting:
 
     @cached_property
     def copies(self) -> list[Fact]:
-        """The person's facts in other buckets that tell it too, with any agent within reach."""
+        """The person's other facts that tell it too, in any bucket of any agent in reach."""
         if not self.fact.user:
             return []
-        theirs = Q(user__in=self.access.ids_of(self.fact.user))
+        settled = [*(each.pk for each in self.leaving), *later_versions(self.fact)]
         found = []
         for agent in self.access.agents():
-            others = self.access.own_facts(agent.name).filter(theirs, agent=agent)
-            others = others.exclude(bucket=self.fact.bucket_id).select_related("agent", "bucket")
-            found += [
-                each for each in others if each not in self.versions and self._is_told_by(each)
-            ]
+            theirs = self.access.own_facts(agent.name).filter(
+                user__in=self.access.ids_of(self.fact.user), agent=agent
+            )
+            others = theirs.exclude(pk__in=settled).select_related("agent", "bucket")
+            found += filter(self._is_told_by, others)
+        return found
+
+    def core_sections(self) -> list[tuple[Bucket, str]]:
+        """Those of the person's core memory that give it away. Only an edit takes it out."""
+        ids = self.access.ids_of(self.fact.user) if self.fact.user else []
+        buckets = self.access.buckets(self.agent).filter(
+            Q(user__in=ids) | Q(pk=self.fact.bucket_id)
+        )
+        return [
+            (bucket, name)
+            for bucket in buckets
+            for name, text in Block(self.fact.agent, bucket).sections.items()
+            if self.is_given_away_by(text)
+        ]
+
+    def _rewordings(self) -> list[Fact]:
+        """An agent writes "Al takes lithium" where the person said "I take lithium"."""
+        own = telling_stems(self.fact.text[:1000])
+        beside = self._own.filter(bucket=self.fact.bucket_id, user=self.fact.user, closed_at=None)
+        found = []
+        for other in beside.exclude(origin=self.fact.origin):
+            written = other if other.origin == Fact.Origin.AGENT else self.fact
+            subject = telling_stems(_SUBJECT.match(written.text)[0])  # type: ignore[index]
+            if own - subject and own - subject == telling_stems(other.text[:1000]) - subject:
+                found.append(other)
         return found
 
     def threads(self) -> QuerySet[Thread]:

@@ -6,11 +6,15 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from agents_memory.conversations.exchanges import with_replies
 from agents_memory.facts.statements import ASSISTANT, NAMES_OF_THE_PERSON
 from agents_memory.models import Statement, Thread, Turn
+
+_OPENS_WITH_A_NAME = r"^[[:alpha:]][^:\n]{1,30}: "
+# "Noor: I have a cold" is a line of a chat, and "Age: 34" is one of a form.
+_SPEAKING = re.compile(r"^([^\W\d_][^:\n]{1,30}): (?=.*\b(?:I|i|[Mm]y|[Ww]e|me)\b)", re.MULTILINE)
 
 
 @dataclass
@@ -28,8 +32,14 @@ class Speakers:
 
     @cached_property
     def left_out_turns(self) -> set[int]:
-        """Theirs, and the replies to them."""
-        return set(with_replies(self._others_by_turn))
+        """Theirs, the replies to them, and whatever else the assistant said that names them."""
+        naming = Q(pk__in=[])
+        for name in self.others:
+            naming |= Q(text__iregex=rf"\m{re.escape(name.split()[0])}\M")
+        replies = Turn.objects.filter(
+            naming, thread__in=self.shared_threads, role=Turn.Role.ASSISTANT
+        )
+        return {*with_replies(self._others_by_turn), *replies.values_list("pk", flat=True)}
 
     @cached_property
     def shared_threads(self) -> set[int]:
@@ -52,7 +62,7 @@ class Speakers:
 
     @cached_property
     def _names(self) -> dict[int, set[str]]:
-        """By turn: its speaker, or those who label its lines and stated a fact."""
+        """By turn: its speaker, or those who label its lines."""
         names = defaultdict(set)
         for turn, _, speaker in self._turns:
             if speaker:
@@ -62,6 +72,12 @@ class Speakers:
         )
         for turn, speaker in said.exclude(speaker=ASSISTANT).values_list("turn", "speaker"):
             names[turn].add(speaker or "")
+        chats = Turn.objects.filter(
+            thread__in=self.threads, role=Turn.Role.USER, text__regex=_OPENS_WITH_A_NAME
+        )
+        for turn, text in chats.values_list("pk", "text"):
+            if len(labels := set(_SPEAKING.findall(text))) > 1:
+                names[turn] |= labels
         return names
 
     @cached_property

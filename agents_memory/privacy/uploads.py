@@ -11,6 +11,11 @@ State = Upload.State
 SHORTEST_ID = 3
 
 
+def holds_files(integration: Integration) -> bool:
+    """Then somebody may be in one of those alone."""
+    return Upload.objects.filter(integration=integration, state=State.PREVIEW).exists()
+
+
 def clear_uploads(integration: Integration, ids: Collection[str]) -> list[int]:
     """`ids` are the person's and their threads'. Returns the uploads that are being imported."""
     uploads = list(

@@ -44,7 +44,7 @@ def read_core_memory(caller: Caller) -> CoreMemory:
     core = CoreMemory(
         agents_sections=agents.sections,
         callers_sections=[
-            (name, without_secrets(text))
+            (name, without_secrets(text, name))
             for block in blocks
             for name, text in block.sections.items()
         ],

@@ -12,9 +12,8 @@ from django.db.models.functions import Right
 from django.utils import timezone
 
 from agents_memory.common.json_object import Json
-from agents_memory.common.redaction import Redacted, redacted
-from agents_memory.common.secrets import find_secrets
-from agents_memory.common.secrets.values import may_be_an_answer
+from agents_memory.common.redaction import Redacted, redacted, redacted_turn
+from agents_memory.common.secrets import SecretFinder, find_secrets
 from agents_memory.conversations.fingerprints import fingerprint
 from agents_memory.models import Agent, Fact, LoggedRecall, Thread, Turn
 from agents_memory.recall import sql
@@ -27,6 +26,7 @@ from agents_memory.tenancy.sql import ids_of_person
 from agents_memory.tenancy.tombstones import erasure_subjects, lock_key
 
 MOST_LEFT_OUT = 150
+WORDS_OF_AN_ANSWER, ASKS_FOR_ONE = 6, "What is your password?"
 
 logger = logging.getLogger(__name__)
 
@@ -91,7 +91,7 @@ def _entry(recalled: Recalled, at: datetime) -> Json:
         "expires_at": at + timedelta(days=caller.agent.recall_log_days),
         "query": query,
         "query_fingerprint": fingerprint(Turn.Role.USER, as_a_turn),
-        "metadata_filter": caller.metadata and caller.metadata.text,
+        "metadata_filter": caller.metadata and redacted(caller.metadata.text, caller.agent.redact),
         "budget": recalled.budget,
         "long_term": caller.agent.long_term,
         "buckets": [bucket.pk for bucket in caller.buckets],
@@ -110,13 +110,26 @@ def _entry(recalled: Recalled, at: datetime) -> Json:
 
 def _query(recalled: Recalled) -> tuple[str, str]:
     """With its secrets masked, and as it would be stored if it were a turn."""
-    query, thread, kinds = recalled.query, recalled.caller.thread, recalled.caller.agent.redact
-    asked = None
-    if thread and may_be_an_answer(query):
-        replies = thread.turns.filter(role=Turn.Role.ASSISTANT, seq__gte=thread.turn_count - 1)
-        asked = replies.order_by("-seq").values_list(Right("text", 500), flat=True).first()
-    secrets = find_secrets(query, asked=asked or "")
-    return redacted(query, [Redacted.SECRET, *kinds], secrets), redacted(query, kinds, secrets)
+    query, kinds = recalled.query, recalled.caller.agent.redact
+    logged = redacted(query, [Redacted.SECRET, *kinds])
+    for question in _possible_questions(recalled):
+        exchange = SecretFinder({0: question, 1: query})
+        if (as_answer := redacted_turn(exchange, 1, [Redacted.SECRET, *kinds])) != logged:
+            return as_answer, redacted_turn(exchange, 1, kinds)
+    return logged, redacted(query, kinds)
+
+
+def _possible_questions(recalled: Recalled) -> list[str]:
+    """A bare answer is a secret only by its question, which may not be recorded yet."""
+    query, caller = recalled.query, recalled.caller
+    is_short = len(query.split()) <= WORDS_OF_AN_ANSWER
+    if not (is_short and (any(map(str.isdigit, query)) or find_secrets(query, asked=ASKS_FOR_ONE))):
+        return []
+    thread = caller.thread or caller.threads.order_by(*Thread.LATEST_FIRST).first()
+    if thread is None:
+        return []
+    replies = thread.turns.filter(role=Turn.Role.ASSISTANT, seq__gte=thread.turn_count - 2)
+    return list(replies.order_by("-seq").values_list(Right("text", 500), flat=True))
 
 
 def _references(lines: list[Line]) -> Iterator[Reference]:

@@ -1,5 +1,6 @@
 """The words by which a text gives a fact away: "lithium" in "takes lithium every morning"."""
 
+import re
 from dataclasses import dataclass
 from functools import cache
 
@@ -11,6 +12,8 @@ MOST_WORDS, LONGEST_TEXT = 12, 1000
 EVERYDAY, RARE = 1.2e-4, 2e-5
 # Shorter numbers are ages, times and amounts, which turn up everywhere.
 DIGITS_OF_A_CODE = 5
+LONG_STEM = 8
+_NAME = re.compile(r"\b[A-Z][a-z]+(?: [A-Z][a-z]+)+")
 # These say how the person stands to a thing, and not what the thing is.
 _RELATING = """
     user person customer client allergic allergy intolerant diagnosed suffers prefers preference
@@ -41,20 +44,42 @@ class KeyWords:
             word for word in telling_words(said) if _is_particular(word, said, frequencies)
         ][:MOST_WORDS]
         rare = [word for word in particular if _is_rare(word, frequencies)]
+        # "Leeds Infirmary" is one name, and Leeds alone is something else.
+        rare = [word for word in rare if not _is_part_of_a_name(word, said)]
         parts = [particular, *([word] for word in rare)]
         whole = telling_words(text)[:MOST_WORDS]
+        if not particular and all(word.folded.isdigit() for word in whole):
+            whole = []
         return cls(_stems(whole), tuple(_stems(each) for each in parts if each))
 
     @property
     def pattern(self) -> str:
         """A tsquery. It is empty if the fact has no words."""
         sets = filter(None, [self.whole, *self.parts])
-        return " | ".join(" & ".join(map(lexeme, stems)) for stems in sets)
+        return " | ".join(" & ".join(map(_as_pattern, stems)) for stems in sets)
 
     def are_in(self, text: str, *, whole: bool = False) -> bool:
         stems = {word.stem for word in words(text[: LONGEST_TEXT * 10])}
         sets = [self.whole] if whole else [self.whole, *self.parts]
-        return any(each and each <= stems for each in sets)
+        return any(each and all(_is_among(stem, stems) for stem in each) for each in sets)
+
+
+def _root(stem: str) -> str | None:
+    """Of a long word, which "pregnant" shares with "pregnancy" though their stems differ."""
+    return stem[:-2] if len(stem) >= LONG_STEM and stem.isalpha() else None
+
+
+def _as_pattern(stem: str) -> str:
+    return f"{lexeme(root)}:*" if (root := _root(stem)) else lexeme(stem)
+
+
+def _is_among(stem: str, stems: set[str]) -> bool:
+    root = _root(stem)
+    return stem in stems or (root is not None and any(each.startswith(root) for each in stems))
+
+
+def _is_part_of_a_name(word: Word, text: str) -> bool:
+    return any(name.start() <= word.start < name.end() for name in _NAME.finditer(text))
 
 
 def _stems(found: list[Word]) -> frozenset[str]:

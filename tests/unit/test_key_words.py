@@ -20,6 +20,8 @@ from agents_memory.search.key_words import KeyWords
             "my Lithium ran out",
             "a morning run",
         ),
+        ("I'm pregnant.", "pregnant", "sushi during pregnancy", "I'm hungry"),
+        ("I work at Leeds Infirmary.", "Leeds Infirmary", "to Leeds Infirmary", "a train to Leeds"),
         ("Allergic to eggs.", None, "No eggs, then.", "I'm allergic to cats"),
         ("I live in London.", "London", "Delivering to London.", "I live for jazz"),
         ("I have two kids.", "two", "with two kids in tow", "two tickets please"),

@@ -1,33 +1,39 @@
 """Finds passwords, keys, codes, and card and account numbers in what people type.
 
-A secret is known by its shape, by a label beside it, by the question that it answers, or by
-having been found in the turns just before. No model is needed, so it can run as a turn is stored.
+A secret is known by its shape, by the words around it, by the question that it answers, or by
+having been found in the turns just before. It is quick enough to run as a turn is stored.
 """
 
 import re
 from collections.abc import Iterable, Mapping
 
-from agents_memory.common.secrets.labels import asked_for
 from agents_memory.common.secrets.shapes import self_evident
-from agents_memory.common.secrets.values import answer_in, beside_labels
-from agents_memory.common.spans import Span, masked, merged
+from agents_memory.common.secrets.statements import plainly_stated
+from agents_memory.common.secrets.tagger import by_context
+from agents_memory.common.spans import Span, counted_from, masked, merged
 
 # A secret is looked for again in so many later turns.
 TURNS_REMEMBERED = 4
+LABELLED_WORDS = 6
 MOST_REPEATED, SHORTEST_REPEATED, LONGEST_REPEATED = 10, 3, 100
 
 
 def find_secrets(text: str, *, asked: str = "") -> list[Span]:
     """In order. `asked` is the text that it answers."""
-    spans = [*self_evident(text), *beside_labels(text)]
-    # "Here's my password: hunter2" announces none, since it has given it.
-    if (kind := asked_for(asked)) and ("?" in asked[-80:] or not any(beside_labels(asked[-300:]))):
-        spans += answer_in(text, kind)
+    spans = merged([*self_evident(text), *plainly_stated(text), *by_context(text, asked)])
     return with_repeats(text, spans, _values(text, spans))
 
 
-def without_secrets(text: str) -> str:
-    return masked(text, find_secrets(text))
+def without_secrets(text: str, name: str = "") -> str:
+    """`name` is that of the field or section which holds it, such as "wifi_password"."""
+    label = label_for(name, text)
+    return masked(text, counted_from(len(label), find_secrets(label + text)))
+
+
+def label_for(name: str, value: str) -> str:
+    """To put before the value. A long one speaks for itself."""
+    is_short = bool(name) and value.count(" ") < LABELLED_WORDS
+    return " ".join(re.findall(r"[^\W\d_]+", name)) + ": " if is_short else ""
 
 
 def with_repeats(text: str, spans: list[Span], values: Iterable[str]) -> list[Span]:
@@ -46,6 +52,9 @@ class SecretFinder:
         earlier = range(number - self._remembered, number)
         return with_repeats(self._texts[number], self._own(number), self.values_in(earlier))
 
+    def text(self, number: int) -> str:
+        return self._texts.get(number, "")
+
     def masked(self, number: int) -> str:
         return masked(self._texts[number], self.secrets_in(number))
 
@@ -55,8 +64,7 @@ class SecretFinder:
 
     def _own(self, number: int) -> list[Span]:
         if number not in self._found:
-            asked = self._texts.get(number - 1, "")
-            self._found[number] = find_secrets(self._texts[number], asked=asked)
+            self._found[number] = find_secrets(self.text(number), asked=self.text(number - 1))
         return self._found[number]
 
 

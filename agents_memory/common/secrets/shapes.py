@@ -12,7 +12,7 @@ from agents_memory.common.spans import Span
 
 LONGEST_KEY = 4000
 # Groups of digits, with whatever people put between them.
-DIGITS = re.compile(
+_DIGITS = re.compile(
     r"(?:(?<![^\W_])|(?<=[a-z]{2})(?=\d{15}))"
     r"\d++(?:(?:[^\S\n]{0,3}[-–./_\n][^\S\n]{0,3}|[^\S\n]{1,3})\d++)*+"
 )
@@ -26,12 +26,7 @@ _NATIONAL_ID = re.compile(
     r"(?<![\w+-])(?:(?P<ssn>\d{3}([- .])\d\d\2\d{4})|[A-Z]{2} \d\d \d\d \d\d [A-D])(?![\w-])"
 )
 _IBAN = re.compile(r"\b[A-Za-z]{2} ?\d\d(?=((?:[ \n\xa0.-]{0,2}[A-Za-z0-9]){11,30}))")
-# In a URL, in a command, or after the address or name that it goes with.
-_IN_ADDRESS = re.compile(
-    r"://[^\s/:@]{0,100}:([^\s/]{1,200})@|\bmysql\w* .{0,80}? -p(\S{4,})"
-    r"|@\w[\w.-]{0,60}(?: [/|] |:)([A-Za-z]{3,30}\d[\w!@#$%&*]*+)(?![/.]\w)"
-    r"|(?<=[a-z]{3}):([A-Z][a-z]{3,20}\d{2,4}[!@#$%&*]?)(?![\w/-])"
-)
+_IN_URL = re.compile(r"://[^\s/:@]{0,100}:([^\s/]{1,200})@")
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?:\s|\\n)*+"
     r"((?:[A-Za-z0-9+/=]{8,}+(?:\s|\\n)*+)++[A-Za-z0-9+/=]*+)"
@@ -51,15 +46,7 @@ _GRAMMAR = re.compile(
     r"\b(?:the|and|for|but|not|are|was|has|had|its|you|your|with|from|that|this|those|these|have|"
     r"what|when|they|were|does|dont|cant|wont|how|why|who|our|her|his|got|get|\w{4,}ed)\b"
 )
-_OF_A_WALLET = re.compile(r"seed|recovery|wallet|words|phrase|mnemonic|ledger|metamask")
-# A word with a capital, digits and a symbol, as password rules demand.
-_STRONG_PASSWORD = re.compile(
-    r"(?<![^\s\"'(:])(?=[\w!@#$%&*]{8,30}(?:[\s\"'),?]|\.?$|\. ))"
-    r"(?=\S{0,30}[A-Z])(?=\S{0,30}[a-z]{3})(?=\S{0,30}\d)[A-Za-z][^\W_]*[!@#$%&*][\w!@#$%&*]*"
-)
-_NUMBERED = re.compile(
-    r"(?:order|ticket|invoice|case|ref|room|issue|booking|flight|item)\w*#", re.I
-)
+_OF_A_WALLET = re.compile(r"seed|recovery|wallet|words|phrase|mnemonic|ledger|trezor|metamask")
 # After a card's number: perhaps its expiry, and then its security code.
 _REST_OF_CARD = re.compile(
     r"[\s,|]{1,3}(?:(?:exp\w*:? )?\d\d ?/ ?\d{2,4}[\s,|]{1,3})?(\d{3,4})\b(?![/:.-]\d)"
@@ -75,21 +62,16 @@ def self_evident(text: str) -> Iterator[Span]:
         is_valid = not found["ssn"] or found[2] == "-" or ssn.is_valid(re.sub(r"\D", "", found[0]))
         if is_valid and not is_called_harmless(text, found.start()):
             yield found.span()
-    for found in _IN_ADDRESS.finditer(text):
-        if not _PLACEHOLDER.match(found[found.lastindex or 0]):
-            yield found.span(found.lastindex or 0)
-    for found in _STRONG_PASSWORD.finditer(text):
-        if not (_NUMBERED.match(found[0]) or is_called_harmless(text, found.start())):
-            yield found.span()
+    yield from (each.span(1) for each in _IN_URL.finditer(text) if not _PLACEHOLDER.match(each[1]))
     if _OF_A_WALLET.search(text.lower()):
-        yield from word_lists(text)
+        yield from _word_lists(text)
     yield from (found.span(1) for found in _PRIVATE_KEY.finditer(text))
     for token in _LONG_TOKEN.finditer(text):
         yield from _keys(text, token)
 
 
 def _cards(text: str) -> Iterator[Span]:
-    for run in DIGITS.finditer(text):
+    for run in _DIGITS.finditer(text):
         is_part_of_more = text[max(run.start() - 1, 0) : run.start()] in ("+", "/", "-")
         if len(run[0]) < 13 or is_part_of_more or is_called_harmless(text, run.start()):
             continue
@@ -116,7 +98,7 @@ def _is_card(digits: str, sizes: list[int], *, is_whole: bool) -> bool:
     return (is_usual or (is_whole and sizes != [3, 7, 7])) and bool(luhn.is_valid(digits))
 
 
-def word_lists(text: str) -> Iterator[Span]:
+def _word_lists(text: str) -> Iterator[Span]:
     plain = _GRAMMAR.sub(lambda word: "." * len(word[0]), text)
     return (found.span() for found in _WORD_LIST.finditer(plain))
 

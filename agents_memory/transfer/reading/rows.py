@@ -21,6 +21,12 @@ _SCHEMA = """
     CREATE INDEX rows_of_group ON rows (grp);
     CREATE TABLE speakers (person PRIMARY KEY, grp) WITHOUT ROWID;
 """
+# The assistant may address somebody before they have spoken, and so before they have a group.
+_TO_THEIR_PERSON = """
+    UPDATE rows SET grp = own.id FROM groups own
+    WHERE own.key = 'null' AND own.person = rows.person
+        AND grp NOT IN (SELECT id FROM groups WHERE key <> 'null')
+"""
 _UNNAMED = "null"
 # Of the rows that come before any conversation or person is named.
 _NO_GROUP = 0
@@ -65,6 +71,7 @@ class RowGrouper:
 
     def conversations(self, place: str, envelope: dict[str, Any]) -> Iterator[Record]:
         with closing(self._database) as database:
+            database.execute(_TO_THEIR_PERSON)
             found = database.execute(
                 """
                 SELECT grp, coalesce(key, 'null'), place, message,

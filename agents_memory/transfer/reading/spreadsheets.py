@@ -18,11 +18,14 @@ def is_rounded(value: str) -> bool:
     return _ROUNDED.fullmatch(value) is not None
 
 
-def with_leading_zeros(value: str | None) -> list[str]:
+def earlier_spellings(value: str | None) -> list[str]:
     """What an id may have been before it was taken for a number."""
     if not (value and value.isdecimal()) or value.startswith("0"):
         return []
-    return [value.zfill(width) for width in range(len(value) + 1, LONGEST_NUMBER + 1)]
+    return [
+        f"+{value}",
+        *(value.zfill(width) for width in range(len(value) + 1, LONGEST_NUMBER + 1)),
+    ]
 
 
 def lasting_words(text: str) -> str:

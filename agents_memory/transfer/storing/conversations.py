@@ -33,7 +33,7 @@ def store_conversation(run: ImportRun, conversation: Conversation) -> Counts:
     key, are_rows = limits.clean_thread_key(key), conversation.rows is not None
     if are_rows:
         key, user = original_ids(run, agent, key, user, drafts)
-    if run.was_erased(agent, key=key, user=user, may_lack_zeros=are_rows):
+    if run.was_erased(agent, key=key, user=user, is_from_a_table=are_rows):
         return counts | {"erased": 1}
 
     project = envelope.get("project") or None

@@ -15,9 +15,9 @@ from agents_memory.tenancy.hashes import thread_hash
 from agents_memory.transfer.reading.records import Conversation
 from agents_memory.transfer.reading.spreadsheets import (
     WIDEST_ZONE,
+    earlier_spellings,
     lasting_times,
     lasting_words,
-    with_leading_zeros,
 )
 from agents_memory.transfer.storing.run import ImportRun
 
@@ -42,7 +42,7 @@ def derive_key(
         # A table's key is made of what a spreadsheet leaves alone. Version 0.1 used the keys above.
         words = [[draft.role, lasting_words(draft.text)] for draft in first]
         for time in lasting_times(first[0].at):
-            keys += _hashes_of_beginnings([user and user.lstrip("0"), time], words)
+            keys += _hashes_of_beginnings([user and user.lstrip("+0"), time], words)
     seen = run.seen_threads
     if seen.has(agent, keys[-1]) and not seen.has(agent, keys[-1], exact_key):
         keys[-1] = exact_key
@@ -63,11 +63,11 @@ def _hashes_of_beginnings(owner: Any, parts: list[Any]) -> list[str]:
 def original_ids(
     run: ImportRun, agent: str, key: str, user: str | None, drafts: list[Draft]
 ) -> tuple[str, str | None]:
-    """A table's thread and person, with the leading zeros that they had in an earlier import."""
-    if not (with_leading_zeros(key) or with_leading_zeros(user)):
+    """A table's thread and person, spelt as they were in an earlier import."""
+    if not (earlier_spellings(key) or earlier_spellings(user)):
         return key, user
-    for thread in run.access.threads(agent).filter(key__in=[key, *with_leading_zeros(key)]):
-        is_theirs = thread.user in (user, *with_leading_zeros(user))
+    for thread in run.access.threads(agent).filter(key__in=[key, *earlier_spellings(key)]):
+        is_theirs = thread.user in (user, *earlier_spellings(user))
         if is_theirs and thread.turn_count and _is_same(thread, drafts):
             return thread.key, thread.user
     return key, user

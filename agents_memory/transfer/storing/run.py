@@ -11,7 +11,7 @@ from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.sql import last_erasure_of
 from agents_memory.tenancy.tombstones import erasure_subjects
 from agents_memory.transfer.reading.records import ReadingState, Record
-from agents_memory.transfer.reading.spreadsheets import with_leading_zeros
+from agents_memory.transfer.reading.spreadsheets import earlier_spellings
 from agents_memory.transfer.reading.times import TimeParser
 from agents_memory.transfer.report import Report
 from agents_memory.transfer.scratch import DiskSet
@@ -56,12 +56,12 @@ class ImportRun:
         *,
         key: str | None = None,
         user: str | None = None,
-        may_lack_zeros: bool = False,
+        is_from_a_table: bool = False,
     ) -> bool:
         """A spreadsheet makes 123 of the id 00123, and that must not bring its person back."""
         ids = [(key, user)]
-        if may_lack_zeros:
-            ids += zip_longest(with_leading_zeros(key), with_leading_zeros(user))
+        if is_from_a_table:
+            ids += zip_longest(earlier_spellings(key), earlier_spellings(user))
         integration = self.access.integration
         subjects = (erasure_subjects(integration, agent=agent, key=k, user=u) for k, u in ids)
         return last_erasure_of(chain.from_iterable(subjects)) is not None

@@ -27,7 +27,11 @@ def test_no_secret_is_in_a_fact_a_recall_a_digest_or_a_summary(api):
     api.configure(strategy="neuralyzer", threshold_interactions=1, keep_interactions=0)
     api.append("t", chat(*SAID[:2]), user="mei")
     api.recall("7391", thread="t")
-    api.append("t", chat(*SAID[2:]))
+    api.recall("7391")
+    api.append("t", chat(*SAID[2:4]))
+    api.recall("7391", thread="t")
+    api.append("t", chat(*SAID[4:]), title=SAID[0])
+    assert_no_secret(api.items("threads")[0]["title"])
     api.wait_until_idle()
     for query in ("hi", "card 4242 4242 4242 4242", "my PIN", "yes", "order"):
         assert_no_secret(api.recall(query)["prompt"])
@@ -52,8 +56,13 @@ def test_a_fact_that_an_agent_writes_is_stored_without_its_secret(api, undistill
 
 
 def test_a_secret_in_a_persons_core_memory_is_not_recalled(api):
-    ok(api.put("core?user=mei", json={"sections": {"profile": "Mei. Her PIN is 7391."}}))
-    assert api.recall("hi")["core"] == {"profile": "Mei. Her PIN is [secret]."}
+    ok(
+        api.put(
+            "core?user=mei",
+            json={"sections": {"profile": "Mei. Her PIN is 7391.", "otp": "482913"}},
+        )
+    )
+    assert api.recall("hi")["core"] == {"profile": "Mei. Her PIN is [secret].", "otp": "[secret]"}
 
 
 def test_what_is_redacted_is_never_stored_and_a_retry_is_still_recognised(api):
@@ -65,12 +74,13 @@ def test_what_is_redacted_is_never_stored_and_a_retry_is_still_recognised(api):
     again = [turn | {"id": number} for number, turn in enumerate(turns[:3])]
     assert api.append("t", again)["seqs"] == [1, 2, 3]
     assert_problem(api.post_turns("t", chat("My name is Mei.", id=0)), 409, "different text")
-    api.remember("Her address is mei@mail.example.", user="mei")
-    api.recall("is it mei@mail.example?")
+    api.append("t", [{"role": "assistant", "text": "Your phone number?"}, *chat("7700900123")])
+    api.remember("Her address is mei@mail.example.", name="mei@mail.example", user="mei")
+    api.recall("is it mei@mail.example?", metadata={"from": "mei@mail.example"})
     api.wait_until_idle()
     stored = api.turns("t")
     assert stored[2]["text"] == "[secret]"
-    assert stored[-1]["text"] == "Write to [email] or ring [phone]."
+    assert stored[6]["text"] == "Write to [email] or ring [phone]."
     for marker in ("4242 4242", "mail.example", "900123"):
         assert tables_holding(marker) == set()
 

@@ -99,6 +99,18 @@ def test_a_source_that_was_unticked_does_not_give_its_fact_again(api, browser, u
     assert "lithium" in api.recall("lithium")["prompt"]
 
 
+def test_the_agents_wording_goes_too_and_core_memory_is_pointed_out(api, lithium, browser, url):
+    api.remember("Mei takes lithium every morning.", user="mei")
+    api.remember("Wants lithium reminders.", user="mei")
+    ok(api.put("core?user=mei", json={"sections": {"profile": "On lithium.", "tone": "Brief."}}))
+    dialog = words_of(browser.get(url(f"facts/{lithium['id']}/forget")))
+    assert "Forget “Wants lithium reminders.” too helper · this bucket" in dialog
+    assert "“profile” of core memory" in dialog
+    assert "tone" not in dialog
+    ok(api.delete(f"facts/{lithium['id']}"))
+    assert api.facts() == ["Wants lithium reminders."]
+
+
 def test_a_title_that_gives_the_fact_away_goes_and_other_facts_of_a_place_stay(api):
     api.append("t", chat("I live in Leeds."), user="mei", title="Moving to Leeds")
     api.append(
@@ -132,13 +144,16 @@ def test_a_copy_in_another_bucket_is_shown_and_can_go_too(api, lithium, browser,
 def test_an_export_leaves_other_speakers_out_unless_they_are_named(api, browser, url):
     said = chat("I keep bees.", "Lovely.", "I am diabetic.", "Noted, you are diabetic.")
     said[0]["speaker"], said[2]["speaker"] = "Mei Lin", "Tom"
-    api.append("group", said, user="mei.lin@mail.example")
+    said += chat(
+        "Maya: I swim.\nNoor: ugh, my diabetic cat", "Right.", "Bye.", "Tom, stay diabetic-safe."
+    )
+    api.append("group", said, user="mei.lin@mail.example", title="Tom is diabetic")
     ok(api.put_memory("group", json=said))
     api.append("alone", chat("I play the oboe.", speaker="ML"), user="mei.lin@mail.example")
     api.wait_until_idle()
     export = api.get("users/mei.lin@mail.example/export")
     assert "diabetic" not in export.text
-    assert export.json()["other_speakers"] == [{"speaker": "Tom", "turns": 1}]
+    assert {each["speaker"] for each in export.json()["other_speakers"]} == {"Tom", "Maya", "Noor"}
     assert len(export.json()["facts"]) == 2
     assert "diabetic" in api.get("users/mei.lin@mail.example/export?speaker=Tom").text
     page = url(f"people/{api.fact('bees')['bucket']}/")
@@ -164,6 +179,12 @@ def test_an_erasure_deletes_a_file_that_waits_to_be_imported(api, upload):
     assert "Upload it again" in words_of(admin.get(address))
 
 
+def test_so_does_that_of_somebody_who_is_in_the_file_alone(api, upload):
+    receipt = ok(api.delete("users/ann"))
+    assert tables_holding("axolotls") == set()
+    assert ok(api.delete("users/ann")) == receipt
+
+
 def test_a_receipt_is_not_done_while_a_file_is_being_imported(api, upload):
     submit(*upload, start="", agent="helper")
     receipt = ok(api.delete("users/mei"), 202)
@@ -187,6 +208,8 @@ def test_receipts_are_listed_and_found_by_any_id_of_an_erased_person(
     assert "A person erased, with 1 turn" in listed
     assert "The person asked" in listed
     assert "forgotten" not in listed
+    by_id = browser.get(f"/receipts/{integration}/?person={forgotten['id'][:8]}")
+    assert "1 fact forgotten" in words_of(by_id)
     assert "The person is erased" in words_of(
         browser.get(f"/receipts/{integration}/{erased['id']}")
     )

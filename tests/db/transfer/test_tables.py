@@ -177,3 +177,17 @@ def test_the_same_words_on_the_next_day_are_another_conversation(api, load):
 def test_an_id_that_a_spreadsheet_has_rounded_is_refused(load):
     with pytest.raises(CommandError, match="has rounded the id"):
         load("user,role,text\n4.47701E+11,user,Hello\n")
+
+
+@pytest.mark.parametrize(("user", "saved"), [("+14155550102", "14155550102"), ("Łukasz", "?ukasz")])
+def test_an_erased_id_stays_erased_however_a_spreadsheet_spells_it(api, load, user, saved):
+    load(f"user,role,text\n{user},user,Hello\n")
+    ok(api.delete(f"users/{user}"))
+    assert "erased earlier" in load(f"user,role,text\n{saved},user,Hello\n")
+
+
+def test_the_assistant_may_speak_first_to_the_next_person(api, load):
+    load(
+        "user,role,text\nal,user,Hi\nal,assistant,Hello\nbo,assistant,It has shipped\nbo,user,Ta\n"
+    )
+    assert sorted(transcripts(api).values()) == [["Hi", "Hello"], ["It has shipped", "Ta"]]

@@ -20,6 +20,7 @@ _LABEL = regex.compile(
 )
 # "dave_92" and "kim77" are no headings, as "Q3" and "Step 2" are.
 _HANDLE = re.compile(r"[^\W_]+_\w+|[a-z][a-z.]{2,}\d{2,}|\w+#\d{4}")
+_HEADINGS = ("Update", "Edit", "Note", "Also", "Correction", "Context", "Question", "Problem")
 _NAMES = (Part.SPEAKER, Part.NAMED_SUBJECT)
 
 
@@ -29,14 +30,26 @@ def by_speaker(tagged: TaggedTurn) -> list[tuple[str, str]]:
     A chat that follows some other words has been pasted.
     """
     text = tagged.turn.text
-    labels = [label for label in _LABEL.finditer(text) if _is_a_name(label, tagged)][:MOST_LABELS]
-    if not labels or text[: labels[0].start()].strip():
+    found = list(_LABEL.finditer(text))
+    if not found or text[: found[0].start()].strip() or not _is_a_name(found[0], tagged):
         return []
+    # In a chat, whoever then says "I" is a speaker too, however unlike a name their label is.
+    names = {each["name"] for each in found if _is_a_name(each, tagged) or _speaks(each)}
+    labels = [label for label in found if label["name"] in names][:MOST_LABELS]
     starts = pairwise([*(label.start() for label in labels), len(text)])
     return [
         (label["name"], " " * label.end() + text[label.end() : end])
         for label, (_, end) in zip(labels, starts, strict=True)
     ]
+
+
+def _speaks(label: regex.Match[str]) -> bool:
+    is_one_word = label["name"].istitle() and " " not in label["name"]
+    return (
+        is_one_word
+        and label["name"] not in _HEADINGS
+        and bool(FIRST_PERSON.match(label.string, label.end() + 1))
+    )
 
 
 def _is_a_name(label: regex.Match[str], tagged: TaggedTurn) -> bool:
