@@ -121,6 +121,7 @@ MIDDLEWARE = [
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "agents_memory.api.timing.time_requests",
     "agents_memory.console.middleware.private_responses",
+    "agents_memory.api.otlp.refusals_as_status",
     "agents_memory.api.errors.explain_wrong_methods",
     "agents_memory.api.requests.release_bodies",
     "django.contrib.sessions.middleware.SessionMiddleware",

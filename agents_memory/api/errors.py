@@ -1,6 +1,7 @@
 """Every failure as an RFC 9457 problem document."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from http import HTTPStatus
 from typing import Any
 
@@ -10,9 +11,18 @@ from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
 
 from agents_memory.common.problems import Invalid, Problem
+from agents_memory.conversations.write_problems import note_refused
 
 View = Callable[[HttpRequest], HttpResponse]
 RETRY_SECONDS = 2
+# By the method and the end of the route.
+_WRITES: dict[tuple[str | None, str], str] = {
+    ("POST", "turns"): "Turns",
+    ("PUT", "working-memory"): "Working memory",
+    ("POST", "facts"): "Facts",
+    ("PUT", "core"): "Core memory",
+    ("POST", "traces"): "OpenTelemetry",
+}
 
 
 def problem_response(status: int, detail: str, field: str | None = None) -> HttpResponse:
@@ -67,8 +77,18 @@ def _respond(request: HttpRequest, error: Any) -> HttpResponse:
     elif isinstance(error, ValidationError):
         error = _first_invalid(error.errors[0])
     if isinstance(error, Problem):
+        _note_if_a_write(request, error)
         return problem_response(error.status, str(error), error.field)
     return database_is_down()
+
+
+def _note_if_a_write(request: HttpRequest, problem: Problem) -> None:
+    """An agent's client often swallows these, so operators are shown them."""
+    route, access = request.resolver_match, getattr(request, "auth", None)
+    write = route and _WRITES.get((request.method, route.route.rpartition("/")[2]))
+    if route and write and access:
+        with suppress(OperationalError, InterfaceError):
+            note_refused(access, write, str(problem), agent=route.kwargs.get("agent"))
 
 
 def _first_invalid(error: dict[str, Any]) -> Invalid:

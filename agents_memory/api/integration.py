@@ -9,7 +9,7 @@ from agents_memory.api.schemas import AgentOut, Listing, Paging, PendingOut, Rec
 from agents_memory.common.json_object import Json
 from agents_memory.common.paging import page_of
 from agents_memory.common.problems import Forbidden
-from agents_memory.models import Erasure
+from agents_memory.models import Erasure, WaitingSpan
 from agents_memory.pipeline.status import Pipeline
 from agents_memory.privacy.receipts import find_receipts
 from agents_memory.tenancy.access import one
@@ -22,10 +22,11 @@ _TEXT = {"content": {"text/plain": {"schema": {"type": "string"}}}}
 def status(request: ApiRequest) -> StatusOut:
     """The work not yet done for the key's integration."""
     pipeline = Pipeline(request.auth.integration)
+    # Counted first, so that work which moves on meanwhile is not missed by both counts.
+    spans = pipeline.by_name[WaitingSpan.QUEUE].pending
+    pending = {name: pipeline.by_name[name].pending for name in PendingOut.model_fields}
     return StatusOut(
-        pending=PendingOut(
-            **{name: pipeline.by_name[name].pending for name in PendingOut.model_fields}
-        ),
+        pending=PendingOut(**pending | {"distillation": pending["distillation"] + spans}),
         failed=pipeline.failed,
         search_mode="words" if pipeline.words_only_because else "hybrid",
     )

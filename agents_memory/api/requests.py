@@ -102,7 +102,10 @@ def _read_body(request: HttpRequest, limit: int) -> bytes:
         raise TooLarge(f"is over the limit of {limits.describe_size(limit)}.", field="body")
     body = b"".join(chunks)
     # Granian reports a chunked body that broke off as one that ended. Only JSON can show it.
-    cut_off = chunked and request.content_type == "application/json" and not _is_json(body)
+    is_json = (
+        request.content_type == "application/json" and "Content-Encoding" not in request.headers
+    )
+    cut_off = chunked and is_json and not _is_json(body)
     if cut_off or (declared.isdecimal() and size != int(declared)):
         raise Invalid("ended before it was complete, or is not the JSON it claims.", field="body")
     return body

@@ -16,6 +16,7 @@ from agents_memory.common.paging import page_of
 from agents_memory.conversations.metadata import MetadataFilter
 from agents_memory.conversations.replies import unanswered_seqs
 from agents_memory.conversations.transcript import append_turns
+from agents_memory.conversations.write_problems import note_skipped
 from agents_memory.models import Erasure, Thread
 from agents_memory.people.shown import people_in
 from agents_memory.privacy.erase import erase_thread
@@ -23,6 +24,7 @@ from agents_memory.tenancy.audit import Action, record, record_read
 
 router = Router(tags=["Threads"])
 THREAD = "/agents/{agent}/threads/{anything:thread}"
+NOT_A_TURN = "A message was a system prompt, tool traffic, empty or of an unknown type."
 
 
 def _thread_out(thread: Thread) -> ThreadOut:
@@ -40,6 +42,8 @@ def _thread_out(thread: Thread) -> ThreadOut:
 def append(request: ApiRequest, agent: str, thread: str, body: AppendIn) -> Status[AppendOut]:
     """Stores the turns whole or not at all. A repeated `id` stores nothing."""
     done = append_turns(request.auth, agent=agent, key=thread, **dict(body))
+    if done.skipped:
+        note_skipped(request.auth, "Turns", NOT_A_TURN, agent=agent, count=done.skipped)
     return Status(
         201,
         AppendOut(

@@ -10,6 +10,7 @@ from agents_memory.api import (
     core_memory,
     facts,
     integration,
+    otlp,
     people,
     search,
     settings,
@@ -63,6 +64,7 @@ for module in (
     search,
     settings,
     people,
+    otlp,
 ):
     api.add_router("", module.router)
 

@@ -10,9 +10,11 @@ from django.urls import reverse
 from agents_memory.console.forms import ConsoleForm, NumberField, TextField
 from agents_memory.console.pages import Visit, nothing_new, page
 from agents_memory.console.repeats import shown_once
+from agents_memory.conversations.write_problems import latest_problems
 from agents_memory.models import Thread
 from agents_memory.tenancy.audit import record_read
 from agents_memory.tenancy.credentials import create_key
+from agents_memory.traces.receiving import NO_CONTENT
 
 EXAMPLE_AGENT = "my-agent"
 EXAMPLE_USER = "alex"
@@ -38,7 +40,7 @@ class ArrivalForm(ConsoleForm):
 @page
 def connect(visit: Visit) -> HttpResponse:
     if not visit.is_post:
-        return visit.render("connect.html", example=example_write(visit))
+        return _connect_page(visit)
     visit.require_admin()
     key = create_key(
         integration=visit.access.integration.name,
@@ -46,8 +48,18 @@ def connect(visit: Visit) -> HttpResponse:
         name="Made on the Connect page",
         actor=visit.access.actor,
     )
-    response = visit.render("connect.html", new_key=key, example=example_write(visit))
-    return shown_once(visit.request, response)
+    return shown_once(visit.request, _connect_page(visit, new_key=key))
+
+
+def _connect_page(visit: Visit, new_key: str | None = None) -> HttpResponse:
+    problems = list(latest_problems(visit.access.integration))
+    return visit.render(
+        "connect.html",
+        new_key=new_key,
+        example=example_write(visit),
+        problems=problems,
+        calls_without_content=sum(each.count for each in problems if each.cause == NO_CONTENT),
+    )
 
 
 def example_write(

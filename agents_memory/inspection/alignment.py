@@ -53,8 +53,7 @@ class Alignment:
 
 
 def align(thread: Thread, memory: WorkingMemory, messages: list[Message]) -> Alignment:
-    if thread.agent.redact:
-        messages = _as_stored(messages, thread.agent.redact)
+    messages = as_stored(messages, thread.agent.redact)
     # Empty rows before the first turn and message, and after the last.
     start = Row(None, range(1, 1), [-1])
     end = Row(None, range(thread.turn_count + 1, thread.turn_count + 1), [len(messages)])
@@ -85,8 +84,10 @@ def align(thread: Thread, memory: WorkingMemory, messages: list[Message]) -> Ali
     return Alignment(rows, summaries)
 
 
-def _as_stored(messages: list[Message], kinds: list[str]) -> list[Message]:
+def as_stored(messages: list[Message], kinds: list[str]) -> list[Message]:
     """The transcript is masked and working memory is not, so the two would seem to differ."""
+    if not kinds:
+        return messages
     said = {index: message for index, message in enumerate(messages) if message.is_turn}
     finder = SecretFinder(dict(enumerate(message.text for message in said.values())))
     stored = list(messages)

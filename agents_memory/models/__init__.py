@@ -18,7 +18,9 @@ from agents_memory.models.search import Embedding, Passage
 from agents_memory.models.sent_forms import SentForm
 from agents_memory.models.summaries import Digest, Summary, SummaryJob
 from agents_memory.models.tenancy import Agent, Alias, Integration
+from agents_memory.models.traces import TracedCall, WaitingSpan
 from agents_memory.models.uploads import Upload, UploadPiece
+from agents_memory.models.write_problems import WriteProblem
 
 __all__ = [
     "Agent",
@@ -51,9 +53,12 @@ __all__ = [
     "SummaryJob",
     "Thread",
     "Tombstone",
+    "TracedCall",
     "Turn",
     "Upload",
     "UploadPiece",
+    "WaitingSpan",
     "WithheldTurn",
     "WorkingMemory",
+    "WriteProblem",
 ]

@@ -20,12 +20,14 @@ from agents_memory.models import (
     Review,
     SummaryJob,
     Upload,
+    WaitingSpan,
 )
 from agents_memory.privacy.purge import continue_purges
 from agents_memory.search.embedding import count_texts, embed_passages
 from agents_memory.search.indexing import count_turns, index_turns
 from agents_memory.search.provider import embedder
 from agents_memory.summaries.writing import write_summaries
+from agents_memory.traces.receiving import settle_waiting_spans
 from agents_memory.transfer.uploads import import_uploads
 
 
@@ -56,6 +58,7 @@ _NEEDS_A_FOLD = Q(
 )
 
 _DECLARED: list[Queue[Any]] = [
+    Queue(table=WaitingSpan, process=settle_waiting_spans, batch_size=20, counts_as_waiting=False),
     Queue(
         table=IndexJob,
         process=index_turns,

@@ -22,6 +22,7 @@ class Owner(Enum):
     ALIAS = auto()
     RECALL = auto()
     CHECK = auto()
+    SPAN = auto()
 
 
 # A person's or a thread's own, of each kind: as query sets, or as ids.

@@ -1,6 +1,7 @@
 """How each table's rows are written in a person's export."""
 
 import base64
+import json
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
@@ -19,6 +20,7 @@ from agents_memory.models import (
     LoggedRecall,
     RecallCheck,
     Thread,
+    WaitingSpan,
 )
 from agents_memory.privacy.declarations import Person
 
@@ -63,6 +65,13 @@ def recalls(rows: QuerySet[LoggedRecall], person: Person) -> Iterator[Json]:
 def recall_checks(rows: QuerySet[RecallCheck], _person: Person) -> Iterator[Json]:
     for check in rows.select_related("agent").order_by("pk"):
         yield {"agent": check.agent.name, **_fields(check, "query", "expected", "created_at")}
+
+
+def waiting_model_calls(rows: QuerySet[WaitingSpan], _person: Person) -> Iterator[Json]:
+    for row in rows.order_by("at"):
+        step = json.loads(bytes(row.step))
+        if messages := step["inputs"] + step["outputs"]:
+            yield {"agent": row.agent, "thread": row.thread_key, "at": row.at, "messages": messages}
 
 
 def aliases(rows: QuerySet[Alias], _person: Person) -> Iterable[Json]:

@@ -17,6 +17,7 @@ from agents_memory.models import (
     Statement,
     Thread,
     Turn,
+    WaitingSpan,
 )
 from agents_memory.models.facts import BucketQuerySet, StatementQuerySet
 from agents_memory.privacy.declarations import Owner
@@ -35,6 +36,7 @@ class HeldData:
     aliases: QuerySet[Alias]
     recalls: QuerySet[LoggedRecall]
     checks: QuerySet[RecallCheck]
+    spans: QuerySet[WaitingSpan]
 
     @classmethod
     def of_thread(cls, thread: Thread) -> Self:
@@ -48,6 +50,9 @@ class HeldData:
                 integration=thread.integration_id, agent=thread.agent.name, thread_key=thread.key
             ),
             checks=RecallCheck.objects.filter(bucket__thread=thread),
+            spans=WaitingSpan.objects.filter(
+                integration=thread.integration_id, agent=thread.agent.name, thread_key=thread.key
+            ),
         )
 
     @classmethod
@@ -78,11 +83,16 @@ class HeldData:
             checks=RecallCheck.objects.filter(
                 Q(user__in=ids) | Q(bucket__in=theirs), agent__in=chosen
             ),
+            spans=WaitingSpan.objects.filter(
+                Q(user__in=ids) | Q(user=None, thread_key__in=threads.values("key")),
+                integration=integration,
+                **({"agent": agent} if agent else {}),
+            ),
         )
 
     def is_empty(self) -> bool:
         """Of a person. Whoever has a thread or a fact has a bucket."""
-        held = (self.buckets, self.keys, self.aliases, self.recalls)
+        held = (self.buckets, self.keys, self.aliases, self.recalls, self.spans)
         return not any(rows.exists() for rows in held)
 
     def facts(self) -> QuerySet[Fact]:
@@ -101,6 +111,7 @@ class HeldData:
             Owner.ALIAS: self.aliases,
             Owner.RECALL: self.recalls,
             Owner.CHECK: self.checks,
+            Owner.SPAN: self.spans,
         }
 
     @cached_property

@@ -157,6 +157,16 @@ PERSONAL_DATA: dict[type[Model], PersonalData] = {
         erased=Deleted.BY_CASCADE,
         export=NotExported("It is only a mark on a turn."),
     ),
+    models.WaitingSpan: PersonalData(
+        belongs_to={Owner.SPAN: "pk"},
+        erased=Deleted.AT_ONCE,
+        export=Exported("waiting_model_calls", export_rows.waiting_model_calls),
+    ),
+    models.TracedCall: PersonalData(
+        belongs_to={Owner.THREAD: "thread"},
+        erased=Deleted.AT_ONCE,
+        export=NotExported("It only notes that a span has been read."),
+    ),
     models.IndexJob: PersonalData(
         belongs_to={Owner.THREAD: "thread"}, erased=Deleted.AT_ONCE, export=_A_JOB
     ),
@@ -194,6 +204,7 @@ NO_PERSONAL_DATA = {
     "agents_memory.Agent": "It holds settings.",
     "agents_memory.Heartbeat": "It is about workers.",
     "agents_memory.QualityCount": "It holds an agent's counts.",
+    "agents_memory.WriteProblem": "It holds causes and counts.",
     "agents_memory.Purge": "It holds only row ids.",
     "agents_memory.Erasure": _HASHES,
     "agents_memory.Tombstone": _HASHES,

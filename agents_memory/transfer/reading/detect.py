@@ -5,7 +5,14 @@ from dataclasses import dataclass
 
 from agents_memory.common.problems import Invalid
 from agents_memory.transfer.reading.files import File
-from agents_memory.transfer.reading.formats import FileFormat, archive, logs, octo, workspace
+from agents_memory.transfer.reading.formats import (
+    FileFormat,
+    archive,
+    logs,
+    octo,
+    traces,
+    workspace,
+)
 from agents_memory.transfer.reading.records import ReadingState, Record
 
 # The first that selects any file reads the import, so the most general comes last.
@@ -14,6 +21,7 @@ FORMATS = [
     octo.FORMAT,
     logs.CHATGPT_OR_CLAUDE_FOLDER,
     workspace.FORMAT,
+    traces.FORMAT,
     logs.FORMAT,
 ]
 

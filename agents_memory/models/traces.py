@@ -1,0 +1,48 @@
+from django.db import models
+
+from agents_memory.models.conversations import Thread
+from agents_memory.models.jobs import Job
+
+
+class WaitingSpan(Job):
+    """A span of a trace whose calls cannot be placed until more has arrived. See traces.receiving."""
+
+    QUEUE = "trace"
+
+    # Those of the key that sent it.
+    pins = models.JSONField()
+    trace_id = models.TextField()
+    span_id = models.TextField()
+    # As far as its trace has told.
+    agent = models.TextField(null=True)
+    thread_key = models.TextField(null=True)
+    user = models.TextField(null=True, db_column="user_id")
+    # A traces.conventions.Step, as JSON.
+    step = models.BinaryField()
+
+    class Meta:
+        db_table = "waiting_spans"
+        constraints = [
+            models.UniqueConstraint(
+                fields=["integration", "trace_id", "span_id", "pins"], name="span_waits_once"
+            )
+        ]
+        indexes = [models.Index(fields=["integration", "thread_key"], name="spans_of_thread")]
+
+
+class TracedCall(models.Model):
+    """A model call that has been read into its thread, so that it is not read twice."""
+
+    thread = models.ForeignKey(Thread, models.CASCADE, related_name="traced_calls", db_index=False)
+    trace_id = models.TextField()
+    span_id = models.TextField()
+    started_at = models.DateTimeField()
+    # A hash of its system prompt's start. Null if it was no part of the conversation.
+    prompt_mark = models.BigIntegerField(null=True)
+
+    class Meta:
+        db_table = "traced_calls"
+        constraints = [
+            models.UniqueConstraint(fields=["thread", "span_id", "trace_id"], name="call_read_once")
+        ]
+        indexes = [models.Index(fields=["thread", "-started_at"], name="calls_latest")]
