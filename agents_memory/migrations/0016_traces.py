@@ -6,69 +6,123 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('agents_memory', '0015_mask_stored_secrets'),
+        ("agents_memory", "0015_mask_stored_secrets"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='TracedCall',
+            name="TracedCall",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('trace_id', models.TextField()),
-                ('span_id', models.TextField()),
-                ('started_at', models.DateTimeField()),
-                ('prompt_mark', models.BigIntegerField(null=True)),
-                ('thread', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='traced_calls', to='agents_memory.thread')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("trace_id", models.TextField()),
+                ("span_id", models.TextField()),
+                ("started_at", models.DateTimeField()),
+                ("prompt_mark", models.BigIntegerField(null=True)),
+                (
+                    "thread",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="traced_calls",
+                        to="agents_memory.thread",
+                    ),
+                ),
             ],
             options={
-                'db_table': 'traced_calls',
-                'indexes': [models.Index(fields=['thread', '-started_at'], name='calls_latest')],
-                'constraints': [models.UniqueConstraint(fields=('thread', 'span_id', 'trace_id'), name='call_read_once')],
+                "db_table": "traced_calls",
+                "indexes": [models.Index(fields=["thread", "-started_at"], name="calls_latest")],
+                "constraints": [
+                    models.UniqueConstraint(
+                        fields=("thread", "span_id", "trace_id"), name="call_read_once"
+                    )
+                ],
             },
         ),
         migrations.CreateModel(
-            name='WaitingSpan',
+            name="WaitingSpan",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('at', models.DateTimeField()),
-                ('queued_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('attempts', models.PositiveSmallIntegerField(default=0)),
-                ('rounds', models.PositiveSmallIntegerField(db_default=0)),
-                ('retry_at', models.DateTimeField(null=True)),
-                ('failed_with', models.TextField(null=True)),
-                ('error', models.TextField(null=True)),
-                ('pins', models.JSONField()),
-                ('trace_id', models.TextField()),
-                ('span_id', models.TextField()),
-                ('agent', models.TextField(null=True)),
-                ('thread_key', models.TextField(null=True)),
-                ('user', models.TextField(db_column='user_id', null=True)),
-                ('step', models.BinaryField()),
-                ('integration', models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='agents_memory.integration')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("at", models.DateTimeField()),
+                ("queued_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("attempts", models.PositiveSmallIntegerField(default=0)),
+                ("rounds", models.PositiveSmallIntegerField(db_default=0)),
+                ("retry_at", models.DateTimeField(null=True)),
+                ("failed_with", models.TextField(null=True)),
+                ("error", models.TextField(null=True)),
+                ("pins", models.JSONField()),
+                ("trace_id", models.TextField()),
+                ("span_id", models.TextField()),
+                ("agent", models.TextField(null=True)),
+                ("thread_key", models.TextField(null=True)),
+                ("user", models.TextField(db_column="user_id", null=True)),
+                ("step", models.BinaryField()),
+                (
+                    "integration",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="agents_memory.integration",
+                    ),
+                ),
             ],
             options={
-                'db_table': 'waiting_spans',
-                'indexes': [models.Index(fields=['integration', 'thread_key'], name='spans_of_thread')],
-                'constraints': [models.UniqueConstraint(fields=('integration', 'trace_id', 'span_id', 'pins'), name='span_waits_once')],
+                "db_table": "waiting_spans",
+                "indexes": [
+                    models.Index(fields=["integration", "thread_key"], name="spans_of_thread")
+                ],
+                "constraints": [
+                    models.UniqueConstraint(
+                        fields=("integration", "trace_id", "span_id", "pins"),
+                        name="span_waits_once",
+                    )
+                ],
             },
         ),
         migrations.CreateModel(
-            name='WriteProblem',
+            name="WriteProblem",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('agent', models.TextField()),
-                ('write', models.TextField()),
-                ('was_refused', models.BooleanField()),
-                ('cause', models.TextField()),
-                ('count', models.PositiveBigIntegerField()),
-                ('last_at', models.DateTimeField()),
-                ('integration', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='agents_memory.integration')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("agent", models.TextField()),
+                ("write", models.TextField()),
+                ("was_refused", models.BooleanField()),
+                ("cause", models.TextField()),
+                ("count", models.PositiveBigIntegerField()),
+                ("last_at", models.DateTimeField()),
+                (
+                    "integration",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="agents_memory.integration",
+                    ),
+                ),
             ],
             options={
-                'db_table': 'write_problems',
-                'constraints': [models.UniqueConstraint(fields=('integration', 'agent', 'write', 'cause'), name='one_row_a_cause')],
+                "db_table": "write_problems",
+                "constraints": [
+                    models.UniqueConstraint(
+                        fields=("integration", "agent", "write", "cause"), name="one_row_a_cause"
+                    )
+                ],
             },
         ),
     ]

@@ -5,7 +5,7 @@ from agents_memory.models.jobs import Job
 
 
 class WaitingSpan(Job):
-    """A span of a trace whose calls cannot be placed until more has arrived. See traces.receiving."""
+    """A span whose trace cannot be placed until more has arrived. See traces.receiving."""
 
     QUEUE = "trace"
 

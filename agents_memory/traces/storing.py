@@ -1,4 +1,4 @@
-"""Adds model calls to one thread: their new turns, and each input as a version of working memory."""
+"""Adds model calls to a thread: their new turns, and each input as a version of working memory."""
 
 import json
 from collections.abc import Container
@@ -27,7 +27,7 @@ CALLS_REMEMBERED = 200
 
 
 def store_calls(access: Access, calls: list[Call], *, overdue: Container[str]) -> list[Call]:
-    """They are of one thread, in order. Returns those that are to wait, unless their trace is overdue."""
+    """They are of one thread, in order. Returns those that wait, which no overdue trace does."""
     first = calls[0].step
     access.known_agents.clear()  # one may have been rolled back
     with transaction.atomic():

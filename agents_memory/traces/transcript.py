@@ -21,7 +21,8 @@ from agents_memory.traces.calls import Call
 TURNS_COMPARED, TURNS_REWORDED = 400, 4
 _ROUTES = re.compile(
     r"classif|\brout(?:e|er|ing)\b|\bintent|categor|\btitle\b|guardrail|moderat|sentiment"
-    r"|which (?:agent|team|department|tool)|search quer|rewrite|rephrase|standalone question|extract",
+    r"|which (?:agent|team|department|tool)|search quer|rewrite|rephrase|standalone question"
+    r"|extract",
     re.IGNORECASE,
 )
 _ABOUT_THE_CHAT = re.compile(
@@ -30,6 +31,7 @@ _ABOUT_THE_CHAT = re.compile(
     re.IGNORECASE,
 )
 INSTRUCTION_CHARACTERS = 400
+CHARACTERS_THAT_IDENTIFY = 15
 
 
 class Said(NamedTuple):
@@ -41,6 +43,14 @@ class Said(NamedTuple):
     @classmethod
     def of(cls, message: Message) -> "Said":
         return cls(message.role, fingerprint(message.role, message.text), message.text[:200])
+
+    def matches(self, other: "Said") -> bool:
+        if self[:2] == other[:2]:
+            return True
+        # An application may shorten or decorate a reply before it sends that again.
+        short, long = sorted([self.text, other.text], key=len)
+        are_replies = self.role == other.role == "assistant"
+        return are_replies and len(short) >= CHARACTERS_THAT_IDENTIFY and short in long
 
 
 class Addition(NamedTuple):
@@ -60,7 +70,7 @@ class Transcript:
     """As much of one as is needed to go on with it."""
 
     turns: list[Said] = field(default_factory=list)
-    # Of the calls that it was made from: their system prompts, and the latest one's start and trace.
+    # Of the calls that made it: their system prompts, and the latest one's start and trace.
     prompt_marks: set[int] = field(default_factory=set)
     latest_start: datetime | None = None
     latest_trace: str | None = None
@@ -88,8 +98,13 @@ class Transcript:
         unknown = [] if self.takes_history else call.history[known : max(len(history) - 1, request)]
         new = [index for index in call.history[known:] if index not in unknown]
         is_repeat = not new and (is_told if is_late else self.turns[-1:] == [reply])
-        is_expected = known >= request and (
-            bool(known) or not self.turns or self._is_familiar(call)
+        # Where the two differ further back, the match may be a repeated "yes" and a call missing.
+        overlap = _shared_ending(self.turns, history, known)
+        is_doubtful = 0 < overlap < min(known, len(self.turns))
+        is_expected = (
+            known >= request
+            and not is_doubtful
+            and (bool(known) or not self.turns or self._is_familiar(call))
         )
         return Addition(
             asked=[_turn(call, index) for index in new],
@@ -125,7 +140,7 @@ class Transcript:
             if best[0] and not reworded and (best[0] > 1 or self.turns[-1].role == "assistant"):
                 break
         known = -best[2]
-        # An application may shorten or decorate a turn before it sends that again.
+        # What stands in the place of a reworded turn is that turn.
         for turn in self.turns[len(self.turns) + best[1] :] if known else ():
             known += known < request and history[known].role == turn.role
         return known
@@ -166,7 +181,7 @@ class Transcript:
 def _shared_ending(turns: list[Said], others: list[Said], end: int) -> int:
     """How many of the last of `turns` stand in `others` just before `end`."""
     count = 0
-    while count < min(len(turns), end) and turns[-1 - count][:2] == others[end - 1 - count][:2]:
+    while count < min(len(turns), end) and turns[-1 - count].matches(others[end - 1 - count]):
         count += 1
     return count
 

@@ -4,7 +4,7 @@ import pickle
 import re
 from collections.abc import Iterator
 from contextlib import closing
-from itertools import groupby
+from itertools import count, groupby
 from operator import itemgetter
 from typing import Any
 
@@ -78,14 +78,14 @@ def _groups(rows: Iterator[tuple[str, bytes]]) -> Iterator[list[Any]]:
 
 
 def _spans(file: File, reading: ReadingState) -> Iterator[Span | Unreadable]:
-    count = 0
+    numbers = count(1)
     with file.text() as text:
         for line, value in JsonScanner(text, _LIST_KEYS).values():
             for item in value.items if isinstance(value, StreamedList) else [value]:
                 if isinstance(item, BadJson):
                     yield Unreadable(file.place(f"line {line}"), item.problem)
-                for count, span in enumerate(_spans_in(item), count + 1):
-                    if reading.most_rows and count > reading.most_rows:
+                for span in _spans_in(item):
+                    if reading.most_rows and next(numbers) > reading.most_rows:
                         reading.is_partial = True
                         return
                     yield span
