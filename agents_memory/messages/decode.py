@@ -6,7 +6,7 @@ from typing import Any
 
 from agents_memory.messages.content import result_text, unrecognised
 from agents_memory.messages.fields import Fields
-from agents_memory.messages.formats import FORMATS
+from agents_memory.messages.formats import FORMATS, gemini_interactions
 from agents_memory.messages.message import Message, Note, Text, ToolCall, ToolResult
 
 LIST_KEYS = (
@@ -89,6 +89,8 @@ def message_list(document: Any) -> list[Any] | None:
     if isinstance(document, list):
         return document
     envelope = Fields(document)
+    if steps := gemini_interactions.steps_of(envelope):
+        return steps
     for key in LIST_KEYS:
         value = envelope.get(key)
         if isinstance(value, list):

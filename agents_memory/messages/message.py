@@ -23,7 +23,7 @@ class Note:
     """Words in a message that nobody said in the conversation."""
 
     kind: ClassVar[str] = "note"
-    label: Literal["thinking", "instructions", "summary", "retry prompt", "unrecognised"]
+    label: Literal["thinking", "instructions", "summary", "retry prompt", "notice", "unrecognised"]
     text: str
 
 

@@ -40,6 +40,12 @@ OCTO = [
     {"role": "tool", "toolResults": [{"toolCallId": "c1", "tool": "weather", "content": RESULT}]},
     {"Role": "assistant", "Text": ANSWER},
 ]
+STEPS = [
+    {"type": "thought", "summary": [{"type": "text", "text": "Look it up"}]},
+    {"type": "function_call", "id": "c1", "name": "weather", "arguments": ARGUMENTS},
+    {"type": "function_result", "call_id": "c1", "result": [{"type": "text", "text": RESULT}]},
+    {"type": "model_output", "content": [{"type": "text", "text": ANSWER}]},
+]
 
 
 def openai(call, result):
@@ -73,6 +79,10 @@ SAMPLES = [
         {"role": "user", "parts": [{"function_response": {"name": "weather", "response": {"sky": RESULT}}}]},
         {"role": "model", "parts": [{"text": ANSWER}]},
     ]}),
+    ("Gemini Interactions", [{"type": "user_input", "content": [{"type": "text", "text": ASK}]}, *STEPS]),
+    ("Gemini Interactions", {"input": ASK, "steps": STEPS}),
+    ("Gemini Interactions", {"input": [{"type": "user_input", "content": ASK}], "steps": STEPS}),
+    ("Gemini Interactions", {"input": ASK, "steps": [{"type": "user_input", "content": ASK}, *STEPS]}),
     ("LangChain", [{"type": kind, **fields} for _, kind, fields in LANGCHAIN]),
     ("LangChain", [{"type": kind, "data": fields} for _, kind, fields in LANGCHAIN]),
     ("LangChain", {"channel_values": {"messages": [
@@ -83,6 +93,12 @@ SAMPLES = [
         {"kind": "response", "parts": [{"part_kind": "tool-call", "tool_name": "weather", "args": ARGUMENTS}]},
         {"kind": "request", "parts": [{"part_kind": "tool-return", "tool_name": "weather", "content": RESULT}]},
         {"kind": "response", "parts": [{"part_kind": "text", "content": ANSWER}]},
+    ]),
+    ("Pydantic AI", [
+        {"kind": "request", "parts": [{"part_kind": "speech", "speaker": "user", "transcript": ASK}]},
+        {"kind": "response", "parts": [{"part_kind": "tool-call", "tool_name": "weather", "args": ARGUMENTS}]},
+        {"kind": "request", "parts": [{"part_kind": "tool-return", "tool_name": "weather", "content": RESULT}]},
+        {"kind": "response", "parts": [{"part_kind": "speech", "speaker": "assistant", "transcript": ANSWER}]},
     ]),
     ("Vercel AI", vercel({"type": "tool-weather", "toolCallId": "c1", "input": ARGUMENTS, "output": RESULT})),
     ("Vercel AI", vercel({"type": "tool-invocation", "toolInvocation": {"toolName": "weather", "args": ARGUMENTS, "result": RESULT}})),
@@ -124,6 +140,37 @@ def test_results_are_named_even_when_call_ids_repeat():
         )
         messages.append({"role": "tool", "tool_call_id": "same", "content": "ok"})
     assert [result.name for result in parts(decode(messages), "result")] == ["first", "second"]
+
+
+@pytest.mark.parametrize(
+    ("item", "label"),
+    [
+        ({"type": "human", "content": "Done.", "additional_kwargs": {"lc_source": "async_subagent"}}, "notice"),
+        ({"type": "human", "data": {"content": "Done.", "additional_kwargs": {"lc_source": "summarization"}}}, "summary"),
+        ({"kind": "request", "parts": [{"part_kind": "retry-feedback", "content": "Done."}]}, "retry prompt"),
+        ({"kind": "request", "parts": [{"part_kind": "retry-prompt", "content": "Done."}]}, "retry prompt"),
+        ({"kind": "request", "parts": [{"part_kind": "capability", "content": "Done."}]}, "notice"),
+        ({"kind": "request", "parts": [{"part_kind": "user-prompt", "content": [{"kind": "structured-content", "content": "Done."}]}]}, "notice"),
+    ],
+)  # fmt: skip
+def test_what_a_framework_writes_in_the_persons_role_is_no_turn(item, label):
+    message = decode_message(item)
+    assert not message.is_turn
+    assert [(part.label, part.text) for part in message.parts] == [(label, "Done.")]
+
+
+@pytest.mark.parametrize(
+    ("item", "is_error"),
+    [
+        ({"kind": "request", "parts": [{"part_kind": "tool-return", "content": "No.", "outcome": "retried"}]}, True),
+        ({"type": "google_search_result", "call_id": "c1", "result": "No.", "is_error": True}, True),
+        ({"type": "program_output", "call_id": "c1", "result": "No."}, False),
+    ],
+)  # fmt: skip
+def test_a_tools_result_is_read_with_its_outcome(item, is_error):
+    message = decode_message(item)
+    assert message.role == "tool"
+    assert [(part.text, part.is_error) for part in message.parts] == [("No.", is_error)]
 
 
 def test_a_sentence_that_citations_cut_up_is_whole_again():

@@ -6,6 +6,7 @@ from agents_memory.messages.fields import Fields
 from agents_memory.messages.formats import (
     anthropic,
     gemini,
+    gemini_interactions,
     langchain,
     octo,
     openai_chat,
@@ -23,6 +24,7 @@ FORMATS: dict[str, Callable[[Fields], Message | None]] = {
     "ShareGPT": sharegpt.decode,
     "Vercel AI": vercel.decode,
     "Gemini": gemini.decode,
+    "Gemini Interactions": gemini_interactions.decode,
     "Octo": octo.decode,
     "OpenAI Responses": openai_responses.decode,
     "Anthropic": anthropic.decode,

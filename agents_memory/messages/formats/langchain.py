@@ -30,6 +30,8 @@ def decode(item: Fields) -> Message | None:
     extras = item.child("additional_kwargs")
     if extras.text("lc_source") == "summarization":
         return Message(role, [Note("summary", message.text)])
+    if role == "user" and "lc_source" in extras:  # the harness wrote it, in the person's role
+        return Message("system", [Note("notice", message.text)])
     # The same call can stand in the content, in `tool_calls` and in the provider's extras.
     if not any(isinstance(part, ToolCall) for part in message.parts):
         calls = item.children("tool_calls") or extras.children("tool_calls")

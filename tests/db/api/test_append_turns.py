@@ -69,6 +69,25 @@ def test_a_repeated_id_stores_nothing_and_answers_with_its_first_seq(api):
     assert len(api.turns("t")) == 2
 
 
+@pytest.mark.parametrize("placeholder", ["", " ", "__fake_id__"])
+def test_a_placeholder_id_is_no_id(api, placeholder):
+    assert api.append("t", chat("yes", "Good.", id=placeholder))["seqs"] == [1, 2]
+    assert api.append("t", chat("yes", id=placeholder))["seqs"] == [3]
+
+
+def test_items_of_a_new_type_are_skipped_and_counted(api):
+    new = [
+        {"type": "current_time_reminder", "id": "r1", "current_time": "noon"},
+        {"type": "configuration_update", "text": {"verbosity": "low"}},
+        {"type": "additional_tools", "role": "critic", "tools": []},
+        {"type": "not_invented_yet", "role": "assistant", "reason": "none"},
+        {"type": "not_invented_yet", "content": "Said by nobody."},
+    ]
+    stored = api.append("t", [*chat("Hello."), *new])
+    assert (stored["seqs"], stored["skipped"]) == ([1], 5)
+    assert api.append("t", new[:1])["skipped"] == 1
+
+
 def test_a_conflicting_id_refuses_the_whole_request(api):
     api.append("t", chat("one", id="1"))
     refused = api.post_turns("t", chat("two", id="2") + chat("other", id="1"), user="mei")
