@@ -1,9 +1,7 @@
 """Middleware for LangChain's `create_agent`, which runs on LangGraph."""
 
-import json
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
-from hashlib import sha256
 from typing import Annotated, Any, NotRequired
 
 from langchain.agents.middleware import AgentMiddleware, AgentState
@@ -13,17 +11,28 @@ from langchain.agents.middleware.types import (
     ModelResponse,
     PrivateStateAttr,
 )
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
+from langchain_core.messages import BaseMessage, SystemMessage
 from langgraph.channels import UntrackedValue
-from langgraph.config import get_config
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
 from memory_console_client import reading, writing
 from memory_console_client.background import background, in_background
-from memory_console_client.link import Link, name_of
-
-Name = str | Callable[[Runtime[Any]], str | None] | None
+from memory_console_client.graph_state import (
+    Name,
+    Names,
+    Seen,
+    after_last,
+    as_turn,
+    dumped,
+    edited,
+    is_persons,
+    is_reply,
+    last_question,
+    seen_in,
+)
+from memory_console_client.link import Link
+from memory_console_client.turns import turn_of
 
 
 @dataclass(frozen=True)
@@ -44,6 +53,8 @@ class _Run:
 class _State(AgentState[Any]):
     # Untracked, so that recalled memory is in no checkpoint, where erasure could not reach it.
     memory_console: NotRequired[Annotated[Any, PrivateStateAttr, UntrackedValue]]
+    # As the last run left the messages, to tell which the person has edited since.
+    memory_console_seen: NotRequired[Annotated[Seen, PrivateStateAttr]]
 
 
 class MemoryMiddleware(AgentMiddleware[_State, Any, Any]):
@@ -66,12 +77,16 @@ class MemoryMiddleware(AgentMiddleware[_State, Any, Any]):
     ) -> None:
         self._memory = memory
         self._max_tokens = max_tokens
-        self._names = {"thread_id": thread, "user_id": user, "project_id": project}
+        self._names = Names(thread, user, project)
 
     def before_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
         # Earlier messages are history, which a checkpointer or the caller has passed in again.
-        new = _after_last(state["messages"], _is_reply)
-        new_inputs = {message.id: str(message.text) for message in new if _is_persons(message)}
+        messages = state["messages"]
+        new = [
+            *edited(messages, state.get("memory_console_seen", {})),
+            *after_last(messages, is_reply),
+        ]
+        new_inputs = {message.id: str(message.text) for message in new if is_persons(message)}
         return {"memory_console": replace(self._new_run(state, runtime), new_inputs=new_inputs)}
 
     def wrap_model_call(
@@ -90,37 +105,27 @@ class MemoryMiddleware(AgentMiddleware[_State, Any, Any]):
         run = await in_background(self._before_model(run, request))
         return _with_run_saved(run, await handler(_with_recall(run, request)))
 
-    def after_agent(self, state: _State, runtime: Runtime[Any]) -> None:
+    def after_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
         run = self._run_of(state, runtime)
-        background().submit(self._after_agent(run, state["messages"])).result()
+        return background().submit(self._after_agent(run, state["messages"])).result()
 
-    async def aafter_agent(self, state: _State, runtime: Runtime[Any]) -> None:
-        await in_background(self._after_agent(self._run_of(state, runtime), state["messages"]))
+    async def aafter_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
+        run = self._run_of(state, runtime)
+        return await in_background(self._after_agent(run, state["messages"]))
 
     def _run_of(self, state: Any, runtime: Runtime[Any]) -> _Run:
         """One that resumes after an interrupt has lost its notes."""
         return state.get("memory_console") or self._new_run(state, runtime)
 
     def _new_run(self, state: _State, runtime: Runtime[Any]) -> _Run:
-        configured = get_config().get("configurable", {})
-
-        def resolve(key: str) -> str | None:
-            name = self._names[key]
-            if callable(name):
-                return name_of(name(runtime))
-            return name_of(name or configured.get(key))
-
-        first_id = next((message.id for message in state["messages"]), None)
-        thread = resolve("thread_id") or f"run-{first_id}"
-        return _Run(thread, resolve("user_id"), resolve("project_id"))
+        return _Run(*self._names.resolve(state["messages"], runtime))
 
     async def _before_model(self, run: _Run, request: ModelRequest[Any]) -> _Run:
         messages = request.state["messages"]
         if run.recalled is None:
-            asked = [message.text for message in messages if _is_persons(message)]
             recalled = await reading.recall(
                 self._memory,
-                asked[-1] if asked else "",
+                last_question(messages),
                 user=run.user,
                 project=run.project,
                 thread=run.thread,
@@ -128,55 +133,27 @@ class MemoryMiddleware(AgentMiddleware[_State, Any, Any]):
             )
             run = replace(run, recalled=recalled.prompt)
         system = [request.system_message] if request.system_message else []
-        sent = [_dumped(message) for message in (*system, *request.messages)]
+        sent = [dumped(message) for message in (*system, *request.messages)]
         # Stored now as well, since the model may fail, or the run stop at an interrupt.
         await self._store(run, messages, sent)
         return replace(run, new_inputs={}, sent=sent, seen_ids=frozenset(m.id for m in messages))
 
-    async def _after_agent(self, run: _Run, messages: Sequence[BaseMessage]) -> None:
-        since = [_dumped(message) for message in messages if message.id not in run.seen_ids]
+    async def _after_agent(self, run: _Run, messages: Sequence[BaseMessage]) -> dict[str, Any]:
+        since = [dumped(message) for message in messages if message.id not in run.seen_ids]
         await self._store(run, messages, run.sent + since)
+        return {"memory_console_seen": seen_in(messages)}
 
     async def _store(
         self, run: _Run, messages: Sequence[BaseMessage], working_memory: list[dict[str, Any]]
     ) -> None:
         # The state's text is preferred, because other middleware may have redacted it.
         texts = {message.id: str(message.text) for message in messages}
-        turns = [_turn("user", id, texts.get(id, text)) for id, text in run.new_inputs.items()]
-        latest = _after_last(messages, _is_persons)
-        replies = [each for each in latest if _is_reply(each) and each.id not in run.seen_ids]
-        turns += [_turn("assistant", reply.id, reply.text) for reply in replies if reply.text]
+        turns = [turn_of("user", id, texts.get(id, text)) for id, text in run.new_inputs.items()]
+        latest = after_last(messages, is_persons)
+        replies = [each for each in latest if is_reply(each) and each.id not in run.seen_ids]
+        turns += [as_turn(reply) for reply in replies if reply.text]
         await writing.record(self._memory, run.thread, turns, user=run.user, project=run.project)
         await writing.save_working_memory(self._memory, run.thread, working_memory, user=run.user)
-
-
-def _after_last(
-    messages: Sequence[BaseMessage], matches: Callable[[BaseMessage], bool]
-) -> Sequence[BaseMessage]:
-    """The messages after the last that matches, or all if none does."""
-    for index in reversed(range(len(messages))):
-        if matches(messages[index]):
-            return messages[index + 1 :]
-    return messages
-
-
-def _is_reply(message: BaseMessage) -> bool:
-    return isinstance(message, AIMessage)
-
-
-def _is_persons(message: BaseMessage) -> bool:
-    """LangChain's own middleware marks what it writes in the person's role, such as a summary."""
-    return isinstance(message, HumanMessage) and "lc_source" not in message.additional_kwargs
-
-
-def _turn(role: str, message_id: str | None, text: str) -> dict[str, str]:
-    # A message that was edited keeps its id, and must become another turn.
-    digest = sha256(json.dumps([message_id, role, text]).encode()).hexdigest()
-    return {"id": digest[:32], "role": role, "text": text}
-
-
-def _dumped(message: BaseMessage) -> dict[str, Any]:
-    return message.model_dump(exclude={"response_metadata", "artifact"}, exclude_none=True)
 
 
 def _with_recall(run: _Run, request: ModelRequest[Any]) -> ModelRequest[Any]:

@@ -108,6 +108,10 @@ class MemorySession(SessionABC):
 
     def _new_turns(self, items: list[Any]) -> list[RoleAndText]:
         """A rewrite holds summaries and old messages. Only what follows all of those is new."""
+        if self._is_rewriting and (edit := _edit_in(_turns_in(items), self._removed)):
+            self._removed = []
+            self._is_rewriting = False
+            return [edit]
         is_input = all(item.get("role") in ("user", "system", "developer") for item in items)
         # A run starts by adding the person's input alone, which is new even if it repeats.
         old = [] if is_input and not self._is_rewriting else self._removed
@@ -127,6 +131,17 @@ class MemorySession(SessionABC):
         return new
 
 
+def _edit_in(turns: list[RoleAndText], before: list[RoleAndText]) -> RoleAndText | None:
+    """The person's new words, if a rewrite changed one message of theirs and no other."""
+    if len(turns) != len(before):
+        return None
+    changes = [(new, old) for new, old in zip(turns, before, strict=True) if new != old]
+    if len(changes) != 1:
+        return None
+    new, old = changes[0]
+    return new if new[0] == old[0] == "user" else None
+
+
 def _turns_in(items: list[Any]) -> list[RoleAndText]:
     return [(role, text) for role, text in map(_role_and_text, items) if text.strip()]
 
@@ -138,6 +153,7 @@ def _role_and_text(item: Any) -> RoleAndText:
         return role, ""
     content = item.get("content") or ""
     if not isinstance(content, str):
-        texts = (part.get("text") or part.get("refusal") for part in content)
-        content = "\n".join(filter(None, texts))
+        parts = [part for part in content if isinstance(part, dict)]
+        texts = [part.get("text") or part.get("refusal") for part in parts]
+        content = "\n".join(text for text in texts if isinstance(text, str))
     return role, content

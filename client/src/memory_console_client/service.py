@@ -3,9 +3,13 @@
 import asyncio
 import json
 import re
-from collections.abc import AsyncIterator, Mapping
+from base64 import b64encode
+from collections import deque
+from collections.abc import AsyncIterator, Mapping, Set
 from contextlib import asynccontextmanager
+from dataclasses import fields, is_dataclass
 from datetime import date
+from enum import Enum
 from typing import Any
 from urllib.parse import quote
 
@@ -94,8 +98,8 @@ def thread_path(thread: str, route: str = "") -> str:
     return f"threads/{segment('thread', thread)}{route}"
 
 
-def given(fields: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if value is not None}
+def given(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def encode(document: Any) -> bytes:
@@ -108,9 +112,18 @@ def encode(document: Any) -> bytes:
 
 
 def plain(value: Any) -> Any:
-    """For what JSON lacks. The providers' message classes are Pydantic models."""
+    """For what JSON lacks. The providers' message classes are Pydantic models or dataclasses."""
     if hasattr(value, "model_dump"):
         return value.model_dump(exclude_none=True)
+    if is_dataclass(value):
+        names = (field.name for field in fields(value) if not field.name.startswith("_"))
+        return {name: getattr(value, name) for name in names}
     if isinstance(value, Mapping):
         return dict(value)
+    if isinstance(value, Set | deque):
+        return list(value)
+    if isinstance(value, bytes):
+        return b64encode(value).decode()
+    if isinstance(value, Enum):
+        return value.value
     return value.isoformat() if isinstance(value, date) else str(value)

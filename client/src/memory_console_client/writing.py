@@ -1,20 +1,14 @@
 """Writes. Each is turned into bytes at once, so a later try sends the same ids and times."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from datetime import UTC, datetime
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
-from uuid import uuid4
 
 from memory_console_client.answers import WorkingMemory
 from memory_console_client.errors import Refused
 from memory_console_client.link import Link
 from memory_console_client.outbox import Write
-from memory_console_client.service import JSON, encode, given, plain, thread_path
-
-TURNS_PER_REQUEST = 1000
-# Half of the server's limit, which leaves room for the turn that crosses it.
-BYTES_PER_REQUEST = 8 * 2**20
+from memory_console_client.service import JSON, encode, given, thread_path
+from memory_console_client.turns import TurnsRefused, batches
 
 
 async def record(
@@ -29,10 +23,15 @@ async def record(
     """Appends new messages to the transcript: `{"role", "content"}`, or a provider's own."""
     with link.preparing("turns", thread):
         path = thread_path(thread, "/turns")
-        for batch in _batches([_stamped(turn) for turn in turns]):
-            body = encode(given({"turns": batch, "user": user, "project": project, "title": title}))
-            send = partial(link.service.request, "POST", path, body)
-            await link.write(Write("turns", send, len(body), thread, user))
+        envelope = given({"user": user, "project": project, "title": title})
+        refusals: list[Refused] = []
+        for batch in batches(link.service, path, envelope, turns):
+            try:
+                await link.write(Write("turns", batch.send, batch.size, thread, user))
+            except TurnsRefused as error:  # only when strict, and the later batches still go
+                refusals.append(error)
+        if refusals:
+            raise refusals[0]
 
 
 async def save_working_memory(
@@ -136,23 +135,3 @@ async def _delete_if_there(link: Link, path: str, params: dict[str, str]) -> Non
     except Refused as error:
         if error.status != 404:
             raise
-
-
-def _stamped(message: object) -> dict[str, Any]:
-    turn = plain(message)
-    if not isinstance(turn, dict):
-        raise Refused("turns must be a list of messages, each with a role and content")
-    if turn.get("type") == "constructor":  # LangChain's `dumpd`, whose `id` is a class's path
-        turn = turn.get("kwargs", {})
-    return {**turn, "id": uuid4().hex, "at": datetime.now(UTC), **given(turn)}
-
-
-def _batches(turns: list[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
-    start = 0
-    size = 0
-    for stop, turn in enumerate(turns, 1):
-        size += len(encode(turn))
-        if stop == len(turns) or stop - start == TURNS_PER_REQUEST or size > BYTES_PER_REQUEST:
-            yield turns[start:stop]
-            start = stop
-            size = 0

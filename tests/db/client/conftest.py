@@ -49,3 +49,12 @@ def transcript(api):
 def environment(relay, key):
     """For a process of its own."""
     return os.environ | {"MEMORY_URL": relay.url, "MEMORY_KEY": key}
+
+
+@pytest.fixture
+def carried(memory, api):
+    def stored(thread="t"):
+        assert memory.flush()
+        return api.get_memory(thread).json()
+
+    return stored

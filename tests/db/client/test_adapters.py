@@ -43,15 +43,6 @@ def session(memory):
 
 
 @pytest.fixture
-def carried(memory, api):
-    def stored(thread="t"):
-        assert memory.flush()
-        return api.get_memory(thread).json()
-
-    return stored
-
-
-@pytest.fixture
 def scripted():
     from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
 
@@ -124,6 +115,38 @@ def test_compaction_repeats_no_turn(run_agent, session, carried, transcript):
     asyncio.run(summarise_by_hand())
     assert len(carried()["items"]) == 3
     assert transcript("t") == ["yes", "One.", "yes", "Two.", "yes", "Three."]
+
+
+def test_an_edit_of_a_sessions_history_is_a_new_turn(run_agent, session, transcript, memory):
+    one = session()
+    run_agent(one, "I live in Leeds.", "One.")
+    run_agent(one, "I am 30.", "Two.")
+
+    async def edit_the_first_and_take_back_the_last():
+        _, *rest = await one.get_items()
+        await one.clear_session()
+        await one.add_items([{"role": "user", "content": "I live in York."}, *rest])
+        await one.pop_item()
+        await one.pop_item()
+
+    asyncio.run(edit_the_first_and_take_back_the_last())
+    run_agent(one, "I am 31.", "Three.")
+    assert memory.flush()
+    assert transcript("t")[4:] == ["I live in York.", "I am 31.", "Three."]
+
+
+def test_the_sdks_items_from_a_chat_completions_model_are_recorded(memory, session, transcript):
+    from agents.models.chatcmpl_converter import Converter
+    from openai.types.chat import ChatCompletionMessage
+
+    replies = [ChatCompletionMessage(role="assistant", content=text) for text in ("One.", "Two.")]
+    items = [item for reply in replies for item in Converter.message_to_output_items(reply)]
+    assert items[0].id == items[1].id
+    items.insert(1, {"type": "reasoning_deadline", "id": "d1", "reason": "slow"})
+    memory.record("t", items)
+    asyncio.run(session("u").add_items([items[0].model_dump(), items[1], items[2].model_dump()]))
+    assert memory.flush()
+    assert transcript("t") == transcript("u") == ["One.", "Two."]
 
 
 def test_an_outage_neither_shortens_nor_repeats_a_sessions_history(
@@ -241,6 +264,86 @@ def test_middleware_across_an_interrupt(memory, scripted, carried, transcript):
     assert transcript("t") == ["Is it dry?", "Let me look.", "Wet."]
 
 
+def graph_with_nodes(memory, model, checkpointer=None):
+    from langchain_core.messages import SystemMessage
+    from langgraph.graph import START, StateGraph
+    from langgraph.prebuilt import ToolNode, tools_condition
+
+    from memory_console_client.langgraph import MemoryNodes, MemoryState
+
+    def answer(state):
+        system = SystemMessage(state.get("recalled", ""))
+        return {"messages": [model.invoke([system, *state["messages"]])]}
+
+    nodes = MemoryNodes(memory)
+    graph = StateGraph(MemoryState).add_sequence([nodes.recall, answer])
+    graph.add_node(nodes.record).add_node("tools", ToolNode([weather]))
+    graph.add_edge(START, "recall").add_edge("tools", "answer")
+    graph.add_conditional_edges("answer", tools_condition, {"tools": "tools", "__end__": "record"})
+    return graph.compile(checkpointer)
+
+
+def agent_with_middleware(memory, model, checkpointer):
+    from langchain.agents import create_agent
+
+    from memory_console_client.langchain import MemoryMiddleware
+
+    return create_agent(model, middleware=[MemoryMiddleware(memory)], checkpointer=checkpointer)
+
+
+@pytest.mark.parametrize("build", [agent_with_middleware, graph_with_nodes])
+def test_an_edit_in_a_graph_is_a_new_turn_and_a_notice_is_none(build, memory, scripted, transcript):
+    from langchain_core.messages import HumanMessage, add_notification_metadata
+    from langgraph.checkpoint.memory import InMemorySaver
+
+    agent = build(memory, scripted("One.", "Two.", "Three.", "Four."), InMemorySaver())
+    notice = add_notification_metadata(HumanMessage("Task 7 is done."), source="async_subagent")
+    for message in (
+        HumanMessage("I live in Leeds.", id="m1"),
+        notice,
+        HumanMessage("I live in York.", id="m1"),
+        HumanMessage("Thanks."),
+    ):
+        state = agent.invoke({"messages": [message]}, CONFIG)
+    memory.record("t", [notice])
+    assert memory.flush()
+    assert "memory_console_seen" not in state
+    said = ["I live in Leeds.", "One.", "Two.", "I live in York.", "Three.", "Thanks.", "Four."]
+    assert transcript("t") == said
+
+
+def test_nodes_with_tools_a_checkpointer_and_an_interrupt(
+    memory, scripted, carried, transcript, api
+):
+    from langgraph.checkpoint.memory import InMemorySaver
+
+    api.remember("Keeps bees.", user="mei")
+    model = scripted(checking_weather(), "Wet there.", "Good.", "Good.")
+    graph = graph_with_nodes(memory, model, saver := InMemorySaver())
+    graph.invoke({"messages": ["Can bees fly today?"]}, CONFIG, interrupt_before=["tools"])
+    graph.invoke(None, CONFIG)
+    graph.invoke({"messages": ["yes"]}, CONFIG)
+    asyncio.run(graph.ainvoke({"messages": ["yes"]}, CONFIG))
+
+    assert [message["type"] for message in carried()][:5] == ["human", "ai", "tool", "tool", "ai"]
+    said = ["Can bees fly today?", "Let me look.", "Wet there.", "yes", "Good.", "yes", "Good."]
+    assert transcript("t") == said
+    assert api.items("threads")[0]["user"] == "mei"
+    assert "Keeps bees." in model.sent[0][0].text
+    assert "Keeps bees." not in repr(list(saver.list(CONFIG))) + json.dumps(carried())
+
+
+def test_nodes_with_history_from_the_caller_and_a_model_that_fails(memory, scripted, transcript):
+    graph = graph_with_nodes(memory, scripted("One.", "Two."))
+    history = ["Hi.", ("ai", "One."), "Hi.", ("ai", "Two."), "Still there?"]
+    graph.invoke({"messages": history[:1]}, CONFIG)
+    graph.invoke({"messages": history[:3]}, CONFIG)
+    with pytest.raises((StopIteration, RuntimeError)):  # the script has run out
+        graph.invoke({"messages": history}, CONFIG)
+    assert memory.flush()
+    assert transcript("t") == ["Hi.", "One.", "Hi.", "Two.", "Still there?"]
+
+
 def test_the_mcp_server_serves_one_person_even_with_an_unpinned_key(
     environment, api, relay, transcript
 ):
@@ -307,6 +410,7 @@ def test_the_mcp_server_serves_one_person_even_with_an_unpinned_key(
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_the_manuals_examples_run(environment, api, scripted, monkeypatch, tmp_path, capsys):
     from agents.testing import ScriptedModel, assistant_message
+    from pydantic_ai.models.test import TestModel
 
     for name in ("MEMORY_URL", "MEMORY_KEY"):
         monkeypatch.setenv(name, environment[name])
@@ -315,13 +419,22 @@ def test_the_manuals_examples_run(environment, api, scripted, monkeypatch, tmp_p
     monkeypatch.setattr(
         "langchain.agents.factory.init_chat_model", lambda *_, **__: scripted("From LangChain.")
     )
+    monkeypatch.setattr(
+        "langchain.chat_models.init_chat_model", lambda _: scripted("From a graph.")
+    )
+    monkeypatch.setattr(
+        "pydantic_ai.models.infer_model",
+        lambda *_, **__: TestModel(custom_output_text="From Pydantic AI."),
+    )
     for page in ("docs/connect.md", "client/README.md"):
         for example in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL):
             (tmp_path / "example.py").write_text(example)
             runpy.run_path(str(tmp_path / "example.py"))
 
-    assert capsys.readouterr().out.endswith("From the SDK.\nFrom LangChain.\n")
-    expected = {"chat-1": 2, "chat-2": 2, "chat-3": 2}
+    assert capsys.readouterr().out.endswith(
+        "From the SDK.\nFrom LangChain.\nFrom a graph.\nFrom Pydantic AI.\n"
+    )
+    expected = {f"chat-{number}": 2 for number in range(1, 6)}
     eventually(
         lambda: {t["thread"]: t["turn_count"] for t in api.items("../support/threads")} == expected
     )

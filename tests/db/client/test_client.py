@@ -88,6 +88,53 @@ def test_what_is_refused_is_logged_without_text_and_blocks_nothing(memory, trans
     assert key not in caplog.text
 
 
+def test_a_refused_turn_costs_no_other(memory, transcript, caplog):
+    memory.record("t", chat("As first said.", id="m1"))
+    circular = {"role": "user"}
+    circular["content"] = circular
+    bad = [
+        *chat(SECRET, id="m1"),
+        *chat(SECRET, at="yesterday"),
+        *chat(SECRET, metadata={"score": float("nan")}),
+        *chat("x" * (2**20 + 1)),
+        circular,
+        SECRET,
+    ]
+    good = [f"Kept {number}." for number in range(len(bad))]
+    memory.record("t", [turn for pair in zip(chat(*good), bad, strict=True) for turn in pair])
+    assert not memory.flush()
+    assert transcript("t") == ["As first said.", *good]
+    assert "HTTP 409 on turns[1].id (6 of 12 refused, the rest saved)" in caplog.text
+    assert "freezer" not in caplog.text
+
+
+def test_a_strict_client_saves_the_other_turns_and_then_raises(connect, transcript):
+    strict = connect(strict=True)
+    skipped = [{"role": "system", "content": "Skipped."}] * 998
+    with pytest.raises(Refused, match=r"turns\[1\].id: turn 1 has this id") as refusal:
+        strict.record("t", [*chat("One.", "Other.", id="m1"), *skipped, *chat("Last.")])
+    assert (refusal.value.status, refusal.value.field) == (409, "turns[1].id")
+    assert transcript("t") == ["One.", "Last."]
+
+
+def test_nothing_sent_with_an_erased_turn_comes_back(memory, api):
+    memory.record("t", chat(SECRET, id="m1"))
+    assert memory.flush()
+    memory.erase_thread("t")
+    memory.record("t", [*chat(SECRET, id="m1"), *chat("Its reply, which has no id.")])
+    assert not memory.flush()
+    assert api.items("threads") == []
+
+
+def test_turns_with_placeholder_ids_are_stored_once_when_retried(memory, relay, transcript):
+    relay.mode = "deaf"
+    memory.record("t", [*chat("yes", "Good.", id="__fake_id__"), *chat("yes", "Fine.", id="")])
+    eventually(lambda: relay.unanswered)
+    relay.mode = "up"
+    assert memory.flush()
+    assert transcript("t") == ["yes", "Good.", "yes", "Fine."]
+
+
 def test_a_write_that_keeps_breaking_the_server_is_given_up(connect, relay, caplog):
     memory, relay.mode = connect(timeout=0.1), "broken"
     memory.record("t", chat("Hello."))
