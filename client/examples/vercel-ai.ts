@@ -1,6 +1,12 @@
 // A chat route for the Vercel AI SDK that remembers each person. It needs only `ai` and fetch.
 import { createHash } from "node:crypto";
-import { convertToModelMessages, generateId, streamText } from "ai";
+import {
+  convertToModelMessages,
+  createUIMessageStreamResponse,
+  generateId,
+  streamText,
+  toUIMessageStream,
+} from "ai";
 import type { LanguageModel, UIMessage } from "ai";
 
 const SERVER = process.env.MEMORY_URL ?? "http://127.0.0.1:8000";
@@ -53,10 +59,11 @@ export async function chat(request: Request, user: string, model: LanguageModel)
     instructions: `Be brief.\n\n${recalled?.prompt ?? ""}`,
     messages: await convertToModelMessages(messages),
   });
-  return result.toUIMessageStreamResponse({
+  const stream = toUIMessageStream({
+    stream: result.stream,
     originalMessages: messages,
     generateMessageId: generateId,
-    async onFinish({ messages: all, responseMessage, isContinuation }) {
+    async onEnd({ messages: all, responseMessage, isContinuation }) {
       await asked;
       // After a tool that ran in the browser, the same message goes on. Its start is stored.
       const stored = isContinuation ? textOf(last).length : 0;
@@ -65,4 +72,5 @@ export async function chat(request: Request, user: string, model: LanguageModel)
       await call("PUT", `${thread}/working-memory?user=${encodeURIComponent(user)}`, all);
     },
   });
+  return createUIMessageStreamResponse({ stream });
 }

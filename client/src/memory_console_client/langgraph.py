@@ -1,7 +1,7 @@
 """Two nodes for a plain LangGraph `StateGraph`."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, NotRequired
 
 from langchain_core.messages import BaseMessage
 from langgraph.channels import UntrackedValue
@@ -28,13 +28,13 @@ from memory_console_client.link import Link
 
 class MemoryState(MessagesState):
     # Untracked, so that recalled memory is in no checkpoint, where erasure could not reach it.
-    recalled: Annotated[str, UntrackedValue]
+    recalled: NotRequired[Annotated[str, UntrackedValue]]
 
 
 class _State(MemoryState):
     """LangGraph adds the keys of a node's input to the graph, but not to its output."""
 
-    memory_console_seen: Seen
+    memory_console_seen: NotRequired[Seen]
 
 
 class MemoryNodes:

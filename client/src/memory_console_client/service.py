@@ -115,9 +115,9 @@ def plain(value: Any) -> Any:
     """For what JSON lacks. The providers' message classes are Pydantic models or dataclasses."""
     if hasattr(value, "model_dump"):
         return value.model_dump(exclude_none=True)
-    if is_dataclass(value):
+    if is_dataclass(value) and not isinstance(value, type):
         names = (field.name for field in fields(value) if not field.name.startswith("_"))
-        return {name: getattr(value, name) for name in names}
+        return {name: getattr(value, name, None) for name in names}
     if isinstance(value, Mapping):
         return dict(value)
     if isinstance(value, Set | deque):
