@@ -78,7 +78,7 @@ def step_of(span: Span, *, now: datetime) -> Step:
     attributes = span.attributes
     metadata = Fields(_parsed(attributes.get("metadata")))  # OpenInference's, with LangGraph's ids
     kinds = (_KINDS.get(str(attributes.get(key)).lower()) for key in _KIND_KEYS)
-    kind = next(filter(None, kinds), "other")
+    kind: Kind = next(filter(None, kinds), "other")
     is_unmarked = not any(key in attributes for key in _KIND_KEYS)
     inputs, outputs = _content(span) if kind in ("call", "agent") or is_unmarked else ([], [])
     tokens = next((attributes[key] for key in _TOKEN_KEYS if key in attributes), None)

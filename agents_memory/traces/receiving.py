@@ -108,7 +108,7 @@ def _by_thread(
     access: Access, groups: dict[tuple[str, str | None], list[Call]]
 ) -> list[list[Call]]:
     """Each list is in order, and its calls name one agent."""
-    found = []
+    found: list[list[Call]] = []
     for calls in groups.values():
         calls.sort(key=lambda call: call.step.start)
         mark_routers(calls)

@@ -22,6 +22,7 @@ API = {
     "GET /agents": ("read", "", None),
     "GET /receipts/{id}": ("read erase", "agent user project", None),
     "GET /receipts": ("read erase", "user", None),
+    "POST /otel/v1/traces": ("write", "", {}),
     "POST /aliases": ("write", "user", {"user": "ann", "alias": "visitor"}),
     "GET /aliases": ("read write", "user", None),
     "DELETE /aliases": ("write", "agent user project", None),
