@@ -23,7 +23,8 @@ from benchmarks.corpora import read_records
 from benchmarks.training.markup import read_people
 
 HERE = Path(__file__).parent
-WIDTH, EPOCHS, BATCH, VARIANTS = 24, 10, 256, 2
+# Several narrow networks side by side vary less from one training to the next than a wide one.
+NETWORKS, WIDTH, EPOCHS, BATCH, VARIANTS = 4, 10, 10, 256, 2
 LEAST_USES_OF_WORD, LEAST_USES_OF_FEATURE = 4, 5
 FEATURE_DROPOUT = 0.25
 
@@ -97,7 +98,6 @@ def fit(
     rows: list[list[int]], targets: list[bool], feature_count: int
 ) -> tuple[torch.Tensor, torch.Tensor]:
     """Returns each feature's vector, after the bias, and the output's weights."""
-    torch.manual_seed(0)
     inputs = torch.nn.utils.rnn.pad_sequence(
         [torch.tensor(each) for each in rows], batch_first=True
     )
@@ -140,7 +140,9 @@ def main() -> None:
     row_of = {name: row for row, name in enumerate(names, start=1)}
     rows = [[row_of[name] for name in own if name in row_of] for own in described]
     print(f"{len(rows):,} tokens, {sum(targets):,} of them secret, and {len(names):,} features")
-    vectors, output = fit(rows, targets, len(names))
+    torch.manual_seed(0)
+    fitted = [fit(rows, targets, len(names)) for _ in range(NETWORKS)]
+    vectors, output = (torch.cat(parts, dim=-1) for parts in zip(*fitted, strict=True))
 
     def packed(texts: list[str]) -> np.ndarray:
         return np.frombuffer("\0".join(texts).encode(), dtype=np.uint8)
@@ -150,7 +152,7 @@ def main() -> None:
         vocabulary=packed(sorted(vocabulary)),
         features=packed(names),
         vectors=vectors.half().numpy(),
-        output=output.numpy(),
+        output=(output / NETWORKS).numpy(),
     )
 
 

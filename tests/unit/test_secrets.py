@@ -44,6 +44,7 @@ EVERYTHING = ["secret", "email", "phone"]
         "«482913» is the verification code",
         "PIN «four four zero two»",
         "the gate is «5530» or «5531»",
+        "the little app shows code «204 881» right now",
         "mi contraseña es «girasol88»",
         "我的密码是«abc12345»，登不上",
     ],

@@ -22,7 +22,10 @@ _TOKEN = re.compile(
 )
 # Letters with a digit, and with a capital or a symbol too.
 _MADE_UP = re.compile(r"(?<!\S)(?=\S{0,40}\d)(?=\S{0,40}[a-z]{2})\S{0,40}?[A-Z!@#$%&*]")
-_ISO_DATE = re.compile(r"(?:19|20)\d\d-[01]\d-[0-3]\d\b")
+# A date, a price or an e-mail address.
+_ORDINARY = re.compile(
+    r"(?:19|20)\d\d-[01]\d-[0-3]\d\b|[$€£][\d.]+$|[\w.+-]+@[a-z][a-z.-]*\.[a-z]{2,}$"
+)
 _DIGIT_WORD = re.compile("zero|oh|one|two|three|four|five|six|seven|eight|nine|double|triple")
 _SHAPES = [
     (re.compile(pattern), mark)
@@ -59,7 +62,7 @@ def described_tokens(
 
 
 def _could_be_secret(token: str, kinds: set[str]) -> bool:
-    if token == "[secret]" or not any(map(str.isalnum, token)) or _ISO_DATE.match(token):
+    if token == "[secret]" or not any(map(str.isalnum, token)) or _ORDINARY.match(token):
         return False
     if any(map(str.isdigit, token)):
         return bool(kinds) or _MADE_UP.match(token) is not None

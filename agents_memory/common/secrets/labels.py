@@ -62,7 +62,11 @@ _HARMLESS = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 # "The PIN for my phone is" names a secret all the same.
-_FOR_WHAT = re.compile(r"\b(?:for|to|on|of|unlocks?|opens?) (?:\w+ ){0,2}$", re.IGNORECASE)
+_FOR_WHAT = re.compile(
+    r"\b(?:for|to|on|of|unlocks?|opens?) (?:\w+ ){0,2}"
+    r"(?:phone|mobile|whatsapp|booking|reservation|order|parcel)(?: is| was)?[ :]*$",
+    re.IGNORECASE,
+)
 LEAD_CHARACTERS = 48
 
 
@@ -95,8 +99,6 @@ def names_a_secret(text: str) -> bool:
 def is_called_harmless(text: str, start: int) -> bool:
     """Whether the words before this place say that an order number, or the like, follows."""
     lead = text[max(start - LEAD_CHARACTERS, 0) : start]
-    if not (found := _HARMLESS.search(lead)):
+    if not _HARMLESS.search(lead):
         return False
-    before = lead[: found.start()]
-    is_its_use = _FOR_WHAT.search(before) and any(x.kind != "card" for x in labels_in(before))
-    return not is_its_use
+    return not (_FOR_WHAT.search(lead) and any(each.kind != "card" for each in labels_in(lead)))

@@ -16,7 +16,7 @@ from agents_memory.common.spans import Span
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
 # As log-odds. A token beside a secret needs less, since a passphrase has several.
-LEAST_SCORE, LEAST_SCORE_BESIDE = 0.5, -2.0
+LEAST_SCORE, LEAST_SCORE_BESIDE = 0.3, -2.0
 TOKENS_AT_ONCE = 500
 
 
