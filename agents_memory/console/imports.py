@@ -1,5 +1,6 @@
 """Import by upload: the file, a preview with its options, then progress and the report."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from django import forms
@@ -7,6 +8,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.utils import timezone
 
+from agents_memory.common.limits import clean_agent_name
 from agents_memory.common.problems import Invalid, NotFound, TooLarge
 from agents_memory.console.forms import ConsoleForm, PresenceField, TextField, split_at_commas
 from agents_memory.console.pages import Visit, page
@@ -61,7 +63,7 @@ class Preview:
 
 
 class UploadForm(ConsoleForm):
-    # The preview says what is wrong with an empty file.
+    # An empty file is refused where every upload is opened.
     file = forms.FileField(required=False, allow_empty_file=True, widget=forms.FileInput)
 
     def clean(self) -> None:
@@ -125,6 +127,8 @@ def _find_upload(visit: Visit, upload_id: int) -> Upload:
 
 
 def _act_on_upload(visit: Visit, upload: Upload, form: ImportForm) -> HttpResponse:
+    with suppress(Invalid):  # the preview says what is wrong with the name
+        visit.request.session[_agent_key(visit)] = clean_agent_name(form.cleaned["agent"] or "")
     if form.cleaned["discard"]:
         upload.delete()
         return redirect("imports", visit.integration)
@@ -138,8 +142,14 @@ def _act_on_upload(visit: Visit, upload: Upload, form: ImportForm) -> HttpRespon
     return redirect("import", visit.integration, upload.pk)
 
 
+def _agent_key(visit: Visit) -> str:
+    """Where the session keeps the agent last chosen, since a mended file is uploaded again."""
+    return f"import agent {visit.access.integration.pk}"
+
+
 def _default_options(visit: Visit) -> Options:
-    agent = visit.agents[0] if len(visit.agents) == 1 else "imported"
+    usual = visit.agents[0] if len(visit.agents) == 1 else "imported"
+    agent = visit.request.session.get(_agent_key(visit), usual)
     return Options(agent, time_zone=timezone.get_current_timezone_name())
 
 

@@ -79,7 +79,8 @@ class Command(MemoryCommand):
 def _files(path: Path) -> Iterator[list[File]]:
     try:
         if path.is_dir():
-            yield files_in_folder(path)
+            with files_in_folder(path) as files:
+                yield files
             return
         with path.open("rb") as file, NamedTemporaryFile() as copy:
             if not file.seekable():  # a pipe can be read only once

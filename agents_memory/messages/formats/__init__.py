@@ -5,6 +5,7 @@ from collections.abc import Callable
 from agents_memory.messages.fields import Fields
 from agents_memory.messages.formats import (
     anthropic,
+    bedrock,
     gemini,
     langchain,
     octo,
@@ -25,6 +26,7 @@ FORMATS: dict[str, Callable[[Fields], Message | None]] = {
     "Gemini": gemini.decode,
     "Octo": octo.decode,
     "OpenAI Responses": openai_responses.decode,
+    "Bedrock": bedrock.decode,
     "Anthropic": anthropic.decode,
     "OpenAI chat": openai_chat.decode,
 }

@@ -1,5 +1,8 @@
 """A conversation in which messages were edited or regenerated is exported as a tree."""
 
+from collections.abc import Callable
+from typing import Any
+
 
 def branch_to(leaf: str, parents: dict[str, str]) -> list[str]:
     """The ids from the root to this one. A loop in the file ends the branch."""
@@ -11,3 +14,10 @@ def branch_to(leaf: str, parents: dict[str, str]) -> list[str]:
         seen.add(node)
         node = parents[node]
     return path[::-1]
+
+
+def latest_leaf(parents: dict[str, str], created: Callable[[str], Any]) -> str:
+    """For a file that does not say which branch was in view. Of equals, the last in the file."""
+    with_children = set(parents.values())
+    leaves = [key for key in parents if key not in with_children]
+    return max(reversed(leaves), key=created, default="")

@@ -7,6 +7,7 @@ on after a bad one. ijson and json-stream cannot: they lose all that follows the
 import json
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO, Any
 
@@ -35,11 +36,21 @@ class StreamedList:
     # The object's other members. It is complete once the items have been read.
     envelope: dict[str, Any]
     items: Iterator[Any]
+    # The list's name in the object.
+    key: str = ""
 
     def skip(self) -> None:
         """Takes the scanner past the remaining items."""
         for _ in self.items:
             pass
+
+
+def decoded(value: Any) -> Any:
+    """What a string holds, if it holds a JSON object, list or string. Otherwise, the value."""
+    if isinstance(value, str) and value.lstrip().startswith(("{", "[", '"')):
+        with suppress(ValueError, RecursionError):
+            return json.loads(value)
+    return value
 
 
 class JsonScanner:
@@ -61,7 +72,9 @@ class JsonScanner:
                 continue
             line = self._line
             try:
-                yield line, self._value(WHOLE_CHARACTERS)
+                # A string may be a whole document, encoded twice, and cannot be taken apart.
+                most = limits.IMPORT_RECORD_BYTES if opening == '"' else WHOLE_CHARACTERS
+                yield line, self._value(most)
             except BadJson as error:
                 # The last of several lines is no document either, and is not stored in part.
                 is_document = is_first_value and not self._is_one_of_several_lines()
@@ -91,8 +104,8 @@ class JsonScanner:
             if self._peek() == "[":
                 return StreamedList(envelope, self._items())
             self._expect("{")
-            if self._read_members(envelope, stop_at_list=True):
-                return StreamedList(envelope, self._items(envelope))
+            if key := self._read_members(envelope, stop_at_list=True):
+                return StreamedList(envelope, self._items(envelope), key)
             return envelope
         except BadJson as error:
             if not self._is_at_next_record():
@@ -102,8 +115,8 @@ class JsonScanner:
     def _is_at_next_record(self) -> bool:
         return self._peek() == "{" and self._column == 0
 
-    def _read_members(self, envelope: dict[str, Any], *, stop_at_list: bool) -> bool:
-        """Adds an object's members to `envelope`. Returns whether it stopped at a list."""
+    def _read_members(self, envelope: dict[str, Any], *, stop_at_list: bool) -> str | None:
+        """Adds an object's members to `envelope`. Returns the name of a list that it stopped at."""
         while not self._accept("}"):
             if self._accept(","):
                 continue
@@ -112,11 +125,11 @@ class JsonScanner:
             key = self._value(WHOLE_CHARACTERS)
             self._expect(":")
             if stop_at_list and key.lower() in self._list_keys and self._peek() == "[":
-                return True
+                return str(key)
             if self._is_at_next_record():
                 raise BadJson(self._describe(self._at, "Expecting value"))
             envelope[key] = self._value(limits.IMPORT_RECORD_BYTES)
-        return False
+        return None
 
     def _items(self, envelope: dict[str, Any] | None = None) -> Iterator[Any]:
         """With `envelope`, it goes on to read the members that follow the list."""

@@ -5,7 +5,16 @@ from typing import Any
 from agents_memory.messages.decode import message_list, unwrapped
 from agents_memory.messages.fields import Fields
 
-COLLECTION_KEYS = ("data", "results", "memories", "threads", "chats", "sessions")
+COLLECTION_KEYS = (
+    "data",
+    "results",
+    "memories",
+    "threads",
+    "chats",
+    "sessions",
+    "records",
+    "pages",
+)
 
 
 def list_in(value: Any) -> list[Any] | None:
@@ -13,4 +22,6 @@ def list_in(value: Any) -> list[Any] | None:
     if messages is not None:
         return messages
     collection = Fields(value).get(*COLLECTION_KEYS)
+    if isinstance(collection, dict):  # a page within an API's answer
+        collection = Fields(collection).get(*COLLECTION_KEYS, "items")
     return collection if isinstance(collection, list) else None

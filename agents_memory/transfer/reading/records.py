@@ -22,6 +22,13 @@ class Unreadable(Record):
 
 
 @dataclass
+class LeftOut(Record):
+    """Something that is sound, and is not imported on purpose."""
+
+    remark: str
+
+
+@dataclass
 class Conversation(Record):
     # In any format that `messages` decodes.
     messages: list[Any]
@@ -35,6 +42,8 @@ class Conversation(Record):
     has_ids: bool = False
     # Whether the messages are what a model was given, and so stand for its working memory.
     is_working_memory: bool = True
+    # What the model was last given, where compaction has made that less than the messages.
+    context: list[Any] | None = None
     checkpoint: Checkpoint | None = None
     checkpoint_version: int = 0
     is_sorted: bool = True
@@ -52,6 +61,8 @@ class WrittenFact(Record):
     source_id: str | None = None
     # The session that it belongs to, where it names no person.
     thread: Any = None
+    # When it expires, or was replaced or archived. True if it was, at a time that is not given.
+    ends_at: Any = None
 
 
 @dataclass
@@ -60,6 +71,8 @@ class CoreSection(Record):
     text: str
     # Whether it is the agent's own, as against the person's.
     is_agents_own: bool
+    # Whether the rest of its file is worth importing for nobody in particular.
+    is_optional: bool = False
 
 
 @dataclass

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
+from agents_memory.messages import decode_message
 from agents_memory.messages.fields import ROLES, Fields
 
 _NAMES = {
@@ -15,16 +16,34 @@ _NAMES = {
     **dict.fromkeys(
         ["agent", "bot", "chatbot", "support", "operator", "ai assistant"], "assistant"
     ),
-    **dict.fromkeys(["gpt", "chatgpt", "claude", "outbound", "outgoing"], "assistant"),
+    **dict.fromkeys(["gpt", "chatgpt", "claude", "gemini", "outbound", "outgoing"], "assistant"),
 }
+
+_ROLE_FIELDS = ("role", "sender_type", "sender", "author", "speaker", "from", "who")
+_TEXT_FIELDS = ("text", "content", "message", "body", "msg", "utterance")
 
 
 def role_named(name: str) -> str | None:
     return _NAMES.get(" ".join(name.lower().replace("_", " ").replace("-", " ").split()))
 
 
+def with_usual_fields(item: Any) -> Any:
+    """A home-made log's message, such as {sender, message}, with a `role` and its `text`."""
+    fields = Fields(item)
+    role = next(filter(fields.text, _ROLE_FIELDS), None)
+    text = next((name for name in _TEXT_FIELDS if isinstance(fields.get(name), str)), None)
+    if not (role and text) or (role == "role" and text in ("text", "content")):
+        return item
+    if (message := decode_message(item)) and message.parts:
+        return item
+    renamed = (fields.spelling(role), fields.spelling(text))
+    others = {key: value for key, value in item.items() if key not in renamed}
+    return {**others, "role": fields.text(role), "text": fields.text(text)}
+
+
 def with_known_role(item: Any, assistants: Collection[str]) -> Any:
     """The message with a role that the decoders know, where its own can be told."""
+    item = with_usual_fields(item)
     fields = Fields(item)
     name = fields.text("role").strip()
     if not name or fields.role():

@@ -37,7 +37,7 @@ class RowGrouper:
 
     def stop_if_full(self) -> bool:
         """Whether a preview has all the rows that it wants. The reading is then marked partial."""
-        if self._row_count != self._reading.most_rows:
+        if self._reading.most_rows is None or self._row_count < self._reading.most_rows:
             return False
         self._reading.is_partial = True
         return True

@@ -79,7 +79,7 @@ def _store_checkpoint(
 ) -> Counts:
     checkpoint = conversation.checkpoint
     if conversation.is_working_memory:
-        listed = json.dumps(conversation.messages, ensure_ascii=False)
+        listed = json.dumps(conversation.context or conversation.messages, ensure_ascii=False)
         checkpoint = Checkpoint(listed.encode(errors="backslashreplace"))
     if checkpoint is None:
         return {}

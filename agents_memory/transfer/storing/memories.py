@@ -1,12 +1,17 @@
 """Stores what other tools have remembered: facts, core memory and daily notes."""
 
+from datetime import datetime
+
+from django.utils import timezone
+
 from agents_memory.agent_settings.configure import Settings, configure_agent
 from agents_memory.common import limits
 from agents_memory.common.preconditions import Preconditions
 from agents_memory.common.problems import Invalid
 from agents_memory.core_memory.blocks import Block, write_core
 from agents_memory.facts.remember import store_statement
-from agents_memory.models import Agent, Bucket
+from agents_memory.facts.replay import replay
+from agents_memory.models import Agent, Bucket, Statement
 from agents_memory.summaries.notes import write_note
 from agents_memory.tenancy.agents import ensure_agent
 from agents_memory.tenancy.buckets import add_person, bucket_for
@@ -32,7 +37,7 @@ def store_fact(run: ImportRun, fact: WrittenFact) -> Counts:
         return {"memories": 1, "erased_facts": 1}
     if not (user or thread):
         _bucket(run, ensure_agent(run.access, agent))  # refuses unless the scope is a shared one
-    _, is_new = store_statement(
+    statement, is_new = store_statement(
         run.access,
         agent=agent,
         text=text,
@@ -42,13 +47,31 @@ def store_fact(run: ImportRun, fact: WrittenFact) -> Counts:
         at=at,
         source_id=fact.source_id or "",
     )
+    if fact.ends_at:
+        end = None if fact.ends_at is True else run.time_parser.parse(fact.ends_at, "its end")
+        end = max(end or statement.at, statement.at)
+        _end_chain(statement, end)
+        if end <= timezone.now():
+            run.reading.remark("Memories that had expired or been replaced are kept as history.")
     if not is_new:
         return {"memories": 1, "known_facts": 1}
     return {"memories": 1, "facts": 1}
 
 
+def _end_chain(statement: Statement, end: datetime) -> None:
+    """An earlier import may have stored the same memory while it still held."""
+    chain = Statement.objects.filter(bucket=statement.bucket_id, chain=statement.chain)
+    outdated = chain.exclude(expires_at=end)
+    changed = list(outdated.defer("vector"))
+    outdated.update(expires_at=end)
+    replay(changed)
+
+
 def store_section(run: ImportRun, section: CoreSection) -> Counts:
     name = run.agent_of(section)
+    if section.is_optional and not (section.is_agents_own or run.user):
+        run.reading.remark("Core memory about the person was left out. Name them with --user.")
+        return {"documents": 1}
     if not section.is_agents_own and run.was_erased(name, user=run.user):
         return {"documents": 1, "erased_documents": 1}
     agent = ensure_agent(run.access, name)

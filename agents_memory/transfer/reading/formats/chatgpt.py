@@ -4,7 +4,7 @@ import re
 
 from agents_memory.common.json_object import Json
 from agents_memory.messages.fields import Fields
-from agents_memory.transfer.reading.branches import branch_to
+from agents_memory.transfer.reading.branches import branch_to, latest_leaf
 from agents_memory.transfer.reading.formats import JsonFormat
 from agents_memory.transfer.reading.records import Conversation
 
@@ -23,7 +23,7 @@ def _read(place: str, document: Fields) -> Conversation:
     parents = {key: node.text("parent") for key, node in nodes.items()}
     leaf = document.text("current_node")
     if leaf not in nodes:
-        leaf = _latest_leaf(nodes, parents)
+        leaf = latest_leaf(parents, lambda key: _created(nodes[key]))
 
     messages = []
     for key in branch_to(leaf, parents):
@@ -41,14 +41,9 @@ def _read(place: str, document: Fields) -> Conversation:
     return Conversation(place, messages, envelope, has_ids=True)
 
 
-def _latest_leaf(nodes: dict[str, Fields], parents: dict[str, str]) -> str:
-    def created(key: str) -> float:
-        time = nodes[key].child("message").get("create_time")
-        return time if isinstance(time, int | float) else 0
-
-    with_children = set(parents.values())
-    leaves = [key for key in nodes if key not in with_children]
-    return max(reversed(leaves), key=created, default="")  # of equals, the last in the file
+def _created(node: Fields) -> float:
+    time = node.child("message").get("create_time")
+    return time if isinstance(time, int | float) else 0
 
 
 def _message(message: Fields) -> Json:

@@ -1,31 +1,42 @@
 """Claude's export. Where a conversation is a tree, the branch last in view is taken."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
+from agents_memory.common import limits
 from agents_memory.common.json_object import Json
 from agents_memory.messages.content import result_text
 from agents_memory.messages.fields import Fields, as_text
 from agents_memory.transfer.reading.branches import branch_to
 from agents_memory.transfer.reading.formats import JsonFormat
-from agents_memory.transfer.reading.records import Conversation
+from agents_memory.transfer.reading.records import Conversation, LeftOut, Record, Unreadable
 
 _THINKING = re.compile(r"<antThinking>(.*?)</antThinking>\s*", re.DOTALL | re.IGNORECASE)
+# The name that a long paste is given, if it is given one.
+_PASTE = re.compile(r"(paste(d)?([ _-].*)?\.txt)?", re.IGNORECASE)
+_SPOKEN_BLOCKS = ("", "text", "voice_note")
 
 
 def _matches(document: Fields) -> bool:
     return isinstance(document.get("chat_messages"), list)
 
 
-def _read(place: str, document: Fields) -> Conversation:
-    messages = [_message(message) for message in _messages_in_view(document)]
+def _read(place: str, document: Fields) -> Iterator[Record]:
+    messages = []
+    for exported in _messages_in_view(document):
+        message = _message(exported)
+        messages.append(message)
+        for text in _attach(exported.children("attachments"), message):
+            messages.append({"role": "system", "content": text})
+            yield LeftOut(place, "Attachments too long for a turn are only in working memory.")
     envelope = {
         "id": document.get("uuid"),
         "title": document.get("name"),
         "created_at": document.get("created_at"),
     }
     account = document.child("account").text("uuid") or None
-    return Conversation(place, messages, envelope, account=account, has_ids=True)
+    yield Conversation(place, messages, envelope, account=account, has_ids=True)
 
 
 def _messages_in_view(document: Fields) -> list[Fields]:
@@ -61,12 +72,36 @@ def _message(message: Fields) -> Json:
     }
 
 
+def _attach(attachments: list[Fields], message: Json) -> list[str]:
+    """Adds their text to the message. Returns what does not fit in a turn."""
+    blocks = message["content"]
+    size = sum(_size(as_text(block.get("text"))) for block in blocks if isinstance(block, dict))
+    too_long = []
+    for attachment in attachments:
+        name, text = attachment.text("file_name"), attachment.text("extracted_content")
+        if not text.strip():
+            continue
+        if not _PASTE.fullmatch(name):  # fenced, since a document is seldom the person's own words
+            text = f"```{name}\n{text}\n```"
+        if size + _size(text) > limits.TEXT_BYTES:
+            too_long.append(text)
+        else:
+            size += _size(text)
+            blocks.append({"type": "text", "text": text})
+    return too_long
+
+
+def _size(text: str) -> int:
+    """As stored, with the line break that joins it to the next."""
+    return len(limits.storable(text).encode()) + 1
+
+
 def _blocks(block: Fields, role: str) -> list[Any]:
     """One exported block, with any thinking in its text as blocks of their own."""
     kind = block.text("type")
     if kind == "tool_result":
         return [{**block.raw, "content": result_text(block.get("content"))}]
-    if "text" not in block and kind not in ("", "text"):
+    if kind not in _SPOKEN_BLOCKS:
         return [block.raw]
     text = as_text(block.get("text"))
     if role != "assistant":
@@ -75,4 +110,17 @@ def _blocks(block: Fields, role: str) -> list[Any]:
     return [*thoughts, {"type": "text", "text": _THINKING.sub("", text)}]
 
 
+def _is_manifest(document: Fields) -> bool:
+    return any("export_url" in file for file in document.children("data_files"))
+
+
+def _refuse_manifest(place: str, _: Fields) -> Unreadable:
+    return Unreadable(
+        place,
+        "this is the manifest of a Claude export, and holds only links. Download the zips that it "
+        "lists, such as conversations-000.zip, and import those.",
+    )
+
+
 FORMAT = JsonFormat("Claude export", "chat_messages", _matches, _read)
+MANIFEST = JsonFormat("Claude export", "data_files", _is_manifest, _refuse_manifest)

@@ -7,18 +7,49 @@ from typing import Any
 from agents_memory.messages import decode_document, decode_message
 from agents_memory.messages.decode import LIST_KEYS, unwrapped
 from agents_memory.messages.fields import Fields
+from agents_memory.transfer.reading.entries import read_log
 from agents_memory.transfer.reading.files import File
-from agents_memory.transfer.reading.formats import chatgpt, claude, mem0
-from agents_memory.transfer.reading.json_values import BadJson, JsonScanner, StreamedList
+from agents_memory.transfer.reading.formats import (
+    JsonFormat,
+    LogFormat,
+    chatgpt,
+    claude,
+    claude_code,
+    codex,
+    gemini_cli,
+    langfuse,
+    letta,
+    librechat,
+    mem0,
+    n8n,
+    open_webui,
+    openmemory,
+)
+from agents_memory.transfer.reading.json_values import BadJson, JsonScanner, StreamedList, decoded
 from agents_memory.transfer.reading.lists import COLLECTION_KEYS, list_in
 from agents_memory.transfer.reading.records import Conversation, ReadingState, Record, Unreadable
-from agents_memory.transfer.reading.roles import with_known_role
+from agents_memory.transfer.reading.roles import with_known_role, with_usual_fields
 from agents_memory.transfer.reading.rows import CONVERSATION_FIELDS, USER_FIELDS, RowGrouper
 
 JSON_FORMATS = [
     chatgpt.FORMAT,
     claude.FORMAT,
+    claude.MANIFEST,
+    gemini_cli.FORMAT,
+    letta.VERSION_1,
+    letta.VERSION_2,
+    librechat.FORMAT,
+    open_webui.FORMAT,
+    openmemory.FORMAT,
     mem0.FORMAT,
+]
+LOG_FORMATS = [
+    claude_code.LOG,
+    codex.LOG,
+    gemini_cli.LOG,
+    langfuse.LOG,
+    librechat.LOG,
+    n8n.LOG,
 ]
 # This many of a list's first items decide what it is a list of.
 SAMPLE_ITEMS = 20
@@ -32,7 +63,14 @@ NO_MESSAGES = (
 def read_json(file: File, reading: ReadingState) -> Iterator[Record]:
     single_messages = RowGrouper(reading)
     with file.text() as text:
-        for line, value in JsonScanner(text, (*LIST_KEYS, *COLLECTION_KEYS)).values():
+        values = JsonScanner(text, (*LIST_KEYS, *COLLECTION_KEYS)).values()
+        opening = list(_opening(values))
+        values = chain(opening, values)
+        if log_format := _log_format([value for _, value in opening]):
+            placed = ((file.place(f"line {line}"), value) for line, value in values)
+            yield from read_log(log_format, file.place(), placed, reading)
+            return
+        for line, value in values:
             if _is_message(value):
                 _note_message_format(reading, [value])
                 message = with_known_role(value, reading.assistants)
@@ -44,20 +82,45 @@ def read_json(file: File, reading: ReadingState) -> Iterator[Record]:
     yield from single_messages.conversations(file.place(), {})
 
 
+def _opening(values: Iterator[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
+    """Enough to tell a log by. It ends at a list, which may have to be read before what follows."""
+    for line, value in islice(values, SAMPLE_ITEMS):
+        yield line, value
+        if not isinstance(value, dict | BadJson) or _is_record(value):
+            return
+
+
+def _log_format(sample: list[Any]) -> LogFormat | None:
+    entries = [Fields(value) for value in sample]
+    return next((each for each in LOG_FORMATS if any(map(each.matches, entries))), None)
+
+
+def _json_format(value: Any) -> JsonFormat | None:
+    fields = Fields(value)
+    return next((each for each in JSON_FORMATS if each.matches(fields)), None)
+
+
+def _whole_if_known(value: StreamedList) -> Any:
+    """A tool's own document is no plain list of messages, however long it is."""
+    if not _json_format({**value.envelope, value.key: []}):
+        return value
+    items = list(value.items)
+    damage = next((item for item in items if isinstance(item, BadJson)), None)
+    return damage or {**value.envelope, value.key: items}
+
+
 def _read_value(
     file: File, within: str, value: Any, reading: ReadingState, depth: int = 0
 ) -> Iterator[Record]:
     place = file.place(within)
+    value = _whole_if_known(value) if isinstance(value, StreamedList) else decoded(value)
     if isinstance(value, BadJson):
         yield Unreadable(place, value.problem)
-        return
-    fields = Fields(value)
-    for json_format in JSON_FORMATS:
-        if json_format.matches(fields):
-            reading.found(json_format.name)
-            yield json_format.read(place, fields)
-            return
-    if isinstance(value, StreamedList):
+    elif json_format := _json_format(value):
+        reading.found(json_format.name)
+        read = json_format.read(place, Fields(value))
+        yield from [read] if isinstance(read, Record) else read
+    elif isinstance(value, StreamedList):
         yield from _read_list(file, place, value, reading, depth)
     elif (items := list_in(value)) is not None and depth < MOST_NESTED_LISTS:
         stream = reading.tracking_progress(items) if depth == 0 else iter(items)
@@ -84,6 +147,11 @@ def _read_list(
 
     if not sample and "id" in Fields(streamed.envelope):  # opened, and nothing was said
         yield Conversation(place, [], streamed.envelope)
+    elif not sample and Fields(streamed.envelope).get("count", "total"):  # a page past the last
+        return
+    elif log_format := _log_format(sample):
+        placed = ((file.place(f"record {n}"), item) for n, item in enumerate(items, start=1))
+        yield from read_log(log_format, place, placed, reading)
     elif not has_records and any(_is_message(item) for item in sample):
         _note_message_format(reading, sample)
         messages = (with_known_role(item, reading.assistants) for item in items)
@@ -134,7 +202,7 @@ def _grouped(
 
 
 def _is_message(item: Any) -> bool:
-    fields = Fields(item)
+    fields = Fields(with_usual_fields(item))
     if not isinstance(item, dict) or mem0.FORMAT.key in fields:
         return False
     if decode_message(item) is not None:
@@ -148,12 +216,14 @@ def _is_record(item: Any) -> bool:
     if _is_message(item):
         return False
     fields = Fields(item)
-    return any(each.key in fields for each in JSON_FORMATS) or list_in(item) is not None
+    is_known = any(each.key in fields or each.matches(fields) for each in JSON_FORMATS)
+    return is_known or list_in(item) is not None
 
 
 def _note_message_format(reading: ReadingState, messages: list[Any]) -> None:
-    readable = [item for item in messages if decode_message(item)]
-    if readable and (decoded := decode_document(readable)):
+    known = (with_known_role(item, reading.assistants) for item in messages)
+    readable = [item for item in known if decode_message(item)]
+    if readable and (document := decode_document(readable)):
         # Octo's are the only messages with `text`, but so are the turns of our own API.
-        is_plain = decoded.format in ("Octo", "OpenAI chat")
-        reading.found("chat messages" if is_plain else f"{decoded.format} messages")
+        is_plain = document.format in ("Octo", "OpenAI chat")
+        reading.found("chat messages" if is_plain else f"{document.format} messages")

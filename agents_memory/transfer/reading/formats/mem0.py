@@ -1,12 +1,27 @@
-"""Mem0's export, with a fact in each record."""
+"""Mem0's and OpenMemory's memories, with a fact in each record or row."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
 
 from agents_memory.messages.fields import Fields
-from agents_memory.transfer.reading.formats import JsonFormat
+from agents_memory.transfer.reading.formats import Entry, JsonFormat, LogFormat
 from agents_memory.transfer.reading.lists import list_in
-from agents_memory.transfer.reading.records import WrittenFact
+from agents_memory.transfer.reading.records import LeftOut, ReadingState, Record, WrittenFact
+
+NAME = "Mem0 export"
+_OPENMEMORY_STATES = ("active", "paused", "archived", "deleted")
+_ENDED_STATES = ("superseded", "merged", "expired", "paused", "archived")
+# How a table may write that there is no value.
+_NOTHING = (None, "", [], "null", "NULL", "None", "nan", "[]")
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 def _matches(item: Fields) -> bool:
+    if item.text("state") in _OPENMEMORY_STATES and item.text("content", "text"):
+        return "id" in item and "role" not in item
+    if _stored(item).text("data") and "hash" in _stored(item):
+        return True
     has_null_memory = isinstance(item.raw, dict) and "memory" in item.raw
     if "memory" not in item and not has_null_memory:
         return False
@@ -15,16 +30,41 @@ def _matches(item: Fields) -> bool:
     return messages is None or messages is item.get("input")
 
 
-def _read(place: str, item: Fields) -> WrittenFact:
-    source_id = item.get("id")
+def _stored(item: Fields) -> Fields:
+    """A record straight from Mem0's vector store keeps its fields in a payload."""
+    return item.child("payload") if "data" in item.child("payload") else item
+
+
+def read_memory(place: str, item: Fields, user: Any = None) -> Record:
+    def value(*names: str) -> Any:
+        found = map(_stored(item).get, names)
+        return next((each for each in found if each not in _NOTHING), None)
+
+    state = str(value("lifecycle_state", "state")).lower()
+    if state == "deleted" or value("deleted_at"):
+        return LeftOut(place, "Memories that had been deleted were left out.")
+    at = value("updated_at", "created_at")
+    ends_at = value("expiration_date") or item.child("metadata").get("expiration_date")
+    if isinstance(ends_at, str) and _DAY.fullmatch(ends_at):  # it holds all that day, in UTC
+        ends_at += "T23:59:59Z"
+    if value("replaced_by") or state in _ENDED_STATES:
+        at = value("created_at") or at  # its last update was its end
+        ends_at = value("archived_at", "updated_at") or True
+    source_id = item.get("id", "memory_id")
     return WrittenFact(
         place,
-        text=item.get("memory"),
-        user=item.get("user_id") or None,
-        at=item.get("updated_at") or item.get("created_at"),
+        text=_stored(item).get("memory", "content", "text", "data"),
+        user=user or value("user_id", "user"),
+        at=at,
         source_id=None if source_id in (None, "") else f"mem0 {source_id}",
-        thread=item.get("run_id") or None,
+        thread=value("run_id"),
+        ends_at=ends_at,
     )
 
 
-FORMAT = JsonFormat("Mem0 export", "memory", _matches, _read)
+def _read_rows(_place: str, rows: Iterator[Entry], _: ReadingState) -> Iterator[Record]:
+    return (read_memory(place, row) for place, row in rows)
+
+
+FORMAT = JsonFormat(NAME, "memory", _matches, read_memory)
+TABLE = LogFormat(NAME, _matches, _read_rows, frozenset({"memory"}))

@@ -1,7 +1,6 @@
 """The files of a standalone Octo install."""
 
 import base64
-import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -65,21 +64,11 @@ def _read(files: list[File], reading: ReadingState) -> Iterator[Record]:
         yield from of_agent(agent, _read_facts(unquote(user), file))
 
 
-def _object(file: File) -> Fields:
-    try:
-        value = json.loads(file.whole())
-    except (ValueError, RecursionError) as error:
-        raise Invalid(f"not valid JSON: {error}.") from None
-    if not isinstance(value, dict):
-        raise Invalid("must be a JSON object.")
-    return Fields(value)
-
-
 def _read_thread(key: str, parts: dict[str, File]) -> Iterator[Record]:
     about = Fields({})
     if file := parts.get("thread.json"):
         try:
-            about = _object(file)
+            about = file.json_object()
         except Problem as problem:  # without its person, it would be stored under the wrong one
             yield Unreadable(file.place(), str(problem))
             return
@@ -97,7 +86,7 @@ def _read_thread(key: str, parts: dict[str, File]) -> Iterator[Record]:
             return
     if file := parts.get("working.json"):
         try:
-            _read_checkpoint(_object(file), conversation)
+            _read_checkpoint(file.json_object(), conversation)
         except Problem as problem:
             yield Unreadable(file.place(), str(problem))
     yield conversation
@@ -155,7 +144,7 @@ def _count(value: Any) -> int | None:
 
 def _read_facts(user: str, file: File) -> Iterator[Record]:
     try:
-        items = _object(file).get("items") or {}
+        items = file.json_object().get("items") or {}
         if not isinstance(items, dict):
             raise Invalid("must be an object of named facts.", field="items")
     except Problem as problem:

@@ -1,15 +1,17 @@
-"""CSV and TSV chat logs: a message on each row, or a question with its answer."""
+"""Tables: a message on each row, a question with its answer, or the rows of some tool."""
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
 from agents_memory.common.limits import counted
 from agents_memory.transfer.reading.cells import split_rows
+from agents_memory.transfer.reading.entries import read_log
 from agents_memory.transfer.reading.files import File
+from agents_memory.transfer.reading.formats import LogFormat, langfuse, librechat, mem0, n8n
 from agents_memory.transfer.reading.records import Conversation, ReadingState, Record, Unreadable
 from agents_memory.transfer.reading.roles import role_named, with_known_role
 from agents_memory.transfer.reading.rows import RowGrouper
@@ -45,24 +47,61 @@ EXCHANGE_COLUMNS = {
 _CLOCK = re.compile(r"\d\d?(?:[:.]\d\d(?![./\d]\d{4})| ?[ap]\.?m)", re.IGNORECASE)
 
 
+# Tools' own tables. The first have a chat log's columns too, and the rest only some of them.
+FORMATS_BEFORE_CHAT_LOGS = [langfuse.LOG, librechat.LOG]
+FORMATS_AFTER_CHAT_LOGS = [n8n.LOG, mem0.TABLE]
+NO_HEADER = (
+    "no header row that names a role and a text column, "
+    "such as: conversation_id,user,role,text,timestamp"
+)
+# A row's number and its cells. None stands for a row whose quote is never closed.
+Row = tuple[int, list[str] | None]
+
+
 @dataclass
 class Header:
-    delimiter: str
     line: int
+    titles: list[str]
     names: list[str]
     columns: dict[str, int]
+    # None for a plain chat log.
+    format: LogFormat | None = None
 
 
-def find_header(head: str) -> Header | None:
+def read_delimited(file: File, head: str, reading: ReadingState) -> Iterator[Record] | None:
     """Known names show the delimiter too. A sniffer is misled by a title above the header."""
+
+    def read(delimiter: str, header: Header) -> Iterator[Record]:
+        reading.found("TSV" if delimiter == "\t" else "CSV")
+        with file.text() as text:
+            rows = split_rows(text, delimiter)
+            yield from read_table(rows, header, file.place(), file.place("line"), reading)
+
     for delimiter in DELIMITERS:
-        for line, cells in islice(split_rows(io.StringIO(head), delimiter), ROWS_ABOVE_HEADER):
-            names = _plain_names(cells or [])
-            for required in (MESSAGE_COLUMNS, EXCHANGE_COLUMNS):
-                columns = _find_columns(names, required | OPTIONAL_COLUMNS)
-                if all(column in columns for column in required):
-                    return Header(delimiter, line, names, columns)
+        if header := find_header(split_rows(io.StringIO(head), delimiter)):
+            return read(delimiter, header)
     return None
+
+
+def find_header(rows: Iterable[Row]) -> Header | None:
+    for line, cells in islice(rows, ROWS_ABOVE_HEADER):
+        titles = [cell.strip() for cell in cells or []]
+        names = _plain_names(titles)
+        if log_format := _tools_format(names, FORMATS_BEFORE_CHAT_LOGS):
+            return Header(line, titles, names, _find_columns(names, OPTIONAL_COLUMNS), log_format)
+        for required in (MESSAGE_COLUMNS, EXCHANGE_COLUMNS):
+            columns = _find_columns(names, required | OPTIONAL_COLUMNS)
+            if all(column in columns for column in required):
+                return Header(line, titles, names, columns)
+        if log_format := _tools_format(names, FORMATS_AFTER_CHAT_LOGS):
+            return Header(line, titles, names, _find_columns(names, OPTIONAL_COLUMNS), log_format)
+    return None
+
+
+def _tools_format(names: list[str], formats: list[LogFormat]) -> LogFormat | None:
+    if sum(map(bool, names)) < 2:  # a title
+        return None
+    return next((each for each in formats if each.columns.issubset(names)), None)
 
 
 def _plain_names(cells: list[str]) -> list[str]:
@@ -80,34 +119,63 @@ def _find_columns(names: list[str], wanted: dict[str, str]) -> dict[str, int]:
     return columns
 
 
-def read_table(file: File, header: Header, reading: ReadingState) -> Iterator[Record]:
-    reading.found("TSV" if header.delimiter == "\t" else "CSV")
+def read_table(
+    rows: Iterable[Row],
+    header: Header,
+    place: str,
+    row_label: str,
+    reading: ReadingState,
+) -> Iterator[Record]:
+    """A row's place is its number after `row_label`."""
+    body = _body(rows, header, row_label)
+    if header.format is None:
+        return _read_chat_log(body, header, place, reading)
+    entries = (
+        (row_place, row if isinstance(row, Unreadable) else _by_name(row, header))
+        for row_place, row in body
+    )
+    return read_log(header.format, place, entries, reading)
+
+
+def _body(
+    rows: Iterable[Row], header: Header, row_label: str
+) -> Iterator[tuple[str, list[str] | Unreadable]]:
+    for line, cells in rows:
+        if line <= header.line:
+            continue
+        place = f"{row_label} {line}"
+        if cells is None:
+            yield place, Unreadable(place, "a quote is opened and never closed.")
+        elif "".join(cells).strip(" \t\x1a") and _plain_names(cells) != header.names:
+            problem = _wrong_cell_count(cells, header) or _rounded_id(cells, header)
+            yield place, Unreadable(place, problem) if problem else cells
+
+
+def _by_name(cells: list[str], header: Header) -> dict[str, str | None]:
+    return {name: cell.strip() or None for name, cell in zip(header.names, cells, strict=False)}
+
+
+def _read_chat_log(
+    body: Iterator[tuple[str, list[str] | Unreadable]],
+    header: Header,
+    place: str,
+    reading: ReadingState,
+) -> Iterator[Record]:
+    _remark_on_unread(header, reading)
     rows = RowGrouper(reading)
-    with file.text() as text:
-        for line, cells in split_rows(text, header.delimiter):
-            place = file.place(f"line {line}")
-            if rows.stop_if_full():
-                break
-            if cells and line == header.line:
-                _remark_on_unread(cells, header, reading)
-            if line <= header.line:
-                continue
-            if cells is None:
-                yield Unreadable(place, "a quote is opened and never closed.")
-                continue
-            is_blank = not "".join(cells).strip(" \t\x1a")
-            if is_blank or _plain_names(cells) == header.names:
-                continue
-            if problem := _wrong_cell_count(cells, header) or _rounded_id(cells, header):
-                yield Unreadable(place, problem)
-                continue
-            for message in _messages(cells, header):
-                message = with_known_role(message, reading.assistants)
-                if role_named(message["role"]):
-                    rows.add(place, message)
-                else:
-                    yield Unreadable(place, _unknown_role(message["role"]))
-    for record in rows.conversations(file.place(), {}):
+    for row_place, cells in body:
+        if rows.stop_if_full():
+            break
+        if isinstance(cells, Unreadable):
+            yield cells
+            continue
+        for message in _messages(cells, header):
+            message = with_known_role(message, reading.assistants)
+            if role_named(message["role"]):
+                rows.add(row_place, message)
+            else:
+                yield Unreadable(row_place, _unknown_role(message["role"]))
+    for record in rows.conversations(place, {}):
         if isinstance(record, Conversation):
             # A log is no evidence of what the model was given.
             record.is_working_memory = False
@@ -115,9 +183,9 @@ def read_table(file: File, header: Header, reading: ReadingState) -> Iterator[Re
         yield record
 
 
-def _remark_on_unread(titles: list[str], header: Header, reading: ReadingState) -> None:
+def _remark_on_unread(header: Header, reading: ReadingState) -> None:
     """One of them may hold the conversation, the person or the time under a name of its own."""
-    unread = [title.strip() for n, title in enumerate(titles) if n not in header.columns.values()]
+    unread = [title for n, title in enumerate(header.titles) if n not in header.columns.values()]
     if listed := ", ".join(repr(title[:40]) for title in unread[:20] if title):
         reading.remark(f"Columns that were not read: {listed}.")
 
