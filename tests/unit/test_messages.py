@@ -67,6 +67,12 @@ SAMPLES = [
         {"role": "assistant", "content": [{"type": "thinking", "thinking": "Look it up"}, {"type": "tool_use", "id": "c1", "name": "weather", "input": ARGUMENTS}]},
         {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "c1", "content": [{"type": "text", "text": RESULT}]}]},
     )}),
+    ("Bedrock", {"system": [{"text": "Be brief."}], "messages": [
+        {"role": "user", "content": [{"guardContent": {"text": {"text": ASK}}}, {"cachePoint": {"type": "default"}}]},
+        {"role": "assistant", "content": [{"reasoningContent": {"reasoningText": {"text": "Look it up"}}}, {"toolUse": {"toolUseId": "c1", "name": "weather", "input": ARGUMENTS}}]},
+        {"role": "user", "content": [{"toolResult": {"toolUseId": "c1", "content": [{"json": {"sky": RESULT}}]}}]},
+        {"role": "assistant", "content": [{"text": "Yes, "}, {"citationsContent": {"content": [{"text": "heavily."}], "citations": []}}]},
+    ]}),
     ("Gemini", {"systemInstruction": {"parts": [{"text": "Be brief."}]}, "contents": [
         {"parts": [{"text": ASK}, {"inlineData": {"mimeType": "image/png", "data": "AAAA"}}]},
         {"role": "model", "parts": [{"functionCall": {"name": "weather", "args": ARGUMENTS}}]},

@@ -47,6 +47,8 @@ def blocks_of(content: Any) -> list[Json]:
             found.append({"type": "image"})
         elif block.text("type") in ("text", "input_text", "output_text"):
             found.append(text(block.text("text")))
+        elif block.text("type") == "tool_result" and block.children("content"):
+            found.append({**item, "content": blocks_of(block.get("content"))})
         elif isinstance(item, dict):
             found.append(item)
     return found

@@ -61,7 +61,9 @@ class WrittenFact(Record):
     source_id: str | None = None
     # The session that it belongs to, where it names no person.
     thread: Any = None
-    # When it expires, or was replaced or archived. True if it was, at a time that is not given.
+    # The last day on which it holds, in UTC.
+    last_day: Any = None
+    # When it was replaced or archived. True if it was, at a time that is not given.
     ends_at: Any = None
 
 

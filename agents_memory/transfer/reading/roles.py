@@ -1,6 +1,7 @@
 """The names that logs give to the two sides of a conversation."""
 
 from collections.abc import Collection
+from itertools import chain
 from typing import Any
 
 from agents_memory.messages import decode_message
@@ -30,9 +31,11 @@ def role_named(name: str) -> str | None:
 def with_usual_fields(item: Any) -> Any:
     """A home-made log's message, such as {sender, message}, with a `role` and its `text`."""
     fields = Fields(item)
-    role = next(filter(fields.text, _ROLE_FIELDS), None)
+    # A sender's name may stand beside a field that says which side they are.
+    sides = (name for name in (*_ROLE_FIELDS, "type") if role_named(fields.text(name)))
+    role = "role" if "role" in fields else next(chain(sides, filter(fields.text, _ROLE_FIELDS)), "")
     text = next((name for name in _TEXT_FIELDS if isinstance(fields.get(name), str)), None)
-    if not (role and text) or (role == "role" and text in ("text", "content")):
+    if not (text and fields.text(role)) or (role == "role" and text in ("text", "content")):
         return item
     if (message := decode_message(item)) and message.parts:
         return item

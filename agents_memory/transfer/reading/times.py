@@ -160,7 +160,7 @@ def _time_values(records: Iterable[Record]) -> Iterator[Any]:
         if isinstance(record, Conversation):
             yield from (stated_time(item)[1] for item in (record.envelope, *record.messages))
         elif isinstance(record, WrittenFact):
-            yield record.at
+            yield from (record.at, record.last_day)
 
 
 def _time_from_number(text: str) -> datetime | float:

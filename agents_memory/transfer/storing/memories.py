@@ -1,6 +1,6 @@
 """Stores what other tools have remembered: facts, core memory and daily notes."""
 
-from datetime import datetime
+from datetime import UTC, datetime, time
 
 from django.utils import timezone
 
@@ -47,15 +47,25 @@ def store_fact(run: ImportRun, fact: WrittenFact) -> Counts:
         at=at,
         source_id=fact.source_id or "",
     )
-    if fact.ends_at:
-        end = None if fact.ends_at is True else run.time_parser.parse(fact.ends_at, "its end")
-        end = max(end or statement.at, statement.at)
+    if end := _end_of(run, fact, statement.at):
         _end_chain(statement, end)
         if end <= timezone.now():
             run.reading.remark("Memories that had expired or been replaced are kept as history.")
     if not is_new:
         return {"memories": 1, "known_facts": 1}
     return {"memories": 1, "facts": 1}
+
+
+def _end_of(run: ImportRun, fact: WrittenFact, start: datetime) -> datetime | None:
+    ends = []
+    if fact.ends_at is True:
+        ends.append(start)
+    elif ended := run.time_parser.parse(fact.ends_at, "its end"):
+        ends.append(ended)
+    if last := run.time_parser.parse(fact.last_day, "its expiration date"):
+        is_day = last.time() == time.min
+        ends.append(datetime.combine(last.date(), time.max, UTC) if is_day else last)
+    return max(min(ends), start) if ends else None
 
 
 def _end_chain(statement: Statement, end: datetime) -> None:

@@ -197,6 +197,21 @@ def test_an_imports_options_are_read_and_shown_again(admin, manage):
     assert (options["agent"], options["user"], options["time_zone"]) == ("helper", None, "UTC")
 
 
+def test_an_empty_file_is_not_kept(admin, manage):
+    for content in (b"", b"\xef\xbb\xbf\r\n"):
+        page = submit(admin, manage("imports"), files={"file": ("chat.csv", content)})
+        assert error_of(page) == "This file is empty."
+    assert not Upload.objects.exists()
+
+
+@pytest.mark.parametrize("action", ["start", "discard"])
+def test_uploading_again_keeps_the_chosen_agent(admin, manage, action):
+    files = {"file": ("chat.json", b'[{"role": "user", "content": "Hi"}]')}
+    submit(admin, submit(admin, manage("imports"), files=files).url, agent="sales", **{action: ""})
+    address = submit(admin, manage("imports"), files=files).url
+    assert value_of(admin.get(address), "agent") == "sales"
+
+
 def test_nothing_is_erased_for_a_reason_that_is_not_offered(api, admin, url):
     api.append("t", chat("Hello"), user="mei")
     refusal = submit(admin, url("erase", thread="t"), reason="retention")

@@ -6,6 +6,7 @@ import pytest
 from django.core.management import CommandError
 
 from tests.db.transfer.samples import lines, reasons, transcripts
+from tests.histories import CODEX, LETTA
 from tests.support import ok, tables_holding
 
 
@@ -144,6 +145,45 @@ def test_mem0s_memories_are_facts_with_a_history(load, api):
     ok(api.delete(f"facts/{facts[0]['id']}"))
     assert "1 fact forgotten" in load(first)
     assert api.facts(status="all") == ["Keeps bees"]
+
+
+def test_mem0s_dead_memories_do_not_come_back(load, api):
+    made = {"created_at": "2025-01-10T00:00:00Z"}
+    load(mem0((1, "Lives in Leeds", made)))
+    later = mem0(
+        (1, "Lives in Leeds", made | {"replaced_by": 2, "updated_at": "2025-06-01T00:00:00Z"}),
+        (2, "Lives in Bristol", {"created_at": "2025-06-01T00:00:00Z"}),
+        (3, "Is on a trial", made | {"expiration_date": "31/01/2025"}),
+        (4, "Has a permit", made | {"expiration_date": "2099-01-31"}),
+        (5, "Likes tea", made | {"lifecycle_state": "merged"}),
+    )
+    load(later)
+    assert "Stored nothing" in load(later)
+    load(mem0((1, "Lives in Leeds", made)))
+    facts = api.items("facts", user="mei", status="all")
+    assert sorted((f["text"], f["status"], (f["valid_to"] or "")[:16]) for f in facts) == [
+        ("Has a permit", "current", "2099-01-31T23:59"),
+        ("Is on a trial", "ended", "2025-01-31T23:59"),
+        ("Likes tea", "ended", "2025-01-10T00:00"),
+        ("Lives in Bristol", "current", ""),
+        ("Lives in Leeds", "ended", "2025-06-01T00:00"),
+    ]
+
+
+def test_lettas_blocks_are_core_memory_and_its_context_is_working_memory(load, api):
+    assert "Name them with --user" in load(json.dumps(LETTA))
+    (thread,) = transcripts(api)
+    assert "I row." not in api.get_memory(thread).text
+    assert "Since May." in api.get_memory(thread).text
+    assert ok(api.get("core"))["sections"] == {"persona": "I am Oar."}
+    load(json.dumps(LETTA), "--user=mei")
+    assert ok(api.get("core?user=mei"))["sections"] == {"human": "Rows."}
+
+
+def test_a_session_that_was_rewound_since_adds_only_its_new_turns(load, api):
+    load(lines(CODEX[:-3]))
+    load(lines(CODEX))
+    assert transcripts(api) == {"x1": ["I row.", "Since when?", "Oops", "Since May."]}
 
 
 PAYLOAD = b'{"v": 1, "tokens": 9, "messages": [{"Role": "user", "Text": "Hello"}]}'

@@ -81,14 +81,21 @@ def _attach(attachments: list[Fields], message: Json) -> list[str]:
         name, text = attachment.text("file_name"), attachment.text("extracted_content")
         if not text.strip():
             continue
-        if not _PASTE.fullmatch(name):  # fenced, since a document is seldom the person's own words
-            text = f"```{name}\n{text}\n```"
+        if not _PASTE.fullmatch(name):
+            text = _set_apart(name, text)
         if size + _size(text) > limits.TEXT_BYTES:
             too_long.append(text)
         else:
             size += _size(text)
             blocks.append({"type": "text", "text": text})
     return too_long
+
+
+def _set_apart(name: str, text: str) -> str:
+    """A document is seldom the person's own words. No fact is taken from a fence or a quote."""
+    if "```" in text:
+        return "\n".join(f"> {line}" for line in (name, *text.splitlines()))
+    return f"```{name}\n{text}\n```"
 
 
 def _size(text: str) -> int:

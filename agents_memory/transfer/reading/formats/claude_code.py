@@ -36,8 +36,8 @@ class _Node:
 
 
 def _matches(entry: Fields) -> bool:
-    if "leaf_uuid" in entry:
-        return entry.text("type") == "summary"
+    if "leaf_uuid" in entry or entry.text("type") in ("file-history-snapshot", "queue-operation"):
+        return "type" in entry
     return "session_id" in entry and "uuid" in entry and "parentUuid" in entry.raw
 
 

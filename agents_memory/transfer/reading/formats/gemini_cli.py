@@ -95,11 +95,12 @@ def _messages(records: dict[str, Json]) -> list[Json]:
     for record in map(Fields, records.values()):
         fields = {"id": record.get("id"), "at": record.get("timestamp")}
         content = _blocks(record.get("content"))
-        if record.text("type") == "user":
+        kind = record.text("type").strip().lower()
+        if kind == "user":
             # A result may stand both with its call and in a message of its own.
             content = [each for each in content if each.get("tool_use_id") not in answered]
             messages += _from_person(record, content, fields)
-        elif record.text("type") == "gemini" and blocks.words_in(content) not in _CANNED_REPLIES:
+        elif kind == "gemini" and blocks.words_in(content) not in _CANNED_REPLIES:
             thoughts = [each.text("description") for each in record.children("thoughts")]
             content = [*map(blocks.thinking, thoughts), *content]
             for call in record.children("tool_calls"):
@@ -110,6 +111,8 @@ def _messages(records: dict[str, Json]) -> list[Json]:
                         each for each in _blocks(call.get("result")) if "tool_use_id" in each
                     )
             messages.append({**fields, "role": "assistant", "content": content})
+        elif kind not in ("gemini", "info", "warning", "error"):  # so that the report counts it
+            messages.append({"role": "system", "content": content})
     return messages
 
 

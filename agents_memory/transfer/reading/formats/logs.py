@@ -20,7 +20,9 @@ _EXPORT_NAME = re.compile(r"(.*/)?conversations(-\d+)?\.json")
 _SESSION_NAME = re.compile(
     r"(.*/)?([\da-f-]{36}\.jsonl|(rollout|session)-\d{4}-\d\d-\d\d[^/]*\.jsonl?(\.zst)?)"
 )
-_SESSION_MARK = re.compile('"(parentUuid|leafUuid|session_meta|record_type|projectHash)"')
+_SESSION_MARK = re.compile(
+    '"(parentUuid|leafUuid|trackedFileBackups|session_meta|record_type|projectHash)"'
+)
 _JSON_START = re.compile(r'[\s\ufeff]*(\{\s*["}]|\[\s*[\[\]{"])')
 _ENCODED_TWICE = re.compile(r'\s*"[\[{]')
 

@@ -1,6 +1,5 @@
 """Mem0's and OpenMemory's memories, with a fact in each record or row."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,7 +13,6 @@ _OPENMEMORY_STATES = ("active", "paused", "archived", "deleted")
 _ENDED_STATES = ("superseded", "merged", "expired", "paused", "archived")
 # How a table may write that there is no value.
 _NOTHING = (None, "", [], "null", "NULL", "None", "nan", "[]")
-_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 def _matches(item: Fields) -> bool:
@@ -44,9 +42,7 @@ def read_memory(place: str, item: Fields, user: Any = None) -> Record:
     if state == "deleted" or value("deleted_at"):
         return LeftOut(place, "Memories that had been deleted were left out.")
     at = value("updated_at", "created_at")
-    ends_at = value("expiration_date") or item.child("metadata").get("expiration_date")
-    if isinstance(ends_at, str) and _DAY.fullmatch(ends_at):  # it holds all that day, in UTC
-        ends_at += "T23:59:59Z"
+    ends_at = None
     if value("replaced_by") or state in _ENDED_STATES:
         at = value("created_at") or at  # its last update was its end
         ends_at = value("archived_at", "updated_at") or True
@@ -58,6 +54,7 @@ def read_memory(place: str, item: Fields, user: Any = None) -> Record:
         at=at,
         source_id=None if source_id in (None, "") else f"mem0 {source_id}",
         thread=value("run_id"),
+        last_day=value("expiration_date") or item.child("metadata").get("expiration_date"),
         ends_at=ends_at,
     )
 

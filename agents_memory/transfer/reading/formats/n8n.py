@@ -17,8 +17,8 @@ _USED_TOOLS = "[Used tools: "
 
 
 def _matches(row: Fields) -> bool:
-    is_plain = any(name in row for name in ("role", "sender"))
-    return "session_id" in row and not is_plain and _message(row) is not None
+    names_a_role = any(name in row for name in ("role", "sender", "type"))
+    return "session_id" in row and not names_a_role and _message(row) is not None
 
 
 def _read(place: str, entries: Iterator[Entry], reading: ReadingState) -> Iterator[Record]:
