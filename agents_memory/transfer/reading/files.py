@@ -148,7 +148,7 @@ class File:
             yield archive.fp
 
 
-def _unpacking(stream: io.BufferedReader) -> io.BufferedIOBase | None:
+def _unpacking(stream: "io.BufferedReader[Any]") -> io.BufferedIOBase | None:
     start = stream.peek(len(_ZSTD_START))
     if start.startswith(_GZIP_START):
         return gzip.GzipFile(fileobj=stream)

@@ -12,7 +12,7 @@ NAME = "Mem0 export"
 _OPENMEMORY_STATES = ("active", "paused", "archived", "deleted")
 _ENDED_STATES = ("superseded", "merged", "expired", "paused", "archived")
 # How a table may write that there is no value.
-_NOTHING = (None, "", [], "null", "NULL", "None", "nan", "[]")
+_NOTHING: tuple[object, ...] = (None, "", [], "null", "NULL", "None", "nan", "[]")
 
 
 def _matches(item: Fields) -> bool:
