@@ -17,7 +17,7 @@ _LABELS = {
     """,
     "access": r"""
         pass|log(?:ged|ging)?[ -]?(?:in|on)|sign(?:ed)?[ -]?in|wi-?fi|unlock\w*|locked|decrypts?
-        |sshpass|opens|typed|verify
+        |sshpass|opens|typed
     """,
     "key": r"""
         (?:api|access|secret|private|licen[cs]e|auth|client)?(?:key|token|secret)s?
@@ -33,7 +33,7 @@ _LABELS = {
     """,
     "code": r"""
         pin(?:code)?|puk|otp|2fa|mfa|totp|cv[vc]2?|csc|digits?|authenticator|sms|texted|verification
-        |\w{0,14}(?:code|kod(?:en)?)s?|c[oó]digo|codice|код\w?|пин|tan|geheimzahl|cryptogramme
+        |verify|\w{0,14}(?:code|kod(?:en)?)s?|c[oó]digo|codice|код\w?|пин|tan|geheimzahl|cryptogramme
         |combination|combo|keypad|punch|press|door|gate|safe|alarm|(?:pad)?lock(?:box|er)?|garage
     """,
 }

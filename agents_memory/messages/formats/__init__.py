@@ -5,6 +5,7 @@ from collections.abc import Callable
 from agents_memory.messages.fields import Fields
 from agents_memory.messages.formats import (
     anthropic,
+    bedrock,
     gemini,
     gemini_interactions,
     langchain,
@@ -29,6 +30,7 @@ FORMATS: dict[str, Callable[[Fields], Message | None]] = {
     "Gemini Interactions": gemini_interactions.decode,
     "Octo": octo.decode,
     "OpenAI Responses": openai_responses.decode,
+    "Bedrock": bedrock.decode,
     "Anthropic": anthropic.decode,
     "OpenAI chat": openai_chat.decode,
 }

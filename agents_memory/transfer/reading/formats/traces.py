@@ -1,26 +1,23 @@
 """Files of traces: OTLP's JSON, as a collector writes it and Tempo exports it, and Jaeger's."""
 
-import pickle
 import re
 from collections.abc import Iterator
-from contextlib import closing
-from itertools import count, groupby
-from operator import itemgetter
+from itertools import count
 from typing import Any
 
 from django.utils import timezone
 
 from agents_memory.messages.fields import Fields
 from agents_memory.traces.calls import Call, calls_in, mark_routers
-from agents_memory.traces.conventions import step_of
+from agents_memory.traces.conventions import Step, step_of
 from agents_memory.traces.spans import RESOURCE_KEYS, Span, jaeger_spans, otlp_spans
 from agents_memory.traces.storing import checkpoint_of
 from agents_memory.traces.transcript import Transcript
+from agents_memory.transfer.reading.entries import grouped
 from agents_memory.transfer.reading.files import File
 from agents_memory.transfer.reading.formats import FileFormat
 from agents_memory.transfer.reading.json_values import BadJson, JsonScanner, StreamedList
 from agents_memory.transfer.reading.records import Conversation, ReadingState, Record, Unreadable
-from agents_memory.transfer.scratch import scratch_database
 
 _LIST_KEYS = (*RESOURCE_KEYS, "data")
 _OPENING = re.compile(
@@ -28,8 +25,6 @@ _OPENING = re.compile(
     (?:"(?:resourceSpans|resource_spans|batches)"|(?:"data"\s*:\s*\[\s*\{\s*)?"traceID")""",
     re.VERBOSE,
 )
-# A trace's spans, and a thread's traces, may lie anywhere in the files. They are sorted on disk.
-_SCHEMA = "CREATE TABLE steps (trace, step); CREATE TABLE calls (thread, start, call);"
 
 
 def _select(files: list[File]) -> list[File]:
@@ -50,31 +45,26 @@ def _is_traces(file: File) -> bool:
 
 def _read(files: list[File], reading: ReadingState) -> Iterator[Record]:
     reading.found("OpenTelemetry traces")
-    now, empty = timezone.now(), 0
-    with closing(scratch_database(_SCHEMA)) as database:
+    now, empty, damaged = timezone.now(), 0, list[Unreadable]()
+
+    def steps() -> Iterator[Step]:
+        nonlocal empty
         for span in (each for file in files for each in _spans(file, reading)):
             if isinstance(span, Unreadable):
-                yield span
+                damaged.append(span)
                 continue
             step = step_of(span, now=now)
             empty += step.kind == "call" and not step.has_content
-            database.execute("INSERT INTO steps VALUES (?, ?)", [step.trace_id, pickle.dumps(step)])
-        for steps in _groups(database.execute("SELECT trace, step FROM steps ORDER BY trace")):
-            for call in calls_in(steps):
-                thread = ascii(call.step.thread or call.step.trace_id)
-                row = [thread, call.step.start.timestamp(), pickle.dumps(call)]
-                database.execute("INSERT INTO calls VALUES (?, ?, ?)", row)
-        for calls in _groups(
-            database.execute("SELECT thread, call FROM calls ORDER BY thread, start")
-        ):
-            yield from _conversation(calls)
+            yield step
+
+    # A trace's spans, and a thread's traces, may lie anywhere in the files.
+    traces = grouped(steps(), lambda step: step.trace_id, reading)
+    calls = (call for trace in traces for call in calls_in(trace))
+    for thread in grouped(calls, lambda call: call.step.thread or call.step.trace_id, reading):
+        yield from _conversation(sorted(thread, key=lambda call: call.step.start))
+    yield from damaged
     if empty:
         reading.remark(f"Model calls that were recorded without their content: {empty:,}.")
-
-
-def _groups(rows: Iterator[tuple[str, bytes]]) -> Iterator[list[Any]]:
-    for _, group in groupby(rows, key=itemgetter(0)):
-        yield [pickle.loads(each) for _, each in group]
 
 
 def _spans(file: File, reading: ReadingState) -> Iterator[Span | Unreadable]:
