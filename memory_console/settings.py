@@ -37,6 +37,15 @@ MEMORY_EMBEDDING_MODEL = _setting(
 MEMORY_EMBEDDING_BACKEND = _setting("MEMORY_EMBEDDING_BACKEND", "auto")
 if MEMORY_EMBEDDING_BACKEND not in ("auto", "onnx", "sentence-transformers"):
     raise StartupError("MEMORY_EMBEDDING_BACKEND must be auto, onnx or sentence-transformers.")
+MEMORY_EMBEDDING_URL = _setting("MEMORY_EMBEDDING_URL")
+MEMORY_EMBEDDING_KEY = _setting("MEMORY_EMBEDDING_KEY")
+if MEMORY_EMBEDDING_URL and not (
+    MEMORY_EMBEDDING_URL.startswith(("http://", "https://")) and _setting("MEMORY_EMBEDDING_MODEL")
+):
+    raise StartupError(
+        "MEMORY_EMBEDDING_URL must be an address such as https://api.openai.com/v1, "
+        "and MEMORY_EMBEDDING_MODEL must name a model there."
+    )
 
 MEMORY_LLM_URL = _setting("MEMORY_LLM_URL")
 MEMORY_LLM_MODEL = _setting("MEMORY_LLM_MODEL")

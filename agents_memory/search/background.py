@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from agents_memory.search.embedders import Embedder, OnnxEmbedder, Vectors
+from agents_memory.search.embedders import OnnxEmbedder, TextEmbedder, Vectors
 
 THREADS = min(os.cpu_count() or 1, 4)
 NICENESS = 6
@@ -28,7 +28,7 @@ def background_threads(name: str) -> ThreadPoolExecutor:
 _threads = background_threads("embed")
 
 
-def embed_backlog(engine: Embedder, texts: Sequence[str]) -> Vectors:
+def embed_backlog(engine: TextEmbedder, texts: Sequence[str]) -> Vectors:
     if not isinstance(engine, OnnxEmbedder):  # torch spreads a batch over the cores itself
         return _threads.submit(engine.embed, texts).result()
     # The longest first, so that the threads end together.

@@ -1,8 +1,10 @@
-"""The two back ends. Each gives unit vectors, and both give the same ones for the same model."""
+"""The two local back ends. Both give unit vectors, and the same ones for the same model."""
 
 import copy
+import json
+import re
 from collections.abc import Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -19,6 +21,12 @@ DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 # Models whose ONNX export is known to agree with the original, and where that export is.
 ONNX_EXPORTS = {DEFAULT_MODEL: "Xenova/all-MiniLM-L6-v2"}
+# A later upload must not change the vectors that are stored, or that the distiller was trained on.
+REVISIONS = {
+    DEFAULT_MODEL: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    ONNX_EXPORTS[DEFAULT_MODEL]: "751bff37182d3f1213fa05d7196b954e230abad9",
+    MULTILINGUAL_MODEL: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+}
 ONNX_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 MOST_TOKENS = 256
 ONNX_BATCH_TOKENS = 1024
@@ -43,19 +51,49 @@ class TokenVectors(NamedTuple):
         return cls(spans, hidden[rows], pooled / np.linalg.norm(pooled))
 
 
-class Embedder(Hashable, Protocol):
+class TextEmbedder(Hashable, Protocol):
+    """All that search needs."""
+
     def embed(self, texts: Sequence[str], *, as_query: bool = False) -> Vectors: ...
+
+    def count_tokens(self, text: str) -> int: ...
+
+
+class Embedder(TextEmbedder, Protocol):
+    """A model in this process."""
 
     def embed_tokens(self, text: str) -> TokenVectors: ...
 
-    def count_tokens(self, text: str) -> int: ...
+
+class Prefixes(NamedTuple):
+    query: str = ""
+    passage: str = ""
+
+
+def prefixes_of(model: str) -> Prefixes:
+    """The e5 models were trained with these, but only their names say so."""
+    folder = Path(model).expanduser()
+    names = [folder.name]
+    if folder.name == "onnx":
+        names.append(folder.parent.name)
+    if folder.parent.name == "snapshots":  # in Hugging Face's cache
+        names.append(folder.parent.parent.name)
+    with suppress(OSError, ValueError, KeyError, TypeError):  # an export names its source
+        names.append(Path(json.loads((folder / "config.json").read_bytes())["_name_or_path"]).name)
+    is_e5 = any("e5" in re.split(r"[\W_]", name.lower()) for name in names)
+    return Prefixes("query: ", "passage: ") if is_e5 else Prefixes()
 
 
 def load_embedder(model: str, backend: str) -> Embedder:
     with _explaining(model):
         if files := _onnx_files(model, backend):
-            return OnnxEmbedder(*files)
+            return OnnxEmbedder(*files, prefixes_of(model))
         return SentenceTransformersEmbedder(model)
+
+
+def repository_of(model: str, backend: str) -> str:
+    """What is downloaded for it."""
+    return model if backend == "sentence-transformers" else ONNX_EXPORTS.get(model, model)
 
 
 def fetch_model(model: str, backend: str) -> None:
@@ -110,10 +148,12 @@ def _cached(repository: str, name: str) -> Path | None:
     from huggingface_hub.constants import HF_HUB_CACHE
 
     folder = Path(HF_HUB_CACHE, f"models--{repository.replace('/', '--')}")
-    if not (revision := folder / "refs/main").is_file():
-        return None
-    file = folder / "snapshots" / revision.read_text() / name
-    return file if file.is_file() else None
+    revisions = [REVISIONS[repository]] if repository in REVISIONS else []
+    # An install that has another revision keeps it, since its stored vectors came from that.
+    if (main := folder / "refs/main").is_file():
+        revisions.append(main.read_text().strip())
+    files = (folder / "snapshots" / revision / name for revision in revisions)
+    return next((file for file in files if file.is_file()), None)
 
 
 def _fetch(repository: str, name: str) -> Path:
@@ -122,9 +162,10 @@ def _fetch(repository: str, name: str) -> Path:
         return cached
     import huggingface_hub as hub
 
+    revision = REVISIONS[repository]
     # With no network this fails at once, where the download would retry for half a minute.
-    hub.get_hf_file_metadata(hub.hf_hub_url(repository, name), timeout=30)
-    return Path(hub.hf_hub_download(repository, name))
+    hub.get_hf_file_metadata(hub.hf_hub_url(repository, name, revision=revision), timeout=30)
+    return Path(hub.hf_hub_download(repository, name, revision=revision))
 
 
 def _require_sentence_transformers(model: str) -> None:
@@ -136,7 +177,14 @@ def _require_sentence_transformers(model: str) -> None:
 
 
 def onnx_session(model_file: Path) -> Any:
-    import onnxruntime
+    try:
+        import onnxruntime
+    except ImportError as error:
+        raise ModelUnavailable(
+            f"The built-in models need onnxruntime, which cannot be imported: {error}. It has no "
+            "build for Python 3.15 or later, nor for 3.14 on an Intel Mac. Install with Python "
+            "3.13, or use endpoints: MEMORY_EMBEDDING_URL and MEMORY_LLM_URL."
+        ) from error
 
     options = onnxruntime.SessionOptions()
     # Threads pay better as one for each text than as several for one.
@@ -150,9 +198,10 @@ def onnx_session(model_file: Path) -> Any:
 class OnnxEmbedder:
     """Mean-pooled BERT-style models, without torch."""
 
-    def __init__(self, model_file: Path, tokenizer_file: Path) -> None:
+    def __init__(self, model_file: Path, tokenizer_file: Path, prefixes: Prefixes) -> None:
         from tokenizers import Tokenizer
 
+        self._prefixes = prefixes
         self._tokenizer = Tokenizer.from_file(str(tokenizer_file))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(MOST_TOKENS)
@@ -160,7 +209,8 @@ class OnnxEmbedder:
         self._input_names = [wanted.name for wanted in self._session.get_inputs()]
 
     def embed(self, texts: Sequence[str], *, as_query: bool = False) -> Vectors:
-        tokens = [self._tokenizer.encode(text).ids for text in texts]
+        prefix = self._prefixes.query if as_query else self._prefixes.passage
+        tokens = [self._tokenizer.encode(prefix + text).ids for text in texts]
         vectors: dict[int, Vectors] = {}
         for batch in _batches_of_like_length(tokens):
             ids = np.zeros((len(batch), len(tokens[batch[-1]])), dtype=np.int64)
@@ -207,21 +257,20 @@ class SentenceTransformersEmbedder:
         _require_sentence_transformers(model)
         from sentence_transformers import SentenceTransformer
 
-        model = str(Path(model).expanduser())
-        try:
-            self._model = SentenceTransformer(model, local_files_only=True)
-        except OSError:
-            self._model = SentenceTransformer(model)
-        # The e5 models were trained with these prefixes, but their files do not say so.
-        self._is_e5 = "e5" in Path(model).name.lower().split("-")
+        self._prefixes = prefixes_of(model)
+        model, pinned = str(Path(model).expanduser()), REVISIONS.get(model)
+        for revision in dict.fromkeys([pinned, None]):  # in the order that `_cached` takes
+            with suppress(OSError):
+                self._model = SentenceTransformer(model, revision=revision, local_files_only=True)
+                return
+        self._model = SentenceTransformer(model, revision=pinned)
 
     def embed(self, texts: Sequence[str], *, as_query: bool = False) -> Vectors:
         encode = self._model.encode_query if as_query else self._model.encode_document
-        prefix = None
-        if self._is_e5:
-            prefix = "query: " if as_query else "passage: "
+        prefix = self._prefixes.query if as_query else self._prefixes.passage
+        # With None, the library uses the prompts that the model's files name.
         vectors = encode(
-            list(texts), prompt=prefix, normalize_embeddings=True, show_progress_bar=False
+            list(texts), prompt=prefix or None, normalize_embeddings=True, show_progress_bar=False
         )
         return np.asarray(vectors, dtype=np.float32)
 

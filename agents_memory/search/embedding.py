@@ -4,6 +4,8 @@ from django.db.models import Count, F, QuerySet, TextField
 from django.db.models.functions import Coalesce, Substr
 
 from agents_memory.common.models_in_use import embedding_model
+from agents_memory.common.problems import WorkFailed
+from agents_memory.common.spans import counted_from, masked
 from agents_memory.jobs.batch import Batch
 from agents_memory.models import Embedding, Passage
 from agents_memory.search import sql
@@ -18,7 +20,20 @@ def embed_passages(batch: Batch[Embedding]) -> None:
     whole = Coalesce(*(f"{kind}__text" for kind in Passage.Kind.values), output_field=TextField())
     passages = Passage.objects.filter(pk__in=batch.ids)
     stretch = Substr(whole, F("start") + 1, F("stop") - F("start"))
-    texts: dict[int, str] = dict(passages.values_list("pk", stretch))
+    texts = {
+        pk: masked(text, counted_from(start, secrets or ()))  # the model may be somebody else's
+        for pk, text, start, secrets in passages.values_list("pk", stretch, "start", "secrets")
+    }
+    try:
+        _embed_or_fail_each(batch, texts)
+    except WorkFailed as outage:  # no fault of these passages, so it costs them no try
+        batch.release(*batch.ids)
+        batch.backoff.pause(str(outage), at_least=outage.pause)
+    else:
+        batch.backoff.failures_in_a_row = 0
+
+
+def _embed_or_fail_each(batch: Batch[Embedding], texts: dict[int, str]) -> None:
     try:
         _embed(texts)
     except _Unembeddable:
@@ -57,6 +72,10 @@ def _embed(texts: dict[int, str]) -> None:
     engine = embedder()
     try:
         vectors = embed_backlog(engine, list(texts.values()))
+    except WorkFailed as error:
+        if error.pause:
+            raise
+        raise _Unembeddable(str(error)) from error
     except Exception as error:  # whatever the model's library raises
         raise _Unembeddable(f"{type(error).__name__}: {error}"[:500]) from error
     if not (abs(vectors) <= 1.01).all():

@@ -11,8 +11,8 @@ from pgvector.django import HalfVectorField
 
 from agents_memory.common import sql
 from agents_memory.common.models_in_use import embedding_model
-from agents_memory.common.problems import ModelUnavailable
-from agents_memory.search.embedders import Embedder, Vectors
+from agents_memory.common.problems import ModelUnavailable, WorkFailed
+from agents_memory.search.embedders import TextEmbedder, Vectors
 from agents_memory.search.languages import latin_share
 from agents_memory.search.provider import embedder
 
@@ -68,6 +68,8 @@ class QueryEmbedder:
         except TimeoutError:
             self._embedding.cancel()
             self._failure = "The embedding model took too long."
+        except WorkFailed as error:
+            self._failure = str(error)
         except Exception:  # whatever the model's library raises
             self._failure = "The model could not embed this query."
         return None
@@ -77,7 +79,7 @@ class QueryEmbedder:
         return None if self.vector else self._failure or None
 
 
-def _embed(engine: Embedder, text: str) -> QueryVector | None:
+def _embed(engine: TextEmbedder, text: str) -> QueryVector | None:
     if latin_share(text) < LEAST_LATIN_SHARE and not _is_multilingual(engine):
         return None
     size = len("".join(text.split()).encode())
@@ -90,13 +92,13 @@ def _embed(engine: Embedder, text: str) -> QueryVector | None:
 
 
 @cache
-def _baseline(engine: Embedder) -> float:
+def _baseline(engine: TextEmbedder) -> float:
     queries, passages = engine.embed(_UNRELATED[:2], as_query=True), engine.embed(_UNRELATED[2:])
     return float((queries @ passages.T).min())
 
 
 @cache
-def _is_multilingual(engine: Embedder) -> bool:
+def _is_multilingual(engine: TextEmbedder) -> bool:
     """Whether it pairs each of a few sentences with its translation."""
     cosines = engine.embed(_PROBE, as_query=True) @ engine.embed(_UNRELATED).T
     return bool((cosines.argmax(axis=1) == range(len(_PROBE))).all())

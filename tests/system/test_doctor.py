@@ -42,7 +42,8 @@ def test_an_install_in_health_and_then_without_its_broker_and_its_database(new_i
         healthy = new_install.run("doctor", MEMORY_LLM_URL=llm.url, MEMORY_LLM_MODEL="m").stdout
     assert f"{new_install.url}/healthz answers 200" in healthy
     assert re.search("pg_trgm +Available", healthy)
-    assert llm.asked == ["This is a health check."]
+    assert re.search("ok +LLM +m distils", healthy)
+    assert "Leeds" not in str(llm.asked)
 
     api.get("threads/zanzibar", params={"user": "quentin"})
     httpx.request("QUENTIN", f"{new_install.url}/zanzibar")

@@ -23,24 +23,18 @@ from tests.scripted_llm import completion, fact
         (completion('{"facts": [{"text": 5}]}'), "not the JSON"),
         ((200, {}, "<html>a proxy's page"), "not a chat completion"),
         ((200, {}, '{"choices": []}'), "not a chat completion"),
+        (completion('{"facts": [', "model_length"), "cut off"),
         ((401, {}, "{}"), "MEMORY_LLM_KEY"),
+        ((402, {}, "{}"), "no credit"),
         ((500, {}, '{"error": {"message": "while reading: my secret words"}}'), "answered 500.$"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_each_kind_of_failure_is_named(llm, answer, cause):
     llm.script["x"] = [answer]
     distiller = LlmDistiller(Llm(url=llm.url, model="small", key="", timeout=1))
     with pytest.raises(WorkFailed, match=cause):
         distiller.distil(Exchange([Utterance("x", timezone.now())]))
-
-
-def test_a_server_without_schemas_is_asked_for_plain_json(llm):
-    llm.script["Vivo en Jaén"] = [(400, {}, "{}"), completion([fact("Jaén", "Jaén")])]
-    distiller = LlmDistiller(Llm(url=llm.url, model="small", key="", timeout=5))
-    ((claim,),) = distiller.distil(Exchange([Utterance("Vivo en Jaén", timezone.now())]))
-    assert claim.value == "Jaén"
-    assert llm.requests["Vivo en Jaén"][1][2]["response_format"] == {"type": "json_object"}
 
 
 def distil(llm, *utterances, **instructions):

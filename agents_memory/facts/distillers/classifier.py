@@ -12,10 +12,9 @@ from pathlib import Path
 import numpy as np
 from django.conf import settings
 
-from agents_memory.common.models_in_use import embedding_model
 from agents_memory.facts.distillers.local import weights_file
 from agents_memory.search.embedders import Embedder, Vectors
-from agents_memory.search.provider import distillers_embedder, distillers_model
+from agents_memory.search.provider import distillers_embedder, distillers_model, local_model
 from agents_memory.search.words import words
 
 TOPICS = ("health", "religion", "politics", "sexuality", "finances")
@@ -51,7 +50,7 @@ def classify(text: str) -> dict[str, float]:
     An LLM is asked for the same. No model is loaded for a second opinion on it, so unless search
     has that model already, every chance is 0.
     """
-    if settings.MEMORY_LLM_URL and embedding_model() != distillers_model():
+    if settings.MEMORY_LLM_URL and local_model() != distillers_model():
         return dict.fromkeys(LABELS, 0)
     scores = features(distillers_embedder(), text) @ _weights(distillers_model())
     return dict(zip(LABELS, (1 / (1 + np.exp(-scores))).tolist(), strict=True))

@@ -97,8 +97,9 @@ class LlmDistiller:
         }
         instructions = _instructions(exchange)
         answer = self._llm.ask_for(_Answer, instructions, json.dumps(data, ensure_ascii=False))
+        facts = answer.facts[:MOST_FACTS]  # not every endpoint takes the schema's limit
         return [
-            [claim for fact in answer.facts if (claim := _claim(fact, utterance, own))]
+            [claim for fact in facts if (claim := _claim(fact, utterance, own))]
             for utterance, own in zip(exchange.utterances, words, strict=True)
         ]
 

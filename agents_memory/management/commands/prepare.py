@@ -5,11 +5,10 @@ from typing import Any
 from django.conf import settings
 from django.urls import reverse
 
-from agents_memory.common.models_in_use import embedding_model
 from agents_memory.common.problems import ModelUnavailable
 from agents_memory.management.base import MemoryCommand
 from agents_memory.search.embedders import DEFAULT_MODEL, fetch_model
-from agents_memory.search.provider import distillers_model
+from agents_memory.search.provider import distillers_model, local_model
 from agents_memory.tenancy.credentials import has_admin, setup_token
 
 DOWNLOAD_SECONDS = 120
@@ -22,7 +21,7 @@ class Command(MemoryCommand):
         parser.add_argument("--demo", action="store_true", help="load example conversations")
 
     def handle(self, **options: Any) -> str:
-        if model := embedding_model():
+        if model := local_model():
             self._say(f"Preparing the embedding model {model}...")
             self._fetch(model, settings.MEMORY_EMBEDDING_BACKEND, "Search ranks by words")
         if not settings.MEMORY_LLM_URL and model != distillers_model():
