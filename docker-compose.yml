@@ -2,7 +2,7 @@
 name: memory-console
 
 x-part: &part
-  # Web embeds the queries, so a model other than the default needs WEB_IMAGE=worker.
+  # Web embeds the queries, so a local model other than the default needs WEB_IMAGE=worker.
   build: {context: ., target: "${WEB_IMAGE:-web}"}
   restart: unless-stopped
   init: true
@@ -12,13 +12,29 @@ x-part: &part
     REDIS_URL: redis://:${REDIS_PASSWORD:?set it in .env}@redis/0
     MEMORY_SECRET_KEY: ${MEMORY_SECRET_KEY:?set it in .env}
     MEMORY_URL: ${MEMORY_URL:-http://127.0.0.1:8000}
-    MEMORY_ALLOWED_HOSTS: ${MEMORY_ALLOWED_HOSTS:-}
-    MEMORY_TRUSTED_PROXIES: ${MEMORY_TRUSTED_PROXIES:-}
-    MEMORY_EMBEDDING_MODEL: ${MEMORY_EMBEDDING_MODEL:-}
-    MEMORY_LLM_URL: ${MEMORY_LLM_URL:-}
-    MEMORY_LLM_MODEL: ${MEMORY_LLM_MODEL:-}
-    MEMORY_LLM_KEY: ${MEMORY_LLM_KEY:-}
-    MEMORY_LLM_TIMEOUT: ${MEMORY_LLM_TIMEOUT:-}
+    # Each of these is passed on if the shell or .env sets it.
+    MEMORY_ALLOWED_HOSTS:
+    MEMORY_TRUSTED_PROXIES:
+    MEMORY_EMBEDDING_MODEL:
+    MEMORY_EMBEDDING_BACKEND:
+    MEMORY_EMBEDDING_URL:
+    MEMORY_EMBEDDING_KEY:
+    MEMORY_RECALL_DEADLINE:
+    MEMORY_LLM_URL:
+    MEMORY_LLM_MODEL:
+    MEMORY_LLM_KEY:
+    MEMORY_LLM_TIMEOUT:
+    MEMORY_LLM_CONCURRENCY:
+    MEMORY_ERASED_MINUTES:
+    MEMORY_OIDC_ISSUER:
+    MEMORY_OIDC_CLIENT_ID:
+    MEMORY_OIDC_CLIENT_SECRET:
+    MEMORY_OIDC_CLAIM:
+    MEMORY_OIDC_TENANT:
+    MEMORY_OPERATOR_PASSWORD:
+    MEMORY_REQUEST_LOG:
+    HF_ENDPOINT:
+    HF_TOKEN:
   depends_on:
     prepare: {condition: service_completed_successfully}
 
@@ -67,7 +83,7 @@ services:
     command: [serve, worker]
     environment:
       <<: *environment
-      MEMORY_EMBEDDING_BACKEND: ${WORKER_BACKEND:-auto}
+      MEMORY_EMBEDDING_BACKEND: ${WORKER_BACKEND:-${MEMORY_EMBEDDING_BACKEND:-auto}}
 
   scheduler:
     <<: *part

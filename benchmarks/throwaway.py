@@ -59,6 +59,7 @@ def isolated_environment(home: Path) -> dict[str, str]:
         },
         "MEMORY_HOME": str(home),
         "MEMORY_PROGRAMS": str(programs_folder(Home.default())),
+        "MEMORY_UPGRADE_DAYS": "0",
         "PYTHON_DOTENV_DISABLED": "1",
     }
 

@@ -1,8 +1,8 @@
 """The scheduler's Celery app. It names the tasks and never runs them, so it loads no Django."""
 
-import os
-
 from celery import Celery
+
+from memory_console.broker import redis_url
 
 
 def _every(seconds: int, *, task: str, queue: str) -> dict[str, object]:
@@ -10,7 +10,7 @@ def _every(seconds: int, *, task: str, queue: str) -> dict[str, object]:
     return {"task": task, "schedule": seconds, "options": {"queue": queue, "expires": seconds}}
 
 
-app = Celery("memory_console", broker=os.environ.get("REDIS_URL"), fixups=[])
+app = Celery("memory_console", broker=redis_url(), fixups=[])
 app.conf.update(
     broker_connection_max_retries=None,
     beat_schedule={

@@ -10,9 +10,10 @@ from urllib.parse import urlsplit
 import dj_database_url
 import django_stubs_ext
 
+from memory_console.broker import redis_url
 from memory_console.home import Home, load_environment
 from memory_console.parts import WEB_THREADS
-from memory_console.startup import StartupError
+from memory_console.startup import StartupError, count_setting
 
 django_stubs_ext.monkeypatch()
 load_environment()
@@ -21,13 +22,6 @@ _home = Home.current()
 
 def _setting(name: str, default: str = "") -> str:
     return os.environ.get(name, "").strip() or default
-
-
-def _count(name: str, default: int, unit: str, *, least: int = 1) -> int:
-    value = _setting(name, str(default))
-    if not value.isdecimal() or int(value) < least:
-        raise StartupError(f"{name} must be a whole number of {unit}.")
-    return int(value)
 
 
 MEMORY_URL = _setting("MEMORY_URL", "http://127.0.0.1:8000").rstrip("/")
@@ -50,15 +44,15 @@ if MEMORY_EMBEDDING_URL and not (
 MEMORY_LLM_URL = _setting("MEMORY_LLM_URL")
 MEMORY_LLM_MODEL = _setting("MEMORY_LLM_MODEL")
 MEMORY_LLM_KEY = _setting("MEMORY_LLM_KEY")
-MEMORY_LLM_TIMEOUT = _count("MEMORY_LLM_TIMEOUT", 60, "seconds")
-MEMORY_LLM_CONCURRENCY = _count("MEMORY_LLM_CONCURRENCY", 4, "requests")
+MEMORY_LLM_TIMEOUT = count_setting("MEMORY_LLM_TIMEOUT", 60, "seconds")
+MEMORY_LLM_CONCURRENCY = count_setting("MEMORY_LLM_CONCURRENCY", 4, "requests")
 if MEMORY_LLM_URL and not (MEMORY_LLM_URL.startswith(("http://", "https://")) and MEMORY_LLM_MODEL):
     raise StartupError(
         "MEMORY_LLM_URL must be an address such as http://127.0.0.1:11434/v1, "
         "and MEMORY_LLM_MODEL must name a model there."
     )
-MEMORY_RECALL_DEADLINE = _count("MEMORY_RECALL_DEADLINE", 1000, "milliseconds")
-MEMORY_ERASED_MINUTES = _count("MEMORY_ERASED_MINUTES", 15, "minutes", least=0)
+MEMORY_RECALL_DEADLINE = count_setting("MEMORY_RECALL_DEADLINE", 1000, "milliseconds")
+MEMORY_ERASED_MINUTES = count_setting("MEMORY_ERASED_MINUTES", 15, "minutes", least=0)
 
 MEMORY_OIDC_ISSUER = _setting("MEMORY_OIDC_ISSUER").rstrip("/")
 MEMORY_OIDC_CLIENT_ID = _setting("MEMORY_OIDC_CLIENT_ID")
@@ -149,6 +143,7 @@ except ValueError as error:
     ) from error
 if _database["ENGINE"] != "django.db.backends.postgresql":
     raise StartupError("DATABASE_URL must name a Postgres server: postgresql://...")
+_database["ENGINE"] = "agents_memory.common.database"
 _database["CONN_HEALTH_CHECKS"] = True
 _database["OPTIONS"] = {
     "connect_timeout": 5,
@@ -157,7 +152,7 @@ _database["OPTIONS"] = {
 }
 DATABASES = {"default": _database}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-REDIS_URL = _setting("REDIS_URL")
+REDIS_URL = redis_url()
 
 # A wheel carries these folders inside the package; a checkout has them beside it.
 _package = Path(__file__).resolve().parent

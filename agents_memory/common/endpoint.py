@@ -33,12 +33,12 @@ class ErrorAnswer(WorkFailed):
 
 class Endpoint:
     def __init__(self, name: str, *, settings: str, url: str, key: str, timeout: float) -> None:
-        """`name` starts its messages, and `settings` is the prefix of the variables that set it."""
+        """`name` starts its messages, and `settings` is the middle of its variables' names."""
         # The queue retries, where the attempts are counted and shown.
         self._client = openai.OpenAI(
             base_url=url, api_key=key or "none", timeout=timeout, max_retries=0
         )
-        self._name, self._settings = name, settings
+        self._name, self._settings = name, f"MEMORY_{settings}"
 
     def call(self, path: str, body: dict[str, Any] | None = None) -> dict[str, Any]:
         """Posts the body, or with none gets the path. What is no JSON object comes back empty."""

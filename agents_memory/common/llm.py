@@ -60,9 +60,7 @@ class _Completion(BaseModel):
 
 class Llm:
     def __init__(self, *, url: str, model: str, key: str, timeout: float) -> None:
-        self._endpoint = Endpoint(
-            "The LLM", settings="MEMORY_LLM", url=url, key=key, timeout=timeout
-        )
+        self._endpoint = Endpoint("The LLM", settings="LLM", url=url, key=key, timeout=timeout)
         self._url, self._model = url, model
         # For each shape of answer, the options of the last request that the endpoint took.
         self.accepted: dict[Shape, Options] = {}

@@ -12,6 +12,8 @@ import psycopg
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Model
 
+from agents_memory.common.database.base import is_behind_pooler
+
 M = TypeVar("M", bound=Model)
 Parameters = Sequence[Any] | dict[str, Any]
 
@@ -35,7 +37,7 @@ def rows(sql: str, parameters: Parameters = (), *, is_prepared: bool = True) -> 
         database.ensure_connection()
     with database.wrap_database_errors:
         cursor = _Cursor(database.connection)
-    cursor.is_prepared = is_prepared
+        cursor.is_prepared = is_prepared and not is_behind_pooler(database.connection)
     # Django's own wrapper, for its errors and its log of queries.
     wrap = database.make_debug_cursor if database.queries_logged else database.make_cursor
     wrap(cursor).execute(sql, parameters)

@@ -14,6 +14,8 @@ def examine() -> Iterator[Finding]:
     if is_usable:
         tables = list(_guarded("Migrations", database.migrations))
         yield from _guarded("Durability", database.durability)
+        yield from _guarded("Pooler", database.pooler)
+        yield from _guarded("Privileges", database.hosting)
         yield from _guarded("pgvector", database.pgvector)
         yield from _guarded("pg_trgm", database.trigrams)
         yield from tables

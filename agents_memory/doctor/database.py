@@ -7,8 +7,11 @@ import psycopg
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
+from agents_memory.common.database.base import is_behind_pooler
+from agents_memory.common.database.hosted import open_to_data_api, schemas_off_the_path
 from agents_memory.doctor.finding import Finding, failed, note, ok
 from agents_memory.doctor.parts import not_started, restart
+from agents_memory.search.vector_index import FIRST_SAFE_IN_PARALLEL, pgvector_version
 from agents_memory.tenancy.credentials import has_admin
 
 OLDEST_POSTGRES = 15
@@ -51,26 +54,47 @@ def durability() -> Iterator[Finding]:
         yield ok("Durability", "fsync and synchronous_commit are on.")
 
 
+def pooler() -> Iterator[Finding]:
+    connection.ensure_connection()
+    if not is_behind_pooler(connection.connection):
+        return
+    seen = "The database is behind one, so statements are not prepared."
+    if (limit := _value("SHOW statement_timeout")) == "0":
+        yield ok("Pooler", seen)
+    else:
+        remedy = "Run `ALTER ROLE CURRENT_USER SET statement_timeout = 0`, and restart the worker."
+        yield note("Pooler", f"{seen} Building a vector index is given up after {limit}.", remedy)
+
+
+def hosting() -> Iterator[Finding]:
+    remedy = "Run `memory-console prepare`."
+    if schemas := schemas_off_the_path():
+        yield failed("Extensions", f"Not on the search_path: {', '.join(schemas)}.", remedy)
+    if roles := sorted({role for _, role in open_to_data_api()}):
+        seen = f"Supabase's Data API can reach the tables, as {', '.join(roles)}."
+        yield failed("Privileges", seen, remedy)
+
+
 def pgvector() -> Iterator[Finding]:
-    yield judge_pgvector(
-        _value(
-            "SELECT coalesce(installed_version, default_version) "
-            "FROM pg_available_extensions WHERE name = 'vector'"
-        )
-    )
+    yield judge_pgvector(pgvector_version())
 
 
-def judge_pgvector(version: str | None) -> Finding:
+def judge_pgvector(numbers: tuple[int, ...] | None) -> Finding:
     part = "pgvector"
-    if version is None:
+    if numbers is None:
         return failed(part, "Not installed.", "Install pgvector on the database's machine.")
-    upgrade = "pgvector, then run `ALTER EXTENSION vector UPDATE`."
-    numbers = tuple(map(int, version.split(".")))
+    version = ".".join(map(str, numbers))
+    upgrade = (
+        "Upgrade pgvector, then run `ALTER EXTENSION vector UPDATE`. "
+        "`up` does both for its own Postgres, once conda-forge has a newer one."
+    )
     if numbers < OLDEST_PGVECTOR:
-        return failed(part, f"{version} is older than 0.8.", f"Upgrade {upgrade}")
+        return failed(part, f"{version} is older than 0.8.", upgrade)
     if numbers < OLDEST_WITHOUT_HNSW_BUGS:
         seen = f"{version} has bugs in vacuuming HNSW indexes, which 0.8.4 mends."
-        return note(part, seen, f"Before you use such an index, upgrade {upgrade}")
+        if numbers < FIRST_SAFE_IN_PARALLEL:
+            seen += " They are built in one process, to avoid CVE-2026-3172."
+        return note(part, seen, upgrade)
     return ok(part, f"{version}.")
 
 

@@ -61,7 +61,14 @@ def broker() -> Iterator[Finding]:
         ) as client:
             client.ping()
     except (redis.RedisError, ValueError) as error:
-        yield failed("Redis", str(error), restart("redis", "REDIS_URL"))
+        remedy = restart("redis", "REDIS_URL")
+        if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            remedy = "Use the certificate's host name. For a private CA, add ?ssl_ca_certs=FILE."
+        yield failed("Redis", str(error), remedy)
+        return
+    if "ssl_cert_reqs=none" in settings.REDIS_URL:
+        seen = "It answers, but REDIS_URL says not to check its certificate."
+        yield note("Redis", seen, "Replace ssl_cert_reqs=none with ssl_ca_certs=FILE.")
     else:
         yield ok("Redis", "It answers.")
 

@@ -5,6 +5,8 @@ from django.core.management.base import BaseCommand, CommandError
 from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
 
+from agents_memory.common.database.hosted import close_to_data_api, put_extensions_on_the_path
+from agents_memory.common.database.locks import long_lock
 from agents_memory.common.problems import ModelUnavailable, Problem
 
 MIGRATION_LOCK = 0x6D656D6F7279
@@ -31,11 +33,9 @@ class MemoryCommand(BaseCommand):
             raise CommandError(cause, returncode=self.failure_status) from error
 
     def _migrate(self) -> None:
-        # A pool would only report a time-out. A connection of our own gets the server's reason.
-        with connection.wrap_database_errors:
-            session = connection.Database.connect(**connection.get_connection_params())  # type: ignore[attr-defined]
-        with session:
-            session.execute("SELECT pg_advisory_xact_lock(%s)", [MIGRATION_LOCK])
+        with long_lock(MIGRATION_LOCK, wait=True):
+            put_extensions_on_the_path()
+            close_to_data_api()
             executor = MigrationExecutor(connection)
             if executor.migration_plan(executor.loader.graph.leaf_nodes()):
                 self.stderr.write("Setting up the tables...", style_func=str)

@@ -46,7 +46,7 @@ class EndpointEmbedder:
     def __init__(self, model: str, *, url: str, key: str) -> None:
         self._endpoint = Endpoint(
             "The embeddings endpoint",
-            settings="MEMORY_EMBEDDING",
+            settings="EMBEDDING",
             url=url,
             key=key,
             timeout=TIMEOUT_SECONDS,

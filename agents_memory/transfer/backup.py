@@ -16,6 +16,7 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 from psycopg.errors import DeadlockDetected, LockNotAvailable
 
+from agents_memory.common.database.hosted import NO_TIME_LIMIT
 from agents_memory.common.json_object import Json
 from agents_memory.common.problems import Invalid
 from agents_memory.models import AuditEntry, Integration
@@ -57,6 +58,7 @@ def _open_private(name: str, flags: int) -> int:
 def _dump(archive: zipfile.ZipFile) -> int:
     with connection.cursor() as cursor:
         cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        cursor.execute(NO_TIME_LIMIT)
         tables = _columns()
         at = timezone.now()
         rows = 0
@@ -81,6 +83,7 @@ def restore_backup(path: Path) -> int:
             manifest = json.loads(archive.read(MANIFEST))
             if manifest["format"] != FORMAT:
                 raise Invalid(f"{path} is in a format that this version does not read.")
+            _run(NO_TIME_LIMIT)
             _lock_every_table()
             known = known_erasures(since=datetime.fromisoformat(manifest["at"]))
             _load(archive, manifest)

@@ -39,6 +39,12 @@ POSTGRES_SETTINGS = {
     "log_error_verbosity": "terse",
     "log_checkpoints": "off",
 }
+# An extension can only go forward, and the programs may have been put back.
+OUTDATED_EXTENSIONS = """
+    SELECT quote_ident(name) FROM pg_available_extensions, pg_extension_update_paths(name)
+    WHERE installed_version <> default_version
+        AND (source, target) = (installed_version, default_version) AND path IS NOT NULL
+"""
 
 
 def bind_error(host: str, port: int) -> OSError | None:
@@ -107,12 +113,13 @@ class Postgres(Server):
             self.child.spawn(command, **_run_in(data))
             try:
                 self.child.wait_until(self.ready, seconds=600)
-                return
+                break
             except StartupError as error:
                 # A killed server's backends take a moment to let go of its shared memory.
                 if attempt == START_ATTEMPTS or "still in use" not in str(error):
                     raise
                 time.sleep(0.5)
+        self.update_extensions()
 
     def ready(self) -> bool:
         import psycopg
@@ -120,6 +127,14 @@ class Postgres(Server):
         with suppress(psycopg.OperationalError), psycopg.connect(self.url, connect_timeout=2):
             return True
         return False
+
+    def update_extensions(self) -> None:
+        """Brings the database up to programs that have been upgraded."""
+        import psycopg
+
+        with psycopg.connect(self.url, autocommit=True) as database:
+            for (name,) in database.execute(OUTDATED_EXTENSIONS).fetchall():
+                database.execute(f"ALTER EXTENSION {name} UPDATE")
 
     def _create(self, programs: Path, data: Path) -> None:
         say(f"Creating the database in {data}...")

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from http.client import HTTPConnection, HTTPException
 
+from memory_console.embedded import upgrading
 from memory_console.embedded.preparing import prepare, tables_are_current
 from memory_console.embedded.process import Child
 from memory_console.embedded.servers import LOOPBACK, Server, bind_error
@@ -59,7 +60,7 @@ def up(home: Home, *, host: str, port: int, demo: bool) -> None:
         stop_parts(parts)  # what a killed `up` left
         _check_port(host, port)
         servers = stack.enter_context(services(home))
-        stack.callback(_shut_down, parts)
+        stack.callback(_shut_down, [*parts, Child(home, upgrading.CHILD)])
 
         local_host = EVERY_ADDRESS.get(host, host)
         os.environ["MEMORY_HOME"] = str(home.path)
@@ -82,6 +83,8 @@ def up(home: Home, *, host: str, port: int, demo: bool) -> None:
         # Only now, so that they take no core from what agents are waiting for.
         for part in background:
             part.start()
+        if servers:
+            upgrading.start_if_due(home)
         supervised = [
             Supervised(server.child, partial(_restart_server, server)) for server in servers
         ]

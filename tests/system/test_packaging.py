@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -60,14 +61,31 @@ def test_pip_installs_it_from_git_and_it_runs_without_the_checkout_or_torch(tmp_
         assert install.client(key).status()["search_mode"] == "hybrid"
 
 
-def test_the_compose_file_is_valid_and_its_commands_run_the_product(install, api, tmp_path):
+def compose_services(folder, **settings):
+    """As Compose itself reads the file, with these settings in `.env`."""
     programs = Path(os.environ["MEMORY_PROGRAMS"]) / "compose"
     with ThreadPoolExecutor(1) as pool:  # Playwright may hold this thread's event loop
         fetching = pool.submit(install_programs, programs, ["docker-compose"], label="Compose")
     compose = fetching.result() / "docker-compose"
     secrets = dict.fromkeys(["POSTGRES_PASSWORD", "REDIS_PASSWORD", "MEMORY_SECRET_KEY"], "secret")
-    config = run(compose, "config", "--format=json", cwd=ROOT, env=secrets)
-    services = json.loads(config)["services"]
+    lines = [f"{name}={value}\n" for name, value in (secrets | settings).items()]
+    (folder / ".env").write_text("".join(lines))
+    shutil.copy(ROOT / "docker-compose.yml", folder)
+    return json.loads(run(compose, "config", "--format=json", cwd=folder, env={}))["services"]
+
+
+def test_compose_passes_every_setting_on_to_every_part(tmp_path):
+    # A container has its own folders, and no embedded servers.
+    of_the_host = {"MEMORY_HOME", "MEMORY_PROGRAMS", "MEMORY_CONDA_CHANNEL", "MEMORY_UPGRADE_DAYS"}
+    listed = set(re.findall(r"`(MEMORY_\w+)`", (ROOT / "docs/deployment.md").read_text()))
+    services = compose_services(tmp_path, **{name: name.lower() for name in listed})
+    for part in ("prepare", "web", "worker", "scheduler"):
+        environment = services[part]["environment"]
+        assert {name for name in listed if environment.get(name) != name.lower()} == of_the_host
+
+
+def test_the_compose_file_is_valid_and_its_commands_run_the_product(install, api, tmp_path):
+    services = compose_services(tmp_path)
     assert set(services) == {"postgres", "redis", "prepare", "web", "worker", "scheduler"}
     stages = [
         line.split()[-1]
@@ -83,7 +101,7 @@ def test_the_compose_file_is_valid_and_its_commands_run_the_product(install, api
     local = {"0.0.0.0": "127.0.0.1", "8000": port}
 
     def start(name):
-        environment = services[name]["environment"]
+        environment = {key: each for key, each in services[name]["environment"].items() if each}
         assert [urlsplit(environment[url]).hostname for url in ("DATABASE_URL", "REDIS_URL")] == [
             "postgres",
             "redis",

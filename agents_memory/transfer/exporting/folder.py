@@ -5,6 +5,7 @@ from tempfile import TemporaryDirectory
 
 from django.db import connection, transaction
 
+from agents_memory.common.database.hosted import NO_TIME_LIMIT
 from agents_memory.common.problems import Invalid
 
 
@@ -19,6 +20,7 @@ def exporting_to(folder: Path) -> Iterator[Path]:
         with TemporaryDirectory(dir=folder, prefix=".") as draft, transaction.atomic():
             with connection.cursor() as cursor:
                 cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+                cursor.execute(NO_TIME_LIMIT)
             yield Path(draft)
             for path in sorted(Path(draft).iterdir()):
                 path.rename(folder / path.name)

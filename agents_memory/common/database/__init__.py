@@ -1,0 +1,1 @@
+"""Django's Postgres back end, fitted to connection poolers and to hosts such as Supabase."""
