@@ -30,7 +30,7 @@ def known_secrets(thread: Thread) -> list[str]:
     return [
         text[a:b]
         for text, own in holding.values_list("turn__text", "secrets")
-        for a, b in own[:MOST_REPEATED]
+        for a, b in (own or [])[:MOST_REPEATED]
     ]
 
 

@@ -80,7 +80,7 @@ class Forgetting:
         if not self.fact.user:
             return []
         settled = [*(each.pk for each in self.leaving), *later_versions(self.fact)]
-        found = []
+        found: list[Fact] = []
         for agent in self.access.agents():
             theirs = self.access.own_facts(agent.name).filter(
                 user__in=self.access.ids_of(self.fact.user), agent=agent

@@ -8,7 +8,7 @@ A line of secrets/*.txt is a turn with each secret in « », perhaps after a que
 import random
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
@@ -27,6 +27,7 @@ HERE = Path(__file__).parent
 NETWORKS, WIDTH, EPOCHS, BATCH, VARIANTS = 4, 10, 10, 256, 2
 LEAST_USES_OF_WORD, LEAST_USES_OF_FEATURE = 4, 5
 FEATURE_DROPOUT = 0.25
+CASES: list[Callable[[str], str]] = [str, str, str.lower, str.capitalize]
 
 
 class Example(NamedTuple):
@@ -63,7 +64,7 @@ def varied(labelled: list[Example], chance: random.Random) -> Iterator[Example]:
             values[_kind_of(text[start:stop])].append(text[start:stop])
     fillers = [text for _, text, secrets in labelled if not secrets and len(text) < 200]
     for asked, text, secrets in (each for each in labelled * VARIANTS if each.secrets):
-        recased = chance.choice([str, str, str.lower, str.capitalize])
+        recased = chance.choice(CASES)
         new = f"{chance.choice(fillers)} " if not asked and chance.random() < 0.25 else ""
         spans, done = [], 0
         for start, stop in sorted(secrets):
@@ -122,7 +123,7 @@ def fit(
                 (sums + bias).relu() @ output, wanted[batch]
             )
             optimiser.zero_grad()
-            loss.backward()  # type: ignore[no-untyped-call]
+            loss.backward()
             optimiser.step()
             schedule.step()
     return torch.cat([bias[None], vectors[1:]]).detach(), output.detach()

@@ -46,7 +46,8 @@ def _scores(text: str, asked: str) -> Iterator[tuple[Span, float]]:
     weights = _weights()
     tokens = described_tokens(text, asked, weights.vocabulary)
     while batch := list(islice(tokens, TOKENS_AT_ONCE)):
-        rows, starts = [], []
+        rows: list[int] = []
+        starts = []
         for _, features in batch:
             starts.append(len(rows))
             rows += [0, *filter(None, map(weights.rows.get, features))]
