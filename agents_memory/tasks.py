@@ -13,6 +13,8 @@ from agents_memory.models import Heartbeat
 from agents_memory.pipeline.queues import QUEUES
 from agents_memory.privacy.retention import remove_expired
 from agents_memory.recall.checks import run_due_checks
+from agents_memory.search.changes import merge_changes
+from agents_memory.search.snapshots import refresh_in_background
 from agents_memory.search.vector_index import build_indexes
 
 
@@ -22,6 +24,7 @@ class RunQueues(bootsteps.StartStopStep):  # type: ignore[misc]
     requires = ("celery.worker.components:Pool",)
 
     def create(self, celery_worker: Any) -> Worker:
+        refresh_in_background()  # the daily checks make recalls
         app = celery_worker.app
         names = app.amqp.queues.consume_from
         worker = app.queue_worker = Worker(QUEUES[name] for name in names if name in QUEUES)
@@ -49,6 +52,7 @@ def build_vector_indexes() -> None:
 @shared_task  # type: ignore[untyped-decorator]
 def merge_quality_counts() -> None:
     merge_counts()
+    merge_changes()
 
 
 @shared_task  # type: ignore[untyped-decorator]

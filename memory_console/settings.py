@@ -52,6 +52,7 @@ if MEMORY_LLM_URL and not (MEMORY_LLM_URL.startswith(("http://", "https://")) an
         "and MEMORY_LLM_MODEL must name a model there."
     )
 MEMORY_RECALL_DEADLINE = count_setting("MEMORY_RECALL_DEADLINE", 1000, "milliseconds")
+MEMORY_SEARCH_CACHE = count_setting("MEMORY_SEARCH_CACHE", 256, "megabytes", least=0)
 MEMORY_ERASED_MINUTES = count_setting("MEMORY_ERASED_MINUTES", 15, "minutes", least=0)
 
 MEMORY_OIDC_ISSUER = _setting("MEMORY_OIDC_ISSUER").rstrip("/")

@@ -16,6 +16,10 @@ from agents_memory.search.provider import load_in_background  # noqa: E402
 load_in_background()
 _django = get_wsgi_application()
 
+from agents_memory.search.snapshots import refresh_in_background  # noqa: E402 - needs the models
+
+refresh_in_background()
+
 
 def _without_prefix(path: str) -> str:
     """Some proxies pass the prefix on and some strip it, and it may be a route's first word too."""

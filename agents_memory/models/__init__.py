@@ -14,7 +14,7 @@ from agents_memory.models.jobs import Heartbeat, Job
 from agents_memory.models.privacy import Erasure, Purge, Tombstone, WithheldTurn
 from agents_memory.models.quality import QualityCount
 from agents_memory.models.recall import LoggedRecall, RecallCheck
-from agents_memory.models.search import Embedding, Passage
+from agents_memory.models.search import Embedding, Passage, PassageChange
 from agents_memory.models.sent_forms import SentForm
 from agents_memory.models.summaries import Digest, Summary, SummaryJob
 from agents_memory.models.tenancy import Agent, Alias, Integration
@@ -42,6 +42,7 @@ __all__ = [
     "Job",
     "LoggedRecall",
     "Passage",
+    "PassageChange",
     "Purge",
     "QualityCount",
     "RecallCheck",

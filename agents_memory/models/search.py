@@ -13,7 +13,7 @@ from agents_memory.models.conversations import Thread, Turn
 from agents_memory.models.facts import Bucket, Fact
 from agents_memory.models.jobs import Job
 from agents_memory.models.summaries import Digest, Summary
-from agents_memory.models.tenancy import AgentOwned
+from agents_memory.models.tenancy import AgentOwned, Integration
 
 IndexedText = Turn | Fact | Digest | Summary
 
@@ -152,3 +152,35 @@ class Embedding(Job):
     def is_undone(cls) -> Q:
         # Two ranges, where `<>` would do, let the index skip all that is done.
         return Q(model__lt=embedding_model()) | Q(model__gt=embedding_model())
+
+
+class PassageChange(models.Model):
+    """Only the sum of a slot's marks means anything: it is the version of that slot's passages.
+
+    Whenever passages, facts or statements change, triggers add a random mark for their person,
+    for their bucket and for everybody. So writers never wait for each other, and a version never
+    comes back, even after a restore. Many people share each slot. search.changes merges the rows.
+    """
+
+    EVERYBODY = 0
+
+    integration = models.ForeignKey(
+        Integration, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False
+    )
+    slot = models.IntegerField()
+    mark = models.BigIntegerField()
+    is_merged = models.BooleanField(db_default=False)
+
+    class Meta:
+        db_table = "passage_changes"
+        indexes = [
+            models.Index(fields=["integration", "slot"], name="changes_of_slot"),
+            models.Index(fields=["id"], condition=Q(is_merged=False), name="changes_to_merge"),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["integration", "slot"],
+                condition=Q(is_merged=True),
+                name="one_merged_change",
+            )
+        ]

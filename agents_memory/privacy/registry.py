@@ -204,6 +204,7 @@ NO_PERSONAL_DATA = {
     "agents_memory.Agent": "It holds settings.",
     "agents_memory.Heartbeat": "It is about workers.",
     "agents_memory.QualityCount": "It holds an agent's counts.",
+    "agents_memory.PassageChange": "It holds random numbers, in slots that many people share.",
     "agents_memory.WriteProblem": "It holds causes and counts.",
     "agents_memory.Purge": "It holds only row ids.",
     "agents_memory.Erasure": _HASHES,

@@ -16,6 +16,7 @@ from agents_memory.models import Agent, Bucket, Passage, Thread
 from agents_memory.models.facts import FactQuerySet
 from agents_memory.models.search import PassageQuerySet
 from agents_memory.recall import sql
+from agents_memory.search.changes import Owners
 from agents_memory.search.corpus import Corpus, HitFilter
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.agents import agent_or_new
@@ -109,7 +110,8 @@ class Caller:
         theirs = Q(kind__in=[kinds.FACT, kinds.DIGEST], bucket__in=self.buckets)
         if self.user and self.agent.pk:
             theirs |= Q(kind=kinds.TURN, agent=self.agent.pk, user__in=self.ids)
-        if self.thread:
+        # All of a person's threads have one corpus, so that they share its snapshot.
+        if self.thread and self.thread.user not in self.ids:
             theirs |= Q(kind=kinds.TURN, thread=self.thread.pk)
         return self.access.passages(self.agent.name).filter(theirs)
 
@@ -120,5 +122,11 @@ class Caller:
             return self.all_passages.exclude(turn__in=self.withheld)
         return self.all_passages
 
-    def corpus(self, passages: PassageQuerySet, hit_filter: HitFilter) -> Corpus:
-        return Corpus(passages, self.access.integration.pk, hit_filter)
+    @property
+    def corpus(self) -> Corpus:
+        """What their recall is ranked among."""
+        integration = self.access.integration.pk
+        users = dict.fromkeys([*self.ids, *([self.thread.user] if self.thread else [])])
+        owners = Owners(integration, tuple(users), tuple(bucket.pk for bucket in self.buckets))
+        hit_filter = HitFilter(only_current=True, metadata=self.metadata)
+        return Corpus(self.passages, integration, hit_filter, owners=owners)

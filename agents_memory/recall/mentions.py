@@ -8,7 +8,7 @@ from agents_memory.models import Passage, Statement
 from agents_memory.models.search import PassageQuerySet
 from agents_memory.recall.caller import Caller
 from agents_memory.recall.prompt import Line
-from agents_memory.search.corpus import EVERYTHING
+from agents_memory.search.corpus import EVERYTHING, Corpus
 from agents_memory.search.hits import Hit
 from agents_memory.search.ranker import rank
 from agents_memory.search.signals import Signal
@@ -33,7 +33,8 @@ def find_mentions(
 ) -> list[Hit]:
     """Best first. It has all the words or, failing that, every name and number and the sense."""
     passages = passages.filter(kind__in=[Passage.Kind.TURN, Passage.Kind.FACT])
-    ranking = rank(caller.corpus(passages, EVERYTHING), expected.strip() + " ", without=_CONTEXT)
+    corpus = Corpus(passages, caller.access.integration.pk, EVERYTHING)
+    ranking = rank(corpus, expected.strip() + " ", without=_CONTEXT)
     if (pool := ranking.pool) is None:
         return []
     terms, rarity = ranking.query.terms, pool.statistics.rarity
@@ -51,7 +52,7 @@ def find_mentions(
     cited = [entry for entry in ranking.order if is_mention[entry]][:MOST_MENTIONS]
     said = Statement.objects.filter(turn__passages__in=pool.passage[cited].tolist())
     for fact in filter(None, said.values_list("fact", flat=True)):
-        if (entry := pool.find_fact(fact)) is not None:
+        if (entry := pool.texts.find_fact(fact)) is not None:
             is_mention[entry] |= pool.has_term[:, entry].any()
     return ranking.hits([entry for entry in ranking.order if is_mention[entry]][:MOST_MENTIONS])
 

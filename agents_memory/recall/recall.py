@@ -30,7 +30,6 @@ from agents_memory.recall.prompt import (
     write_block,
 )
 from agents_memory.recall.sql import ListedFact
-from agents_memory.search.corpus import HitFilter
 from agents_memory.search.hits import Hit
 from agents_memory.search.indexing import index_now
 from agents_memory.search.ranker import Ranking, rank
@@ -129,9 +128,8 @@ def recall(
     elif is_opening(query):
         hits = opening_hits(caller, limit)
     else:
-        corpus = caller.corpus(caller.passages, HitFilter(only_current=True, metadata=metadata))
         time_zone = caller.agent.time_zone
-        ranking = rank(corpus, query, time_zone=time_zone, seconds=seconds, is_lenient=True)
+        ranking = rank(caller.corpus, query, time_zone=time_zone, seconds=seconds, is_lenient=True)
         hits = _without_weak(ranking.best(limit))
     record(access, Action.SEARCH, "recall", agent=agent, user=caller.user)
 

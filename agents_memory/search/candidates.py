@@ -16,7 +16,8 @@ from pgvector.django import MaxInnerProduct
 from agents_memory.models import Passage
 from agents_memory.models.search import PassageQuerySet
 from agents_memory.search import sql
-from agents_memory.search.corpus import Corpus, HitFilter, PassageList, list_passages
+from agents_memory.search.columns import Listing, list_passages
+from agents_memory.search.corpus import Corpus, HitFilter
 from agents_memory.search.query import Query, any_of
 from agents_memory.search.query_vector import QueryVector
 from agents_memory.search.statistics import MOST_SCANNED, Statistics
@@ -38,7 +39,7 @@ class CandidateFinder:
     # Scan, however large the corpus is.
     is_exact: bool
 
-    def find(self) -> PassageList:
+    def find(self) -> Listing:
         """The best by words and by meaning, with the turns around them."""
         hit_filter = self.corpus.hit_filter
         chosen = self._best_for(hit_filter, must_be_full=True)
@@ -49,7 +50,7 @@ class CandidateFinder:
         if periods := [(_midnight(first), _midnight(end)) for first, end in self.query.periods]:
             chosen += self._best_for(replace(hit_filter, periods=periods))
         with_context = {*chosen, *sql.passages_around(chosen)}
-        return list_passages(self.corpus.passages.among(with_context), hit_filter)
+        return list_passages(self.corpus.passages.among(with_context))
 
     def _best_for(self, hit_filter: HitFilter, *, must_be_full: bool = False) -> list[int]:
         passages = hit_filter.apply(self.corpus.passages)

@@ -1,16 +1,20 @@
 """The passages that a query is ranked among, and which of them may be hits."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
-from django.db.models import Q, Value
+import numpy as np
+from django.db.models import Q
 
 from agents_memory.conversations.metadata import MetadataFilter
 from agents_memory.models.search import PassageQuerySet
 from agents_memory.search import sql
-
-MOST_READ_WHOLE = 3000
+from agents_memory.search.changes import Owners
+from agents_memory.search.columns import list_passages
+from agents_memory.search.postings import Flags
+from agents_memory.search.snapshot import Snapshot
+from agents_memory.search.snapshots import MOST_READ_ONCE, snapshot_of
 
 
 @dataclass(frozen=True)
@@ -60,36 +64,40 @@ class HitFilter:
 EVERYTHING = HitFilter(only_current=False)
 
 
-@dataclass
-class PassageList:
-    """Some of a corpus's passages."""
-
-    ids: list[int]
-    # Those that do not meet the hit filter's `condition`.
-    filtered_out: list[int]
-    speakers: set[str]
-
-
-def list_passages(
-    passages: PassageQuerySet, hit_filter: HitFilter, *, most: int | None = None
-) -> PassageList:
-    condition = hit_filter.condition
-    marked = passages.annotate(passes=condition or Value(True)).values("id", "speaker", "passes")
-    ids, filtered_out, speakers = sql.summarise_passages(marked[:most])
-    return PassageList(ids, filtered_out, set(speakers))
-
-
 class Corpus:
     def __init__(
-        self, passages: PassageQuerySet, integration_id: int, hit_filter: HitFilter
+        self,
+        passages: PassageQuerySet,
+        integration_id: int,
+        hit_filter: HitFilter,
+        *,
+        owners: Owners | None = None,
     ) -> None:
+        """Give its `owners` if it is likely to be searched again."""
         self.passages = passages
         self.integration_id = integration_id
         self.hit_filter = hit_filter
-        # Of a large corpus, only the first.
-        self.listing = list_passages(passages, hit_filter, most=MOST_READ_WHOLE + 1)
+        # A small corpus is ranked whole. A large one is first narrowed to its candidates.
+        self.whole = snapshot_of(passages, owners)
 
     @property
-    def is_small(self) -> bool:
-        """A small corpus is ranked whole. A large one is first narrowed to its candidates."""
-        return len(self.listing.ids) <= MOST_READ_WHOLE
+    def is_empty(self) -> bool:
+        return self.whole is not None and len(self.whole) == 0
+
+    @property
+    def speakers(self) -> set[str]:
+        """Of a large corpus, those of its first passages."""
+        if self.whole is not None:
+            return set(self.whole.texts.by_speaker)
+        return sql.speakers_of(self.passages.values("speaker")[:MOST_READ_ONCE])
+
+    def passing(self, snapshot: Snapshot) -> Flags:
+        """Which of its texts meet the hit filter's `condition`."""
+        texts, kinds = snapshot.texts, self.hit_filter.kinds
+        passes = texts.is_kind(*kinds) if kinds else np.ones(len(texts), dtype=bool)
+        # The commonest filter, by kind alone, needs no query.
+        if condition := replace(self.hit_filter, kinds=None).condition:
+            ours = self.passages if self.whole else self.passages.among(snapshot.passages.id)
+            found = list_passages(ours.filter(condition)).ids
+            passes &= texts.greatest(np.isin(snapshot.passages.id, found))
+        return passes

@@ -1,20 +1,21 @@
 """The two signals that follow facts: back to the turns that said them, and on through names."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 from uuid import UUID
 
 import numpy as np
+from numpy.typing import NDArray
 
 from agents_memory.models import Passage
 from agents_memory.search import sql
-from agents_memory.search.columns import Indexes
+from agents_memory.search.columns import Numbers
 from agents_memory.search.english import FUNCTION_WORDS
 from agents_memory.search.pool import Pool
+from agents_memory.search.postings import Indexes
 from agents_memory.search.query import Query
-from agents_memory.search.statistics import Numbers
 from agents_memory.search.words import lexeme, words
 
 FOLLOWED_FACTS = 30
@@ -29,17 +30,14 @@ class Links:
     fit: Numbers
 
     @cached_property
-    def _facts(self) -> Indexes:
-        return np.flatnonzero(self.pool.is_kind(Passage.Kind.FACT))
-
-    @cached_property
     def _best(self) -> dict[UUID, int]:
-        best = self._facts[np.argsort(-self.fit[self._facts])][:FOLLOWED_FACTS]
-        return {self.pool.fact_id(entry): entry for entry in best.tolist()}
+        facts = self.pool.texts.facts
+        best = facts[np.argsort(-self.fit[facts])][:FOLLOWED_FACTS]
+        return {self.pool.texts.fact_id(entry): entry for entry in best.tolist()}
 
     @cached_property
     def _stated(self) -> list[sql.StatedFact]:
-        return sql.stated_facts(self._best) if self._best else []
+        return self.pool.snapshot.stated_facts(self._best)
 
     @cached_property
     def _links(self) -> tuple[Indexes, Indexes]:
@@ -54,18 +52,20 @@ class Links:
             latest = earlier
             while latest in successors:
                 latest = successors[latest]
-            if (entry := self.pool.find_fact(latest)) is not None:
+            if (entry := self.pool.texts.find_fact(latest)) is not None:
                 yield self._best[earlier], entry
 
     def _links_to_turns(self) -> Iterator[tuple[int, int]]:
         cited = [fact for fact in self._stated if fact.thread_id and fact.seq]
         threads = np.array([fact.thread_id for fact in cited], dtype=np.intp)
         seqs = np.array([fact.seq for fact in cited], dtype=np.intp)
-        for fact, entry in zip(cited, self.pool.find_turns(threads, seqs).tolist(), strict=True):
+        for fact, entry in zip(
+            cited, self.pool.texts.find_turns(threads, seqs).tolist(), strict=True
+        ):
             if entry >= 0:
                 yield self._best[fact.id], entry
 
-    def propagate(self, values: Numbers) -> Numbers:
+    def propagate(self, values: NDArray[Any]) -> NDArray[Any]:
         """Each fact's value goes to its turns and to the fact that replaced it, if greater."""
         greatest, (facts, linked) = values.copy(), self._links
         np.maximum.at(greatest, linked, values[facts])
@@ -94,11 +94,12 @@ class Links:
         return gain
 
     def _current_facts_naming(self, names: set[str]) -> dict[str, set[int]]:
-        entry_of = dict(zip(self.pool.passage[self._facts].tolist(), self._facts, strict=True))
-        entries = defaultdict(set)
-        for name, passage in sql.current_facts_matching(list(names), entry_of):
-            entries[name].add(entry_of[passage])
-        return entries
+        snapshot, texts = self.pool.snapshot, self.pool.texts
+        among = (self.pool.is_current & texts.is_kind(Passage.Kind.FACT))[texts.entry_of]
+        return {
+            name: set(texts.entry_of[snapshot.rows_matching(name, among=among)].tolist())
+            for name in names
+        }
 
 
 def _names(text: str, entities: list[str], user: str | None, query: Query) -> list[str]:

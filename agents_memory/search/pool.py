@@ -1,48 +1,40 @@
-"""The texts that compete for a query, as columns."""
+"""The texts that compete for a query, and how well each matches it."""
 
+import time
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
-from uuid import UUID
 
 import numpy as np
-from numpy.typing import NDArray
 
-from agents_memory.models import Passage
 from agents_memory.search.candidates import CandidateFinder
-from agents_memory.search.columns import Flags, Indexes, PassageColumns, read_cosines, read_passages
+from agents_memory.search.columns import Numbers
 from agents_memory.search.corpus import Corpus
-from agents_memory.search.query import Query
+from agents_memory.search.postings import Flags, Indexes, Postings
+from agents_memory.search.query import Query, Term
 from agents_memory.search.query_vector import QueryEmbedder
-from agents_memory.search.statistics import Numbers, Statistics, count_corpus
+from agents_memory.search.snapshot import Snapshot
+from agents_memory.search.statistics import Statistics, count_corpus
+from agents_memory.search.texts import Texts
 
 # BM25's constants. Long turns say more, so length counts for less than is usual.
 K1, B = 1.2, 0.3
+# What a prefix or another spelling counts for, beside one occurrence of the word itself.
+LOOSE_MATCH = 0.5
+# In choosing which passage of a long text to show.
+_LITERAL_WEIGHT, _COSINE_WEIGHT = 1e6, 10
 
 
 @dataclass
 class Pool:
-    """One entry for each text, however many passages it was cut into."""
+    """Each array has a value for each entry of `texts`."""
 
+    snapshot: Snapshot
     statistics: Statistics
-    # The passage that fits best, which is the one to show.
+    # The id of the passage that fits best, which is the one to show.
     passage: Indexes
-    # Its kind's first letter.
-    kind: NDArray[np.bytes_]
-    thread: Indexes
-    seq: Indexes
-    # The bytes of its id, for a fact.
-    fact: NDArray[np.void]
-    is_user: Flags
-    # Whether its speaker is one whom the query names.
-    is_named: Flags
-    seconds: Numbers
-    word_count: Numbers
-    has_question: Flags
+    is_current: Flags
     # Whether the filters let it be a hit. The others still count as context.
     can_be_hit: Flags
-    # Whether it waits for a vector.
-    is_pending: Flags
     # A row for each term.
     has_term: Flags
     bm25: Numbers
@@ -53,119 +45,92 @@ class Pool:
     def __len__(self) -> int:
         return len(self.passage)
 
-    @cached_property
-    def is_turn(self) -> Flags:
-        return self.is_kind(Passage.Kind.TURN)
-
-    def is_kind(self, kind: str) -> Flags:
-        return np.asarray(self.kind == kind[0].encode())
+    @property
+    def texts(self) -> Texts:
+        return self.snapshot.texts
 
     @cached_property
-    def _places(self) -> tuple[Indexes, Indexes]:
-        """A number for each turn's thread and seq, and the order that sorts these."""
-        places = np.where(self.is_turn, _place(self.thread, self.seq), -1)
-        return places, np.argsort(places)
+    def matches(self) -> tuple[Indexes, Indexes]:
+        """Pairs of a term and an entry that has it."""
+        return np.divmod(np.flatnonzero(self.has_term), len(self))
 
-    @cached_property
-    def _later(self) -> dict[int, Indexes]:
-        """What `shifted` has worked out so far."""
-        return {}
-
-    def fact_id(self, entry: int) -> UUID:
-        return UUID(bytes=self.fact[entry].tobytes())
-
-    def find_fact(self, fact: UUID) -> int | None:
-        return next(iter(np.flatnonzero(self.fact == np.void(fact.bytes)).tolist()), None)
-
-    def find_turns(self, threads: Indexes, seqs: Indexes) -> Indexes:
-        """The entry for each, or -1."""
-        places = _place(threads, seqs)
-        known, order = self._places
-        found = order[np.searchsorted(known, places, sorter=order).clip(max=len(self) - 1)]
-        return np.where((known[found] == places) & self.is_turn[found], found, -1)
-
-    def shifted(self, values: Numbers, turns: int) -> Numbers:
-        """For each turn, the value of the one that many turns later, or 0."""
-        if turns not in self._later:
-            later = self.find_turns(self.thread, self.seq + turns)
-            self._later[turns] = np.where(self.is_turn, later, -1)
-        found = self._later[turns]
-        return np.where(found >= 0, values.take(found, axis=-1), 0)
-
-
-def _place(threads: Indexes, seqs: Indexes) -> Indexes:
-    return (threads << 32) + seqs
+    def count_pending(self) -> int:
+        """Of the texts that may be hits, those that wait for a vector."""
+        waiting = np.unique(self.texts.entry_of[self.snapshot.is_pending])
+        return int(np.count_nonzero(self.can_be_hit[waiting]))
 
 
 def gather(
     corpus: Corpus, query: Query, embedder: QueryEmbedder, *, is_exact: bool
 ) -> tuple[Statistics, Pool | None]:
     """There is no pool if nothing could match."""
-    statistics, listing = None, corpus.listing
-    if not corpus.is_small:
+    statistics, snapshot = None, corpus.whole
+    if snapshot is None:
         statistics = count_corpus(corpus, query, embedder.vector, is_exact=is_exact)
-        listing = CandidateFinder(corpus, query, embedder.vector, statistics, is_exact).find()
-    passages = read_passages(listing.ids, query)
-    if passages is None:
-        return statistics or Statistics(0, np.zeros(len(query.terms)), 1, 0, 0), None
-    cosines, is_pending = read_cosines(passages.id, embedder.vector)
-    statistics = statistics or _count_whole(passages, cosines)
-    can_be_hit = ~np.isin(passages.id, listing.filtered_out)
+        finder = CandidateFinder(corpus, query, embedder.vector, statistics, is_exact)
+        snapshot = Snapshot.read(finder.find())
+        if not snapshot:
+            return statistics, None
+    # The words come first, since the query may still be being embedded.
+    texts, passages = snapshot.texts, snapshot.passages
+    occurrences = [_occurrences(term, snapshot.postings) for term in query.terms]
+    has_term = np.zeros((len(query.terms), len(texts)), dtype=bool)
+    for flags, (rows, _) in zip(has_term, occurrences, strict=True):
+        flags[texts.entry_of[rows]] = True
+    literal_count = np.zeros(len(snapshot))
+    for literal in query.literals:
+        literal_count[snapshot.rows_matching(literal)] += 1
+    is_current = snapshot.current_until > time.time()
+    can_be_hit = corpus.passing(snapshot)
     if corpus.hit_filter.only_current:
-        can_be_hit &= passages.is_current
-    return statistics, _one_entry_per_text(passages, statistics, cosines, can_be_hit, is_pending)
+        can_be_hit &= is_current
 
-
-def _count_whole(passages: PassageColumns, cosines: Numbers) -> Statistics:
-    known = cosines[~np.isnan(cosines)]
-    return Statistics(
-        size=len(passages.id),
-        found_in=np.count_nonzero(passages.term_counts, axis=1).astype(float),
-        mean_words=max(passages.word_count.mean(), 1),
-        cosine_mean=known.mean() if known.size else 0,
-        cosine_deviation=known.std() if known.size else 0,
+    cosines = snapshot.cosines(embedder.vector.numbers if embedder.vector else None)
+    statistics = statistics or _count_whole(snapshot, occurrences, cosines)
+    bm25 = np.zeros(len(snapshot))
+    for rarity, (rows, counts) in zip(statistics.rarity, occurrences, strict=True):
+        saturation = K1 * (1 - B + B * passages.word_count[rows] / statistics.mean_words)
+        bm25[rows] += rarity * counts * (K1 + 1) / (counts + saturation)
+    known_cosines = np.where(np.isnan(cosines), 0, cosines)
+    fit = _LITERAL_WEIGHT * literal_count + bm25 + _COSINE_WEIGHT * known_cosines
+    return statistics, Pool(
+        snapshot=snapshot,
+        statistics=statistics,
+        passage=passages.id[texts.best_rows(fit)],
+        is_current=is_current,
+        can_be_hit=can_be_hit,
+        has_term=has_term,
+        bm25=texts.greatest(bm25),
+        literal_count=texts.greatest(literal_count),
+        cosine=texts.greatest(cosines),
     )
 
 
-def _one_entry_per_text(
-    passages: PassageColumns,
-    statistics: Statistics,
-    cosines: Numbers,
-    can_be_hit: Flags,
-    is_pending: Flags,
-) -> Pool:
-    counts = passages.term_counts
-    saturation = K1 * (1 - B + B * passages.word_count / statistics.mean_words)
-    bm25 = statistics.rarity @ (counts * (K1 + 1) / (counts + saturation))
+def _occurrences(term: Term, postings: Postings) -> tuple[Indexes, Numbers]:
+    """The rows that match `term.pattern`, and how often."""
+    exact = postings.of(term.stem)
+    rows, counts = postings.rows[exact].astype(np.intp), postings.counts[exact].astype(float)
+    loose = [postings.rows[postings.of(stem)] for stem in term.foreign]
+    if term.is_prefix:
+        loose.append(postings.rows[postings.of_prefix(term.folded)])
+    for found in map(postings.of, term.spellings):
+        is_match = postings.is_capitalised[found] | (not term.is_misspelt_only_as_a_name)
+        loose.append(postings.rows[found][is_match])
+    if not loose:
+        return rows, counts
+    # Of a row that is there twice, the first is taken.
+    rows, firsts = np.unique(np.concatenate([rows, *loose]), return_index=True)
+    return rows, np.append(counts, LOOSE_MATCH)[firsts.clip(max=len(counts))]
 
-    # Sorted by text, with each text's best passage first.
-    text = passages.text_id << 8 | passages.kind.view(np.uint8)
-    order = np.lexsort((-(bm25 + 10 * np.nan_to_num(cosines)), -passages.literal_count, text))
-    text_starts = np.flatnonzero(np.append(True, np.diff(text[order])))
-    best = order[text_starts]
 
-    def greatest(values: Any) -> Any:
-        """For each text, over its passages."""
-        if len(best) == len(order):
-            return values.take(best, axis=-1)
-        return np.fmax.reduceat(values.take(order, axis=-1), text_starts, axis=-1)
-
-    return Pool(
-        statistics=statistics,
-        passage=passages.id[best],
-        kind=passages.kind[best],
-        thread=passages.thread[best],
-        seq=passages.seq[best],
-        fact=passages.fact[best],
-        is_user=passages.is_user[best],
-        is_named=passages.is_named[best],
-        seconds=passages.seconds[best],
-        word_count=greatest(passages.word_count),
-        has_question=greatest(passages.has_question),
-        can_be_hit=can_be_hit[best],
-        is_pending=greatest(is_pending),
-        has_term=greatest(counts) > 0,
-        bm25=greatest(bm25),
-        literal_count=greatest(passages.literal_count),
-        cosine=greatest(cosines),
+def _count_whole(
+    snapshot: Snapshot, occurrences: list[tuple[Indexes, Numbers]], cosines: Numbers
+) -> Statistics:
+    known = cosines[~np.isnan(cosines)]
+    return Statistics(
+        size=len(snapshot),
+        found_in=np.array([len(rows) for rows, _ in occurrences], dtype=float),
+        mean_words=max(snapshot.passages.word_count.mean(), 1),
+        cosine_mean=known.mean() if known.size else 0,
+        cosine_deviation=known.std() if known.size else 0,
     )

@@ -49,17 +49,17 @@ class Term:
     foreign: frozenset[str] = frozenset()
 
     @property
-    def loose_pattern(self) -> str:
-        """A tsquery for its inexact matches. Empty if it has none."""
-        patterns = [f"{lexeme(self.folded)}:*"] if self.is_prefix else []
-        # The weight B marks the words that were written with a capital.
-        weight = ":B" if len(self.folded) < SHORTEST_MISSPELT_WORD else ""
-        patterns += [lexeme(spelling) + weight for spelling in sorted(self.spellings)]
-        return " | ".join([*patterns, *map(lexeme, sorted(self.foreign))])
+    def is_misspelt_only_as_a_name(self) -> bool:
+        return len(self.folded) < SHORTEST_MISSPELT_WORD
 
     @property
     def pattern(self) -> str:
-        return " | ".join(filter(None, [lexeme(self.stem), self.loose_pattern]))
+        """A tsquery for all its matches."""
+        patterns = [lexeme(self.stem), *([f"{lexeme(self.folded)}:*"] if self.is_prefix else [])]
+        # The weight B marks the words that were written with a capital.
+        weight = ":B" if self.is_misspelt_only_as_a_name else ""
+        patterns += [lexeme(spelling) + weight for spelling in sorted(self.spellings)]
+        return " | ".join([*patterns, *map(lexeme, sorted(self.foreign))])
 
     def matches(self, word: Word) -> bool:
         return (

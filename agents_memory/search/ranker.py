@@ -9,19 +9,18 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from django.utils import timezone
 
-from agents_memory.models import Passage
 from agents_memory.search import signals
-from agents_memory.search.columns import Flags, Indexes
+from agents_memory.search.columns import Numbers
 from agents_memory.search.corpus import Corpus
 from agents_memory.search.hits import Hit, load_hits
 from agents_memory.search.links import Links
 from agents_memory.search.pool import Pool, gather
+from agents_memory.search.postings import Flags, Indexes
 from agents_memory.search.provider import WAIT_SECONDS
 from agents_memory.search.query import Query, parse_query
 from agents_memory.search.query_vector import QueryEmbedder, QueryVector
 from agents_memory.search.signals import WEIGHTS, Signal
 from agents_memory.search.spelling import loosen
-from agents_memory.search.statistics import Numbers
 
 # The similarity that makes a hit of a text with none of the query's words: when the query's words
 # are in use here; when they are not; and when the model does not know them either.
@@ -50,12 +49,25 @@ class Ranking:
         """The entries that pass the filter, best first, and those too weak to be hits last."""
         if self.pool is None:
             return np.zeros(0, dtype=np.intp)
-        score = sum(self.parts.values(), start=np.zeros(len(self.pool)))
-        order = np.lexsort((-self.pool.passage, -self.pool.seconds, -score, ~self.is_relevant))
-        return order[self.pool.can_be_hit[order]]
+        entries = self._sorted(self.pool, np.flatnonzero(self.pool.can_be_hit))
+        return entries[np.argsort(~self.is_relevant[entries], kind="stable")]
 
     def best(self, limit: int) -> list[Hit]:
-        return self.hits(entry for entry in self.order[:limit] if self.is_relevant[entry])
+        if self.pool is None:
+            return []
+        entries = np.flatnonzero(self.pool.can_be_hit & self.is_relevant)
+        if len(entries) > limit:  # sorting them all would take longer than scoring them did
+            scores = self._scores[entries]
+            entries = entries[scores >= np.partition(scores, -limit)[-limit]]
+        return self.hits(self._sorted(self.pool, entries)[:limit])
+
+    @cached_property
+    def _scores(self) -> Numbers:
+        return sum(self.parts.values(), start=np.zeros(len(self.is_relevant)))
+
+    def _sorted(self, pool: Pool, entries: Indexes) -> Indexes:
+        keys = (pool.passage, pool.texts.seconds, self._scores)
+        return entries[np.lexsort([-key[entries] for key in keys])]
 
     def hits(self, entries: Iterable[int]) -> list[Hit]:
         if self.pool is None:
@@ -83,11 +95,11 @@ def rank(
     query = parse_query(
         text,
         today=timezone.localdate(timezone=ZoneInfo(time_zone)),
-        speakers=set() if Signal.SPEAKER in without else corpus.listing.speakers,
+        speakers=set() if Signal.SPEAKER in without else corpus.speakers,
     )
     embedder = QueryEmbedder(None if Signal.MEANING in without else query.text, seconds=seconds)
     pool = None
-    if corpus.listing.ids and query.terms:
+    if query.terms and not corpus.is_empty:
         statistics, pool = gather(corpus, query, embedder, is_exact=is_exact)
         unknown = [term for term, n in zip(query.terms, statistics.found_in, strict=True) if not n]
         if (loosened := loosen(query, unknown, corpus)) != query:
@@ -123,7 +135,7 @@ class _Scoring:
             Signal.DERIVED: lambda: signals.by_derivation(pool, query) * emphasis,
             # A turn may say much besides its fact, and an update may be in other words.
             Signal.FACTS: lambda: np.where(
-                pool.is_turn, links.propagate(meaning) - meaning, links.propagate(fit) - fit
+                pool.texts.is_turn, links.propagate(meaning) - meaning, links.propagate(fit) - fit
             ),
         }
         # To look a word up is to want the turns that have it, and not those around them.
@@ -162,12 +174,12 @@ class _Scoring:
             relevant |= parts.get(Signal.NEARBY, 0) >= 1
             relevant |= parts.get(Signal.GRAPH, 0) >= 1
         # "Got it" lies near everything.
-        is_remark = pool.is_turn & (pool.word_count <= REMARK_WORDS) & ~has_words
+        is_remark = pool.texts.is_turn & (pool.texts.word_count <= REMARK_WORDS) & ~has_words
         relevant &= ~is_remark | (self.similarity >= SIMILAR_TO_REMARK)
         if Signal.FACTS in parts:
-            relevant |= self.links.propagate(relevant.astype(float)) > 0
+            relevant |= self.links.propagate(relevant)
         if Signal.EXCHANGE in parts:
-            relevant |= pool.shifted((relevant & pool.has_question).astype(float), -1) > 0
+            relevant |= pool.texts.shifted(relevant & pool.texts.has_question, -1)
         return np.asarray(relevant)
 
     def _uses_known_words(self) -> bool:
@@ -178,6 +190,6 @@ class _Scoring:
         return bool(known_share > 0 if self.query.is_sentence else known_share >= 0.5)
 
     def _nearest_facts(self) -> Indexes:
-        facts = np.flatnonzero(self.pool.can_be_hit & self.pool.is_kind(Passage.Kind.FACT))
+        facts = self.pool.texts.facts[self.pool.can_be_hit[self.pool.texts.facts]]
         nearest = facts[np.argsort(-self.similarity[facts])][:FACTS_ALWAYS]
         return np.asarray(nearest[self.similarity[nearest] > 0])

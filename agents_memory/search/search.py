@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 from django.db.models import Q
 
 from agents_memory.common import limits
@@ -13,6 +12,7 @@ from agents_memory.common.problems import Invalid
 from agents_memory.conversations.metadata import MetadataFilter
 from agents_memory.models import Passage, Statement, Thread
 from agents_memory.models.search import PassageQuerySet
+from agents_memory.search.changes import Owners
 from agents_memory.search.corpus import Corpus, HitFilter
 from agents_memory.search.embedding import count_waiting_texts
 from agents_memory.search.hits import Hit
@@ -80,12 +80,14 @@ def search(
     # These would only skew the word statistics of the turns that they repeat.
     if unwanted := [kind for kind in _DERIVED if kinds and kind not in kinds]:
         passages = passages.exclude(kind__in=unwanted)
-    corpus = Corpus(passages, access.integration.pk, hit_filter)
+    owners = Owners(access.integration.pk, tuple(access.ids_of(person)) if person else ())
+    # One thread's passages are few, and are seldom searched twice.
+    corpus = Corpus(passages, access.integration.pk, hit_filter, owners=None if within else owners)
     time_zone = owner.time_zone if owner else "UTC"
     ranking = rank(corpus, query, time_zone=time_zone, without=without, is_exact=exact)
     record(access, Action.SEARCH, "memory", agent=agent, user=person)
-    if (pool := ranking.pool) and corpus.is_small:
-        pending = int(np.count_nonzero(pool.is_pending & pool.can_be_hit))
+    if ranking.pool and corpus.whole:
+        pending = ranking.pool.count_pending()
     else:
         pending = count_waiting_texts(corpus)
     return Results(ranking, ranking.best(limit), pending)
@@ -96,7 +98,8 @@ def search_every_agent(access: Access, *, query: str, limit: int) -> Results:
     query = limits.clean_text(query, "query", limits.QUERY_BYTES)
     index_every_agent(access.integration, users=[], seconds=EACH_AGENTS_SECONDS)
     hit_filter = HitFilter(kinds=[Passage.Kind.TURN, Passage.Kind.FACT])
-    corpus = Corpus(access.every_agents_passages(), access.integration.pk, hit_filter)
+    passages, owners = access.every_agents_passages(), Owners(access.integration.pk)
+    corpus = Corpus(passages, access.integration.pk, hit_filter, owners=owners)
     ranking = rank(corpus, query)
     record(access, Action.SEARCH, "memory")
     return Results(ranking, ranking.best(limit), pending=count_waiting_texts(corpus))

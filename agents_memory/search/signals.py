@@ -5,13 +5,15 @@ docs/performance.md has what each is worth, and the ones that were tried and did
 
 from datetime import date
 from enum import StrEnum
+from operator import itemgetter
 
 import numpy as np
 
 from agents_memory.models import Passage, Turn
+from agents_memory.search.columns import Numbers
 from agents_memory.search.pool import K1, Pool
 from agents_memory.search.query import Query
-from agents_memory.search.statistics import Numbers, rarity
+from agents_memory.search.statistics import rarity
 
 
 class Signal(StrEnum):
@@ -73,48 +75,61 @@ def by_meaning(pool: Pool, baseline: float) -> Numbers:
     deviation = max(pool.statistics.cosine_deviation, LEAST_DEVIATION * (1 - baseline))
     z_score = (pool.cosine - pool.statistics.cosine_mean) / deviation
     # To have no vector yet must not count against it.
-    return np.where(np.isnan(z_score), PRESUMED_MEANING * by_words(pool).clip(max=1), z_score)
+    if (is_unknown := np.isnan(z_score)).any():
+        z_score[is_unknown] = PRESUMED_MEANING * by_words(pool)[is_unknown].clip(max=1)
+    return z_score
 
 
 def by_nearby_words(pool: Pool) -> Numbers:
     """The query's words that it lacks, but that the turns around it have."""
-    has = pool.has_term.astype(float)
-    near = np.max([share * pool.shifted(has, turns) for turns, share in BORROWED.items()], axis=0)
-    return np.asarray(pool.statistics.rarity @ (near - has).clip(min=0) / _query_size(pool))
+    terms, entries = pool.matches
+    # The last column takes what is lent to a turn that is not there.
+    borrowed = np.zeros((len(pool.has_term), len(pool) + 1), dtype=np.float32)
+    for turns, share in sorted(BORROWED.items(), key=itemgetter(1)):  # so that the greatest stays
+        borrowed[terms, pool.texts.later(-turns)[entries]] = share
+    borrowed[terms, entries] = 0
+    worth = pool.statistics.rarity / _query_size(pool)
+    return (worth.astype(np.float32) @ borrowed)[:-1].astype(float)
 
 
 def by_thread(pool: Pool) -> Numbers:
     """BM25 of its whole conversation. What is not a turn is a conversation by itself."""
-    keys = np.where(pool.is_turn, pool.thread, -pool.passage)
-    threads, thread_of = np.unique(keys, return_inverse=True)
-    times = np.array([np.bincount(thread_of, row) for row in pool.has_term])
+    is_thread, conversation_of = pool.texts.conversations
+    terms, entries = pool.matches
+    pairs, times = np.unique(terms * len(is_thread) + conversation_of[entries], return_counts=True)
+    terms, conversations = np.divmod(pairs, len(is_thread))
     # Candidates are chosen for having the words, so among them the rarest would seem common.
     if (worth := pool.statistics.thread_rarity) is None:
-        counted = threads > 0 if pool.is_turn.any() else threads < 0
-        worth = rarity((times[:, counted] > 0).sum(axis=1), counted.sum())
-    return np.asarray(worth @ (times * (K1 + 1) / (times + K1)))[thread_of] / _query_size(pool)
+        counted = is_thread if is_thread.any() else ~is_thread
+        found_in = np.bincount(terms, counted[conversations], len(pool.has_term))
+        worth = rarity(found_in, np.count_nonzero(counted))
+    bm25 = worth[terms] * times * (K1 + 1) / (times + K1) / _query_size(pool)
+    return np.bincount(conversations, bm25, len(is_thread)).astype(float)[conversation_of]
 
 
 def by_exchange(pool: Pool, fit: Numbers) -> Numbers:
     """How well the question before it fits and, for less, the reply to it."""
     fit = fit.clip(min=0)
-    of_questions = np.where(pool.has_question, fit, 0)
-    return pool.shifted(of_questions, -1) + REPLY_SHARE * pool.shifted(fit, 1)
+    of_questions = np.where(pool.texts.has_question, fit, 0)
+    return pool.texts.shifted(of_questions, -1) + REPLY_SHARE * pool.texts.shifted(fit, 1)
 
 
 def by_speaker(pool: Pool, query: Query) -> Numbers:
     """Whether it is from whom the query asks about. Facts are the person's."""
+    texts = pool.texts
     if query.speakers:
-        names_the_person = (pool.is_named & pool.is_user).any()
-        return np.asarray(np.where(pool.is_turn, pool.is_named, names_the_person), dtype=float)
+        is_named = np.zeros(len(pool))
+        for speaker in query.speakers & texts.by_speaker.keys():
+            is_named[texts.by_speaker[speaker]] = 1
+        return np.where(texts.is_turn, is_named, is_named[texts.is_user].any())
     if query.role is None:
         return np.zeros(len(pool))
-    is_persons = pool.is_user | ~pool.is_turn
-    return np.where(is_persons if query.role == Turn.Role.USER else ~is_persons, 1.0, 0.0)
+    is_persons = texts.is_user | ~texts.is_turn
+    return (is_persons if query.role == Turn.Role.USER else ~is_persons).astype(float)
 
 
 def by_date(pool: Pool, query: Query) -> Numbers:
-    day, nearness = pool.seconds / 86400, np.zeros(len(pool))
+    day, nearness = pool.texts.seconds / 86400, np.zeros(len(pool))
     for first, end in query.periods:
         early, late = (first - _EPOCH).days - day, day - (end - _EPOCH).days
         fade = np.exp(-early.clip(min=0) / DAYS_BEFORE - late.clip(min=0) / DAYS_AFTER)
@@ -124,12 +139,12 @@ def by_date(pool: Pool, query: Query) -> Numbers:
 
 def by_length(pool: Pool) -> Numbers:
     """A turn of a few words seldom says much, unless it answers a question."""
-    is_unasked = pool.is_turn & (pool.shifted(pool.has_question.astype(float), -1) == 0)
-    return np.where(is_unasked, np.log(((pool.word_count + 1) / FULL_LENGTH).clip(max=1)), 0)
+    is_unasked = pool.texts.is_turn & ~pool.texts.shifted(pool.texts.has_question, -1)
+    return np.where(is_unasked, np.log(((pool.texts.word_count + 1) / FULL_LENGTH).clip(max=1)), 0)
 
 
 def by_derivation(pool: Pool, query: Query) -> Numbers:
     """A digest or summary ranks below its sources, unless it is a day that is asked about."""
-    is_derived = pool.is_kind(Passage.Kind.DIGEST) | pool.is_kind(Passage.Kind.SUMMARY)
+    is_derived = pool.texts.is_kind(Passage.Kind.DIGEST, Passage.Kind.SUMMARY)
     asks_about_a_day = bool(query.periods) and len(query.terms) <= DAY_TERMS
     return np.where(is_derived, 1.0 if asks_about_a_day else -1.0, 0.0)

@@ -47,6 +47,6 @@ def _in_use(spellings: set[str], corpus: Corpus) -> frozenset[str]:
     """Hundreds become a few. It only saves work, so it may look beyond the corpus."""
     if not spellings:
         return frozenset()
-    if corpus.is_small:
-        return sql.words_used_in(corpus.listing.ids, spellings)
+    if corpus.whole is not None:
+        return frozenset(word for word in spellings if word in corpus.whole.postings)
     return sql.words_used_anywhere({word: lexeme(word) for word in spellings})

@@ -84,17 +84,13 @@ def store_vectors(ids: Iterable[int], vectors: list[list[float]], *, model: str 
 
 # Ranking
 
-_SUMMARY = """
-    SELECT array_agg(id), array_agg(id) FILTER (WHERE passes IS NOT true),
-        array_agg(DISTINCT speaker COLLATE "C") FILTER (WHERE speaker IS NOT NULL)
-    FROM ({passages}) passage
+_SPEAKERS = """
+    SELECT DISTINCT speaker COLLATE "C" FROM ({passages}) passage WHERE speaker IS NOT NULL
 """
 
 
-def summarise_passages(passages: QuerySet[Any, Any]) -> list[list[Any]]:
-    """From rows of `id`, `speaker` and `passes`: all ids, those that do not pass, the speakers."""
-    (lists,) = _rows_around(_SUMMARY, passages) or [(None, None, None)]
-    return [each or [] for each in lists]
+def speakers_of(passages: QuerySet[Any, Any]) -> set[str]:
+    return {speaker for (speaker,) in rows_around(_SPEAKERS, passages)}
 
 
 _BEST = "SELECT id, turn_id, fact_id FROM ({passages}) p ORDER BY score DESC, id DESC LIMIT %s"
@@ -102,10 +98,10 @@ _BEST = "SELECT id, turn_id, fact_id FROM ({passages}) p ORDER BY score DESC, id
 
 def best_passages(passages: QuerySet[Any, Any], most: int) -> list[tuple[int, Any, Any]]:
     """From rows of `id`, `turn_id`, `fact_id` and `score`: the first three of the best."""
-    return _rows_around(_BEST, passages, most)
+    return rows_around(_BEST, passages, most)
 
 
-def _rows_around(outer: str, passages: QuerySet[Any, Any], *later_values: Any) -> list[Any]:
+def rows_around(outer: str, passages: QuerySet[Any, Any], *later_values: Any) -> list[Any]:
     """Runs a query whose `{passages}` is one that the ORM has written."""
     try:
         inner, values = passages.query.sql_with_params()
@@ -140,18 +136,6 @@ _COMMON_WORDS = """
 def count_words(ids: Iterable[int], *, at_least: int) -> dict[str, int]:
     """How many of these passages have each word."""
     return dict(rows(_COMMON_WORDS, [array(ids), at_least], is_prepared=False))
-
-
-_USED_HERE = """
-    SELECT DISTINCT word FROM (
-        SELECT unnest(tsvector_to_array(terms)) FROM search_passages WHERE id = ANY(%s::bigint[])
-    ) used (word) WHERE word = ANY(%s::text[])
-"""
-
-
-def words_used_in(ids: Iterable[int], words: Iterable[str]) -> frozenset[str]:
-    found = rows(_USED_HERE, [array(ids), list(words)], is_prepared=False)
-    return frozenset(word for (word,) in found)
 
 
 _USED_ANYWHERE = """
@@ -192,19 +176,6 @@ _STATED_FACTS = """
 
 def stated_facts(fact_ids: Iterable[UUID]) -> list[StatedFact]:
     return [StatedFact(*row) for row in rows(_STATED_FACTS, [array(fact_ids)])]
-
-
-# The function, where `@@` would do, keeps Postgres from the index of every integration's words.
-_FACTS_MATCHING = f"""
-    SELECT pattern, passage.id FROM search_passages passage, unnest(%s::text[]) pattern
-    WHERE passage.id = ANY(%s::bigint[]) AND ts_match_vq(terms, pattern::tsquery)
-        AND (SELECT true FROM ({CURRENT_FACTS}) fact WHERE fact.id = passage.fact_id)
-"""
-
-
-def current_facts_matching(patterns: list[str], ids: Iterable[int]) -> list[tuple[str, int]]:
-    """Pairs of a tsquery and a passage of a current fact that it matches."""
-    return rows(_FACTS_MATCHING, [patterns, array(ids)])
 
 
 # Sub-selects, where joins would do, leave the planner no choice but each table's key.

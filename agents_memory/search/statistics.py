@@ -16,12 +16,11 @@ from pgvector import HalfVector
 from agents_memory.models import Embedding
 from agents_memory.models.search import PassageQuerySet
 from agents_memory.search import sql
+from agents_memory.search.columns import Numbers
 from agents_memory.search.corpus import Corpus
 from agents_memory.search.embedders import Vectors
 from agents_memory.search.query import Query, Term, any_of
 from agents_memory.search.query_vector import QueryVector
-
-Numbers = NDArray[np.float64]
 
 # A corpus with more passages than this is sampled, and searched through the indexes alone.
 MOST_SCANNED = 20_000

@@ -129,3 +129,8 @@ def phrase(text: str) -> str:
 
 def lexeme(term: str) -> str:
     return "'" + term.replace("\\", "\\\\").replace("'", "''") + "'"
+
+
+def lexemes_of(pattern: str) -> list[str]:
+    """The terms in a tsquery. None has a quote or a backslash, which are no part of any word."""
+    return pattern.split("'")[1::2]
