@@ -30,7 +30,7 @@ _ANY = {
 _DESCRIBED = {
     "requestBody": {"required": True, "content": _ANY},
     "responses": {
-        "200": {"description": "OK", "content": _ANY},
+        200: {"description": "OK", "content": _ANY},
         "4XX": {"description": "A Status", "content": _ANY},
     },
 }

@@ -25,7 +25,7 @@ def secrets_in_turns(texts: Mapping[Place, str]) -> dict[Place, list[Span]]:
 
 def known_secrets(thread: Thread) -> list[str]:
     """The values of those in its latest turns, as far as they are indexed."""
-    latest = thread.passages.filter(seq__gt=thread.turn_count - TURNS_SEARCHED)
+    latest = thread.passages.filter(turn__isnull=False, seq__gt=thread.turn_count - TURNS_SEARCHED)
     holding = latest.filter(secrets__isnull=False).order_by("-seq")[:MOST_REPEATED]
     return [
         text[a:b]

@@ -34,7 +34,7 @@ def store_calls(access: Access, calls: list[Call], *, overdue: Container[str]) -
         key = first.thread or first.trace_id
         thread = lock_thread(access, agent=first.agent or "", key=key, user=first.user)
         transcript, read = _transcript(thread), []
-        seen = thread.traced_calls.filter(span_id__in=[call.step.span_id for call in calls])
+        seen = TracedCall.objects.filter(thread=thread, span_id__in=[c.step.span_id for c in calls])
         known = set(seen.values_list("trace_id", "span_id"))
         new = [call for call in calls if (call.step.trace_id, call.step.span_id) not in known]
         for call in new:
@@ -56,7 +56,7 @@ def store_calls(access: Access, calls: list[Call], *, overdue: Container[str]) -
 
 def _transcript(thread: Thread) -> Transcript:
     latest = thread.turns.filter(seq__gt=thread.turn_count - TURNS_COMPARED).order_by("seq")
-    own = thread.traced_calls.exclude(prompt_mark=None).order_by("-started_at")
+    own = TracedCall.objects.filter(thread=thread).exclude(prompt_mark=None).order_by("-started_at")
     calls = list(own[:CALLS_REMEMBERED])
     return Transcript(
         turns=list(map(Said._make, latest.values_list("role", "fingerprint", Left("text", 200)))),

@@ -12,6 +12,7 @@ from agents_memory.models import (
     Statement,
     Thread,
     Turn,
+    WaitingSpan,
 )
 from agents_memory.privacy.declarations import Deleted, Owner
 from agents_memory.privacy.registry import NO_PERSONAL_DATA, PERSONAL_DATA
@@ -25,6 +26,7 @@ OWNERS = {
     Owner.ALIAS: Alias,
     Owner.RECALL: LoggedRecall,
     Owner.CHECK: RecallCheck,
+    Owner.SPAN: WaitingSpan,
 }
 
 

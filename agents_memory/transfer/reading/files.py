@@ -11,7 +11,7 @@ import sys
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -103,8 +103,10 @@ class File:
             raise Invalid(f"cannot be read: {error.strerror or error}.") from None
 
     def head(self) -> str:
-        with self.text(is_counted=False) as text:
+        """To tell its format by. It is empty for a damaged file, which reading then reports."""
+        with suppress(Invalid), self.text(is_counted=False) as text:
             return text.read(HEAD_CHARACTERS)
+        return ""
 
     def whole(self) -> str:
         with self.text() as text:

@@ -60,6 +60,7 @@ def test_every_route_answers_503_wherever_it_loses_the_database(api, database_ur
                     break
                 assert answer.status_code == 503, (method, path, at)
                 assert answer["Retry-After"]
-                assert answer["Content-Type"] == "application/problem+json"
+                kind = "json" if "/otel/" in path else "problem+json"
+                assert answer["Content-Type"] == f"application/{kind}"
             assert answer.status_code < 300 or "receipts" in path, (method, path)
     assert api.get("threads").status_code == 200

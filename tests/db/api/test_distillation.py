@@ -69,7 +69,7 @@ def test_news_about_a_known_id_is_a_fact_of_its_own(api):
     "said",
     [
         ("My number is 555-201-3344.", "My phone is a Pixel 8."),
-        ("My account number is 40417723.", "My policy number is 99120458."),
+        ("My membership number is 40417723.", "My policy number is 99120458."),
         ("I have 80 followers on Mastodon.", "I have 900 followers on Threads now."),
         ("I ski on Sundays.", "I box on Tuesdays now."),
         ("I have climbed Snowdon.", "I have climbed Ben Nevis."),

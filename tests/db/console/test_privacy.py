@@ -4,8 +4,9 @@ import pytest
 from bs4 import BeautifulSoup
 
 from agents_memory.facts.distillation import distil_history_again
-from agents_memory.models import AuditEntry, Turn, Upload
+from agents_memory.models import AuditEntry, Passage, Turn, Upload
 from tests.browsing import signed_in_client, submit, words_of
+from tests.conversations import talk
 from tests.support import chat, ok, tables_holding
 
 
@@ -41,6 +42,15 @@ def test_secrets_are_masked_everywhere_until_support_reveals_them(
     for address in own:
         assert "7391" in words_of(browser.get(address + "&reveal=1")), address
     assert revealed.get().user_hash
+
+
+def test_a_secret_in_a_summary_does_not_break_its_conversations_pages(api, browser, url):
+    api.configure(strategy="cod-summarizer", max_tokens=500)
+    api.append("t", talk(20), user="mei")
+    ok(api.put_memory("t", json=talk(20)))
+    api.wait_until_idle()
+    assert Passage.objects.filter(kind="summary").update(secrets=[[0, 4]])
+    assert "all 40 turns" in words_of(browser.get(url("?view=side-by-side", thread="t")))
 
 
 def test_redacted_turns_are_still_found_in_working_memory(api, browser, url):

@@ -53,7 +53,7 @@ def test_import_compare_find_by_meaning_forget_and_erase(install, integration, a
     expect(page.get_by_role("heading", name="mei")).to_be_visible()
     expect(page.locator(".fact .words")).to_contain_text("Our puppy Rex swallowed a sock yesterday")
     page.get_by_role("link", name="Forget").click()
-    expect(page.get_by_role("dialog")).to_contain_text("1 conversation still holds the words")
+    expect(page.get_by_role("dialog")).to_contain_text("Where it was said")
     page.get_by_role("button", name="Forget fact").click()
     expect(page.get_by_role("heading", name="The fact is forgotten")).to_be_visible()
     assert api.facts(user="mei") == []

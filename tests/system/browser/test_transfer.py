@@ -12,7 +12,8 @@ def upload(page, name, text):
 
 
 def test_a_file_is_previewed_then_imported_with_a_report(admin, api, install, integration):
-    log = f"chat;user;role;text;date\n1;mei;user;<b>{integration}!</b>;02/03/2026\n1;mei;elf;Hi;\n"
+    log = "chat;user;role;text;date\n1;mei;user;<b>Marmalade skies!</b>;02/03/2026\n"
+    log += "1;mei;elf;Hi;\n"
     admin.goto(f"{install.url}/manage/{integration}/imports")
     upload(admin, "cut.zip", "PK\x03\x04")
     expect(admin.get_by_role("alert")).to_contain_text("damaged")
@@ -21,14 +22,14 @@ def test_a_file_is_previewed_then_imported_with_a_report(admin, api, install, in
     expect(preview).to_contain_text("Say which under “Dates”")
     admin.get_by_role("combobox", name="Agent").fill("helper")
     admin.get_by_label("Dates").select_option("dmy")
-    expect(preview).to_contain_text(f"<b>{integration}!</b>")
+    expect(preview).to_contain_text("<b>Marmalade skies!</b>")
     assert api.items("threads") == []
 
     admin.get_by_role("button", name="Import", exact=True).click()
     expect(admin.locator("#report")).to_contain_text("done, 1 refused")
     expect(admin.get_by_label("Refused records")).to_contain_text("line 3: 'elf'")
     assert api.turns("1")[0]["at"] == "2026-03-01T15:00:00Z"  # the browser is in Tokyo
-    assert "upload_pieces" not in tables_holding(f"{integration}!")
+    assert "upload_pieces" not in tables_holding("Marmalade skies!")
     admin.get_by_role("link", name="See the conversations").click()
     expect(admin.locator("#list")).to_contain_text("mei")
 
