@@ -45,7 +45,7 @@ def test_secrets_are_masked_everywhere_until_support_reveals_them(
 
 
 def test_a_secret_in_a_summary_does_not_break_its_conversations_pages(api, browser, url):
-    api.configure(strategy="cod-summarizer", max_tokens=500)
+    api.configure(strategy="cod-summarizer", threshold_interactions=5)
     api.append("t", talk(20), user="mei")
     ok(api.put_memory("t", json=talk(20)))
     api.wait_until_idle()
