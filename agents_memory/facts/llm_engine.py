@@ -13,7 +13,7 @@ from agents_memory.facts.peers import PeerGroup, in_order, link
 from agents_memory.jobs.enqueue import enqueue_comparisons
 from agents_memory.models import Passage, Statement, StatementLink
 from agents_memory.search.corpus import EVERYTHING, Corpus
-from agents_memory.search.ranker import rank
+from agents_memory.search.ranker import Ranker
 from agents_memory.search.words import telling_stems
 
 MOST_SHOWN = 12
@@ -85,6 +85,6 @@ def _nearest(statement: Statement) -> list[Statement]:
 def _found_by_search(statement: Statement, peers: list[Statement]) -> list[Statement]:
     by_fact = {peer.fact_id: peer for peer in peers if peer.fact_id}
     passages = Passage.objects.filter(fact__in=list(by_fact))
-    corpus = Corpus(passages, statement.integration_id, EVERYTHING)
-    hits = rank(corpus, statement.text[:500], is_lenient=True).best(MOST_SHOWN)
+    corpus = Corpus.read(passages, statement.integration_id, EVERYTHING)
+    hits = Ranker(corpus, statement.text[:500]).rank(is_lenient=True).best(MOST_SHOWN)
     return [by_fact[hit.fact_id] for hit in hits if hit.fact_id]

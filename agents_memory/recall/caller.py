@@ -110,9 +110,8 @@ class Caller:
         theirs = Q(kind__in=[kinds.FACT, kinds.DIGEST], bucket__in=self.buckets)
         if self.user and self.agent.pk:
             theirs |= Q(kind=kinds.TURN, agent=self.agent.pk, user__in=self.ids)
-        # All of a person's threads have one corpus, so that they share its snapshot.
-        if self.thread and self.thread.user not in self.ids:
-            theirs |= Q(kind=kinds.TURN, thread=self.thread.pk)
+        if self._other_thread:
+            theirs |= Q(kind=kinds.TURN, thread=self._other_thread)
         return self.access.passages(self.agent.name).filter(theirs)
 
     @property
@@ -129,4 +128,11 @@ class Caller:
         users = dict.fromkeys([*self.ids, *([self.thread.user] if self.thread else [])])
         owners = Owners(integration, tuple(users), tuple(bucket.pk for bucket in self.buckets))
         hit_filter = HitFilter(only_current=True, metadata=self.metadata)
-        return Corpus(self.passages, integration, hit_filter, owners=owners)
+        reach, withheld = self.access.reach(self.agent), frozenset(self.withheld)
+        name = ("recall", reach, tuple(self.ids), self._other_thread, withheld)
+        return Corpus.kept(name, owners, lambda: self.passages, hit_filter)
+
+    @property
+    def _other_thread(self) -> int | None:
+        """The id of the thread, unless it is the person's. All of theirs share one corpus."""
+        return self.thread.pk if self.thread and self.thread.user not in self.ids else None

@@ -44,10 +44,16 @@ class KnownFacts(NamedTuple):
         return list(dict.fromkeys([*hits, *self.essential, *self.remaining]))
 
 
-NO_FACTS = KnownFacts([], [], [], is_all=False)
+class FactList(NamedTuple):
+    listed: list[sql.ListedFact]
+    # There are no other current facts.
+    is_all: bool
 
 
-def known_facts(caller: Caller, hits: list[Hit], budget: int) -> KnownFacts:
+NONE_LISTED = FactList([], is_all=False)
+
+
+def list_facts(caller: Caller, budget: int) -> FactList:
     most = min(budget // LEAST_TOKENS_PER_FACT + 1, MOST_FACTS)
     if caller.metadata:  # it is applied to the list, and may leave few
         most = MOST_FILTERED
@@ -64,6 +70,11 @@ def known_facts(caller: Caller, hits: list[Hit], budget: int) -> KnownFacts:
             reached = reached.filter(caller.metadata.facts())
         ids = set(reached.values_list("pk", flat=True))
         listed = [each for each in listed if each.fact_id in ids]
+    return FactList(listed, is_all)
+
+
+def known_facts(facts: FactList, hits: list[Hit], budget: int) -> KnownFacts:
+    listed, is_all = facts
     by_fact = {hit.fact_id: hit for hit in hits}
     missing = [each for each in listed if each.fact_id not in by_fact]
     others = [each for each in missing if not each.is_essential]

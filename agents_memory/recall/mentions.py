@@ -10,7 +10,7 @@ from agents_memory.recall.caller import Caller
 from agents_memory.recall.prompt import Line
 from agents_memory.search.corpus import EVERYTHING, Corpus
 from agents_memory.search.hits import Hit
-from agents_memory.search.ranker import rank
+from agents_memory.search.ranker import Ranker
 from agents_memory.search.signals import Signal
 from agents_memory.search.words import telling_stems, telling_words, words
 
@@ -33,8 +33,8 @@ def find_mentions(
 ) -> list[Hit]:
     """Best first. It has all the words or, failing that, every name and number and the sense."""
     passages = passages.filter(kind__in=[Passage.Kind.TURN, Passage.Kind.FACT])
-    corpus = Corpus(passages, caller.access.integration.pk, EVERYTHING)
-    ranking = rank(corpus, expected.strip() + " ", without=_CONTEXT)
+    corpus = Corpus.read(passages, caller.access.integration.pk, EVERYTHING)
+    ranking = Ranker(corpus, expected.strip() + " ", without=_CONTEXT).rank()
     if (pool := ranking.pool) is None:
         return []
     terms, rarity = ranking.query.terms, pool.statistics.rarity

@@ -13,10 +13,11 @@ from agents_memory.recall.caller import Caller
 from agents_memory.recall.core import CoreMemory, read_core_memory
 from agents_memory.recall.deduplication import Deduplicator
 from agents_memory.recall.known_facts import (
-    NO_FACTS,
+    NONE_LISTED,
     count_fitting,
     in_order_of_need,
     known_facts,
+    list_facts,
     load_facts,
 )
 from agents_memory.recall.opening import is_opening, opening_hits
@@ -32,7 +33,7 @@ from agents_memory.recall.prompt import (
 from agents_memory.recall.sql import ListedFact
 from agents_memory.search.hits import Hit
 from agents_memory.search.indexing import index_now
-from agents_memory.search.ranker import Ranking, rank
+from agents_memory.search.ranker import Ranker, Ranking
 from agents_memory.search.signals import WEIGHTS, Signal
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.audit import Action, record
@@ -110,31 +111,31 @@ def recall(
     )
     has_long_term_memory = caller.agent.pk is not None and caller.agent.long_term
 
-    # 2. Read core memory, which is given whatever the query.
-    core = read_core_memory(caller)
-    always_given = core_lines(core, caller)
-
-    # 3. Index the caller's newest turns, if no worker has yet.
+    # 2. Index the caller's newest turns, if no worker has yet.
     is_indexed = True
     if has_long_term_memory and (caller.user or caller.thread):
         is_indexed = index_now(
             caller.agent, users=caller.ids, thread=caller.thread, seconds=seconds
         )
 
-    # 4. Find their best turns, facts and digests.
-    ranking = None
-    if not has_long_term_memory:
-        hits = []
-    elif is_opening(query):
-        hits = opening_hits(caller, limit)
-    else:
-        time_zone = caller.agent.time_zone
-        ranking = rank(caller.corpus, query, time_zone=time_zone, seconds=seconds, is_lenient=True)
-        hits = _without_weak(ranking.best(limit))
+    # 3. While the query is embedded, read what is given whatever it is.
+    ranker = None
+    if has_long_term_memory and not is_opening(query):
+        ranker = Ranker(caller.corpus, query, time_zone=caller.agent.time_zone, seconds=seconds)
+    core = read_core_memory(caller)
+    always_given = core_lines(core, caller)
+    facts = list_facts(caller, max_tokens) if has_long_term_memory else NONE_LISTED
     record(access, Action.SEARCH, "recall", agent=agent, user=caller.user)
 
+    # 4. Find their best turns, facts and digests.
+    ranking = ranker.rank(is_lenient=True) if ranker else None
+    if ranking:
+        hits = _without_weak(ranking.best(limit))
+    else:
+        hits = opening_hits(caller, limit) if has_long_term_memory else []
+
     # 5. Add the facts that always matter, and the other current ones if they are few.
-    known = known_facts(caller, hits, max_tokens) if has_long_term_memory else NO_FACTS
+    known = known_facts(facts, hits, max_tokens)
 
     # 6. Leave out what is said twice, and then what does not fit.
     deduplicator = Deduplicator(caller, known.around(hits), core.pinned, query)

@@ -17,7 +17,7 @@ from agents_memory.recall.recall import Recalled
 from agents_memory.search.corpus import EVERYTHING, Corpus
 from agents_memory.search.hits import Hit
 from agents_memory.search.indexing import SEARCH_WAIT_SECONDS, index_every_agent
-from agents_memory.search.ranker import rank
+from agents_memory.search.ranker import Ranker
 from agents_memory.summaries.digests import sources_of
 
 NEAREST = 3
@@ -106,9 +106,8 @@ def judge(recalled: Recalled, expected: str) -> Verdict:
         return Verdict(Cause.ELSEWHERE, found[0])
     # The operator's words may not be the person's, so the nearest of theirs are shown too.
     own = caller.passages.exclude(kind=Passage.Kind.DIGEST)
-    nearest = rank(
-        Corpus(own, caller.access.integration.pk, EVERYTHING), expected, is_lenient=True
-    ).best(NEAREST)
+    corpus = Corpus.read(own, caller.access.integration.pk, EVERYTHING)
+    nearest = Ranker(corpus, expected).rank(is_lenient=True).best(NEAREST)
     others = everything.exclude(role=Turn.Role.ASSISTANT)
     if found := find_mentions(caller, others, expected, is_strict=True):
         return Verdict(Cause.ELSEWHERE, found[0], nearest=nearest)

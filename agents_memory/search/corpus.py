@@ -1,8 +1,9 @@
 """The passages that a query is ranked among, and which of them may be hits."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import Self
 
 import numpy as np
 from django.db.models import Q
@@ -14,7 +15,7 @@ from agents_memory.search.changes import Owners
 from agents_memory.search.columns import list_passages
 from agents_memory.search.postings import Flags
 from agents_memory.search.snapshot import Snapshot
-from agents_memory.search.snapshots import MOST_READ_ONCE, snapshot_of
+from agents_memory.search.snapshots import MOST_READ_ONCE, kept_snapshot, read_if_small
 
 
 @dataclass(frozen=True)
@@ -64,21 +65,30 @@ class HitFilter:
 EVERYTHING = HitFilter(only_current=False)
 
 
+@dataclass
 class Corpus:
-    def __init__(
-        self,
-        passages: PassageQuerySet,
-        integration_id: int,
+    passages: PassageQuerySet
+    # A small corpus is ranked whole. A large one is first narrowed to its candidates.
+    whole: Snapshot | None
+    integration_id: int
+    hit_filter: HitFilter
+
+    @classmethod
+    def read(cls, passages: PassageQuerySet, integration_id: int, hit_filter: HitFilter) -> Self:
+        """For one query."""
+        whole = read_if_small(passages, most=MOST_READ_ONCE)
+        return cls(passages, whole, integration_id, hit_filter)
+
+    @classmethod
+    def kept(
+        cls,
+        name: Hashable,
+        owners: Owners,
+        select: Callable[[], PassageQuerySet],
         hit_filter: HitFilter,
-        *,
-        owners: Owners | None = None,
-    ) -> None:
-        """Give its `owners` if it is likely to be searched again."""
-        self.passages = passages
-        self.integration_id = integration_id
-        self.hit_filter = hit_filter
-        # A small corpus is ranked whole. A large one is first narrowed to its candidates.
-        self.whole = snapshot_of(passages, owners)
+    ) -> Self:
+        """For one that is likely to be searched again. See `kept_snapshot`."""
+        return cls(*kept_snapshot(name, owners, select), owners.integration_id, hit_filter)
 
     @property
     def is_empty(self) -> bool:

@@ -3,19 +3,19 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any
-from uuid import UUID
 
 import numpy as np
 from numpy.typing import NDArray
 
 from agents_memory.models import Passage
-from agents_memory.search import sql
 from agents_memory.search.columns import Numbers
 from agents_memory.search.english import FUNCTION_WORDS
 from agents_memory.search.pool import Pool
 from agents_memory.search.postings import Indexes
 from agents_memory.search.query import Query
+from agents_memory.search.stated_facts import ABSENT, StatedFact
 from agents_memory.search.words import lexeme, words
 
 FOLLOWED_FACTS = 30
@@ -30,40 +30,28 @@ class Links:
     fit: Numbers
 
     @cached_property
-    def _best(self) -> dict[UUID, int]:
+    def _best(self) -> dict[int, StatedFact]:
+        """By entry, and the best first."""
         facts = self.pool.texts.facts
         best = facts[np.argsort(-self.fit[facts])][:FOLLOWED_FACTS]
-        return {self.pool.texts.fact_id(entry): entry for entry in best.tolist()}
-
-    @cached_property
-    def _stated(self) -> list[sql.StatedFact]:
-        return self.pool.snapshot.stated_facts(self._best)
+        return self.pool.snapshot.stated_facts.of(best.tolist())
 
     @cached_property
     def _links(self) -> tuple[Indexes, Indexes]:
         """Pairs of entries: a fact, and a turn that said it or the fact that replaced it."""
-        pairs = [*self._links_to_successors(), *self._links_to_turns()]
+        pairs = [(entry, turn) for entry, fact in self._best.items() for turn in fact.turns]
+        pairs += self._links_to_successors()
         facts, linked = np.array(pairs, dtype=np.intp).reshape(-1, 2).T
         return facts, linked
 
     def _links_to_successors(self) -> Iterator[tuple[int, int]]:
-        successors = {fact.id: fact.superseded_by for fact in self._stated if fact.superseded_by}
+        successors = {n: f.successor for n, f in self._best.items() if f.successor is not None}
         for earlier in successors:
             latest = earlier
             while latest in successors:
                 latest = successors[latest]
-            if (entry := self.pool.texts.find_fact(latest)) is not None:
-                yield self._best[earlier], entry
-
-    def _links_to_turns(self) -> Iterator[tuple[int, int]]:
-        cited = [fact for fact in self._stated if fact.thread_id and fact.seq]
-        threads = np.array([fact.thread_id for fact in cited], dtype=np.intp)
-        seqs = np.array([fact.seq for fact in cited], dtype=np.intp)
-        for fact, entry in zip(
-            cited, self.pool.texts.find_turns(threads, seqs).tolist(), strict=True
-        ):
-            if entry >= 0:
-                yield self._best[fact.id], entry
+            if latest != ABSENT:
+                yield earlier, latest
 
     def propagate(self, values: NDArray[Any]) -> NDArray[Any]:
         """Each fact's value goes to its turns and to the fact that replaced it, if greater."""
@@ -74,12 +62,12 @@ class Links:
     def by_graph(self, query: Query) -> Numbers:
         """The fit of another fact with which it shares a name: "Priya is my manager"."""
         gain = np.zeros(len(self.pool))
-        usable = [f for f, n in self._best.items() if self.pool.can_be_hit[n] and self.fit[n] > 0]
+        usable = (n for n in self._best if self.pool.can_be_hit[n] and self.fit[n] > 0)
         starts = {
-            (self._best[fact.id], name)
-            for fact in self._stated
-            if fact.id in usable[:STARTING_FACTS]
-            for name in _names(fact.text, fact.entities, fact.user, query)
+            (entry, name)
+            for entry in islice(usable, STARTING_FACTS)
+            for user in self._best[entry].users
+            for name in _names(self._best[entry].text, self._best[entry].entities, user, query)
         }
         if not starts:
             return gain

@@ -81,36 +81,43 @@ class Ranking:
         return load_hits(found)
 
 
-def rank(
-    corpus: Corpus,
-    text: str,
-    *,
-    time_zone: str = "UTC",
-    without: Collection[str] = (),
-    seconds: float = WAIT_SECONDS,
-    is_lenient: bool = False,
-    is_exact: bool = False,
-) -> Ranking:
-    """`is_lenient` lets a sentence find what bears on it faintly, as a diet does on a dinner."""
-    query = parse_query(
-        text,
-        today=timezone.localdate(timezone=ZoneInfo(time_zone)),
-        speakers=set() if Signal.SPEAKER in without else corpus.speakers,
-    )
-    embedder = QueryEmbedder(None if Signal.MEANING in without else query.text, seconds=seconds)
-    pool = None
-    if query.terms and not corpus.is_empty:
-        statistics, pool = gather(corpus, query, embedder, is_exact=is_exact)
-        unknown = [term for term, n in zip(query.terms, statistics.found_in, strict=True) if not n]
-        if (loosened := loosen(query, unknown, corpus)) != query:
-            query = loosened
-            _, pool = gather(corpus, query, embedder, is_exact=is_exact)
-    ranking = Ranking(query, embedder.failure)
-    if pool is not None:
-        scoring = _Scoring(pool, query, embedder.vector, without)
-        ranking.pool, ranking.similarity, ranking.parts = pool, scoring.similarity, scoring.parts
-        ranking.is_relevant = scoring.relevant(is_lenient)
-    return ranking
+class Ranker:
+    """It starts to embed the query at once, so that other work can be done before `rank`."""
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        text: str,
+        *,
+        time_zone: str = "UTC",
+        without: Collection[str] = (),
+        seconds: float = WAIT_SECONDS,
+    ) -> None:
+        self._corpus, self._without = corpus, without
+        self._query = parse_query(
+            text,
+            today=timezone.localdate(timezone=ZoneInfo(time_zone)),
+            speakers=set() if Signal.SPEAKER in without else corpus.speakers,
+        )
+        embedded = None if Signal.MEANING in without else self._query.text
+        self._embedder = QueryEmbedder(embedded, seconds=seconds)
+
+    def rank(self, *, is_lenient: bool = False, is_exact: bool = False) -> Ranking:
+        """`is_lenient` lets a sentence find what bears on it faintly, as a diet does on a meal."""
+        corpus, query, embedder, pool = self._corpus, self._query, self._embedder, None
+        if query.terms and not corpus.is_empty:
+            statistics, pool = gather(corpus, query, embedder, is_exact=is_exact)
+            counted = zip(query.terms, statistics.found_in, strict=True)
+            if (loosened := loosen(query, [t for t, n in counted if not n], corpus)) != query:
+                query = loosened
+                _, pool = gather(corpus, query, embedder, is_exact=is_exact)
+        ranking = Ranking(query, embedder.failure)
+        if pool is not None:
+            scoring = _Scoring(pool, query, embedder.vector, self._without)
+            ranking.pool, ranking.parts = pool, scoring.parts
+            ranking.similarity = scoring.similarity
+            ranking.is_relevant = scoring.relevant(is_lenient)
+        return ranking
 
 
 class _Scoring:

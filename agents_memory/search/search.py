@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from django.db.models import Q
@@ -17,7 +17,7 @@ from agents_memory.search.corpus import Corpus, HitFilter
 from agents_memory.search.embedding import count_waiting_texts
 from agents_memory.search.hits import Hit
 from agents_memory.search.indexing import SEARCH_WAIT_SECONDS, index_every_agent, index_now
-from agents_memory.search.ranker import Ranking, rank
+from agents_memory.search.ranker import Ranker, Ranking
 from agents_memory.search.withheld import withheld_turns
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.audit import Action, record
@@ -73,18 +73,20 @@ def search(
         metadata=metadata,
     )
     owner, person = access.agent(agent), access.user(user)
-    passages, within = _passages_of(access, agent, person, thread)
+    within = None if thread is None else access.find_thread(agent, thread)
+    ids = access.ids_of(person) if person else []
     if owner:
-        users = access.ids_of(person) if person and not within else []
-        index_now(owner, users=users, thread=within, seconds=SEARCH_WAIT_SECONDS)
+        index_now(owner, users=[] if within else ids, thread=within, seconds=SEARCH_WAIT_SECONDS)
     # These would only skew the word statistics of the turns that they repeat.
-    if unwanted := [kind for kind in _DERIVED if kinds and kind not in kinds]:
-        passages = passages.exclude(kind__in=unwanted)
-    owners = Owners(access.integration.pk, tuple(access.ids_of(person)) if person else ())
-    # One thread's passages are few, and are seldom searched twice.
-    corpus = Corpus(passages, access.integration.pk, hit_filter, owners=None if within else owners)
+    unwanted = tuple(kind for kind in _DERIVED if kinds and kind not in kinds)
+    select, integration = partial(_passages_of, access, agent, ids, unwanted), access.integration.pk
+    if owner and thread is None:
+        name = ("search", access.reach(owner), unwanted)
+        corpus = Corpus.kept(name, Owners(integration, tuple(ids)), select, hit_filter)
+    else:  # one thread's passages are few, and are seldom searched twice
+        corpus = Corpus.read(_of_thread(select(), within), integration, hit_filter)
     time_zone = owner.time_zone if owner else "UTC"
-    ranking = rank(corpus, query, time_zone=time_zone, without=without, is_exact=exact)
+    ranking = Ranker(corpus, query, time_zone=time_zone, without=without).rank(is_exact=exact)
     record(access, Action.SEARCH, "memory", agent=agent, user=person)
     if ranking.pool and corpus.whole:
         pending = ranking.pool.count_pending()
@@ -98,23 +100,22 @@ def search_every_agent(access: Access, *, query: str, limit: int) -> Results:
     query = limits.clean_text(query, "query", limits.QUERY_BYTES)
     index_every_agent(access.integration, users=[], seconds=EACH_AGENTS_SECONDS)
     hit_filter = HitFilter(kinds=[Passage.Kind.TURN, Passage.Kind.FACT])
-    passages, owners = access.every_agents_passages(), Owners(access.integration.pk)
-    corpus = Corpus(passages, access.integration.pk, hit_filter, owners=owners)
-    ranking = rank(corpus, query)
+    name, owners = ("every agent", access.reach(None)), Owners(access.integration.pk)
+    corpus = Corpus.kept(name, owners, access.every_agents_passages, hit_filter)
+    ranking = Ranker(corpus, query).rank()
     record(access, Action.SEARCH, "memory")
     return Results(ranking, ranking.best(limit), pending=count_waiting_texts(corpus))
 
 
 def _passages_of(
-    access: Access, agent: str, person: str | None, thread: Any
-) -> tuple[PassageQuerySet, Thread | None]:
-    passages = access.passages(agent)
-    if person:
-        passages = passages.filter(user__in=access.ids_of(person))
+    access: Access, agent: str, ids: list[str], unwanted: Sequence[str]
+) -> PassageQuerySet:
+    passages = access.passages(agent).exclude(kind__in=unwanted)
+    return passages.filter(user__in=ids) if ids else passages
+
+
+def _of_thread(passages: PassageQuerySet, thread: Thread | None) -> PassageQuerySet:
     if thread is None:
-        return passages, None
-    found = access.find_thread(agent, thread)
-    if found is None:
-        return passages.none(), None
-    facts = Statement.objects.filter(thread=found).values_list("fact", flat=True)
-    return passages.filter(Q(thread=found) | Q(fact__in=list(facts))), found
+        return passages.none()
+    facts = Statement.objects.filter(thread=thread).values_list("fact", flat=True)
+    return passages.filter(Q(thread=thread) | Q(fact__in=list(facts)))

@@ -1,18 +1,18 @@
 """Some passages as they were at one moment, held in memory to be ranked."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from typing import Self
-from uuid import UUID
 
 import numpy as np
 
 from agents_memory.common.models_in_use import embedding_model
-from agents_memory.search import columns, sql
+from agents_memory.search import columns
 from agents_memory.search.columns import Listing, Numbers, PassageColumns
 from agents_memory.search.embedders import Vectors
 from agents_memory.search.postings import Flags, Indexes, Postings
+from agents_memory.search.stated_facts import StatedFacts
 from agents_memory.search.texts import Texts
 from agents_memory.search.words import lexemes_of
 
@@ -35,7 +35,7 @@ class Snapshot:
     has_vector: Flags
     # Whether a passage waits for its vector.
     is_pending: Flags
-    _stated: dict[UUID, list[sql.StatedFact]] = field(default_factory=dict)
+    stated_facts: StatedFacts
 
     @classmethod
     def read(cls, listing: Listing, earlier: "Snapshot | None" = None) -> Self:
@@ -69,6 +69,7 @@ class Snapshot:
             vectors,
             has_vector,
             np.zeros_like(has_vector),
+            StatedFacts(texts),
         ).with_new_vectors()
 
     def with_new_vectors(self) -> Self:
@@ -114,15 +115,6 @@ class Snapshot:
         if len(each) == 1 or not rows.size:
             return rows
         return self.rows_of(columns.read_matching(self.passages.id[rows], phrase))
-
-    def stated_facts(self, facts: Collection[UUID]) -> list[sql.StatedFact]:
-        """Each fact's are read when they are first needed."""
-        if missing := {fact for fact in facts if fact not in self._stated}:
-            read: dict[UUID, list[sql.StatedFact]] = {fact: [] for fact in missing}
-            for each in sql.stated_facts(missing):
-                read[each.id].append(each)
-            self._stated.update(read)
-        return [each for fact in facts for each in self._stated[fact]]
 
     @cached_property
     def _by_id(self) -> Indexes:

@@ -7,13 +7,12 @@ was erased. A thread asks the same of the unused ones, so that erased words soon
 import logging
 import threading
 import time
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cache
 
 from cachetools import TTLCache
 from django.conf import settings
-from django.core.exceptions import EmptyResultSet
 from django.db import connection, transaction
 
 from agents_memory.common.limits import MIB
@@ -65,22 +64,27 @@ def _entries() -> TTLCache[Hashable, _Entry]:
     return TTLCache(settings.MEMORY_SEARCH_CACHE * MIB, UNUSED_SECONDS, getsizeof=_Entry.size)
 
 
-def snapshot_of(passages: PassageQuerySet, owners: Owners | None) -> Snapshot | None:
-    """None if they are too many. With no owners, it is for one query and is not kept."""
-    if owners is None or not settings.MEMORY_SEARCH_CACHE:
-        return read_if_small(passages, most=MOST_READ_ONCE)
-    try:
-        key = (repr(passages.query.sql_with_params()), owners, embedding_model())
-    except EmptyResultSet:
-        return read_if_small(passages, most=0)
+def kept_snapshot(
+    name: Hashable, owners: Owners, select: Callable[[], PassageQuerySet]
+) -> tuple[PassageQuerySet, Snapshot | None]:
+    """The passages, and their snapshot unless they are too many.
+
+    The name and the owners must determine what `select` gives. It is called only for a new name,
+    since building its query takes longer than ranking does.
+    """
+    if not settings.MEMORY_SEARCH_CACHE:
+        passages = select()
+        return passages, read_if_small(passages, most=MOST_READ_ONCE)
+    key = (name, owners, embedding_model())
     with _lock:
-        entry = _entries().get(key) or _Entry(passages, owners)
+        entry = _entries().get(key)
+    entry = entry or _Entry(select(), owners)
     if entry.is_too_large:  # it is counted again once the entry has expired
-        return None
+        return entry.passages, None
     snapshot = entry.refresh()
     with _lock:
         _entries()[key] = entry
-    return snapshot
+    return entry.passages, snapshot
 
 
 def read_if_small(

@@ -153,10 +153,10 @@ def words_used_anywhere(patterns: dict[str, str]) -> frozenset[str]:
     return frozenset(word for (word,) in found)
 
 
-class StatedFact(NamedTuple):
+class FactStatement(NamedTuple):
     """A fact, with one place where it was stated."""
 
-    id: UUID
+    fact_id: UUID
     text: str
     entities: list[str]
     superseded_by: UUID | None
@@ -165,7 +165,7 @@ class StatedFact(NamedTuple):
     seq: int | None
 
 
-_STATED_FACTS = """
+_STATEMENTS = """
     SELECT fact.id, left(fact.text, 300), fact.entities, fact.superseded_by_id,
         said.user_id, said.thread_id, (SELECT seq FROM agent_turns WHERE id = said.turn_id)
     FROM agent_user_memories fact,
@@ -174,8 +174,8 @@ _STATED_FACTS = """
 """
 
 
-def stated_facts(fact_ids: Iterable[UUID]) -> list[StatedFact]:
-    return [StatedFact(*row) for row in rows(_STATED_FACTS, [array(fact_ids)])]
+def statements_of(fact_ids: Iterable[UUID]) -> list[FactStatement]:
+    return [FactStatement(*row) for row in rows(_STATEMENTS, [array(fact_ids)])]
 
 
 # Sub-selects, where joins would do, leave the planner no choice but each table's key.

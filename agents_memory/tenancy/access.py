@@ -1,5 +1,6 @@
 """The only way a request gets hold of an object. What lies outside its reach is not found."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, TypeVar
@@ -212,6 +213,12 @@ class Access:
         said &= Q(**{f"thread__{name}": pin for name, pin in self._pins().items()})
         made = Q(fact__in=self.facts(agent)) | Q(digest__in=self.digests(agent))
         return _visible_passages().filter(said | made)
+
+    def reach(self, agent: Agent | None) -> Hashable:
+        """Where it is equal, `passages` or, for no agent, `every_agents_passages` is the same."""
+        users = tuple(self.ids_of(self.user_pin)) if self.user_pin else ()
+        pins = (self.agent_pin, self.project_pin, users)
+        return self.integration.pk, pins, agent and (agent.pk, agent.scope)
 
     def every_agents_passages(self) -> PassageQuerySet:
         if self._pins() or self.agent_pin:
