@@ -34,6 +34,8 @@ class Result:
 
     @property
     def target(self) -> str:
+        if not (self.at_most or self.at_least):
+            return "none"
         return f"≤ {self.at_most:g}" if self.at_most else f"≥ {self.at_least:g}"
 
 
@@ -53,6 +55,7 @@ def print_results(results: list[Result], ours: str, other: str) -> None:
 
 def draw_results(results: list[Result], path: Path) -> None:
     """Each bar is scaled so that its target falls on one line, and longer is better."""
+    results = [each for each in results if each.at_most or each.at_least]
     height = ROW_HEIGHT * (len(results) + 2)
     line = LABEL_WIDTH + BAR_WIDTH / 2
     shapes = [f'<text x="{line}" y="18" text-anchor="middle">target (longer is better)</text>']

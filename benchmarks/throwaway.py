@@ -20,7 +20,7 @@ from memory_console.embedded.process import Child, is_alive
 from memory_console.embedded.programs import programs_folder
 from memory_console.embedded.servers import Postgres, Redis
 from memory_console.home import Home
-from memory_console.parts import PARTS
+from memory_console.parts import PARTS, part_command
 
 T = TypeVar("T")
 
@@ -153,6 +153,21 @@ class Throwaway(ExitStack):
         )
         self.callback(process.terminate)
         return process
+
+    @contextmanager
+    def second_web_server(
+        self, module: str = "memory_console.wsgi", **environment: str
+    ) -> Iterator[str]:
+        """Its URL. `module` has the WSGI application."""
+        port = free_port()
+        *server, _ = part_command("web", host="127.0.0.1", port=port)
+        command = [each for each in server if each != "-P"]
+        web = self.beside(*command, f"{module}:application", **environment)
+        url = f"http://127.0.0.1:{port}"
+        wait_for(lambda: httpx.get(f"{url}/healthz").is_success, "the second web server")
+        yield url
+        web.terminate()
+        web.wait()
 
     @contextmanager
     def paused(self, name: str) -> Iterator[None]:

@@ -39,14 +39,15 @@ def _finders(texts: Mapping[Place, str]) -> dict[int, SecretFinder]:
     by_thread: dict[int, dict[int, str]] = defaultdict(dict)
     for (thread, seq), text in texts.items():
         by_thread[thread][seq] = text
-    missing = Q(pk__in=[])
+    missing = Q()
     for thread, own in by_thread.items():
         earlier = {seq - step for seq in own for step in range(1, TURNS_REMEMBERED + 2)}
         if seqs := [seq for seq in earlier if seq > 0 and seq not in own]:
             missing |= Q(thread=thread, seq__in=seqs)
-    ending = Right("text", CONTEXT_CHARACTERS)
-    for thread, seq, text in Turn.objects.filter(missing).values_list("thread", "seq", ending):
-        by_thread[thread][seq] = text
+    if missing:
+        ending = Right("text", CONTEXT_CHARACTERS)
+        for thread, seq, text in Turn.objects.filter(missing).values_list("thread", "seq", ending):
+            by_thread[thread][seq] = text
     return {thread: SecretFinder(own) for thread, own in by_thread.items()}
 
 

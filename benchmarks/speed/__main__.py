@@ -20,13 +20,15 @@ from platformdirs import user_cache_path
 from benchmarks.corpora import Person, read_people
 from benchmarks.run import Run
 from benchmarks.speed import writes
+from benchmarks.speed.large_person import large_person_results
 from benchmarks.speed.peers import Peer, ensure_peers
 from benchmarks.targets import Result, draw_results, print_results
-from benchmarks.throwaway import Throwaway, throwaway
+from benchmarks.throwaway import Throwaway, throwaway, wait_for
 from memory_console.parts import PARTS
 
 QUESTIONS = 300
 AT_A_TIME = 25
+COLD, WRITES = 100, 40
 STARTS = 3
 BACKLOG = 1500
 # A person, a query, and the places of its evidence.
@@ -47,7 +49,31 @@ def our_search(run: Run, user: str, query: str) -> tuple[float, list[str]]:
     return seconds, [f"{hit['thread']} {hit['seq']}" for hit in answer["hits"]]
 
 
-def read_results(run: Run, peers: list[Peer], questions: list[Question]) -> Iterator[Result]:
+def cold_medians(install: Throwaway, run: Run, questions: list[Question]) -> dict[str, float]:
+    """From a second web server, which keeps nothing and so reads a person's passages each time."""
+    with install.second_web_server(MEMORY_SEARCH_CACHE="0") as url:
+        cold = Run(run.agent, url=url, key=run.key)
+        wait_for(lambda: cold.api.get("status").json()["search_mode"] == "hybrid", "its model")
+        times = [our_search(cold, user, query)[0] for user, query, _ in questions[:COLD]]
+    return {"A cold search": 1000 * median(times)}
+
+
+def after_a_write(run: Run, questions: list[Question]) -> dict[str, float]:
+    """As in a conversation, the person has a new exchange, which the worker has finished with."""
+    times = defaultdict(list)
+    for number, (user, query, _) in enumerate(questions[:WRITES]):
+        path = ("search", "recall")[number % 2]
+        run.timed(path, {"query": query, "user": user})
+        exchange = [{"role": "user", "text": query}, {"role": "assistant", "text": "Let me see."}]
+        run.append(f"later-{user}", user, exchange)
+        run.wait("embedding", "distillation")
+        times[path].append(run.timed(path, {"query": query, "user": user})[0])
+    return {f"A {path} after a write": 1000 * median(each) for path, each in times.items()}
+
+
+def read_results(
+    install: Throwaway, run: Run, peers: list[Peer], questions: list[Question]
+) -> Iterator[Result]:
     """They take turns, so that a slow spell of the machine falls on all alike."""
     times = defaultdict(list)
     recalls = defaultdict(list)
@@ -64,10 +90,16 @@ def read_results(run: Run, peers: list[Peer], questions: list[Question]) -> Iter
             hits = run.timed("search", {"query": query, "user": user, "kinds": ["turn"]})[1]["hits"]
             found = [f"{hit['thread']} {hit['seq']}" for hit in hits]
             recalls["ours"].append(len(evidence & set(found)) / len(evidence))
+    changed = {**cold_medians(install, run, questions), **after_a_write(run, questions)}
     p50 = {name: 1000 * median(each) for name, each in times.items()}
-    for name, most in (("LangGraph", 1), ("Mem0", 0.35)):
-        yield Result(f"Search p50, against {name}", p50["search"], p50[name], "ms", at_most=most)
-    yield Result("Recall p50, against our search", p50["recall"], p50["search"], "ms", at_most=1.5)
+    peer = min((each.name for each in peers), key=p50.__getitem__)
+    print(
+        "Search p50 of the peers, in ms:", {each.name: round(p50[each.name], 1) for each in peers}
+    )
+    yield Result("Search p50, against the faster peer", p50["search"], p50[peer], "ms", 0.5)
+    yield Result("Recall p50, with its log, against the same", p50["recall"], p50[peer], "ms", 0.8)
+    for name, median_ms in changed.items():
+        yield Result(f"{name}, against the same", median_ms, p50[peer], "ms")
     print("Evidence recall@10:", {name: round(mean(each), 3) for name, each in recalls.items()})
 
 
@@ -136,21 +168,22 @@ def measure(install: Throwaway, python: Path, people: list[Person]) -> Iterator[
         bare = writes.bare_embedder_rate(people)
         off, _ = writes.turns_per_second(plain, people)
         on, finished = writes.turns_per_second(run, people)
-        print(f"Turns/s: {finished:.0f} until all work is done, Mem0 {rates['Mem0']:.0f}")
         with install.database() as database:
             database.execute("ANALYZE")
-        yield from read_results(run, peers, questions)
+        yield from read_results(install, run, peers, questions)
         name = "Turns until searchable, against"
         yield Result(f"{name} LangGraph", off, rates["LangGraph"], "/s", at_least=1.7)
-        yield Result(f"{name} the bare embedder", off, bare, "/s", at_least=0.8)
+        yield Result(f"{name} the bare embedder", off, bare, "/s", at_least=0.85)
         yield Result(
             "The same while distilling, against LangGraph", on, rates["LangGraph"], "/s", at_least=1
         )
+        name = "Turns until all work is done, against Mem0"
+        yield Result(name, finished, rates["Mem0"], "/s", at_least=2.5)
         yield backfill_result(install, run, people, questions)
         peers[0].close()  # the two share their libraries' pages, which would halve Mem0's share
         theirs = megabytes([psutil.Process(peers[1].process.pid)])
         yield Result(
-            "Memory (PSS), against Mem0", megabytes(install.processes(*PARTS)), theirs, "MB", 1
+            "Memory (PSS), against Mem0", megabytes(install.processes(*PARTS)), theirs, "MB", 0.7
         )
     yield start_result(install, run, python, questions[0])
     yield from writes.append_results(install, Run(url=install.url, key=key), texts)
@@ -165,6 +198,7 @@ def main() -> None:
     python = ensure_peers(options.peers)
     with throwaway() as install:
         results = list(measure(install, python, read_people(options.path)))
+    results += large_person_results()
     print_results(results, "Ours", "Other")
     if options.chart:
         draw_results(results, options.chart)

@@ -5,16 +5,13 @@ from collections.abc import Iterator
 from statistics import median
 from typing import Any
 
-import httpx
-
 from agents_memory.search.background import embed_backlog
 from agents_memory.search.embedders import DEFAULT_MODEL, load_embedder
 from benchmarks.corpora import Person
 from benchmarks.run import Run
 from benchmarks.speed.flood import Request, requests_per_second
 from benchmarks.targets import Result
-from benchmarks.throwaway import Throwaway, free_port, wait_for
-from memory_console.parts import part_command
+from benchmarks.throwaway import Throwaway
 
 ROUNDS = 3
 SECONDS = 3
@@ -54,13 +51,6 @@ def append_results(install: Throwaway, run: Run, texts: list[str]) -> Iterator[R
     """Each client is a person, who starts a new conversation every twenty requests or so."""
     with install.database() as database:
         database.execute("CREATE TABLE bare_rows (id bigserial PRIMARY KEY, text text)")
-    port = free_port()
-    *server, _ = part_command("web", host="127.0.0.1", port=port)
-    url = f"http://127.0.0.1:{port}"
-    web = install.beside(
-        *(each for each in server if each != "-P"), "benchmarks.speed.bare:application"
-    )
-    wait_for(lambda: httpx.get(f"{url}/healthz").is_success, "the second web server")
 
     def appending(size: int, prefix: str) -> Request:
         def request(client: int, number: int) -> tuple[str, Any]:
@@ -80,7 +70,7 @@ def append_results(install: Throwaway, run: Run, texts: list[str]) -> Iterator[R
     def inserting(client: int, number: int) -> tuple[str, Any]:
         return "/bare/rows", {"text": texts[number % len(texts)]}
 
-    with install.paused("worker"):
+    with install.second_web_server("benchmarks.speed.bare") as url, install.paused("worker"):
         rounds = [
             [
                 requests_per_second(url, run.key, request, SECONDS)
@@ -88,9 +78,10 @@ def append_results(install: Throwaway, run: Run, texts: list[str]) -> Iterator[R
             ]
             for n in range(ROUNDS)
         ]
-    web.terminate()
     bare, single, batched = map(median, zip(*rounds, strict=True))
-    yield Result("Appends of one exchange, against a bare insert", single, bare, "/s", at_least=0.5)
+    yield Result(
+        "Appends of one exchange, against a bare insert", single, bare, "/s", at_least=0.55
+    )
     yield Result(
         "Turns in batches of 100, against singly", batched * 100, single * 2, "/s", at_least=10
     )

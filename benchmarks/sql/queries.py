@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from statistics import median
 
+import numpy as np
 from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
@@ -23,7 +24,6 @@ from agents_memory.models import (
 from agents_memory.recall import sql as recall_sql
 from agents_memory.search import sql as search_sql
 from agents_memory.search.columns import read_passages
-from agents_memory.search.query import parse_query
 from agents_memory.tenancy import sql as tenancy_sql
 from benchmarks.scale.generate import AGENT
 from benchmarks.targets import Result
@@ -38,7 +38,6 @@ def compare() -> list[Result]:
     thread = Thread.objects.select_related("agent").get(agent=agent, key="ordinary-0-0")
     bucket = Bucket.objects.get(agent=agent, user=PERSON)
     ids = list(Passage.objects.filter(user=PERSON).values_list("pk", flat=True))
-    query = parse_query("where do I live now?", today=timezone.localdate(), speakers=set())
     whole = Passage.objects.select_related("thread", *Passage.Kind.values).defer("terms")
     ranked = ("pk", "kind", "turn", "fact", "thread", "seq", "at", "word_count", "role", "terms")
     return [
@@ -66,7 +65,7 @@ def compare() -> list[Result]:
         ),
         _compare(
             "A person's passages, for ranking",
-            lambda: read_passages(ids, query),
+            lambda: read_passages(np.array(ids)),
             lambda: list(Passage.objects.filter(pk__in=ids).values_list(*ranked)),
         ),
         _compare(
