@@ -4,6 +4,7 @@ import json
 from itertools import count
 
 START = 1_772_528_400
+OWNERS = {"gen_ai.conversation.id": "t", "user.id": "mei"}
 _ids = count(1)
 
 
@@ -31,6 +32,14 @@ def message(role, text):
     }
 
 
+def tool_call(name, **arguments):
+    return [{"type": "tool_call", "id": "1", "name": name, "arguments": arguments}]
+
+
+def tool_result(text):
+    return message("tool", [{"type": "tool_call_response", "id": "1", "response": text}])
+
+
 def call(second, history, reply, *, system="You help.", inside=None, owners=None):
     """`history` alternates, and ends with the person. An item may be a whole message."""
     roles = ("user", "assistant")
@@ -46,7 +55,7 @@ def call(second, history, reply, *, system="You help.", inside=None, owners=None
         "gen_ai.input.messages": json.dumps(inputs),
         "gen_ai.output.messages": json.dumps([message("assistant", reply)] if reply else []),
     }
-    named = {"gen_ai.conversation.id": "t", "user.id": "mei"} if owners is None else owners
+    named = OWNERS if owners is None else owners
     return span(second, values | named, inside=inside)
 
 
@@ -55,6 +64,6 @@ def conversation(said, *, window=None):
     return [call(n * 10, said[:n][-(window or n) :], said[n]) for n in range(1, len(said), 2)]
 
 
-def request(*spans):
-    resource = {"attributes": attributes({"service.name": "helper"})}
+def request(*spans, service="helper"):
+    resource = {"attributes": attributes({"service.name": service})}
     return {"resourceSpans": [{"resource": resource, "scopeSpans": [{"spans": list(spans)}]}]}

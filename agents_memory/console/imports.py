@@ -17,7 +17,7 @@ from agents_memory.messages.fields import Fields, as_text
 from agents_memory.models import Upload
 from agents_memory.tenancy.access import one
 from agents_memory.transfer.importer import Options, PreviewRecord, preview_files
-from agents_memory.transfer.reading.records import Conversation
+from agents_memory.transfer.reading.records import Conversation, CoreSection
 from agents_memory.transfer.reading.times import DATE_ORDERS
 from agents_memory.transfer.report import Report
 from agents_memory.transfer.uploads import (
@@ -188,6 +188,8 @@ def _report_page(visit: Visit, upload: Upload) -> HttpResponse:
 
 def _sample(shown: PreviewRecord) -> Sample | None:
     record = shown.record
+    if isinstance(record, CoreSection):
+        return Sample(f"Core memory: {record.name}", [("", record.text)], shown)
     if not isinstance(record, Conversation):
         text = getattr(record, "text", None)
         return Sample(record.place, [("", as_text(text))], shown) if text else None

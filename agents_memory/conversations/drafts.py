@@ -74,7 +74,8 @@ def _draft(item: Any, message: Message | None, place: str) -> Draft | None:
         )
     if not message.is_turn:
         return None
-    at = limits.time_as_written(item.get("at"), f"{place}.at")
+    is_timeless = isinstance(item.get("at"), str) and not item["at"].strip()
+    at = None if is_timeless else limits.time_as_written(item.get("at"), f"{place}.at")
     offset = at and at.utcoffset()
     speaker = limits.clean_label(item.get("speaker"), f"{place}.speaker")
     return Draft(

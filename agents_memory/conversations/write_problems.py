@@ -13,16 +13,26 @@ from agents_memory.tenancy.access import Access
 MOST_CAUSES, LONGEST_CAUSE = 50, 200
 SHOWN_FOR = timedelta(days=7)
 # Places and sizes, which would make each refusal a cause of its own.
-_PARTICULARS = re.compile(
-    r"(?<=\[)\d+(?=\])|(?<=turn )\d+|(?<=is )[\d,]+(?= bytes)|(?<=has )[\d,]+|(?<=not )\d+"
-)
+_PARTICULARS = {
+    r"^(?:turns|input|output)\[\d+\]\.(?=\w)": "A turn's ",
+    r"^turns\[\d+\](?=:)": "A turn",
+    r"\[\d+\]": "",
+    r"\bturn \d+ has": "another turn has",
+    r"\bin turn \d+": "in that turn",
+    r"\bis [\d,]+ bytes": "is too large",
+    r"\bthread has [\d,]+": "thread has fewer",
+    r"\bhas [\d,]+": "has too many",
+    r", not \d+": "",
+}
 
 
 def note_refused(
     access: Access, write: str, cause: str, *, agent: str | None = None, count: int = 1
 ) -> None:
     """`cause` must be words of ours. It may name a field, but never a value."""
-    _note(access, write, _PARTICULARS.sub("N", cause), agent, count, was_refused=True)
+    for particular, general in _PARTICULARS.items():
+        cause = re.sub(particular, general, cause)
+    _note(access, write, cause, agent, count, was_refused=True)
 
 
 def note_skipped(

@@ -34,10 +34,21 @@ def block_part(block: Fields) -> Part:
         output = block.get("content", "output", "result")
         failed = block.get("is_error") is True or Fields(output).text("type").startswith("error")
         return ToolResult(block.text("tool_name"), result_text(output), call_id, failed)
+    if spoken := transcript_of(block):
+        return Text(spoken)
     for word in MEDIA_WORDS:
         if word in kind:
             return attachment(block, word)
     return unrecognised(block)
+
+
+def transcript_of(block: Fields) -> str:
+    """The words of an audio part, which keeps them beside its sound or with it."""
+    for _ in range(3):
+        if spoken := block.text("transcript"):
+            return spoken
+        block = block.child("audio", "input_audio", "output_audio")
+    return ""
 
 
 def attachment(block: Fields, fallback: str) -> Attachment:

@@ -1,11 +1,12 @@
 from django.db import models
+from django.db.models import Q
 
 from agents_memory.models.conversations import Thread
 from agents_memory.models.jobs import Job
 
 
 class WaitingSpan(Job):
-    """A span whose trace cannot be placed until more has arrived. See traces.receiving."""
+    """A span that is held until more of its trace has arrived. See traces.held_spans."""
 
     QUEUE = "trace"
 
@@ -19,6 +20,11 @@ class WaitingSpan(Job):
     user = models.TextField(null=True, db_column="user_id")
     # A traces.conventions.Step, as JSON.
     step = models.BinaryField()
+    # A shorter one, set once it has been read. It is then no job, and is deleted at `retry_at`.
+    outline = models.BinaryField(null=True)
+    was_aside = models.BooleanField(db_default=False)
+    # Another trace of its thread may change how it is read.
+    bears_on_thread = models.BooleanField(db_default=True)
 
     class Meta:
         db_table = "waiting_spans"
@@ -27,7 +33,15 @@ class WaitingSpan(Job):
                 fields=["integration", "trace_id", "span_id", "pins"], name="span_waits_once"
             )
         ]
-        indexes = [models.Index(fields=["integration", "thread_key"], name="spans_of_thread")]
+        indexes = [
+            models.Index(fields=["integration", "thread_key"], name="spans_of_thread"),
+            models.Index(fields=["integration"], condition=Q(outline=None), name="spans_unread"),
+            models.Index(fields=["retry_at"], name="spans_by_time"),
+        ]
+
+    @classmethod
+    def is_undone(cls) -> Q:
+        return Q(outline=None)
 
 
 class TracedCall(models.Model):
@@ -39,6 +53,9 @@ class TracedCall(models.Model):
     started_at = models.DateTimeField()
     # A hash of its system prompt's start. Null if it was no part of the conversation.
     prompt_mark = models.BigIntegerField(null=True)
+    # As traces.transcript.Transcript has them.
+    resends = models.BooleanField(db_default=False)
+    opening = models.JSONField(db_default=[])
 
     class Meta:
         db_table = "traced_calls"

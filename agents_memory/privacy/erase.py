@@ -4,7 +4,9 @@ One transaction removes all that was made from their turns, and hides the turns.
 deletes those in batches, so a large erasure holds no lock for long.
 """
 
+import math
 import uuid
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from django.db import transaction
@@ -27,6 +29,7 @@ from agents_memory.models import (
     Statement,
     Thread,
     Turn,
+    WaitingSpan,
 )
 from agents_memory.privacy.declarations import Deleted, Owner, Owners
 from agents_memory.privacy.held_data import HeldData
@@ -63,6 +66,19 @@ def erase_person(
 ) -> Erasure:
     """From one agent or, with none named, from all."""
     return purge_for_a_while(_hide_person(access, access.whole_person(user, agent), agent, reason))
+
+
+@transaction.atomic
+def discard_thread(thread: Thread) -> None:
+    """For one that is about to be stored anew. It leaves its spans, and no receipt or tombstone."""
+    held = replace(HeldData.of_thread(thread), spans=WaitingSpan.objects.none())
+    erasure = Erasure.objects.create(
+        integration=thread.integration, kind=Erasure.Kind.THREAD, subject_hash="", removed={}
+    )
+    _remove_and_hide(held, erasure, _lock(held), uploads=[])
+    purge_for_a_while(erasure, seconds=math.inf)
+    erasure.tombstones.all().delete()
+    erasure.delete()
 
 
 @transaction.atomic

@@ -161,6 +161,9 @@ PERSONAL_DATA: dict[type[Model], PersonalData] = {
         belongs_to={Owner.SPAN: "pk"},
         erased=Deleted.AT_ONCE,
         export=Exported("waiting_model_calls", export_rows.waiting_model_calls),
+        expired=lambda: models.WaitingSpan.objects.filter(
+            outline__isnull=False, retry_at__lt=timezone.now()
+        ),
     ),
     models.TracedCall: PersonalData(
         belongs_to={Owner.THREAD: "thread"},

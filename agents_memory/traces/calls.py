@@ -1,101 +1,143 @@
-"""Finds the model calls in a trace, whose they are, and which are the conversation's own."""
+"""Finds the model calls in a trace, whose they are, and which are a sub-agent's."""
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 from agents_memory.common import limits
 from agents_memory.conversations.fingerprints import fingerprint, squeeze
-from agents_memory.inspection.summary_detection import looks_like_summary, narrates
 from agents_memory.messages import Message, decode_message
-from agents_memory.messages.message import ToolCall
+from agents_memory.messages.message import Text, ToolCall
+from agents_memory.traces import words
 from agents_memory.traces.conventions import Step
 
 # A prompt's later parts often change from call to call, with the date or with recalled memory.
 PROMPT_CHARACTERS = 60
 DEEPEST_SPAN = 200
-# A shorter text may be inside another by chance.
-SHORTEST_QUOTED = 12
-LABEL_WORDS = 10
 
 
-@dataclass
+@dataclass(eq=False)
 class Call:
     """A call to a model, with the thread, the person and the agent that its trace names."""
 
     step: Step
-    # Its trace's root has arrived, and so has all that was inside it.
-    is_complete: bool
+    # The id of the nearest span around it that has not arrived. Empty if its root has.
+    missing_parent: str
     # It is a sub-agent's, a router's or a title generator's, and no part of the conversation.
     is_aside: bool = False
+    # The application sent its reply back to be mended.
+    is_refused: bool = False
+    # What the person said, by the text that another model rewrote it to.
+    originals: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def is_complete(self) -> bool:
+        return not self.missing_parent
+
+    @property
+    def thread_key(self) -> str:
+        return self.step.thread or self.step.trace_id
 
     @cached_property
-    def messages(self) -> list[Message]:
+    def sent(self) -> list[Message]:
         return list(filter(None, map(decode_message, self.step.inputs)))
 
     @cached_property
+    def _said(self) -> list[Message]:
+        return words.as_said(self.sent)
+
+    @property
+    def messages(self) -> list[Message]:
+        """One for each that was sent, with only what was said in it."""
+        if not self.originals:
+            return self._said
+        return [
+            Message("user", [Text(self.originals[squeeze(each.text)])])
+            if each.role == "user" and squeeze(each.text) in self.originals
+            else each
+            for each in self._said
+        ]
+
+    @property
     def history(self) -> list[int]:
-        """The indexes of the messages that were said in the conversation."""
-        said = [index for index, message in enumerate(self.messages) if message.is_turn]
-        if len(said) < 2:
-            return said
-        summaries = [index for index in said[:-1][:3] if _is_summary(self.messages[index])]
-        return [index for index in said if index not in summaries]
+        """The indexes of the messages that may have been said in the conversation."""
+        return [index for index, message in enumerate(self.messages) if message.is_turn]
 
     @cached_property
-    def answers(self) -> list[Message]:
+    def after_tools(self) -> set[int]:
+        """Of the person's messages, those that may be a tool's."""
+        own = (index for index, each in enumerate(self._said) if each.role == "user")
+        return {index for index in own if words.follows_a_tool(self._said, index)}
+
+    @cached_property
+    def _request_index(self) -> int:
+        own = [at for at, each in enumerate(self._said) if each.role == "user" and each.is_turn]
+        return max(set(own) - self.after_tools or own, default=-1)
+
+    @property
+    def request(self) -> str:
+        """The last thing that the person seems to have said."""
+        return self.messages[self._request_index].text if self._request_index >= 0 else ""
+
+    @property
+    def whole_request(self) -> str:
+        """With any template around it."""
+        return self.sent[self._request_index].text if self._request_index >= 0 else ""
+
+    @cached_property
+    def earlier_reply(self) -> str:
+        """The latest that it sends again from before the request."""
+        earlier = reversed(self._said[: max(self._request_index, 0)])
+        return next((each.text for each in earlier if each.role == "assistant" and each.text), "")
+
+    @property
+    def has_history(self) -> bool:
+        return bool(self.earlier_reply)
+
+    @cached_property
+    def tool_results(self) -> set[str]:
+        """The ids of the calls that it answers, since the request."""
+        latest = self._said[self._request_index + 1 :]
+        return {part.call_id for each in latest for part in words.results_in(each)}
+
+    @cached_property
+    def outputs(self) -> list[Message]:
         return list(filter(None, map(decode_message, self.step.outputs)))
 
     @cached_property
+    def _answers(self) -> list[Message]:
+        return [words.as_said([each])[0] for each in self.outputs if each.role == "assistant"]
+
+    @property
     def reply(self) -> str:
-        return "\n".join(
-            each.text for each in self.answers if each.role == "assistant" and each.is_turn
-        )
+        said = (each.text for each in self._answers if each.is_turn)
+        return "" if self.is_refused else "\n".join(said)
 
     @cached_property
-    def tool_arguments(self) -> list[str]:
-        parts = (part for each in self.answers for part in each.parts)
-        return [part.text for part in parts if isinstance(part, ToolCall)]
-
-    @cached_property
-    def request(self) -> str:
-        """The last message in the person's role."""
-        asked = (
-            each.text for each in reversed(self.messages) if each.role == "user" and each.is_turn
-        )
-        return next(asked, "")
-
-    @cached_property
-    def has_history(self) -> bool:
-        return any(self.messages[index].role == "assistant" for index in self.history)
+    def tool_calls(self) -> list[ToolCall]:
+        return [part for each in self._answers for part in words.calls_to_tools(each)]
 
     @cached_property
     def system_prompt(self) -> str:
-        return "\n".join(each.text for each in self.messages if each.role == "system")
+        return "\n".join(each.text for each in self.sent if each.role == "system")
 
     @cached_property
     def prompt_mark(self) -> int:
         """It is the same for the calls that one part of an application makes."""
         return fingerprint("system", re.sub(r"\d", "", self.system_prompt)[:PROMPT_CHARACTERS])
 
-    @property
-    def gives_a_label(self) -> bool:
-        """Its answer is for a program: a few words that make no sentence, or JSON."""
-        reply = self.reply.strip()
-        if reply.startswith(("{", "[", "```json")):
-            return True
-        return 0 < len(reply.split()) <= LABEL_WORDS and reply[-1] not in ".!?。！？"
-
-    def quotes(self, text: str) -> bool:
-        """Whether its request is a template around this text."""
-        inner, outer = squeeze(text), squeeze(self.request)
-        return len(inner) >= SHORTEST_QUOTED and inner != outer and inner in outer
-
-
-def _is_summary(message: Message) -> bool:
-    return looks_like_summary(message) or narrates(message)
+    def outline(self) -> list[Any]:
+        """Enough of its input to judge the calls that come after it."""
+        earlier = [at for at in self.history if at < self._request_index][-1:]
+        kept = {*earlier, self._request_index, *range(len(self.sent))[-3:]}
+        return [
+            item
+            for index, (item, each) in enumerate(zip(self.step.inputs, self.sent, strict=True))
+            if index in kept or each.role == "system"
+        ]
 
 
 def calls_in(steps: Sequence[Step]) -> list[Call]:
@@ -110,46 +152,49 @@ def calls_in(steps: Sequence[Step]) -> list[Call]:
     for step in made:
         is_in_a_tool = any(above.kind == "tool" for above in trace.ancestors(step))
         is_delegated = any(agent.span_id in busy_agents for agent in trace.agents_around(step)[1:])
-        calls.append(
-            Call(trace.with_owners(step), trace.is_complete(step), is_in_a_tool or is_delegated)
-        )
+        is_aside = step.is_aside or is_in_a_tool or is_delegated
+        calls.append(Call(trace.with_owners(step), trace.missing_parent(step), is_aside))
     _mark_delegated(calls)
-    # After a handoff the conversation is still the first agent's.
-    first = next((call.step.agent for call in calls if not call.is_aside), None)
-    for call in calls:
-        call.step.agent = first or call.step.agent
+    for call, following in pairwise(each for each in calls if not each.is_aside):
+        call.is_refused = any(words.refuses(following.sent[-1:], each) for each in call.outputs)
     return calls
 
 
+def with_owners(steps: Sequence[Step]) -> list[Step]:
+    """Of one trace. Each is given the thread, the person and the agent that the trace names."""
+    trace = _Trace({step.span_id: step for step in steps})
+    return list(map(trace.with_owners, trace.steps.values()))
+
+
 def _mark_delegated(calls: list[Call]) -> None:
-    """Where no span shows a sub-agent, its task is still what a tool was called with."""
-    arguments = ""
-    for call in calls:
-        task = _letters(call.request)
-        is_new_part = call.prompt_mark != calls[0].prompt_mark and not call.has_history
-        is_handed_on = call.request == calls[0].request
-        call.is_aside |= is_new_part and not is_handed_on and bool(task) and task in arguments
-        arguments += _letters("".join(call.tool_arguments).replace("\\n", ""))
+    """Where no span shows a sub-agent, it still works while the call before it awaits a tool."""
+    last_answered = {key: at for at, call in enumerate(calls) for key in call.tool_results if key}
+    caller = None
+    for place, call in enumerate(calls):
+        if caller and not call.is_aside and call.step.user in (None, caller.step.user):
+            is_awaited = any(
+                last_answered.get(each.call_id, 0) > place for each in caller.tool_calls
+            )
+            call.is_aside = _works_for(caller, call, is_awaited=is_awaited)
+        if not call.is_aside:
+            caller = call if call.tool_calls else None
+
+
+def _works_for(caller: Call, call: Call, *, is_awaited: bool) -> bool:
+    goes_on = any(each.call_id in call.tool_results for each in caller.tool_calls if each.call_id)
+    if goes_on or not call.request or call.request == caller.request:
+        return False
+    task = _letters(call.request)
+    arguments = "".join(each.text for each in caller.tool_calls).replace("\\n", "")
+    is_the_task = bool(task) and not call.has_history and task in _letters(arguments)
+    is_further_in = call.missing_parent not in ("", caller.missing_parent)
+    if call.prompt_mark == caller.prompt_mark:
+        return is_the_task and (is_awaited or is_further_in)
+    return is_the_task or is_awaited or is_further_in
 
 
 def _letters(text: str) -> str:
     return "".join(filter(str.isalnum, text))
-
-
-def mark_routers(calls: Sequence[Call]) -> None:
-    """Of one thread's, in order. A router reads the request, and another call then answers it."""
-    for call, following in pairwise(each for each in calls if not each.is_aside):
-        is_same = call.request == following.request or call.quotes(following.request)
-        is_heard = any(
-            call.reply in each.text for each in following.messages if each.role == "assistant"
-        )
-        is_in_passing = call.step.trace_id == following.step.trace_id or call.gives_a_label
-        is_other_part = (
-            call.prompt_mark != following.prompt_mark or call.request != following.request
-        )
-        if call.reply and is_same and is_other_part and is_in_passing and not is_heard:
-            call.is_aside = not (following.gives_a_label and not call.gives_a_label)
-            following.is_aside = not call.is_aside
 
 
 @dataclass
@@ -167,8 +212,8 @@ class _Trace:
     def agents_around(self, step: Step) -> list[Step]:
         return [each for each in (step, *self.ancestors(step)) if each.kind == "agent"]
 
-    def is_complete(self, step: Step) -> bool:
-        return not [step, *self.ancestors(step)][-1].parent_id
+    def missing_parent(self, step: Step) -> str:
+        return [step, *self.ancestors(step)][-1].parent_id
 
     def with_owners(self, step: Step) -> Step:
         """The outermost span that names them decides, since a sub-agent may have a session too."""
@@ -176,7 +221,7 @@ class _Trace:
         thread = next((each.thread for each in line if each.thread), None) or self._only("thread")
         user = next((each.user for each in line if each.user), None) or self._only("user")
         agent = next((each.agent for each in line if each.agent), None) or step.service
-        return replace(step, thread=thread, user=user, agent=_agent_name(agent or "agent"))
+        return replace(step, thread=thread, user=user, agent=agent_name(agent))
 
     def _only(self, field: str) -> str | None:
         named = self._named[field]
@@ -184,12 +229,13 @@ class _Trace:
 
     @cached_property
     def _named(self) -> dict[str, set[str]]:
-        steps = self.steps.values()
+        steps = [step for step in self.steps.values() if not step.is_aside]
         return {
             name: {getattr(step, name) for step in steps} - {None} for name in ("thread", "user")
         }
 
 
-def _agent_name(name: str) -> str:
+def agent_name(name: str | None) -> str:
     """As "Travel agent" becomes "Travel-agent"."""
-    return re.sub(r"[^A-Za-z0-9._-]+", "-", name).strip("-.")[: limits.NAME_CHARACTERS] or "agent"
+    plain = re.sub(r"[^A-Za-z0-9._-]+", "-", name or "")
+    return plain.strip("-.")[: limits.NAME_CHARACTERS] or "agent"

@@ -9,7 +9,9 @@ from typing import Any, Literal
 
 from agents_memory.common.json_object import Json
 from agents_memory.messages import decode_message, message_list
+from agents_memory.messages.content import block_part
 from agents_memory.messages.fields import Fields
+from agents_memory.messages.message import Attachment, Note
 from agents_memory.traces.spans import Span
 
 Kind = Literal["call", "agent", "tool", "other"]
@@ -45,6 +47,10 @@ _KINDS: dict[str, Kind] = {
     **dict.fromkeys(["tool", "execute_tool", "ai.toolcall", "guardrail", "evaluator"], "tool"),
     **dict.fromkeys(["retriever", "reranker", "ai.generateobject", "ai.streamobject"], "tool"),
 }
+_JSON_KEYS = (
+    *("gen_ai.input.messages", "gen_ai.output.messages", "events", "ai.prompt.messages"),
+    *("input.value", "output.value"),
+)
 # What OpenInference writes in place of hidden content.
 _HIDDEN = "__REDACTED__"
 DEEPEST_KEY = 12
@@ -68,6 +74,12 @@ class Step:
     inputs: list[Any] = field(default_factory=list)
     outputs: list[Any] = field(default_factory=list)
     tokens: int | None = None
+    # It is known to be no part of the conversation.
+    is_aside: bool = False
+    # The provider keeps the history, and the call names the response that it follows.
+    continues: bool = False
+    # A limit on an attribute's length has made its input or its output unreadable.
+    is_cut: bool = False
 
     @property
     def has_content(self) -> bool:
@@ -96,7 +108,22 @@ def step_of(span: Span, *, now: datetime) -> Step:
         inputs=inputs,
         outputs=outputs,
         tokens=tokens if type(tokens) is int and 0 <= tokens < 2**31 else None,
+        # Pydantic AI sets this only on a run that was started inside another.
+        is_aside="pydantic_ai.root_conversation_id" in attributes,
+        continues=bool(inputs) and _continues(attributes),
+        is_cut=kind == "call" and not (inputs and outputs) and _is_cut(attributes),
     )
+
+
+def _continues(attributes: Json) -> bool:
+    settings = Fields(_parsed(attributes.get("llm.invocation_parameters")))
+    named = settings.get("previous_response_id")
+    return bool(named or attributes.get("gen_ai.request.previous_response.id"))
+
+
+def _is_cut(attributes: Json) -> bool:
+    values = (_parsed(attributes.get(key)) for key in _JSON_KEYS)
+    return any(isinstance(each, str) and each.startswith(("[", "{")) for each in values)
 
 
 def _name(*values: Any) -> str | None:
@@ -106,11 +133,29 @@ def _name(*values: Any) -> str | None:
 
 
 def _content(span: Span) -> Content:
-    """The first convention that has the input, and the first that has the output."""
+    """The convention that has most of the input, and the first that has the reply."""
     found = [read(span) for read in _READERS]
     inputs, outputs = ([_readable(each[side]) for each in found] for side in (0, 1))
     # An SDK keeps only so many attributes of a span, so one form may have lost the oldest messages.
-    return max(inputs, key=len), next(filter(None, outputs), [])
+    return max(inputs, key=len), max(
+        outputs, key=lambda each: (any(map(_speaks, each)), bool(each))
+    )
+
+
+def _speaks(item: Any) -> bool:
+    message = decode_message(item)
+    return message is not None and message.is_turn
+
+
+def _first_choice(outputs: list[Any]) -> list[Any]:
+    """Several messages are alternatives, unless the first only lead up to the reply."""
+    ends = (
+        count
+        for count, each in enumerate(outputs, start=1)
+        if _speaks(each) and Fields(each).get("finish_reason") not in (None, "", "tool_call")
+    )
+    spoken = (count for count, each in enumerate(outputs, start=1) if _speaks(each))
+    return outputs[: next(ends, next(spoken, len(outputs)))]
 
 
 def _readable(messages: list[Any]) -> list[Any]:
@@ -129,7 +174,7 @@ def _genai(span: Span) -> Content:
     prompt = {"role": "system", "parts" if isinstance(system, list) else "content": system}
     inputs, outputs = (_list(merged.get(f"gen_ai.{side}.messages")) for side in ("input", "output"))
     has_own_prompt = any(Fields(each).role() == "system" for each in inputs)
-    return inputs if has_own_prompt else [prompt, *inputs], outputs[:1]
+    return inputs if has_own_prompt else [prompt, *inputs], _first_choice(outputs)
 
 
 def _genai_events(span: Span) -> Content:
@@ -142,9 +187,9 @@ def _genai_events(span: Span) -> Content:
         body = Fields(_parsed(Fields(attributes).get("gen_ai.event.content")) or attributes)
         if name == "gen_ai.choice":
             said = _parsed(body.get("message"))
-            outputs.append(
-                {"role": "assistant", **(said if isinstance(said, dict) else {"content": said})}
-            )
+            if not Fields(said).get("role", "content", "tool_calls"):
+                said = {"content": _blocks(body.get("message"))}
+            outputs.append({"role": "assistant", **said})
         elif (
             name.startswith("gen_ai.") and name.endswith(".message") and isinstance(body.raw, dict)
         ):
@@ -155,7 +200,7 @@ def _genai_events(span: Span) -> Content:
             inputs += _list(body.get("gen_ai.prompt"))
         elif name == "gen_ai.content.completion":
             outputs += _list(body.get("gen_ai.completion"))
-    return inputs, outputs[:1]
+    return inputs, _first_choice(outputs)
 
 
 def _openinference(span: Span) -> Content:
@@ -171,11 +216,18 @@ def _openinference(span: Span) -> Content:
     return list(map(message, inputs)), list(map(message, outputs))
 
 
-def _request_body(span: Span) -> Content:
-    """OpenInference keeps the whole request too."""
-    request = _parsed(span.attributes.get("input.value"))
-    is_a_call = span.attributes.get("openinference.span.kind") == "LLM"
-    return (message_list(request) or [] if is_a_call else []), []
+def _bodies(span: Span) -> Content:
+    """OpenInference keeps the whole request and the whole response too."""
+    if span.attributes.get("openinference.span.kind") != "LLM":
+        return [], []
+    request, written = (span.attributes.get(f"{side}.value") for side in ("input", "output"))
+    response = Fields(_parsed(written))
+    choices = response.children("choices", "candidates")[:1]
+    outputs = [each.get("message", "content") for each in choices]
+    if isinstance(written, str) and span.attributes.get("output.mime_type") == "text/plain":
+        outputs = [{"role": "assistant", "content": written}]
+    listed = [each.raw for each in response.children("output")]
+    return message_list(_parsed(request)) or [], outputs or listed or [response.raw]
 
 
 def _openllmetry(span: Span) -> Content:
@@ -186,9 +238,8 @@ def _openllmetry(span: Span) -> Content:
         _numbered(span.attributes, f"gen_ai.{side}.") or _numbered(span.attributes, f"llm.{side}s.")
         for side in ("prompt", "completion")
     )
-    return list(map(message, inputs)), [
-        {"role": "assistant"} | message(each) for each in outputs[:1]
-    ]
+    replies = [{"role": "assistant"} | message(each) for each in outputs]
+    return list(map(message, inputs)), _first_choice(replies)
 
 
 def _vercel(span: Span) -> Content:
@@ -210,7 +261,7 @@ def _vercel(span: Span) -> Content:
 
 
 _READERS: list[Callable[[Span], Content]] = [
-    *(_genai, _genai_events, _openinference, _request_body, _openllmetry, _vercel)
+    *(_genai, _genai_events, _openinference, _bodies, _openllmetry, _vercel)
 ]
 
 
@@ -247,10 +298,17 @@ def _with_lists(tree: Any) -> Any:
 def _blocks(content: Any) -> Any:
     """A list of content blocks arrives as its JSON, and a person may type JSON too."""
     blocks = _list(content)
-    is_blocks = blocks and all(
-        Fields(each).get("type", "text", "tool_use", "tool_result") for each in blocks
-    )
-    return blocks if is_blocks else content
+    return blocks if blocks and all(_is_a_block(Fields(each)) for each in blocks) else content
+
+
+def _is_a_block(block: Fields) -> bool:
+    kind = block.text("type")
+    if not kind:  # Bedrock's, whose one key says what it is
+        return bool(block.get("text", "tool_use", "tool_result")) and len(block.raw) == 1
+    part = block_part(block)
+    if isinstance(part, Attachment):
+        return bool(block.get(kind, "source", "image_url", "file_id", "file_data", "data"))
+    return not (isinstance(part, Note) and part.label == "unrecognised")
 
 
 def _list(value: Any) -> list[Any]:

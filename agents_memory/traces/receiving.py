@@ -1,154 +1,129 @@
 """Stores the conversations in the spans that an exporter sends.
 
 A call that fits its transcript is stored at once. One that may depend on a span which is still on
-its way waits a few seconds, and is then stored with whatever has come.
+its way waits a few seconds, and is then stored with whatever has come. One that comes later
+still may have that revised.
 """
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import asdict, replace
-from datetime import datetime, timedelta
+from itertools import groupby
 
-from django.db import transaction
-from django.db.models import F, Q, QuerySet
-from django.db.models.functions import Least
 from django.utils import timezone
 
-from agents_memory.common import limits
 from agents_memory.common.problems import Problem
 from agents_memory.conversations.write_problems import note_refused, note_skipped
 from agents_memory.jobs.batch import Batch
 from agents_memory.models import WaitingSpan
 from agents_memory.tenancy.access import Access
-from agents_memory.traces.calls import Call, calls_in, mark_routers
+from agents_memory.traces.asides import mark_asides
+from agents_memory.traces.calls import Call, agent_name, calls_in
 from agents_memory.traces.conventions import Step, step_of
+from agents_memory.traces.held_spans import HeldSpans, Outcome, as_column
+from agents_memory.traces.revising import revise
 from agents_memory.traces.spans import Span
 from agents_memory.traces.storing import WRITE, store_calls
 
-# An SDK sends a batch every five seconds. Without its root, a trace may not name its thread yet.
-QUIET, QUIET_WITHOUT_THREAD = timedelta(seconds=7), timedelta(seconds=25)
-LONGEST_WAIT = timedelta(minutes=5)
 NO_CONTENT = "A model call had no content."
+CUT = (
+    "A model call's content was cut short. Raise or unset OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT and "
+    "OTEL_SPAN_ATTRIBUTE_VALUE_LENGTH_LIMIT."
+)
 NO_ID = "A span has no trace id or no span id."
+
+# By the agent and the cause.
+Counts = Counter[tuple[str | None, str]]
+Trace = tuple[list[Step], list[Call]]
 
 
 def receive_spans(access: Access, spans: Iterable[Span]) -> Counter[str]:
     """Returns how many were rejected, by the cause."""
     now = timezone.now()
-    arrived = [step_of(span, now=now) for span in spans]
-    rejected = Counter(NO_ID for step in arrived if not (step.trace_id and step.span_id))
-    arrived = [step for step in arrived if step.trace_id and step.span_id]
-    if empty := sum(step.kind == "call" and not step.has_content for step in arrived):
-        note_skipped(access, WRITE, NO_CONTENT, count=empty)
-    related = Q(trace_id__in={step.trace_id for step in arrived})
-    related |= Q(thread_key__in={limits.storable(step.thread) for step in arrived if step.thread})
-    rejected += _settle(access, arrived, _waiting_with(access, related), overdue=set())
-    for cause, count in rejected.items():
-        note_refused(access, WRITE, cause, count=count)
-    return rejected
+    arrived, rejected, skipped = [], Counts(), Counts()
+    for step in (step_of(span, now=now) for span in spans):
+        named = step.agent or step.service
+        agent = access.agent_pin or (named and agent_name(named))
+        if not (step.trace_id and step.span_id):
+            rejected[agent, NO_ID] += 1
+            continue
+        arrived.append(step)
+        if step.is_cut or (step.kind == "call" and not step.has_content):
+            skipped[agent, CUT if step.is_cut else NO_CONTENT] += 1
+    for (agent, cause), count in skipped.items():
+        note_skipped(access, WRITE, cause, agent=agent, count=count)
+    traces = {step.trace_id for step in arrived}
+    threads = {step.thread for step in arrived if step.thread}
+    rejected += _settle(HeldSpans(access, traces, threads, arrived), overdue=set())
+    return _note_refusals(access, rejected)
 
 
 def settle_waiting_spans(batch: Batch[WaitingSpan]) -> None:
     """For those that have waited long enough."""
     for pk in batch.ids:
         with batch.attempting(pk):
-            if (job := batch.jobs.filter(pk=pk).select_related("integration").first()) is None:
+            jobs = batch.jobs.filter(pk=pk, outline=None).select_related("integration")
+            if (job := jobs.first()) is None:
                 continue  # it went with another of its trace or its thread
             access = Access(job.integration, **job.pins)
-            related = Q(trace_id=job.trace_id) | Q(thread_key=job.thread_key or "")
-            waiting = _waiting_with(access, related)
-            overdue = {row.trace_id for row in waiting if row.at <= job.at} | {job.trace_id}
-            for cause, count in _settle(access, [], waiting, overdue=overdue).items():
-                note_refused(access, WRITE, cause, count=count)
+            held = HeldSpans(access, {job.trace_id}, {job.thread_key or ""})
+            overdue = {row.trace_id for row in held.rows.values() if row.at <= job.at}
+            _note_refusals(access, _settle(held, overdue=overdue))
 
 
-def _pins(access: Access) -> dict[str, str | None]:
-    return {name: getattr(access, name) for name in ("agent_pin", "user_pin", "project_pin")}
+def _note_refusals(access: Access, rejected: Counts) -> Counter[str]:
+    causes = Counter[str]()
+    for (agent, cause), count in rejected.items():
+        note_refused(access, WRITE, cause, agent=agent, count=count)
+        causes[cause] += count
+    return causes
 
 
-def _rows(access: Access) -> QuerySet[WaitingSpan]:
-    """Keys with other pins must not affect each other's spans."""
-    return WaitingSpan.objects.filter(integration=access.integration, pins=_pins(access))
-
-
-def _waiting_with(access: Access, related: Q) -> list[WaitingSpan]:
-    """Whole traces."""
-    return list(_rows(access).filter(trace_id__in=_rows(access).filter(related).values("trace_id")))
-
-
-def _settle(
-    access: Access, arrived: list[Step], waiting: list[WaitingSpan], *, overdue: set[str]
-) -> Counter[str]:
-    traces = defaultdict(list)
-    for step in [*map(_step, waiting), *arrived]:
-        traces[step.trace_id].append(step)
-    threads = defaultdict(list)
-    for steps in traces.values():
-        for call in calls_in(steps):
-            threads[
-                call.step.thread or call.step.trace_id, call.step.user or access.user_pin
-            ].append(call)
-
-    rejected, left = Counter[str](), list[Call]()
-    for calls in _by_thread(access, threads):
-        try:
-            left += store_calls(access, calls, overdue=overdue)
-        except Problem as problem:
-            rejected[str(problem)] += len(calls)
-    unfinished = {call.step.trace_id: call for call in left}
-    WaitingSpan.objects.filter(
-        pk__in=[r.pk for r in waiting if r.trace_id not in unfinished]
-    ).delete()
-    _keep_waiting(access, [step for step in arrived if step.trace_id in unfinished], unfinished)
+def _settle(held: HeldSpans, *, overdue: set[str]) -> Counts:
+    traces, threads = _read(held)
+    if revise(held, [call for calls in threads for call in calls]):
+        traces, threads = _read(held)
+    rejected, outcome = Counts(), Outcome()
+    for calls in threads:
+        waiting_before = len(outcome.waiting)
+        for agent, group in groupby(_unread(held, calls), lambda call: call.step.agent):
+            run = list(group)
+            if len(outcome.waiting) > waiting_before:  # it may go on from one that waits
+                outcome.waiting += run
+                continue
+            try:
+                store_calls(held.access, run, outcome, overdue=overdue)
+            except Problem as problem:
+                rejected[agent, str(problem)] += len(run)
+                outcome.rejected += run
+    held.keep(traces, outcome)
     return rejected
 
 
-def _by_thread(
-    access: Access, groups: dict[tuple[str, str | None], list[Call]]
-) -> list[list[Call]]:
-    """Each list is in order, and its calls name one agent."""
-    found: list[list[Call]] = []
-    for calls in groups.values():
-        calls.sort(key=lambda call: call.step.start)
-        mark_routers(calls)
-        by_agent = defaultdict(list)
+def _read(held: HeldSpans) -> tuple[list[Trace], list[list[Call]]]:
+    """The traces, and the calls of each thread in order."""
+    access, by_trace, by_thread = held.access, defaultdict(list), defaultdict(list)
+    for step in held.steps.values():
+        by_trace[step.trace_id].append(step)
+    traces = [(steps, calls_in(steps)) for steps in by_trace.values()]
+    every_call = (call for _, calls in traces for call in calls)
+    for call in sorted(every_call, key=lambda call: call.step.start):
+        by_thread[call.thread_key, call.step.user or access.user_pin].append(call)
+    for calls in by_thread.values():
+        mark_asides(calls)
         for call in calls:
             call.step.agent = access.agent_pin or call.step.agent
-            by_agent[call.step.agent].append(call)
-        found += by_agent.values()
-    return sorted(found, key=lambda calls: calls[0].step.start)
+    return traces, list(by_thread.values())
 
 
-@transaction.atomic
-def _keep_waiting(access: Access, steps: list[Step], calls: dict[str, Call]) -> None:
-    now = timezone.now()
-    rows = [
-        WaitingSpan(
-            integration=access.integration,
-            pins=_pins(access),
-            trace_id=step.trace_id,
-            span_id=step.span_id,
-            at=step.start,
-            retry_at=now + QUIET,
-            step=json.dumps(asdict(step), default=datetime.isoformat).encode(),
-        )
-        for step in steps
-    ]
-    WaitingSpan.objects.bulk_create(rows, ignore_conflicts=True)
-    for trace_id in {step.trace_id for step in steps}:
-        owners = calls[trace_id].step
-        quiet = QUIET if owners.thread or calls[trace_id].is_complete else QUIET_WITHOUT_THREAD
-        user = owners.user or access.user_pin
-        _rows(access).filter(trace_id=trace_id).update(
-            agent=owners.agent,
-            thread_key=limits.storable(owners.thread or trace_id)[: limits.IDENTIFIER_BYTES],
-            user=user and limits.storable(user)[: limits.IDENTIFIER_BYTES],
-            retry_at=Least(F("queued_at") + LONGEST_WAIT, now + quiet),
-        )
-
-
-def _step(row: WaitingSpan) -> Step:
-    step = Step(**json.loads(bytes(row.step)))
-    start, end = (datetime.fromisoformat(str(each)) for each in (step.start, step.end))
-    return replace(step, start=start, end=end)
+def _unread(held: HeldSpans, calls: list[Call]) -> list[Call]:
+    """Each is for the agent that has the earlier calls of its trace."""
+    agents, unread = {}, []
+    for call in calls:
+        place = call.step.trace_id, call.step.service
+        if (row := held.row_if_read(call)) is None:
+            unread.append(call)
+        elif not row.was_aside and row.thread_key == as_column(call.thread_key):
+            agents[place] = row.agent
+    for call in unread:
+        call.step.agent = agents.get((call.step.trace_id, call.step.service), call.step.agent)
+    return unread

@@ -28,7 +28,12 @@ from agents_memory.transfer.reading.times import DATE_ORDERS, AmbiguousDate, Tim
 from agents_memory.transfer.report import Report
 from agents_memory.transfer.storing.archive import store_archived
 from agents_memory.transfer.storing.conversations import person_of, store_conversation
-from agents_memory.transfer.storing.memories import store_fact, store_note, store_section
+from agents_memory.transfer.storing.memories import (
+    is_for_nobody,
+    store_fact,
+    store_note,
+    store_section,
+)
 from agents_memory.transfer.storing.run import Counts, ImportRun, NeedsAgent
 
 # Told the share of the work that is done, and what has come of it so far.
@@ -111,7 +116,10 @@ def preview_files(
             _store(run, record)
             if run.report.is_stopped:
                 break
-            if len(samples) < PREVIEW_SAMPLES and not isinstance(record, Unreadable):
+            is_left_out = isinstance(record, CoreSection) and is_for_nobody(run, record)
+            if len(samples) < PREVIEW_SAMPLES and not (
+                isinstance(record, Unreadable) or is_left_out
+            ):
                 samples.append(_preview(run, record))
         if not run.report.is_stopped and next(records, None) is not None:
             run.reading.is_partial = True

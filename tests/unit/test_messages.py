@@ -125,6 +125,19 @@ def parts(decoded, kind):
     return [part for message in decoded.messages for part in message.parts if part.kind == kind]
 
 
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"content": [{"type": "input_audio", "transcript": ASK}]},
+        {"content": [{"type": "input_audio", "input_audio": {"data": "", "transcript": ASK}}]},
+        {"content": None, "audio": {"id": "a", "transcript": ASK}},
+        {"parts": [{"type": "blob", "modality": "audio", "content": "", "transcript": ASK}]},
+    ],
+)
+def test_the_transcript_of_audio_is_what_was_said(fields):
+    assert decode([{"role": "assistant", **fields}]).messages[0].text == ASK
+
+
 @pytest.mark.parametrize(("name", "document"), SAMPLES, ids=[name for name, _ in SAMPLES])
 def test_every_format_decodes_to_the_same_exchange(name, document):
     decoded = decode(document)

@@ -1,6 +1,6 @@
 """Messages of OpenTelemetry's GenAI conventions: a role, and typed parts."""
 
-from agents_memory.messages.content import attachment, block_part, result_text
+from agents_memory.messages.content import attachment, block_part, result_text, transcript_of
 from agents_memory.messages.fields import Fields, as_text
 from agents_memory.messages.message import Message, Note, Part, Text, ToolCall, ToolResult
 
@@ -32,5 +32,6 @@ def _part(part: Fields) -> Part:
         output = part.get("response", "result", "server_tool_call_response")
         return ToolResult(part.text("name"), result_text(output), part.text("id"))
     if kind in _MEDIA_TYPES:
-        return attachment(part, part.text("modality") or "file")
+        spoken = transcript_of(part)
+        return Text(spoken) if spoken else attachment(part, part.text("modality") or "file")
     return block_part(part)

@@ -14,6 +14,7 @@ from agents_memory.transfer.reading.records import ReadingState, Record, Unreada
 from agents_memory.transfer.scratch import scratch_database
 
 Item = TypeVar("Item")
+DEEPEST_KEPT = 100
 _SCHEMA = "CREATE TABLE entries (key, entry); CREATE INDEX entries_of_key ON entries (key);"
 
 
@@ -52,7 +53,12 @@ def grouped(
     """Each group in the file's order. They are sorted on disk, so one is in memory at a time."""
     with closing(scratch_database(_SCHEMA)) as database:
         for item in items:
-            row = [json.dumps(key(item)), pickle.dumps(item)]
+            try:
+                row = [json.dumps(key(item)), pickle.dumps(item)]
+            except RecursionError:
+                _cut_deep_values(item, DEEPEST_KEPT)
+                reading.remark(f"Values nested over {DEEPEST_KEPT} levels deep were left out.")
+                row = [json.dumps(key(item)), pickle.dumps(item)]
             database.execute("INSERT INTO entries VALUES (?, ?)", row)
             reading.items_read += 1
         found = database.execute("SELECT key, entry FROM entries ORDER BY key, rowid")
@@ -60,3 +66,13 @@ def grouped(
             group = [pickle.loads(item) for _, item in rows]
             reading.items_passed_on += len(group)
             yield group
+
+
+def _cut_deep_values(value: Any, depth: int) -> None:
+    """Pickle cannot go as deep as the JSON decoder. No words lie down there."""
+    members = getattr(value, "__dict__", value)
+    if isinstance(members, dict | list) and depth <= 0:
+        members.clear()
+    elif isinstance(members, dict | list | tuple):
+        for each in members.values() if isinstance(members, dict) else members:
+            _cut_deep_values(each, depth - 1)

@@ -77,9 +77,13 @@ def _end_chain(statement: Statement, end: datetime) -> None:
     replay(changed)
 
 
+def is_for_nobody(run: ImportRun, section: CoreSection) -> bool:
+    return section.is_optional and not (section.is_agents_own or run.user)
+
+
 def store_section(run: ImportRun, section: CoreSection) -> Counts:
     name = run.agent_of(section)
-    if section.is_optional and not (section.is_agents_own or run.user):
+    if is_for_nobody(run, section):
         run.reading.remark("Core memory about the person was left out. Name them with --user.")
         return {"documents": 1}
     if not section.is_agents_own and run.was_erased(name, user=run.user):

@@ -117,6 +117,8 @@ def _stamped(message: object) -> dict[str, Any]:
     stated = given(turn)
     if str(stated.get("id")).strip() in PLACEHOLDER_IDS:
         del stated["id"]
+    if not str(stated.get("at")).strip():
+        del stated["at"]
     return {**turn, "id": uuid4().hex, "at": datetime.now(UTC), **stated}
 
 

@@ -171,3 +171,7 @@ def test_a_turn_is_unanswered_when_no_reply_follows_its_run(api, said, unanswere
 def test_the_writer_can_say_that_a_turn_got_no_reply(api):
     api.append("t", chat("Are you there?", unanswered=True))
     assert api.turns("t")[0]["unanswered"] is True
+
+
+def test_an_empty_time_is_no_time(api):
+    assert api.append("t", [{"role": "user", "text": "Hi", "at": ""}])["seqs"] == [1]

@@ -5,11 +5,14 @@ import json
 from itertools import permutations
 
 import pytest
+from django.utils import timezone
 from google.rpc.status_pb2 import Status
 
+from agents_memory.models import WaitingSpan
 from tests.browsing import signed_in_client, words_of
+from tests.jobs import run_pending_jobs
 from tests.support import chat, ok, tables_holding
-from tests.tracing import call, conversation, message, request, span
+from tests.tracing import OWNERS, call, conversation, message, request, span, tool_call, tool_result
 
 ROUTE = "../../otel/v1/traces"
 SAID = ["Shall we begin?", "Ready?", "yes", "Ready?", "yes", "Ready?", "yes", "Off we go."]
@@ -42,12 +45,12 @@ def test_repeated_turns_are_each_stored_once_however_the_history_is_cut(api, win
     for each in conversation(SAID, window=window):
         assert send(api, each, each) == {}
         send(api, each)
-    assert [turn["text"] for turn in api.turns("t")] == SAID
+    assert (said(api) if window == 1 else [turn["text"] for turn in api.turns("t")]) == SAID
     assert len(api.items("working-memory-versions", thread="t")) == 4
     assert ok(api.get("threads/t"))["user"] == "mei"
 
 
-@pytest.mark.parametrize("window", [None, 3])
+@pytest.mark.parametrize("window", [None, 1, 3])
 @pytest.mark.parametrize("turns", [SAID[:6], TALK])
 def test_spans_in_any_order_give_one_transcript(api, client_for, window, turns):
     for number, order in enumerate(permutations(conversation(turns, window=window))):
@@ -82,15 +85,7 @@ def test_a_sub_agent_is_left_out_though_its_parents_arrive_later(api, has_tool_s
         {"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": "helper", "session.id": "t"},
     )
     tool = span(2, {"gen_ai.operation.name": "execute_tool"} if has_tool_span else {}, inside=root)
-    asks = [
-        {
-            "type": "tool_call",
-            "id": "1",
-            "name": "research",
-            "arguments": {"task": "Find hive prices."},
-        }
-    ]
-    result = message("tool", [{"type": "tool_call_response", "id": "1", "response": "£90"}])
+    asks, result = tool_call("research", task="Find hive prices."), tool_result("£90")
     asked = message("user", "What does a hive cost?")
     for each in [
         call(1, [asked], asks, inside=root, owners={}),
@@ -165,8 +160,114 @@ def test_an_erasure_takes_waiting_spans_and_a_resent_history_stays_out(api, sett
     assert tables_holding("axolotl") == set()
     settings.MEMORY_ERASED_MINUTES = 0
     send(api, call(10**9, [*TALK[:2], "I am back."], "Welcome."))
-    assert said(api) == ["I am back.", "Welcome."]
+    summary = message("system", "Summary of the conversation: bees.")
+    back = ["I am back.", "Welcome.", "Still here.", "Good."]
+    send(api, call(10**9 + 9, [summary, *TALK[:2], *back[:3]], back[3]))
+    assert said(api) == back
     assert tables_holding("bees") == set()
+    for version in (1, 2):
+        memory = api.get("threads/t/working-memory", params={"version": version}).text
+        assert ("I am back." in memory, "bees" in memory) == (True, False)
+
+
+def agent_span(second, name, *, inside=None, **more):
+    values = {"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": name}
+    return span(second, values | more, inside=inside)
+
+
+def threads(api):
+    api.wait_for_facts()
+    return [
+        (agent["agent"], each["thread"], each["user"], each["turn_count"])
+        for agent in api.items("../../agents")
+        for each in api.items(f"../{agent['agent']}/threads")
+    ]
+
+
+@pytest.mark.parametrize("is_erased", [False, True])
+@pytest.mark.parametrize("inner", [{}, {"session.id": "run-1"}, {"session.id": "t"}])
+def test_a_root_that_comes_after_the_wait_takes_its_calls_with_it(api, inner, is_erased):
+    root, asks = span(0, OWNERS), tool_call("weigh")
+    first = call(1, [TALK[0]], asks, inside=root, owners=inner)
+    send(api, first)
+    api.wait_for_facts()
+    if is_erased:
+        api.append("other", chat("Hi."), user="mei")
+        ok(api.delete("users/mei"))
+    history = [message("user", TALK[0]), message("assistant", asks), tool_result("9 kg")]
+    send(api, call(40, history, TALK[1], inside=root, owners=inner), root)
+    if not is_erased:
+        send(api, first)
+        assert threads(api) == [("helper", "t", "mei", 2)]
+        assert len(api.items("working-memory-versions", thread="t")) == 2
+        ok(api.delete("users/mei"))
+    assert threads(api) == []
+    assert tables_holding("bees") == set()
+
+
+def test_a_call_that_comes_after_its_root_has_its_owners_and_read_spans_expire(api):
+    root = span(0, OWNERS)
+    send(api, root)
+    send(api, call(1, [TALK[0]], TALK[1], inside=root, owners={}))
+    assert threads(api) == [("helper", "t", "mei", 2)]
+    WaitingSpan.objects.update(retry_at=timezone.now())
+    run_pending_jobs()
+    assert not WaitingSpan.objects.exists()
+
+
+@pytest.mark.parametrize("owners", [OWNERS, {}, {"session.id": "its-own"}])
+@pytest.mark.parametrize("is_called_by_code", [False, True])
+def test_a_slow_sub_agents_prompt_is_not_the_persons(api, owners, is_called_by_code):
+    root, asks = agent_span(0, "helper", **OWNERS), tool_call("research", topic="hives")
+    tool = span(2, {"gen_ai.operation.name": "execute_tool"}, inside=root)
+    history = [message("user", TALK[0])]
+    if not is_called_by_code:
+        send(api, call(1, history, asks, inside=root))
+        api.wait_for_facts()
+        history += [message("assistant", asks), tool_result("£90")]
+    send(api, call(3, ["I need prices."], "£90.", system="Research.", inside=tool, owners=owners))
+    assert len(threads(api)) == 1
+    send(api, tool, call(50, history, TALK[1], inside=root), root)
+    assert threads(api) == [("helper", "t", "mei", 2)]
+    assert said(api) == TALK[:2]
+
+
+@pytest.mark.parametrize("verdict", ['{"is_safe": true}', "This message is safe."])
+def test_a_guardrail_and_a_handoff_leave_one_thread_with_the_first_agent(api, settings, verdict):
+    def run(second, name, history, reply, inside=None):
+        agent = agent_span(second, name, inside=inside)
+        return agent, call(second, history, reply, system=f"You are {name}.", inside=agent)
+
+    root = span(0, {})
+    send(
+        api,
+        *run(1, "check", TALK[:1], verdict, root),
+        *run(2, "helper", TALK[:1], TALK[1], root),
+        root,
+    )
+    send(api, *run(20, "billing", TALK[:3], TALK[3]), *run(30, "helper", TALK[:5], TALK[5]))
+    assert threads(api) == [("helper", "t", "mei", 6)]
+    ok(api.delete("threads/t"))
+    settings.MEMORY_ERASED_MINUTES = 0
+    send(api, *run(10**9, "billing", [*TALK, "I am back."], "Welcome."))
+    assert threads(api) == [("billing", "t", "mei", 2)]
+    assert tables_holding("bees") == set()
+
+
+def test_a_rewritten_question_is_stored_as_it_was_asked_though_its_calls_come_apart(api):
+    send(api, *conversation(TALK[:2]))
+    send(api, call(19, TALK[:3], "Is three many?", system="Write a standalone question."))
+    send(api, call(20, ["Is three many?"], TALK[3]))
+    assert said(api) == TALK[:4]
+
+
+def test_examples_that_opened_another_persons_conversation_are_left_out(api):
+    for name in ("ann", "mei"):
+        for second in (1, 9):
+            owners, asked = {"session.id": name, "user.id": name}, f"{name} {second}?"
+            send(api, call(second, [*TALK[:2], asked], f"At {second}.", owners=owners))
+        api.wait_for_facts()
+    assert said(api, "mei") == ["mei 1?", "At 1.", "mei 9?", "At 9."]
 
 
 def test_the_console_explains_a_reply_and_counts_calls_with_no_content(
@@ -177,6 +278,8 @@ def test_the_console_explains_a_reply_and_counts_calls_with_no_content(
         *conversation(TALK, window=1),
         span(90, {"gen_ai.operation.name": "chat"}),
         span(91, {}),
+        span(92, {"gen_ai.operation.name": "chat", "gen_ai.input.messages": '[{"role": "us'}),
+        call(93, ["Hi."], "Hello.", owners=OWNERS | {"user.id": "ann"}),
     )
     assert api.post_turns("t", [{"role": "narrator", "text": "Zebra"}]).status_code == 422
     api.append("t", [{"role": "system", "content": "Zebra"}, *chat("Hi.")])
@@ -187,7 +290,9 @@ def test_the_console_explains_a_reply_and_counts_calls_with_no_content(
     page = words_of(browser.get(f"/manage/{integration}/connect"))
     assert "1 model call arrived with no content" in page
     assert "TRACELOOP_TRACE_CONTENT" in page
-    assert "1 refused turns[N].role: must be user" in page
+    assert "1 refused A turn's role: must be user" in page
+    assert "1 skipped A model call's content was cut short" in page
+    assert "link them first. OpenTelemetry to helper" in page
     assert "1 skipped A message was a system prompt" in page
     assert "Zebra" not in page
 

@@ -1,6 +1,7 @@
 """What the console makes of what is typed: in its forms, and in its filters."""
 
 import html
+import json
 import re
 
 import pytest
@@ -195,6 +196,14 @@ def test_an_imports_options_are_read_and_shown_again(admin, manage):
     submit(admin, address, agent=" helper ", user="", time_zone="", start="")
     options = Upload.objects.get().options
     assert (options["agent"], options["user"], options["time_zone"]) == ("helper", None, "UTC")
+
+
+def test_a_preview_names_the_blocks_that_it_would_store(admin, manage):
+    blocks = [{"label": "persona", "value": "I am kind."}, {"label": "human", "value": "Rows."}]
+    files = {"file": ("a.af", json.dumps({"core_memory": blocks, "llm_config": {}}).encode())}
+    page = admin.get(submit(admin, manage("imports"), files=files).url).text
+    assert "Core memory: persona" in page
+    assert "Rows." not in page
 
 
 def test_an_empty_file_is_not_kept(admin, manage):

@@ -45,6 +45,8 @@ FILES = {
     "otlp": json.dumps(request(*SPANS), indent=2),
     "collector": "\n".join(json.dumps(request(each)) for each in SPANS * 2),
     "folder": {f"{number}.json": json.dumps(request(each)) for number, each in enumerate(SPANS)},
+    "among others": {"a.json": '{"name": "app"}', "traces.json": json.dumps(request(*SPANS))},
+    "logs first": '{"resourceLogs": [{"scopeLogs": []}]}\n' + json.dumps(request(*SPANS)),
     "tempo": json.dumps(tempo()),
     "tempo-2": json.dumps({"trace": {"resourceSpans": tempo()["batches"]}}),
     "jaeger": json.dumps(jaeger()),
@@ -58,3 +60,9 @@ def test_each_gives_the_conversation_once(api, load, name):
     assert transcripts(api) == {"t": SAID}
     assert api.items("threads")[0]["user"] == "mei"
     assert "On the Wye." in api.get_memory("t").text
+
+
+def test_a_chat_log_beside_traces_is_read_too(api, load):
+    log = {"id": "c", "messages": [{"role": "user", "content": "Hi."}]}
+    load({"chat.json": json.dumps(log), "traces.json": FILES["otlp"]})
+    assert transcripts(api) == {"c": ["Hi."], "t": SAID}
