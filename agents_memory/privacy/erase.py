@@ -73,7 +73,11 @@ def discard_thread(thread: Thread) -> None:
     """For one that is about to be stored anew. It leaves its spans, and no receipt or tombstone."""
     held = replace(HeldData.of_thread(thread), spans=WaitingSpan.objects.none())
     erasure = Erasure.objects.create(
-        integration=thread.integration, kind=Erasure.Kind.THREAD, subject_hash="", removed={}
+        integration=thread.integration,
+        kind=Erasure.Kind.THREAD,
+        subject_hash="",
+        removed={},
+        done=False,
     )
     _remove_and_hide(held, erasure, _lock(held), uploads=[])
     purge_for_a_while(erasure, seconds=math.inf)

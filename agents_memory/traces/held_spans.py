@@ -1,9 +1,10 @@
-"""Keeps calls that wait, and for a while the spans that were read, since more of a trace may come."""
+"""Keeps calls that wait, and for a while the spans that were read, as more of a trace may come."""
 
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -36,6 +37,8 @@ class Outcome:
     # Those that began a conversation, perhaps ahead of their turn.
     openers: list[Call] = field(default_factory=list)
     rejected: list[Call] = field(default_factory=list)
+    # For calls that were read after an erasure: as much of the input as may be kept.
+    permitted: dict[Call, list[Any]] = field(default_factory=dict)
 
 
 def id_of(span: Step | WaitingSpan) -> SpanId:
@@ -100,6 +103,8 @@ class HeldSpans:
             call, row = by_id.get(id_of(step)), self.rows.get(id_of(step))
             if call and not (is_open or bears_on_thread or (row and row.bears_on_thread)):
                 continue
+            if call and call in outcome.permitted:
+                step, row = replace(step, inputs=outcome.permitted[call]), None
             row = row or self._new_row(step if call else replace(step, inputs=[], outputs=[]))
             owner = call if call and not call.is_aside else lead
             if owner or not row.pk:
@@ -113,7 +118,7 @@ class HeldSpans:
                 if has_news or row.retry_at is None:
                     row.retry_at = min(row.queued_at + LONGEST_WAIT, now + _quiet(calls, outcome))
             elif row.outline is None:
-                outline = replace(step, inputs=call.outline()) if call else None
+                outline = replace(step, inputs=replace(call, step=step).outline()) if call else None
                 row.outline = _encoded(outline) if outline else row.step
                 row.was_aside = bool(call and call.is_aside)
                 row.retry_at = now + (KEPT_WITHOUT_ROOT if is_open else KEPT_WITH_ROOT)

@@ -59,6 +59,8 @@ def store_calls(
             if addition:
                 _store(access, thread, call, addition)
                 transcript.add(call, addition)
+            if thread.erased_at:
+                outcome.permitted[call] = addition.inputs if addition else []
             read.append(_traced(thread, call, addition))
         TracedCall.objects.bulk_create(read, ignore_conflicts=True)
         # No empty conversation is left by calls that wait, or that were all asides.
@@ -68,7 +70,7 @@ def store_calls(
     for call in calls:
         call.step.agent = agent
     outcome.waiting += new[len(read) :]
-    if is_new and transcript.turns and first.step.thread and not transcript.resends:
+    if is_new and transcript.turns and first.step.thread and not first.has_history:
         outcome.openers += new[: len(read)]
 
 

@@ -116,7 +116,7 @@ class Transcript:
         if (
             self.turns
             and not known
-            and request > 1
+            and len(history) > 2
             and words.acknowledges(call.messages[indexes[1]])
         ):
             known = 2  # a summary with no heading, and the answer that was made up for it

@@ -1,4 +1,4 @@
-"""What traces say was said: never an application's words as the person's, and none of theirs lost."""
+"""Transcripts from traces have all of a person's words, and none of an application's."""
 
 import io
 import json
@@ -122,7 +122,7 @@ CASES = {
     "context announced": wrapped("Context information is below.\n---\nGoats.\n---\nQuery: {}\nAnswer: "),
     "suggester": beside(call(5, [*ONE, "Suggest three follow-up questions."], "Why?\nHow?\nWhen?")),
     "suggester's prompt": beside(call(5, [*ONE, "Go."], "Why?", system="Suggest follow-up questions.")),
-    "reply read aloud": beside(call(5, [f"Translate:\n{ANSWER} {ASK}"], "Environ 90 £.", system="")),
+    "translator": beside(call(5, [f"Translate:\n{ASK}"], "Environ 90 £.", system="")),
     "rewriter": beside(call(19, TWO[:3], WHOLE, system=REWRITE)),
     "rewritten request": ([call(1, [ASK], ANSWER), call(19, TWO[:3], WHOLE, system=REWRITE), call(20, [WHOLE], MORE)], TWO),
     "rewriter's template": (

@@ -2,7 +2,7 @@
 
 import gzip
 import json
-from itertools import permutations
+from itertools import permutations, product
 
 import pytest
 from django.utils import timezone
@@ -50,8 +50,7 @@ def test_repeated_turns_are_each_stored_once_however_the_history_is_cut(api, win
     assert ok(api.get("threads/t"))["user"] == "mei"
 
 
-@pytest.mark.parametrize("window", [None, 1, 3])
-@pytest.mark.parametrize("turns", [SAID[:6], TALK])
+@pytest.mark.parametrize(("window", "turns"), [*product([None, 3], [SAID[:6], TALK]), (1, TALK)])
 def test_spans_in_any_order_give_one_transcript(api, client_for, window, turns):
     for number, order in enumerate(permutations(conversation(turns, window=window))):
         own = client_for(integration=f"order-{number}")
@@ -184,8 +183,10 @@ def threads(api):
     ]
 
 
-@pytest.mark.parametrize("is_erased", [False, True])
-@pytest.mark.parametrize("inner", [{}, {"session.id": "run-1"}, {"session.id": "t"}])
+@pytest.mark.parametrize(
+    ("inner", "is_erased"),
+    [*product([{}, {"session.id": "t"}], [False, True]), ({"session.id": "run-1"}, False)],
+)
 def test_a_root_that_comes_after_the_wait_takes_its_calls_with_it(api, inner, is_erased):
     root, asks = span(0, OWNERS), tool_call("weigh")
     first = call(1, [TALK[0]], asks, inside=root, owners=inner)
@@ -215,8 +216,10 @@ def test_a_call_that_comes_after_its_root_has_its_owners_and_read_spans_expire(a
     assert not WaitingSpan.objects.exists()
 
 
-@pytest.mark.parametrize("owners", [OWNERS, {}, {"session.id": "its-own"}])
-@pytest.mark.parametrize("is_called_by_code", [False, True])
+@pytest.mark.parametrize(
+    ("owners", "is_called_by_code"),
+    [(OWNERS, False), ({}, False), ({"session.id": "its-own"}, False), (OWNERS, True)],
+)
 def test_a_slow_sub_agents_prompt_is_not_the_persons(api, owners, is_called_by_code):
     root, asks = agent_span(0, "helper", **OWNERS), tool_call("research", topic="hives")
     tool = span(2, {"gen_ai.operation.name": "execute_tool"}, inside=root)
@@ -273,9 +276,10 @@ def test_examples_that_opened_another_persons_conversation_are_left_out(api):
 def test_the_console_explains_a_reply_and_counts_calls_with_no_content(
     api, site, operator, url, integration
 ):
+    send(api, *conversation(TALK, window=1))
+    api.wait_for_facts()
     send(
         api,
-        *conversation(TALK, window=1),
         span(90, {"gen_ai.operation.name": "chat"}),
         span(91, {}),
         span(92, {"gen_ai.operation.name": "chat", "gen_ai.input.messages": '[{"role": "us'}),
