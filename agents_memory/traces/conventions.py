@@ -89,9 +89,12 @@ class Step:
 def step_of(span: Span, *, now: datetime) -> Step:
     attributes = span.attributes
     metadata = Fields(_parsed(attributes.get("metadata")))  # OpenInference's, with LangGraph's ids
-    kinds = (_KINDS.get(str(attributes.get(key)).lower()) for key in _KIND_KEYS)
+    kinds = (_KINDS.get(str(attributes.get(key)).strip().lower()) for key in _KIND_KEYS)
     kind: Kind = next(filter(None, kinds), "other")
-    is_unmarked = not any(key in attributes for key in _KIND_KEYS)
+    marks = {key for key in _KIND_KEYS if key in attributes}
+    # An application may name its operation as it likes.
+    has_own_name = kind == "other" and marks == {"gen_ai.operation.name"}
+    is_unmarked = not marks or (has_own_name and "gen_ai.output.messages" in attributes)
     inputs, outputs = _content(span) if kind in ("call", "agent") or is_unmarked else ([], [])
     tokens = next((attributes[key] for key in _TOKEN_KEYS if key in attributes), None)
     return Step(

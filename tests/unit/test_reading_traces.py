@@ -139,6 +139,7 @@ CASES = {
     "chat body": only_the_bodies({"choices": [{"message": {"role": "assistant", "content": ANSWER}}]}),
     "responses body": only_the_bodies({"output": [{"role": "assistant", "content": [{"type": "output_text", "text": ANSWER}]}]}),
     "anthropic body": only_the_bodies({"role": "assistant", "content": [{"type": "text", "text": ANSWER}]}),
+    "own operation": ([call(1, [ASK], ANSWER, owners=OWNERS | {"gen_ai.operation.name": "respond"})], ONE),
     "second output": with_outputs(message("assistant", [{"type": "reasoning", "content": "Hm."}]), message("assistant", ANSWER)),
     "second choice": with_outputs(message("assistant", ANSWER), message("assistant", MORE)),
 }  # fmt: skip

@@ -36,10 +36,12 @@ Opening = tuple[str, list[int]]
 _LIST_KEYS = (*RESOURCE_KEYS, "data")
 _OTHER_SIGNALS = ("resource_logs", "resource_metrics")
 _OPENING = re.compile(
-    r"""[\s\ufeff\[]*\{\s*(?:"\w+"\s*:\s*(?:\d+|null|"[^"]*")\s*,\s*)*(?:"(?:trace|result)"\s*:\s*\{\s*)?
-    (?:"(?:resource_?(?:spans|logs|metrics)|batches)"
-    |(?:"data"\s*:\s*\[\s*\{\s*)?(?:(?-i:"traceID")|"processes"\s*:\s*\{|"spans"\s*:\s*\[(?=.*?(?-i:"spanID"))))""",
-    re.VERBOSE | re.IGNORECASE | re.DOTALL,
+    r"""\ufeff?(?:[\#/`][^\n]*\n)*  # a comment or a fence, which is then reported
+    [\s\[]*\{\s*(?:"\w+"\s*:\s*(?:\d+|null|"[^"]*")\s*,\s*)*
+    (?:"(?:trace|result)"\s*:\s*\{\s*)?
+    (?:"(?:resource_?(?i:spans|logs|metrics)|batches)"
+    |(?:"data"\s*:\s*\[\s*\{\s*)?(?:"traceID"|"(?:processes|spans)"(?=.*?"spanID")))""",
+    re.VERBOSE | re.DOTALL,
 )
 
 
