@@ -10,7 +10,7 @@ from django.db import transaction
 
 from agents_memory.common.problems import Erased, Problem
 from agents_memory.conversations.threads import lock_thread
-from agents_memory.models import LoggedRecall, Thread, WaitingSpan, WithheldTurn
+from agents_memory.models import LoggedRecall, Thread, TracedCall, WaitingSpan, WithheldTurn
 from agents_memory.privacy.erase import discard_thread
 from agents_memory.traces.calls import Call
 from agents_memory.traces.held_spans import HeldSpans, as_column
@@ -74,7 +74,9 @@ def _holds_only(thread: Thread, calls: list[Call]) -> bool:
     times = {at for call in calls for at in (call.step.start, call.step.end)}
     spans = [call.step.span_id for call in calls]
     others = (
-        thread.traced_calls.exclude(prompt_mark=None).exclude(span_id__in=spans),
+        TracedCall.objects.filter(thread=thread)
+        .exclude(prompt_mark=None)
+        .exclude(span_id__in=spans),
         thread.turns.exclude(at__in=times),
         thread.statements.filter(origin="agent"),
         WithheldTurn.objects.filter(thread=thread),

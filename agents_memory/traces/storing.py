@@ -48,7 +48,9 @@ def store_calls(
         _recall_erasures(access, thread, first)
         transcript, read = _transcript(thread), []
         is_new = not transcript.turns
-        seen = thread.traced_calls.filter(span_id__in=[call.step.span_id for call in calls])
+        seen = TracedCall.objects.filter(
+            thread=thread, span_id__in=[call.step.span_id for call in calls]
+        )
         known = set(seen.values_list("trace_id", "span_id"))
         new = [call for call in calls if id_of(call.step) not in known]
         for place, call in enumerate(new):
