@@ -3,7 +3,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("agents_memory", "0016_traces"),
+        ("agents_memory", "0017_passage_changes"),
     ]
 
     operations = [
