@@ -11,7 +11,7 @@ from uuid import UUID
 from django.db.models import F, Max
 from django.db.models.functions import Greatest
 
-from agents_memory.facts.replay import CERTAIN
+from agents_memory.facts.fold import CERTAIN
 from agents_memory.models import Fact, StatementLink
 from agents_memory.tenancy.buckets import with_linked_buckets
 

@@ -136,12 +136,11 @@ def _store(engine: Engine, bucket_id: int, by_job: dict[int, StatementsByTurn]) 
             removed += _hand_over(old, new)
             added += new
     jobs.delete()
-    changes = []
+    changes = set()
     if removed:
         changes = delete_statements(Statement.objects.filter(pk__in=[each.pk for each in removed]))
     Statement.objects.bulk_create(added)
-    _save_links(engine.link_new(added))
-    replay([*changes, *added])
+    replay([*changes, *added, *_save_links(engine.link_new(added))])
 
 
 def _forgotten_among(statements: list[Statement]) -> set[int]:
@@ -196,10 +195,11 @@ def _link_statements(
             ends = {end for link in links for end in (link.earlier_id, link.later_id)}
             remaining = set(Statement.objects.filter(pk__in=ends).values_list("pk", flat=True))
             links = [link for link in links if {link.earlier_id, link.later_id} <= remaining]
-            _save_links(links)
-            replay(link.later for link in links if link.later.bucket_id == link.earlier.bucket_id)
+            replay(_save_links(links))
             Distillation.objects.filter(pk=job).delete()
 
 
-def _save_links(links: list[StatementLink]) -> None:
+def _save_links(links: list[StatementLink]) -> list[Statement]:
+    """Returns the statements that are then to be replayed."""
     StatementLink.objects.bulk_create(links, ignore_conflicts=True, batch_size=1000)
+    return [link.later for link in links if link.later.bucket_id == link.earlier.bucket_id]

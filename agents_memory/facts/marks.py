@@ -52,9 +52,9 @@ def mark_facts(
         else:
             at = getattr(fact, mark.field)
             marked = list(own.filter(bucket__in=locked, **{mark.field: at})) if at else []
-        if statements.filter(fact__in=marked).update(
-            **{mark.field: timezone.now() if is_set else None}
-        ):
+        sources = statements.filter(fact__in=marked)
+        if sources.update(**{mark.field: timezone.now() if is_set else None}):
+            changes += map(Change._make, sources.values_list("bucket", "chain", "at"))
             changes += [Change(each.bucket_id, each.chain, each.valid_from) for each in marked]
             what = f"fact: {mark.label}" if is_set else f"fact: {mark.label}, undone"
             record(access, Action.CHANGE, what, agent=agent, user=fact.user)
