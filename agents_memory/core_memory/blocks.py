@@ -54,8 +54,8 @@ class Block:
             return []
         marked = Statement.objects.filter(bucket=self.bucket, is_pinned=True).values("fact")
         facts = list(Fact.objects.filter(pk__in=marked))
-        if latest := [later_versions(fact)[-1] for fact in facts if fact.superseded_by_id]:
-            facts += Fact.objects.filter(pk__in=latest)
+        if later := later_versions(*(fact for fact in facts if fact.superseded_by_id)):
+            facts += Fact.objects.filter(pk__in=later, superseded_by=None)
         current = {fact for fact in facts if fact.status == "current"}
         return sorted(current, key=lambda fact: (fact.valid_from, fact.text))
 

@@ -34,5 +34,6 @@ def set_pinned(access: Access, *, agent: str, fact_id: str, is_pinned: bool) -> 
 
 def keep_pins(leaving: QuerySet[Statement]) -> None:
     """Before these statements go, their pins pass to what else says or succeeds their facts."""
-    for fact in Fact.objects.filter(pk__in=leaving.filter(is_pinned=True).values("fact")):
-        Statement.objects.filter(fact__in=[fact.pk, *later_versions(fact)]).update(is_pinned=True)
+    pinned = list(Fact.objects.filter(pk__in=leaving.filter(is_pinned=True).values("fact")))
+    lineage = [*(fact.pk for fact in pinned), *later_versions(*pinned)]
+    Statement.objects.filter(fact__in=lineage).update(is_pinned=True)

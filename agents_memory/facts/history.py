@@ -1,6 +1,7 @@
 """Reads facts by their place in time."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from typing import Any
 from uuid import UUID
 
@@ -13,37 +14,40 @@ from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.buckets import with_linked_buckets
 
 
-def _successors(fact: Fact) -> dict[UUID, UUID]:
-    """In its chain, and in those that its versions lead to: an agent's fact has one of its own."""
-    replaced = Fact.objects.filter(bucket=fact.bucket_id, superseded_by__isnull=False)
-    steps = replaced.values_list("pk", "superseded_by", "chain", "superseded_by__chain")
+def _successors(facts: Collection[Fact]) -> dict[UUID, UUID]:
+    """In their chains, and in those that their versions lead to: an agent's fact has its own."""
+    buckets = {fact.bucket_id for fact in facts}
+    stored = Fact.objects.filter(bucket__in=buckets)
     successors: dict[UUID, UUID] = {}
     seen: set[str] = set()
-    chains = {fact.chain}
+    chains = {fact.chain for fact in facts}
     while chains:
         seen |= chains
-        into = steps.filter(superseded_by__bucket=fact.bucket_id, superseded_by__chain__in=chains)
-        rows = list(steps.filter(chain__in=chains).union(into))
-        successors |= {earlier: later for earlier, later, _, _ in rows}
-        chains = {chain for _, _, *both in rows for chain in both} - seen
+        # With no join, whose plan would be quadratic while the statistics are behind.
+        own = dict(stored.filter(chain__in=chains).values_list("pk", "superseded_by"))
+        successors |= {earlier: later for earlier, later in own.items() if later}
+        beside = Q(pk__in={*own.values()} - {None, *own}) | Q(superseded_by__in=list(own))
+        chains = set(Fact.objects.filter(beside).values_list("chain", flat=True).distinct()) - seen
     return successors
 
 
-def earlier_versions(fact: Fact) -> list[UUID]:
+def earlier_versions(*facts: Fact) -> list[UUID]:
     predecessors = defaultdict(list)
-    for earlier, later in _successors(fact).items():
+    for earlier, later in _successors(facts).items():
         predecessors[later].append(earlier)
-    found = [fact.pk]
+    found = [fact.pk for fact in facts]
     for version in found:
-        found += predecessors[version]
-    return found[1:]
+        found += predecessors.pop(version, [])
+    return found[len(facts) :]
 
 
-def later_versions(fact: Fact) -> list[UUID]:
-    successors, found = _successors(fact), [fact.pk]
-    while found[-1] in successors:
-        found.append(successors[found[-1]])
-    return found[1:]
+def later_versions(*facts: Fact) -> list[UUID]:
+    """Those of one fact are in order."""
+    successors, found = _successors(facts), [fact.pk for fact in facts]
+    for version in found:
+        if version in successors:
+            found.append(successors.pop(version))
+    return found[len(facts) :]
 
 
 def twins_of(fact: Fact, among: QuerySet[Fact]) -> list[Fact]:

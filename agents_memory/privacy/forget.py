@@ -1,6 +1,7 @@
 """Forgets a fact with its earlier versions, and withholds the turns that give it away."""
 
 import math
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 
@@ -109,7 +110,7 @@ def _forget(
     )
 
     leaving = access.own_statements().filter(fact__in=versions)
-    statements = list(leaving)
+    statements = list(leaving.only("turn", "text"))
     said = leaving.exclude(thread=None).values_list("thread__key_hash", "turn__seq", "text")
     add_tombstones(receipt, (hashes.statement_hash(integration, *each) for each in said))
     worded = leaving.values_list("agent__name", "user", "text")
@@ -120,8 +121,7 @@ def _forget(
         [(turn, text) for turn, text in texts if turn and turn not in spared]
         + [(turn, "") for turn in forgetting.turns]
     )
-    for version in forgetting.versions:
-        strike_queries_holding(version)
+    strike_queries_holding(forgetting.key_words)
     keep_pins(leaving)
     replay(delete_statements(leaving))
     for bucket in buckets:
@@ -143,9 +143,13 @@ def withhold(marks: list[tuple[int, str]]) -> None:
         WithheldTurn(turn_id=turn, thread_id=threads[turn], text_hash=text) for turn, text in marks
     )
     turns = Turn.objects.filter(pk__in=with_replies(turn for turn, _ in marks))
-    for thread in Thread.objects.filter(pk__in=turns.values("thread")).order_by("pk"):
-        own = turns.filter(thread=thread)
-        discard_summaries(thread, from_seq=min(own.values_list("seq", flat=True)))
-        discard_days(days_of_turns(thread.agent, own))
-        strike_queries(thread, own)
+    by_thread: dict[int, dict[int, int]] = defaultdict(dict)
+    for thread_id, turn, seq in turns.values_list("thread", "pk", "seq"):
+        by_thread[thread_id][turn] = seq
+    touched = list(Thread.objects.filter(pk__in=by_thread).select_related("agent").order_by("pk"))
+    discard_summaries({thread: min(by_thread[thread.pk].values()) for thread in touched})
+    for agent in {thread.agent for thread in touched}:
+        discard_days(days_of_turns(agent, turns.filter(agent=agent)))
+    for thread in touched:
+        strike_queries(thread, Turn.objects.filter(pk__in=by_thread[thread.pk]))
         replace_opening(thread)

@@ -11,7 +11,7 @@ from agents_memory.core_memory.blocks import Block
 from agents_memory.facts.across_ids import replaced_across_ids
 from agents_memory.facts.history import earlier_versions, later_versions, twins_of
 from agents_memory.models import Bucket, Fact, Statement, Thread, Turn
-from agents_memory.search.key_words import KeyWords
+from agents_memory.search.key_words import KeyWordsOfFacts, stems_in
 from agents_memory.search.withheld import mentioning_turns
 from agents_memory.search.words import telling_stems
 from agents_memory.tenancy.access import Access
@@ -42,7 +42,7 @@ class Forgetting:
         """It, its twins and the earlier versions of each. Latest first."""
         same = [self.fact, *twins_of(self.fact, self._own), *self._rewordings()]
         same += self._own.filter(pk__in=[pk for fact in same for pk in replaced_across_ids(fact)])
-        lineage = [pk for fact in same for pk in (fact.pk, *earlier_versions(fact))]
+        lineage = [*(fact.pk for fact in same), *earlier_versions(*same)]
         return list(self._own.filter(pk__in=lineage).order_by(*Fact.LATEST_FIRST))
 
     @cached_property
@@ -52,8 +52,7 @@ class Forgetting:
     @cached_property
     def turns(self) -> set[int]:
         """All that are to be withheld."""
-        mentioning = set(mentioning_turns(self.versions).values_list("pk", flat=True))
-        return (self.source_turns | mentioning).difference(self.spared)
+        return (self.source_turns | mentioning_turns(self.key_words)).difference(self.spared)
 
     @cached_property
     def retellings(self) -> dict[Fact, int]:
@@ -122,18 +121,22 @@ class Forgetting:
 
     @property
     def key_stems(self) -> set[str]:
-        sets = (stems for each in self._key_words.values() for stems in each.parts or [each.whole])
+        sets = (stems for each in self.key_words.of.values() for stems in each.parts or [each.whole])
         return {stem for stems in sets for stem in stems}
 
     def is_given_away_by(self, text: str) -> bool:
-        return any(key_words.are_in(text) for key_words in self._key_words.values())
+        return self.key_words.are_in(text)
 
     def _is_told_by(self, other: Fact) -> bool:
-        return any(_tells(other, fact, each) for fact, each in self._key_words.items())
+        stems = stems_in(other.text)
+        return any(
+            _tells(other, fact, has_all=self.key_words.of[fact].are_all_among(stems))
+            for fact in self.key_words.given_away_by(stems)
+        )
 
     @cached_property
-    def _key_words(self) -> dict[Fact, KeyWords]:
-        return {fact: KeyWords.of(fact.text, fact.value) for fact in self.versions}
+    def key_words(self) -> KeyWordsOfFacts:
+        return KeyWordsOfFacts(self.versions)
 
     @property
     def _own(self) -> QuerySet[Fact]:
@@ -144,16 +147,17 @@ class Forgetting:
         return self.access.sources().filter(fact__in=self.versions)
 
 
-def _tells(other: Fact, fact: Fact, key_words: KeyWords) -> bool:
+def _tells(other: Fact, fact: Fact, *, has_all: bool) -> bool:
+    """`other` has words that give the fact away, and may have all of its words."""
     # "I've changed your address to Leeds" would go on telling where they live.
     if other.is_assistants:
-        return not fact.is_assistants and key_words.are_in(other.text)
+        return not fact.is_assistants
     if fact.is_assistants or _is_of_somebody_else(other, fact):
         return False
     # "I work at Leeds Infirmary" would not.
     is_a_name = fact.relation in _NAMING_RELATIONS or _NAMES_A_PLACE.search(fact.text)
     is_alike = other.relation is not None and other.relation == fact.relation
-    return key_words.are_in(other.text, whole=bool(is_a_name) and not is_alike)
+    return has_all or is_alike or not is_a_name
 
 
 def _is_of_somebody_else(other: Fact, fact: Fact) -> bool:

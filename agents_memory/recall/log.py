@@ -1,6 +1,7 @@
 """Records what each recall gave and left out, as references. recall.log_reading resolves them."""
 
 import logging
+import re
 import zlib
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -15,12 +16,12 @@ from agents_memory.common.json_object import Json
 from agents_memory.common.redaction import Redacted, redacted, redacted_turn
 from agents_memory.common.secrets import SecretFinder, find_secrets
 from agents_memory.conversations.fingerprints import fingerprint
-from agents_memory.models import Agent, Fact, LoggedRecall, Thread, Turn
+from agents_memory.models import Agent, LoggedRecall, Thread, Turn
 from agents_memory.recall import sql
 from agents_memory.recall.prompt import HitLine, Line, PinnedLine
 from agents_memory.recall.recall import Recalled
 from agents_memory.search.hits import Hit
-from agents_memory.search.key_words import KeyWords
+from agents_memory.search.key_words import KeyWordsOfFacts
 from agents_memory.tenancy import hashes
 from agents_memory.tenancy.sql import ids_of_person
 from agents_memory.tenancy.tombstones import erasure_subjects, lock_key
@@ -190,18 +191,17 @@ def strike_queries(thread: Thread, turns: QuerySet[Turn]) -> None:
         logged.filter(whose).update(query=None, query_fingerprint=None)
 
 
-def strike_queries_holding(fact: Fact) -> None:
-    """Those of its person that give a forgotten fact away."""
-    logged = LoggedRecall.objects.filter(integration=fact.integration_id)
-    if fact.user:
-        logged = logged.filter(user__in=ids_of_person(fact.integration_id, fact.user))
-    else:
-        logged = logged.filter(user=None, agent=fact.agent.name)
-    key_words = KeyWords.of(fact.text, fact.value)
-    # A stem may end in a letter that its word lacks, so Postgres only narrows them down.
-    narrowed = Q(pk__in=[])
-    for stems in filter(None, [key_words.whole, *key_words.parts]):
-        narrowed |= Q(query__icontains=max(stems, key=len)[:3])
-    queries = logged.filter(narrowed).values_list("pk", "query").iterator()
-    holding = [pk for pk, query in queries if key_words.are_in(query or "")]
-    logged.filter(pk__in=holding).update(query=None, query_fingerprint=None)
+def strike_queries_holding(key_words: KeyWordsOfFacts) -> None:
+    """Those of a forgotten fact's person that give it away."""
+    for integration, agent, user in {(f.integration_id, f.agent_id, f.user) for f in key_words.of}:
+        logged = LoggedRecall.objects.filter(integration=integration)
+        if user:
+            logged = logged.filter(user__in=ids_of_person(integration, user))
+        else:
+            logged = logged.filter(user=None, agent=Agent.objects.get(pk=agent).name)
+        # A stem may end in a letter that its word lacks, so Postgres only narrows them down.
+        starts = {max(stems, key=len)[:3] for each in key_words.of.values() for stems in each.sets}
+        narrowed = logged.filter(query__iregex="|".join(map(re.escape, starts)))
+        queries = narrowed.values_list("pk", "query").iterator()
+        holding = [pk for pk, query in queries if key_words.are_in(query or "")]
+        logged.filter(pk__in=holding).update(query=None, query_fingerprint=None)

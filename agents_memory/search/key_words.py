@@ -1,9 +1,12 @@
 """The words by which a text gives a fact away: "lithium" in "takes lithium every morning"."""
 
 import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 
+from agents_memory.models import Fact
 from agents_memory.search.languages import language_of
 from agents_memory.search.words import Word, lexeme, telling_words, words
 
@@ -53,15 +56,46 @@ class KeyWords:
         return cls(_stems(whole), tuple(_stems(each) for each in parts if each))
 
     @property
-    def pattern(self) -> str:
-        """A tsquery. It is empty if the fact has no words."""
-        sets = filter(None, [self.whole, *self.parts])
-        return " | ".join(" & ".join(map(_as_pattern, stems)) for stems in sets)
+    def sets(self) -> list[frozenset[str]]:
+        return [each for each in (self.whole, *self.parts) if each]
 
-    def are_in(self, text: str, *, whole: bool = False) -> bool:
-        stems = {word.stem for word in words(text[: LONGEST_TEXT * 10])}
-        sets = [self.whole] if whole else [self.whole, *self.parts]
-        return any(each and all(_is_among(stem, stems) for stem in each) for each in sets)
+    def are_all_among(self, stems: set[str]) -> bool:
+        return bool(self.whole) and all(_is_among(stem, stems) for stem in self.whole)
+
+
+class KeyWordsOfFacts:
+    """Checks a text against a thousand versions of a fact about as fast as against one."""
+
+    def __init__(self, facts: Iterable[Fact]) -> None:
+        self.of = {fact: KeyWords.of(fact.text, fact.value) for fact in facts}
+        sets = {stems for each in self.of.values() for stems in each.sets}
+        uses = Counter(stem for stems in sets for stem in stems)
+        # Each set is filed under the stem that the fewest others have.
+        self._filed: dict[str, dict[frozenset[str], list[Fact]]] = defaultdict(dict)
+        for fact, key_words in self.of.items():
+            for stems in key_words.sets:
+                rarest = min(stems, key=uses.__getitem__)
+                self._filed[_root(rarest) or rarest].setdefault(stems, []).append(fact)
+
+    def are_in(self, text: str) -> bool:
+        return any(self.given_away_by(stems_in(text)))
+
+    def given_away_by(self, stems: set[str]) -> Iterator[Fact]:
+        """A fact may come more than once."""
+        roots = {stem[:length] for stem in stems for length in range(LONG_STEM - 2, len(stem))}
+        for key in stems | roots:
+            for wanted, facts in self._filed.get(key, {}).items():
+                if all(_is_among(stem, stems) for stem in wanted):
+                    yield from facts
+
+
+def stems_in(text: str) -> set[str]:
+    return {word.stem for word in words(text[: LONGEST_TEXT * 10])}
+
+
+def pattern_of(sets: Iterable[frozenset[str]]) -> str:
+    """A tsquery for all the stems of any one set."""
+    return " | ".join(" & ".join(map(_as_pattern, stems)) for stems in sets)
 
 
 def _root(stem: str) -> str | None:

@@ -1,14 +1,16 @@
 """The exchanges that a forgotten fact came from or was echoed in. No model is given them again."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections import defaultdict
 
 from django.db.models import Q, QuerySet
 
 from agents_memory.conversations.exchanges import with_replies
-from agents_memory.models import Fact, Passage, Thread, Turn, WithheldTurn
-from agents_memory.search.key_words import KeyWords
+from agents_memory.models import Passage, Thread, Turn, WithheldTurn
+from agents_memory.search.key_words import KeyWordsOfFacts, pattern_of
 from agents_memory.tenancy.sql import ids_of_person
+
+# Bounds the size of one tsquery.
+FACTS_AT_ONCE = 200
 
 
 def withheld_turns(threads: QuerySet[Thread]) -> set[int]:
@@ -16,16 +18,23 @@ def withheld_turns(threads: QuerySet[Thread]) -> set[int]:
     return set(with_replies(sources.values_list("turn", flat=True)))
 
 
-def mentioning_turns(facts: Iterable[Fact]) -> QuerySet[Turn]:
+def mentioning_turns(key_words: KeyWordsOfFacts) -> set[int]:
     """Those of a fact's person that give it away, and replies to others with all of its words."""
-    found = Q(pk__in=[])
-    for fact in facts:
-        readers = Q(agent=fact.agent_id) | Q(bucket=fact.bucket_id)
-        ids = ids_of_person(fact.integration_id, fact.user) if fact.user else []
-        theirs = readers & Q(user__in=ids) if ids else Q(bucket=fact.bucket_id)
-        replies = Q(role=Turn.Role.ASSISTANT, bucket=fact.bucket_id)
-        key_words = KeyWords.of(fact.text, fact.value)
-        if key_words.whole:
-            found |= theirs & Q(terms__matches=key_words.pattern)
-            found |= replies & Q(terms__matches=replace(key_words, parts=()).pattern)
-    return Turn.objects.visible().filter(pk__in=Passage.objects.filter(found).values("turn"))
+    by_owner = defaultdict(list)
+    for fact, own in key_words.of.items():
+        if own.whole:
+            by_owner[fact.integration_id, fact.agent_id, fact.bucket_id, fact.user].append(own)
+    found = set()
+    for (integration, agent, bucket, user), alike in by_owner.items():
+        ids = ids_of_person(integration, user) if user else []
+        theirs = Q(Q(agent=agent) | Q(bucket=bucket), user__in=ids) if ids else Q(bucket=bucket)
+        replies = Q(role=Turn.Role.ASSISTANT, bucket=bucket)
+        for start in range(0, len(alike), FACTS_AT_ONCE):
+            some = alike[start : start + FACTS_AT_ONCE]
+            any_set = pattern_of({stems for each in some for stems in each.sets})
+            whole = pattern_of({each.whole for each in some})
+            passages = Passage.objects.visible().filter(
+                Q(theirs, terms__matches=any_set) | Q(replies, terms__matches=whole)
+            )
+            found.update(passages.exclude(turn=None).values_list("turn", flat=True))
+    return found

@@ -1,13 +1,13 @@
 """Finds the summaries and digests that a change makes wrong, and has them written anew."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC
 
 from django.db.models import Max, Min, Q, QuerySet
 from django.db.models.functions import TruncHour
 
 from agents_memory.jobs.enqueue import DigestDay, enqueue_digests, enqueue_folds
-from agents_memory.models import Agent, Bucket, Digest, Fact, SummaryJob, Thread, Turn
+from agents_memory.models import Agent, Bucket, Digest, Fact, Summary, SummaryJob, Thread, Turn
 
 # Bounds the size of one statement.
 DAYS_AT_ONCE = 200
@@ -26,11 +26,15 @@ def discard_days(days: Sequence[DigestDay]) -> None:
     enqueue_digests(days)
 
 
-def discard_summaries(thread: Thread, *, from_seq: int) -> None:
-    """The thread must be locked."""
-    SummaryJob.objects.filter(thread=thread).delete()
-    thread.summaries.filter(last_seq__gte=from_seq).delete()
-    enqueue_folds(thread.agent, [thread])
+def discard_summaries(from_seq: Mapping[Thread, int]) -> None:
+    """Those that reach as far as each thread's seq. The threads must be locked."""
+    SummaryJob.objects.filter(thread__in=from_seq).delete()
+    seqs = {thread.pk: seq for thread, seq in from_seq.items()}
+    stored = Summary.objects.filter(thread__in=seqs).values_list("pk", "thread", "last_seq")
+    reaching = [pk for pk, thread, last_seq in stored if last_seq >= seqs[thread]]
+    Summary.objects.filter(pk__in=reaching).delete()
+    for agent in {thread.agent for thread in from_seq}:
+        enqueue_folds(agent, [thread for thread in from_seq if thread.agent == agent])
 
 
 def days_of_turns(agent: Agent, turns: QuerySet[Turn]) -> list[DigestDay]:

@@ -2,7 +2,8 @@
 
 import pytest
 
-from agents_memory.search.key_words import KeyWords
+from agents_memory.models import Fact
+from agents_memory.search.key_words import KeyWordsOfFacts
 
 
 @pytest.mark.parametrize(
@@ -36,6 +37,6 @@ from agents_memory.search.key_words import KeyWords
     ],
 )
 def test_what_is_particular_to_a_fact_gives_it_away(fact, value, telling, unrelated):
-    key_words = KeyWords.of(fact, value)
+    key_words = KeyWordsOfFacts([Fact(text=fact, value=value)])
     assert key_words.are_in(telling)
     assert not key_words.are_in(unrelated)
