@@ -63,8 +63,8 @@ def _doubts(fold: Fold, moved: list[Statement]) -> Iterator[_Doubt]:
     earliest = min(fold.excerpt.moments)
     losing_marks = {fold.effects_before[each.pk][0] for each in moved if any(_marks(each))}
     for pk, fact in (fold.facts | fold.unclaimed).items():
-        now = Lifespan.of(fact)
-        was = fold.before.get(pk, now)
+        was = fold.before.get(pk) or Lifespan.of(fact)
+        now = was if pk in fold.unclaimed else Lifespan.of(fact)
         starts = sorted(each.valid_from for each in (was, now))
         ends = sorted(each.closed_at or NEVER for each in (was, now))
         comes_or_goes = pk not in fold.before or pk in fold.unclaimed

@@ -5,8 +5,6 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import TypeVar
 
-from django.db import transaction
-
 from agents_memory.common import sql
 from agents_memory.facts.engines import Engine, load_engine
 from agents_memory.facts.exchanges import ExchangeToRead, exchanges_of
@@ -96,7 +94,8 @@ def _distil_turns(batch: Batch[Distillation], engine: Engine, turns: dict[int, T
         by_bucket[turns[job].bucket_id][job] = statements
     for bucket_id, by_job in by_bucket.items():
         engine.prepare([new for each in by_job.values() for own in each.values() for new in own])
-        _store(engine, bucket_id, by_job)
+        with batch.storing(*by_job):
+            _store(engine, bucket_id, by_job)
 
 
 def _statements(engine: Engine, to_read: ExchangeToRead) -> StatementsByTurn:
@@ -110,7 +109,6 @@ def _statements(engine: Engine, to_read: ExchangeToRead) -> StatementsByTurn:
     }
 
 
-@transaction.atomic
 def _store(engine: Engine, bucket_id: int, by_job: dict[int, StatementsByTurn]) -> None:
     read = [turn for each in by_job.values() for turn in each]
     visible = Thread.objects.visible().filter(pk__in={turn.thread_id for turn in read})
@@ -190,7 +188,7 @@ def _link_statements(
 ) -> None:
     work = {job: engine.comparison(statement) for job, statement in statements.items()}
     for job, links in _results(batch, engine, work).items():
-        with transaction.atomic():
+        with batch.storing(job):
             lock_buckets(pk=statements[job].bucket_id)
             ends = {end for link in links for end in (link.earlier_id, link.later_id)}
             remaining = set(Statement.objects.filter(pk__in=ends).values_list("pk", flat=True))

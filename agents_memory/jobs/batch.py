@@ -2,15 +2,18 @@
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Generic
 
+from django.db import OperationalError, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
+from psycopg.errors import LockNotAvailable
 
+from agents_memory.common import sql
 from agents_memory.common.problems import WorkFailed
 from agents_memory.models.jobs import J
 
@@ -18,6 +21,7 @@ MOST_ATTEMPTS = 4
 LONGEST_BACKOFF_SECONDS = 15
 # What failed in an outage is shown as failed, and gets a new round of tries after each of these.
 LATER_ROUNDS = (30, 300, 3600)
+LOCK_WAIT_SECONDS, PUT_OFF_SECONDS = 2, 5
 
 logger = logging.getLogger(__name__)
 
@@ -73,9 +77,30 @@ class Batch(Generic[J]):
         else:
             self.backoff.failures_in_a_row = 0
 
+    @contextmanager
+    def storing(self, *job_ids: int) -> Iterator[None]:
+        """A transaction for these jobs' results. If a lock is long in coming, they are put off.
+
+        A queue has one thread, so every integration would wait for one's long erasure.
+        """
+        try:
+            with transaction.atomic():
+                sql.rows(f"SET LOCAL lock_timeout = '{LOCK_WAIT_SECONDS}s'", is_prepared=False)
+                yield
+        except OperationalError as error:
+            if not isinstance(error.__cause__, LockNotAvailable):
+                raise
+            self._leave_for(PUT_OFF_SECONDS, job_ids, attempts=0)
+
     def renew_lease(self, job_id: int) -> None:
-        until = timezone.now() + timedelta(seconds=self.lease_seconds)
-        self.table.objects.filter(pk=job_id).update(retry_at=until)
+        self._leave_for(self.lease_seconds, [job_id])
+
+    @transaction.atomic
+    def _leave_for(self, seconds: float, job_ids: Iterable[int], **fields: int) -> None:
+        """It skips those that an erasure is deleting."""
+        free = self.table.objects.select_for_update(skip_locked=True).filter(pk__in=job_ids)
+        until = timezone.now() + timedelta(seconds=seconds)
+        self.table.objects.filter(pk__in=free).update(retry_at=until, **fields)
 
     def release(self, *job_ids: int) -> None:
         """Hands jobs back to the queue, due at once, as if they had not been tried."""

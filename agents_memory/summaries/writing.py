@@ -8,7 +8,6 @@ from functools import partial
 from typing import Any
 
 from django.conf import settings
-from django.db import transaction
 from django.utils import timezone
 
 from agents_memory.common.models_in_use import LOCAL, language_model
@@ -29,10 +28,10 @@ def write_summaries(batch: Batch[SummaryJob]) -> None:
             batch.renew_lease(job.pk)
             llm = _llm_summariser(partial(batch.renew_lease, job.pk))
             if job.thread:
-                _write_fold(job, job.thread, llm or ExtractiveSummariser())
+                _write_fold(batch, job, job.thread, llm or ExtractiveSummariser())
             elif job.bucket:
                 # A shared bucket's digest only lists its facts.
-                _write_digest(job, job.bucket, llm if job.bucket.is_private else None)
+                _write_digest(batch, job, job.bucket, llm if job.bucket.is_private else None)
 
 
 def _llm_summariser(renew_lease: Callable[[], None]) -> Summariser | None:
@@ -45,7 +44,9 @@ def _llm_summariser(renew_lease: Callable[[], None]) -> Summariser | None:
     return LlmSummariser(configured_llm(), renew_lease)
 
 
-def _write_fold(job: SummaryJob, thread: Thread, summariser: Summariser) -> None:
+def _write_fold(
+    batch: Batch[SummaryJob], job: SummaryJob, thread: Thread, summariser: Summariser
+) -> None:
     earlier = latest_summary(thread)
     folded_to = earlier.last_seq if earlier else 0
     target = 0
@@ -53,7 +54,7 @@ def _write_fold(job: SummaryJob, thread: Thread, summariser: Summariser) -> None
         target = job.fold_to or fold_point(job.agent, thread, earlier) or 0
     summary = fold(job.agent, thread, earlier, target, summariser) if target > folded_to else None
 
-    with transaction.atomic():
+    with batch.storing(job.pk):
         locked = Thread.objects.select_for_update(no_key=True).filter(pk=thread.pk).first()
         if not (locked and _lock_job(job) and latest_summary(thread) == earlier):
             return
@@ -70,7 +71,9 @@ def _write_fold(job: SummaryJob, thread: Thread, summariser: Summariser) -> None
         _finish(job, has_more=job.fold_to is not None)
 
 
-def _write_digest(job: SummaryJob, bucket: Bucket, llm: Summariser | None) -> None:
+def _write_digest(
+    batch: Batch[SummaryJob], job: SummaryJob, bucket: Bucket, llm: Summariser | None
+) -> None:
     key: dict[str, Any] = {"bucket": bucket, "day": job.day, "is_note": False}
     stored = Digest.objects.filter(**key).first()
     if llm and stored and not job.is_under_way:
@@ -93,7 +96,7 @@ def _write_digest(job: SummaryJob, bucket: Bucket, llm: Summariser | None) -> No
     else:
         digest_facts(digest, bucket)
 
-    with transaction.atomic():
+    with batch.storing(job.pk):
         updated = Digest.objects.filter(**key).values_list("updated_at", flat=True)
         if not (_lock_job(job) and updated.first() == updated_before):
             return

@@ -13,7 +13,7 @@ from agents_memory.models import Bucket, Fact, Statement, StatementLink
 
 START = datetime(2026, 3, 1, tzinfo=UTC)
 MARKED_AT = [START + timedelta(hours=hours) for hours in (40, 41)]
-SEEDS, STEPS = 6, 30
+SEEDS, STEPS = 4, 30
 
 
 @pytest.fixture
@@ -98,7 +98,9 @@ def delete_at_random(seeded, _bucket):
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
-def test_over_random_changes(bucket, seed):
+def test_over_random_changes(bucket, monkeypatch, seed):
+    if seed % 2:  # or so short a history would seldom be widened in steps
+        monkeypatch.setattr(replaying, "WIDENING", 1)
     seeded = random.Random(seed)
     for step in range(STEPS):
         change = seeded.choices([add_at_random, mark_at_random, delete_at_random], [7, 2, 1])[0]
