@@ -1,8 +1,10 @@
 """The distillation queue's work: turns become statements, and statements are linked."""
 
+import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
+from itertools import groupby
 from typing import TypeVar
 
 from agents_memory.common import sql
@@ -13,6 +15,7 @@ from agents_memory.facts.screening import screen
 from agents_memory.facts.statements import distilled_statement
 from agents_memory.jobs.batch import Batch
 from agents_memory.jobs.enqueue import enqueue_digests
+from agents_memory.jobs.runner import WORK_SECONDS
 from agents_memory.jobs.wakeup import wake_workers
 from agents_memory.models import (
     Agent,
@@ -31,6 +34,7 @@ from agents_memory.tenancy.hashes import statement_hash
 T = TypeVar("T")
 StatementsByTurn = dict[Turn, list[Statement]]
 
+STATEMENTS_AT_ONCE = 10
 _COMPARED = (*Statement.FIELDS, "speaker", "quote", "at", "retracts", "traits")
 # Through the ORM, a long history would keep the operator's request waiting for many times as long.
 # A reply is read with the person's turn before it, and needs no job of its own.
@@ -53,7 +57,7 @@ def distil(batch: Batch[Distillation]) -> None:
     engine = load_engine()
     jobs = batch.jobs.select_related(
         "turn__integration", "turn__agent", "turn__bucket", "turn__thread", "statement__bucket"
-    )
+    ).order_by("at", "turn_id")
     _distil_turns(batch, engine, {job.pk: job.turn for job in jobs if job.turn})
     _link_statements(batch, engine, {job.pk: job.statement for job in jobs if job.statement})
 
@@ -71,14 +75,27 @@ def enqueue_history(agent: Agent) -> None:
 
 def _results(
     batch: Batch[Distillation], engine: Engine, work: Mapping[int, Callable[[], T]]
-) -> dict[int, T]:
-    """Of each job that succeeds."""
+) -> Iterator[tuple[int, T]]:
+    """Of each job that succeeds, in order. The later ones are worked on while the caller stores.
+
+    What there is no time for is handed back, so that other integrations get their turn.
+    """
+    began = time.monotonic()
     futures = {job: engine.threads.submit(step) for job, step in work.items()}
-    results = {}
+    left = []
     for job, future in futures.items():
+        seconds = time.monotonic() - began
+        if seconds > WORK_SECONDS:
+            for each in futures.values():
+                each.cancel()  # unless it has begun
+        if future.cancelled() or seconds > engine.most_seconds:
+            left.append(job)
+            continue
+        results = []
         with batch.attempting(job):
-            results[job] = future.result()
-    return results
+            results.append((job, future.result()))
+        yield from results
+    batch.release(*left)
 
 
 def _distil_turns(batch: Batch[Distillation], engine: Engine, turns: dict[int, Turn]) -> None:
@@ -87,15 +104,33 @@ def _distil_turns(batch: Batch[Distillation], engine: Engine, turns: dict[int, T
     )
     batch.jobs.filter(turn__in=withheld).delete()
     turns = {job: turn for job, turn in turns.items() if turn.pk not in withheld}
-    exchanges = dict(zip(turns, exchanges_of(list(turns.values())), strict=True))
-    work = {job: partial(_statements, engine, each) for job, each in exchanges.items()}
-    by_bucket: dict[int, dict[int, StatementsByTurn]] = defaultdict(dict)
-    for job, statements in _results(batch, engine, work).items():
-        by_bucket[turns[job].bucket_id][job] = statements
-    for bucket_id, by_job in by_bucket.items():
+    # Fewer, if they are long.
+    exchanges = dict(zip(turns, exchanges_of(list(turns.values())), strict=False))
+    batch.release(*turns.keys() - exchanges.keys())
+    work = {
+        job: partial(_statements, engine, exchanges[job])
+        for job in sorted(exchanges, key=lambda job: turns[job].bucket_id)
+    }
+    for bucket_id, by_job in _in_portions(_results(batch, engine, work), turns):
         engine.prepare([new for each in by_job.values() for own in each.values() for new in own])
         with batch.storing(*by_job):
             _store(engine, bucket_id, by_job)
+
+
+def _in_portions(
+    results: Iterable[tuple[int, StatementsByTurn]], turns: Mapping[int, Turn]
+) -> Iterator[tuple[int, dict[int, StatementsByTurn]]]:
+    """Each is of one bucket, and small enough to be linked while that is locked."""
+    for bucket_id, own in groupby(results, lambda result: turns[result[0]].bucket_id):
+        portion, count = {}, 0
+        for job, by_turn in own:
+            portion[job] = by_turn
+            count += sum(map(len, by_turn.values()))
+            if count >= STATEMENTS_AT_ONCE:
+                yield bucket_id, portion
+                portion, count = {}, 0
+        if portion:
+            yield bucket_id, portion
 
 
 def _statements(engine: Engine, to_read: ExchangeToRead) -> StatementsByTurn:
@@ -186,8 +221,13 @@ def _is_alike(new: Statement, old: Statement) -> bool:
 def _link_statements(
     batch: Batch[Distillation], engine: Engine, statements: dict[int, Statement]
 ) -> None:
-    work = {job: engine.comparison(statement) for job, statement in statements.items()}
-    for job, links in _results(batch, engine, work).items():
+    work, deadline = {}, time.monotonic() + WORK_SECONDS
+    for job, statement in statements.items():
+        work[job] = engine.comparison(statement)
+        if time.monotonic() > deadline:
+            break
+    batch.release(*statements.keys() - work.keys())
+    for job, links in _results(batch, engine, work):
         with batch.storing(job):
             lock_buckets(pk=statements[job].bucket_id)
             ends = {end for link in links for end in (link.earlier_id, link.later_id)}

@@ -14,6 +14,8 @@ from agents_memory.models import Statement, StatementLink
 class Engine(Protocol):
     # They run `distil` and the work that `comparison` returns.
     threads: Executor
+    # After so long on one batch, even the results that it has are dropped, to be made again.
+    most_seconds: float
 
     def distil(self, exchange: Exchange) -> list[list[Claim]]:
         """The claims of each of its utterances. It touches no table."""

@@ -1,7 +1,9 @@
 """Reads from the transcript what a distiller sees of a turn."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import accumulate
 
 from django.db.models import Case, Exists, OuterRef, Q, TextField, When
 from django.db.models.functions import Left, Right
@@ -13,6 +15,8 @@ from agents_memory.models import Agent, Turn, WithheldTurn
 
 # A turn's context comes from so many turns at the start of its thread, and so many just before it.
 FIRST_TURNS, TURNS_BEFORE = 2, 6
+# Looking through more for secrets would keep other integrations waiting.
+CHARACTERS_AT_ONCE = 200_000
 _IS_WITHHELD = Exists(WithheldTurn.objects.filter(turn=OuterRef("pk")))
 
 
@@ -24,8 +28,14 @@ class ExchangeToRead:
 
 
 def exchanges_of(turns: list[Turn]) -> list[ExchangeToRead]:
-    """No secret is in them, no withheld turn, and no turn of another bucket."""
+    """Of the first of these turns, until they come to CHARACTERS_AT_ONCE.
+
+    No secret is in them, no withheld turn, and no turn of another bucket.
+    """
     replies = _replies(turns)
+    sizes = (len(turn.text) + len(replies[turn].text if turn in replies else "") for turn in turns)
+    turns = turns[: bisect_left(list(accumulate(sizes)), CHARACTERS_AT_ONCE) + 1]
+    replies = {turn: replies[turn] for turn in turns if turn in replies}
     earlier = _earlier_turns([*turns, *replies.values()])
     texts = masked_turns({(t.thread_id, t.seq): t.text for t in [*turns, *replies.values()]})
     found = []

@@ -1,5 +1,6 @@
 """Makes statements with an LLM, and links them: at once by relation, and later by asking it."""
 
+import math
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass
@@ -24,6 +25,8 @@ MOST_OF_ONE_RELATION = 6
 class LlmEngine:
     llm: Llm
     threads: Executor
+    # Its answers cost too much to drop.
+    most_seconds: float = math.inf
 
     def distil(self, exchange: Exchange) -> list[list[Claim]]:
         return LlmDistiller(self.llm).distil(exchange)

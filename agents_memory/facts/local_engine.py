@@ -36,6 +36,7 @@ class LocalEngine:
     distiller: LocalDistiller
     comparer: Comparer
     threads: Executor
+    most_seconds: float = 6
 
     @classmethod
     def load(cls) -> "LocalEngine":

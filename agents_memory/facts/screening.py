@@ -30,6 +30,9 @@ def screen(
     screened: list[list[Claim]] = []
     for utterance, own in zip(exchange.utterances, claims, strict=True):
         safe = [claim for claim in own if not reveals_secret(claim, utterance)]
+        if utterance.is_assistant and not excluded:  # nothing then depends on its chances
+            screened.append(safe)
+            continue
         classified = [(claim, _chances(claim)) for claim in safe]
         kept = [pair for pair in classified if not _is_excluded(*pair, excluded)]
         screened.append([_marked(*pair, utterance, is_shared=is_shared) for pair in kept])

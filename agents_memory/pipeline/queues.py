@@ -73,7 +73,7 @@ _DECLARED: list[Queue[Any]] = [
         order=_last_hour_then_oldest,
         prepare=load_engine,
         upcoming=Sum("to_distil", filter=Q(agent__long_term=True), default=0),
-        **_language_work(local_batch_size=24, llm_batch_size=settings.MEMORY_LLM_CONCURRENCY),
+        **_language_work(local_batch_size=64, llm_batch_size=settings.MEMORY_LLM_CONCURRENCY),
     ),
     Queue(
         table=SummaryJob,
@@ -87,7 +87,8 @@ _DECLARED: list[Queue[Any]] = [
         table=Embedding,
         process=embed_passages,
         order=_missing_vectors_then_outdated,
-        batch_size=96,
+        # The cores idle between batches, but an endpoint's must end within its lease.
+        batch_size=96 if settings.MEMORY_EMBEDDING_URL else 256,
         prepare=embedder,
         count=count_texts,
         upcoming=Sum(IndexJob.SIZE, default=0),

@@ -121,7 +121,9 @@ class Forgetting:
 
     @property
     def key_stems(self) -> set[str]:
-        sets = (stems for each in self.key_words.of.values() for stems in each.parts or [each.whole])
+        sets = (
+            stems for each in self.key_words.of.values() for stems in each.parts or [each.whole]
+        )
         return {stem for stems in sets for stem in stems}
 
     def is_given_away_by(self, text: str) -> bool:

@@ -2,9 +2,10 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import chain
 
 import numpy as np
 
@@ -29,12 +30,18 @@ _threads = background_threads("embed")
 
 
 def embed_backlog(engine: TextEmbedder, texts: Sequence[str]) -> Vectors:
+    by_index = dict(embed_as_they_come(engine, texts))
+    return np.stack([by_index[index] for index in range(len(texts))])
+
+
+def embed_as_they_come(engine: TextEmbedder, texts: Sequence[str]) -> Iterator[tuple[int, Vectors]]:
+    """Each text's index and vector. The threads go on while the caller stores the first ones."""
     if not isinstance(engine, OnnxEmbedder):  # torch spreads a batch over the cores itself
-        return _threads.submit(engine.embed, texts).result()
+        return enumerate(_threads.submit(engine.embed, texts).result())
     # The longest first, so that the threads end together.
     order = sorted(range(len(texts)), key=lambda index: -len(texts[index]))
     groups = [
         [texts[index] for index in order[start : start + TEXTS_AT_ONCE]]
         for start in range(0, len(order), TEXTS_AT_ONCE)
     ]
-    return np.concatenate(list(_threads.map(engine.embed, groups)))[np.argsort(order)]
+    return zip(order, chain.from_iterable(_threads.map(engine.embed, groups)), strict=True)

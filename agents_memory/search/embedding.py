@@ -1,5 +1,9 @@
 """Gives passages their vectors, newest first."""
 
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
 from django.db.models import Count, F, QuerySet, TextField
 from django.db.models.functions import Coalesce, Substr
 
@@ -9,16 +13,18 @@ from agents_memory.common.spans import counted_from, masked
 from agents_memory.jobs.batch import Batch
 from agents_memory.models import Embedding, Passage
 from agents_memory.search import sql
-from agents_memory.search.background import embed_backlog
+from agents_memory.search.background import embed_as_they_come
 from agents_memory.search.corpus import Corpus
+from agents_memory.search.embedders import Vectors
 from agents_memory.search.provider import embedder
 
 MOST_COUNTED_AS_TEXTS = 5000
+VECTORS_AT_ONCE = 96
 
 
 def embed_passages(batch: Batch[Embedding]) -> None:
     whole = Coalesce(*(f"{kind}__text" for kind in Passage.Kind.values), output_field=TextField())
-    passages = Passage.objects.filter(pk__in=batch.ids)
+    passages = Passage.objects.among(batch.ids)
     stretch = Substr(whole, F("start") + 1, F("stop") - F("start"))
     texts = {
         pk: masked(text, counted_from(start, secrets or ()))  # the model may be somebody else's
@@ -67,17 +73,22 @@ class _Unembeddable(Exception):
 
 
 def _embed(texts: dict[int, str]) -> None:
-    if not texts:
-        return
-    engine = embedder()
+    made = _vectors(texts) if texts else iter(())
+    while some := dict(islice(made, VECTORS_AT_ONCE)):
+        vectors = np.stack(list(some.values()))
+        if not (abs(vectors) <= 1.01).all():
+            raise _Unembeddable("The model gave a vector that is not a number.")
+        sql.store_vectors(some, vectors.tolist(), model=embedding_model())
+
+
+def _vectors(texts: dict[int, str]) -> Iterator[tuple[int, Vectors]]:
+    engine, passages = embedder(), list(texts)
     try:
-        vectors = embed_backlog(engine, list(texts.values()))
+        for index, vector in embed_as_they_come(engine, list(texts.values())):
+            yield passages[index], vector
     except WorkFailed as error:
         if error.pause:
             raise
         raise _Unembeddable(str(error)) from error
     except Exception as error:  # whatever the model's library raises
         raise _Unembeddable(f"{type(error).__name__}: {error}"[:500]) from error
-    if not (abs(vectors) <= 1.01).all():
-        raise _Unembeddable("The model gave a vector that is not a number.")
-    sql.store_vectors(texts, vectors.tolist(), model=embedding_model())

@@ -87,7 +87,9 @@ def add_at_random(seeded, bucket):
 
 def mark_at_random(seeded, _bucket):
     facts = list(Statement.objects.filter(effect="begins").values_list("fact", flat=True))
-    sources = Statement.objects.affirming().filter(fact__in=seeded.sample(facts, min(len(facts), 1)))
+    sources = Statement.objects.affirming().filter(
+        fact__in=seeded.sample(facts, min(len(facts), 1))
+    )
     sources.update(**{seeded.choice(Statement.MARKS): seeded.choice([*MARKED_AT, None])})
     return list(sources)
 

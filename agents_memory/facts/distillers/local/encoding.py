@@ -76,7 +76,8 @@ class Encoder:
                 word = text[start:end]
                 gap = _BLANKED_LINE.sub("", text[words[-1][1] : start]) if words else ""
                 words.append((start, end))
-                word_vectors.append(tokens.vectors[rows].mean(axis=0))
+                own = tokens.vectors[rows[0] : rows[-1] + 1]
+                word_vectors.append(own.mean(axis=0) if len(rows) > 1 else own[0])
                 sentence_vectors.append(tokens.pooled)
                 shapes.append(
                     [
