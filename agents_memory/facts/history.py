@@ -1,53 +1,43 @@
 """Reads facts by their place in time."""
 
-from collections import defaultdict
 from collections.abc import Collection
 from typing import Any
 from uuid import UUID
 
 from django.db.models import Count, Prefetch, Q, QuerySet
 
+from agents_memory.common import sql
 from agents_memory.models import Fact
 from agents_memory.models.facts import FactQuerySet
 from agents_memory.search.words import telling_stems
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.buckets import with_linked_buckets
 
-
-def _successors(facts: Collection[Fact]) -> dict[UUID, UUID]:
-    """In their chains, and in those that their versions lead to: an agent's fact has its own."""
-    buckets = {fact.bucket_id for fact in facts}
-    stored = Fact.objects.filter(bucket__in=buckets)
-    successors: dict[UUID, UUID] = {}
-    seen: set[str] = set()
-    chains = {fact.chain for fact in facts}
-    while chains:
-        seen |= chains
-        # With no join, whose plan would be quadratic while the statistics are behind.
-        own = dict(stored.filter(chain__in=chains).values_list("pk", "superseded_by"))
-        successors |= {earlier: later for earlier, later in own.items() if later}
-        beside = Q(pk__in={*own.values()} - {None, *own}) | Q(superseded_by__in=list(own))
-        chains = set(Fact.objects.filter(beside).values_list("chain", flat=True).distinct()) - seen
-    return successors
+# Each step is a subquery, since a join may be planned as a scan of the table for every version.
+_VERSIONS = """
+    WITH RECURSIVE version (id) AS (
+        SELECT unnest(%s::uuid[])
+        UNION
+        SELECT unnest(ARRAY(SELECT {next} FROM agent_user_memories WHERE {this} = version.id))
+        FROM version
+    )
+    SELECT id FROM version WHERE id IS NOT NULL
+"""
 
 
 def earlier_versions(*facts: Fact) -> list[UUID]:
-    predecessors = defaultdict(list)
-    for earlier, later in _successors(facts).items():
-        predecessors[later].append(earlier)
-    found = [fact.pk for fact in facts]
-    for version in found:
-        found += predecessors.pop(version, [])
-    return found[len(facts) :]
+    return _versions(facts, _VERSIONS.format(this="superseded_by_id", next="id"))
 
 
 def later_versions(*facts: Fact) -> list[UUID]:
-    """Those of one fact are in order."""
-    successors, found = _successors(facts), [fact.pk for fact in facts]
-    for version in found:
-        if version in successors:
-            found.append(successors.pop(version))
-    return found[len(facts) :]
+    return _versions(facts, _VERSIONS.format(this="id", next="superseded_by_id"))
+
+
+def _versions(facts: Collection[Fact], query: str) -> list[UUID]:
+    """The nearest first."""
+    own = {fact.pk for fact in facts}
+    rows = sql.rows(query, [sql.array(own)], is_prepared=False) if own else []
+    return [pk for (pk,) in rows if pk not in own]
 
 
 def twins_of(fact: Fact, among: QuerySet[Fact]) -> list[Fact]:

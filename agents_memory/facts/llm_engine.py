@@ -10,7 +10,7 @@ from agents_memory.common.llm import Llm
 from agents_memory.facts.distillers.claim import Claim, Exchange, Verdict
 from agents_memory.facts.distillers.llm import LlmDistiller
 from agents_memory.facts.distillers.llm_comparison import compare_facts
-from agents_memory.facts.peers import PeerGroup, in_order, link
+from agents_memory.facts.peers import PeerGroup, by_wording, in_order, link, nearest_in_time
 from agents_memory.jobs.enqueue import enqueue_comparisons
 from agents_memory.models import Passage, Statement, StatementLink
 from agents_memory.search.corpus import EVERYTHING, Corpus
@@ -19,6 +19,8 @@ from agents_memory.search.words import telling_stems
 
 MOST_SHOWN = 12
 MOST_OF_ONE_RELATION = 6
+# Of a value's wordings. Linking every version to every other would grow with their square.
+MOST_LINKED = 50
 
 
 @dataclass
@@ -39,10 +41,12 @@ class LlmEngine:
         for group in PeerGroup.of(statements):
             for statement in group.statements:
                 peers = list(group.comparable_with(statement))
-                verdicts = [_by_relation(*in_order(statement, peer)) for peer in peers]
-                for peer, verdict in zip(peers, verdicts, strict=True):
-                    links += link(statement, peer, verdict)
-                if not all(verdicts):
+                verdicts = {peer: _by_relation(*in_order(statement, peer)) for peer in peers}
+                related = [peer for peer in peers if verdicts[peer]]
+                related.sort(key=lambda peer: abs(peer.at - statement.at))
+                for peer in nearest_in_time(statement, by_wording(related)[:MOST_LINKED]):
+                    links += link(statement, peer, verdicts[peer])
+                if len(related) < len(peers):
                     to_compare.append(statement)
         enqueue_comparisons(to_compare)
         return links

@@ -1,6 +1,5 @@
 """Makes and links statements with the built-in networks."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass
@@ -13,14 +12,20 @@ from agents_memory.facts.distillers.claim import Claim, Exchange, Traits
 from agents_memory.facts.distillers.local import LocalDistiller, weights_file
 from agents_memory.facts.distillers.local.compared import Compared
 from agents_memory.facts.distillers.local.comparison import Comparer, nearness
-from agents_memory.facts.peers import PeerGroup, in_order, link, peers_of
+from agents_memory.facts.peers import (
+    PeerGroup,
+    by_wording,
+    in_order,
+    link,
+    nearest_in_time,
+    peers_of,
+)
 from agents_memory.models import Statement, StatementLink
 from agents_memory.search.background import background_threads
 from agents_memory.search.provider import distillers_embedder, distillers_model
 
 # The comparer is asked about only so many of the nearest wordings.
 MOST_COMPARED = 24
-MOST_ALIKE = 10
 _NOT_IN_ITS_TEXT = ("tentative", "slot", "former", "is_item")
 
 
@@ -109,21 +114,13 @@ def _compared(statement: Statement) -> Compared:
 def _nearest(
     statement: Statement, group: PeerGroup, compared: dict[int, Compared]
 ) -> list[Statement]:
-    """A thing that was said very often takes one place, and only its nearest in time are linked."""
     own = compared[statement.pk]
-    by_text = defaultdict(list)
-    for peer in group.comparable_with(statement):
-        if own.vector and compared[peer.pk].vector:
-            by_text[peer.text].append(peer)
-    wordings = list(by_text.values())
+    peers = group.comparable_with(statement)
+    wordings = by_wording(peer for peer in peers if own.vector and compared[peer.pk].vector)
     if len(wordings) > MOST_COMPARED:
         near = nearness(own, [compared[alike[0].pk] for alike in wordings])
         wordings = [wordings[index] for index in np.argsort(-near)[:MOST_COMPARED]]
-    chosen = []
-    for alike in wordings:
-        alike.sort(key=lambda peer: abs(peer.at - statement.at))
-        chosen += alike[:MOST_ALIKE]
-    return chosen
+    return nearest_in_time(statement, wordings)
 
 
 def _wording(statement: Statement) -> str:

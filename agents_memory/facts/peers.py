@@ -15,6 +15,7 @@ from agents_memory.tenancy.buckets import with_linked_buckets
 
 # In a longer history, only so many of the latest, and as many again of the same relations.
 MOST_PEERS = 1000
+MOST_ALIKE = 10
 AGENT = Statement.Origin.AGENT
 
 
@@ -87,6 +88,20 @@ def _is_within_reach(one: Statement, other: Statement) -> bool:
         if written.origin == AGENT and written.project not in (None, distilled.project):
             return False
     return True
+
+
+def by_wording(peers: Iterable[Statement]) -> list[list[Statement]]:
+    """A thing that was said very often takes one place among those that are compared."""
+    by_text = defaultdict(list)
+    for peer in peers:
+        by_text[peer.text].append(peer)
+    return list(by_text.values())
+
+
+def nearest_in_time(statement: Statement, wordings: list[list[Statement]]) -> list[Statement]:
+    """A few of each wording."""
+    ordered = (sorted(alike, key=lambda peer: abs(peer.at - statement.at)) for alike in wordings)
+    return [peer for alike in ordered for peer in alike[:MOST_ALIKE]]
 
 
 def in_order(one: Statement, other: Statement) -> tuple[Statement, Statement]:

@@ -11,7 +11,7 @@ from agents_memory.models import Review, Thread, WorkingMemory
 
 def review_threads(batch: Batch[Review]) -> None:
     for job in batch.jobs.select_related("thread__agent"):
-        with batch.attempting(job.pk):
+        with batch.attempting(job.pk), batch.storing(job.pk):
             _review(job.thread)
             deleted, _ = Review.objects.filter(pk=job.pk, at=job.at).delete()
             if not deleted:  # it was asked for again meanwhile

@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import asdict, dataclass
 from datetime import date, datetime, time, timedelta
 
-from django.db.models import Q
-from django.db.models.functions import Left
+from django.db.models import Func, IntegerField, JSONField, Q, TextField, Value
+from django.db.models.functions import Cast, Coalesce, Left
 
 from agents_memory.common.own_words import own_words
 from agents_memory.common.secrets import without_secrets
@@ -66,10 +66,8 @@ def digest_facts(digest: Digest, bucket: Bucket) -> None:
 
 def digest_turns(digest: Digest, bucket: Bucket, llm: Summariser | None) -> bool:
     """Takes in turns that it has not read yet. Returns whether more are waiting."""
-    unread = ~Q(thread__in=list(digest.read_to))
-    for thread, seq in digest.read_to.items():
-        unread |= Q(thread=thread, seq__gt=seq)
-    turns = bucket.turns.visible().filter(unread, at__range=day_span(digest.agent, digest.day))
+    of_the_day = bucket.turns.visible().filter(at__range=day_span(digest.agent, digest.day))
+    turns = of_the_day.filter(seq__gt=_last_seq_read(digest))
     page = turns.annotate(start=Left("text", TURN_CHARACTERS)).defer("text", "metadata")
     found = list(page.order_by("thread", "seq")[: TURNS_PER_STEP + 1])
     withheld = withheld_turns(Thread.objects.filter(pk__in={turn.thread_id for turn in found}))
@@ -96,6 +94,13 @@ def digest_turns(digest: Digest, bucket: Bucket, llm: Summariser | None) -> bool
         ]
         _write(digest, _best([*sources_of(digest), *new]))
     return count < len(found)
+
+
+def _last_seq_read(digest: Digest) -> Coalesce:
+    """Of a turn's thread. A condition for each thread would be checked against every turn."""
+    read_to, thread = Value(digest.read_to, JSONField()), Cast("thread", TextField())
+    seq = Func(read_to, thread, function="jsonb_extract_path_text", output_field=TextField())
+    return Coalesce(Cast(seq, IntegerField()), 0)
 
 
 def _own(turn: TurnText) -> TurnText:

@@ -1,5 +1,6 @@
 """Daily notes: digests that came from another tool. Nothing here can write them again."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import date
 
@@ -33,12 +34,17 @@ def write_note(agent: Agent, bucket: Bucket, day: date, text: str) -> bool:
 def strike_from_notes(buckets: Sequence[Bucket], facts: Sequence[Fact]) -> list[str]:
     """Removes the lines that say these facts. Returns their hashes, for tombstones."""
     said = [{word.stem for word in telling_words(fact.text[:1000])} for fact in facts]
+    holding = defaultdict(list)
+    for index, stems in enumerate(said):
+        for stem in stems:
+            holding[stem].append(index)
     struck = []
     for note in Digest.objects.filter(bucket__in=buckets, is_note=True):
         kept = []
         for line in note.text.split("\n"):
             stems = {word.stem for word in words(line)}
-            if any(each and len(each & stems) >= SAYS_IT * len(each) for each in said):
+            shared = Counter(index for stem in stems for index in holding.get(stem, ()))
+            if any(count >= SAYS_IT * len(said[index]) for index, count in shared.items()):
                 struck.append(_line_hash(note.integration, note.bucket, line))
             else:
                 kept.append(line)

@@ -2,13 +2,16 @@
 
 import random
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 
 import pytest
 from django.db import transaction
 
 from agents_memory.facts import replay as replaying
 from agents_memory.facts.fold import Fold
-from agents_memory.facts.replay import Change, delete_statements, replay
+from agents_memory.facts.llm_engine import LlmEngine
+from agents_memory.facts.peers import MOST_ALIKE
+from agents_memory.facts.replay import delete_statements, replay
 from agents_memory.models import Bucket, Fact, Statement, StatementLink
 
 START = datetime(2026, 3, 1, tzinfo=UTC)
@@ -146,7 +149,7 @@ def test_a_change_that_runs_through_a_whole_chain_takes_few_rounds(bucket, folde
     Statement.objects.bulk_create(said)
     StatementLink.objects.bulk_create(
         StatementLink(earlier=earlier, later=later, kind="replaces")
-        for earlier, later in zip(said, said[1:], strict=False)
+        for earlier, later in pairwise(said)
     )
     with transaction.atomic():
         replay(said)
@@ -154,3 +157,10 @@ def test_a_change_that_runs_through_a_whole_chain_takes_few_rounds(bucket, folde
     assert len(folded) < 10
     assert Fact.objects.current().get().text == "Not 59"
     assert_is_as_if_replayed_whole()
+
+
+def test_with_an_llm_a_thing_said_often_is_linked_to_few_of_the_other_times(bucket):
+    said = [statement(bucket, "Lives in Leeds", n, relation="home") for n in range(40)]
+    Statement.objects.bulk_create(said)
+    links = LlmEngine(llm=None, threads=None).link_new(said[-1:])
+    assert {link.earlier for link in links} == set(said[-1 - MOST_ALIKE : -1])

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from agents_memory.facts.distillation import distil_history_again
 from agents_memory.models import Agent, Fact, Statement
-from tests.support import chat, ok, tables_holding
+from tests.support import assert_problem, chat, ok, tables_holding
 
 
 def history(api, **params):
@@ -143,6 +143,26 @@ def test_relative_dates_follow_the_turns_time_in_the_agents_zone(api):
         len(api.facts(as_of="2026-03-06T10:59:00Z"))
         == len(api.facts(as_of="2026-03-06T11:01:00Z")) + 1
     )
+
+
+@pytest.mark.parametrize(
+    ("at", "spelt_out"),
+    [
+        ("9000-12-31T23:59:59Z", ["(8001)", "(9998)"]),
+        ("1000-01-01T00:00:00-12:00", ["(1)", "(1998)"]),
+    ],
+)
+def test_dates_near_the_ends_of_the_calendar_are_distilled(api, at, spelt_out):
+    api.say("t", "I moved to York 999 years ago.", at=at)
+    api.say("t", "I will be in Rome for the next 998 years.", at=at)
+    api.say("t", "I am staying in Oslo for the next 999 years.", at=at)
+    facts = " ".join(api.facts(status="all"))
+    assert all(words in facts for words in ["Oslo", *spelt_out])
+
+
+@pytest.mark.parametrize("at", ["0001-01-01", "9999-12-31"])
+def test_dates_at_its_very_ends_are_refused(api, at):
+    assert_problem(api.post_turns("t", chat("Hello.", at=at)), 422, "1000 and 9000")
 
 
 def test_a_short_answer_is_read_with_its_question(api):

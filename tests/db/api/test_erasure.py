@@ -5,9 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
+from django.db import connection
 from django.db.models import F
+from django.test.utils import CaptureQueriesContext
 
-from agents_memory.models import Erasure
+from agents_memory.models import Erasure, Integration
+from agents_memory.privacy.forget import forget_fact
+from agents_memory.tenancy.access import Access
 from tests.db.site import run_command
 from tests.support import assert_problem, chat, ok
 
@@ -95,6 +99,19 @@ def test_a_fact_that_the_thread_superseded_is_current_again(api):
     api.remember("Has a dog", user="mei")
     ok(api.delete("threads/new"))
     assert api.facts() == api.facts(status="all") == ["Has a dog", "Lives in Bristol"]
+
+
+def test_forgetting_takes_as_many_queries_for_many_versions_as_for_few(api):
+    counts = []
+    for user, versions in [("ann", 2), ("mei", 12)]:
+        for number in range(versions):
+            last = api.remember(f"Is on plan p{number}", user=user, name="plan")
+        access = Access(Integration.objects.get(), actor="test")
+        with CaptureQueriesContext(connection) as queries:
+            forget_fact(access, agent="helper", fact_id=last["id"])
+        counts.append(len(queries))
+    assert counts[1] <= counts[0]
+    assert api.facts(status="all") == []
 
 
 def test_forgetting_takes_earlier_versions_and_leaves_the_transcript(api):
