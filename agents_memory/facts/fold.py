@@ -59,7 +59,7 @@ class Fold:
         # The fact that each statement begins or repeats, as far as the fold has come.
         self.fact_of: dict[int, UUID | None] = {}
         links = StatementLink.objects.filter(later__in=list(self.effects_before))
-        linked = set()
+        linked: set[UUID | None] = set()
         for link in links.order_by("-chance", "-earlier__at", "-earlier").values_list(
             "later", "earlier", "kind", "chance", "earlier__fact", "earlier__effect", named=True
         ):
@@ -171,14 +171,15 @@ class Fold:
         """The open facts that it has such a link to, likeliest first."""
         chances: dict[Fact, float] = {}
         for link in self.links[statement.pk]:
-            fact = self.facts.get(self.fact_of.get(link.earlier))
+            pk = self.fact_of.get(link.earlier)
+            fact = self.facts.get(pk) if pk else None
             if link.kind == kind and fact and _is_open_at(fact, statement.at):
                 chances.setdefault(fact, link.chance)
         return chances
 
     def _begin(self, statement: Statement) -> Fact:
         content = {field: getattr(statement, field) for field in Statement.FIELDS}
-        fact = self.unclaimed.get(statement.fact_id)
+        fact = self.unclaimed.get(statement.fact_id) if statement.fact_id else None
         if fact and content == {field: getattr(fact, field) for field in Statement.FIELDS}:
             del self.unclaimed[fact.pk]
         else:

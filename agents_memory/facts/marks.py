@@ -42,7 +42,8 @@ def mark_facts(
     facts = [one(own, "fact", pk=each) for each in fact_ids]  # one may have gone while we waited
     statements = access.own_statements().affirming()
     firsts = [statements.filter(fact=fact).values_list("pk", flat=True).first() for fact in facts]
-    changes, asked = [], mark
+    changes: list[Change] = []
+    asked = mark
     for fact in facts:
         mark = _meaning(asked, fact, is_set=is_set)
         if mark is Mark.APPROVED and access.user_pin:

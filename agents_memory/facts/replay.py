@@ -41,7 +41,7 @@ def delete_statements(statements: QuerySet[Statement]) -> set[Change]:
     """Returns what is then to be replayed: their own places, and what they bore on."""
     rows = list(statements.order_by().values_list("pk", "fact", "bucket", "chain", "at"))
     ids, facts = [pk for pk, *_ in rows], {fact for _, fact, *_ in rows}
-    changes = {Change(*place) for _, _, *place in rows}
+    changes = {Change(bucket, chain, at) for _, _, bucket, chain, at in rows}
     for end in ("earlier", "later"):
         links = StatementLink.objects.filter(**{f"{end}__in": ids})
         for bucket, at, own_chain, earlier_bucket, fact, facts_chain in links.values_list(

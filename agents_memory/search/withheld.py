@@ -24,7 +24,7 @@ def mentioning_turns(key_words: KeyWordsOfFacts) -> set[int]:
     for fact, own in key_words.of.items():
         if own.whole:
             by_owner[fact.integration_id, fact.agent_id, fact.bucket_id, fact.user].append(own)
-    found = set()
+    found: set[int] = set()
     for (integration, agent, bucket, user), alike in by_owner.items():
         ids = ids_of_person(integration, user) if user else []
         theirs = Q(Q(agent=agent) | Q(bucket=bucket), user__in=ids) if ids else Q(bucket=bucket)
