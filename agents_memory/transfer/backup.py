@@ -5,21 +5,23 @@ It needs no pg_dump, so it works with any server. A restore is one transaction.
 
 import json
 import os
+import time
 import zipfile
 import zlib
 from datetime import datetime
 from pathlib import Path
 
+from django.contrib.sessions.models import Session
 from django.db import OperationalError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
-from psycopg.errors import DeadlockDetected, LockNotAvailable
+from psycopg.errors import DeadlockDetected, LockNotAvailable, QueryCanceled
 
 from agents_memory.common.database.hosted import NO_TIME_LIMIT
 from agents_memory.common.json_object import Json
-from agents_memory.common.problems import Invalid
-from agents_memory.models import AuditEntry, Integration
+from agents_memory.common.problems import Conflict, Invalid
+from agents_memory.models import ApiKey, AuditEntry, Integration
 from agents_memory.privacy.reapply import known_erasures, reapply
 from agents_memory.search.vector_index import drop_indexes
 from agents_memory.tenancy.access import Access
@@ -27,8 +29,11 @@ from agents_memory.tenancy.audit import record
 
 FORMAT = "memory-console backup 1"
 MANIFEST = "manifest.json"
-# Less than the second after which Postgres would end one side of a deadlock.
-LOCK_WAIT_MILLISECONDS = 500
+# Every request and every batch of work starts by reading one of these, so a lock holds them off.
+DOORS = (Session, ApiKey, Integration)
+# A try at the locks has three steps, which end before Postgres would take a second's wait for a
+# deadlock and fail a writer.
+STEP_MILLISECONDS, LOCK_SECONDS = 280, 30
 CHUNK_BYTES = 2**20
 
 
@@ -97,17 +102,35 @@ def restore_backup(path: Path) -> int:
 
 
 def _lock_every_table() -> None:
-    """A running worker may hold one table and want another, so this lets go and tries again."""
-    lock = f"LOCK TABLE {', '.join(map(_quoted, _columns()))}"
-    while True:
-        try:
-            with transaction.atomic():
-                _run(f"SET LOCAL lock_timeout = {LOCK_WAIT_MILLISECONDS}", lock)
-                _run("SET LOCAL lock_timeout = DEFAULT")
-            return
-        except OperationalError as error:
-            if not isinstance(error.__cause__, LockNotAvailable | DeadlockDetected):
-                raise
+    """A writer may hold one table and want another, so this lets go and tries again."""
+    tables, deadline = _columns(), time.monotonic() + LOCK_SECONDS
+    doors = [model._meta.db_table for model in DOORS]
+    while not _try_to_lock(doors, then=list(tables)):
+        if time.monotonic() > deadline:
+            raise Conflict(
+                f"The tables have been in use for {LOCK_SECONDS} seconds, as by a backup, an "
+                "import or an index build. Nothing was changed. Try again when that has ended, or "
+                "stop the web server and the worker first."
+            )
+
+
+def _try_to_lock(doors: list[str], *, then: list[str]) -> bool:
+    try:
+        with transaction.atomic():
+            _run(f"SET LOCAL statement_timeout = {STEP_MILLISECONDS}")
+            _lock(doors)
+            time.sleep(STEP_MILLISECONDS / 1000)  # for the work in hand to end
+            _lock(then)
+            _run(NO_TIME_LIMIT)
+    except OperationalError as error:
+        if isinstance(error.__cause__, QueryCanceled | LockNotAvailable | DeadlockDetected):
+            return False
+        raise
+    return True
+
+
+def _lock(tables: list[str]) -> None:
+    _run(f"LOCK TABLE {', '.join(map(_quoted, tables))}")
 
 
 def _load(archive: zipfile.ZipFile, manifest: Json) -> None:
