@@ -4,13 +4,19 @@ An append only notes that this is to be done, which keeps it to one statement. A
 within moments, and a search that gets there first does it itself.
 """
 
+import math
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain
+from operator import itemgetter
 
-from django.db import transaction
+from django.db import OperationalError, transaction
 from django.db.models import Q, QuerySet, Sum
+from psycopg.errors import DiskFull, LockNotAvailable
 
+from agents_memory.common.sql import rows
 from agents_memory.conversations.secrets import secrets_in_turns
 from agents_memory.jobs.batch import Batch
 from agents_memory.jobs.enqueue import (
@@ -23,21 +29,26 @@ from agents_memory.jobs.enqueue import (
 from agents_memory.models import Agent, Bucket, IndexJob, Integration, Thread, Turn
 from agents_memory.search import sql
 from agents_memory.search.passages import passages_of_turn, store_passages
+from agents_memory.search.portions import PORTION_WEIGHT, in_portions, needs_splitting, split, weigh
 
-# In one transaction, during which appends to their threads wait.
-TURNS_AT_ONCE = 300
 # How long an operator's search spends on turns that no worker has got to.
 SEARCH_WAIT_SECONDS = 20
+# What one core surely gets through, of the text that is slowest to index.
+WEIGHT_PER_SECOND = 200_000
 
 
 def index_turns(batch: Batch[IndexJob]) -> None:
-    portions = _in_portions(batch.jobs.order_by("id"))
+    weights = weigh(list(batch.jobs.order_by("id")))
+    portions = in_portions(weights.items())
     first = next(portions, [])
     # The rest are handed back, so that large appends do not keep other integrations waiting.
     batch.release(*(job.pk for portion in portions for job in portion))
     if first:
         with batch.attempting(first[0].pk):
-            _index(first)
+            if needs_splitting(first[0], weights[first[0]]):
+                split(first[0])
+            else:
+                _index(first)
 
 
 def index_now(
@@ -45,18 +56,28 @@ def index_now(
 ) -> bool:
     """What waits of these ids and this thread or, with neither, of the agent. Newest first.
 
-    Returns whether that was all done in time.
+    Returns whether that was all done in time. What would take longer is left to the worker.
     """
     deadline = time.monotonic() + seconds
-    if users or thread:
-        jobs = sql.index_jobs_of_caller(agent, users, thread)
-    else:
-        jobs = list(agent.index_jobs.waiting().order_by("-id"))
-    for portion in _in_portions(jobs):
-        if time.monotonic() > deadline:
-            return False
-        _index(portion)
-    return True
+
+    def waiting() -> list[IndexJob]:
+        if users or thread:
+            return sql.index_jobs_of_caller(agent, users, thread)
+        return list(agent.index_jobs.waiting().order_by("-id"))
+
+    if not (jobs := waiting()):
+        return True
+    # The worker may split a job meanwhile, so this goes by the turns and not by the rows.
+    last_seqs: dict[int, int] = defaultdict(int)
+    for job in jobs:
+        last_seqs[job.thread_id] = max(last_seqs[job.thread_id], job.last_seq)
+    tried: set[IndexJob] = set()
+    while untried := [job for job in jobs if job not in tried]:
+        tried.update(untried)
+        if _index_what_fits(untried, deadline) and len(untried) == len(jobs):
+            return True
+        jobs = [job for job in waiting() if job.first_seq <= last_seqs[job.thread_id]]
+    return not jobs
 
 
 def index_every_agent(integration: Integration, *, users: list[str], seconds: float) -> None:
@@ -67,39 +88,82 @@ def index_every_agent(integration: Integration, *, users: list[str], seconds: fl
 
 
 def index_thread(thread: Thread) -> None:
-    if jobs := list(thread.index_jobs.all()):
-        _index(jobs)
+    # Again, if the worker has split one meanwhile.
+    while (jobs := list(thread.index_jobs.all())) and _index(jobs) < len(jobs):
+        pass
 
 
 def count_turns(jobs: QuerySet[IndexJob]) -> int:
     return int(jobs.aggregate(turns=Sum(IndexJob.SIZE, default=0))["turns"])
 
 
-def _in_portions(jobs: Iterable[IndexJob]) -> Iterator[list[IndexJob]]:
-    portion: list[IndexJob] = []
+def _index_what_fits(jobs: list[IndexJob], deadline: float) -> bool:
+    """Returns whether it indexed every one of them itself."""
+    weights = weigh(jobs)
+    done = 0
+    # The worker holds a thread for long while it stores a heavy turn, so those threads come last.
+    slow = {job.thread_id for job, weight in weights.items() if weight > PORTION_WEIGHT}
+    usual = [each for each in weights.items() if each[0].thread_id not in slow]
+    others = sorted(
+        (each for each in weights.items() if each[0].thread_id in slow), key=itemgetter(1)
+    )
+    for portion in chain(in_portions(usual), in_portions(others)):
+        seconds = deadline - time.monotonic()
+        if seconds <= 0:
+            break
+        with _unless_kept_waiting():
+            if needs_splitting(portion[0], weights[portion[0]]):
+                with _waiting_until(deadline):
+                    split(portion[0])
+            elif fitting := _that_fit(portion, weights, seconds):
+                done += _index(fitting, deadline)
+    return done == len(jobs)
+
+
+def _that_fit(jobs: list[IndexJob], weights: dict[IndexJob, int], seconds: float) -> list[IndexJob]:
+    room, fitting = seconds * WEIGHT_PER_SECOND, []
     for job in jobs:
-        if portion and sum(each.size for each in portion) + job.size > TURNS_AT_ONCE:
-            yield portion
-            portion = []
-        portion.append(job)
-    if portion:
-        yield portion
+        if weights[job] <= room:
+            room -= weights[job]
+            fitting.append(job)
+    return fitting
 
 
-def _index(jobs: Sequence[IndexJob]) -> None:
+@contextmanager
+def _waiting_until(deadline: float) -> Iterator[None]:
+    """A transaction that waits for a lock for half of the time left. The rest is for the work."""
+    with transaction.atomic():
+        if deadline < math.inf:
+            milliseconds = max(int((deadline - time.monotonic()) * 500), 1)
+            rows("SELECT set_config('lock_timeout', %s, true)", [str(milliseconds)])
+        yield
+
+
+@contextmanager
+def _unless_kept_waiting() -> Iterator[None]:
+    try:
+        yield
+    except OperationalError as error:
+        # With a full disk, reads still answer with what there is.
+        if not isinstance(error.__cause__, LockNotAvailable | DiskFull):
+            raise
+
+
+def _index(jobs: Sequence[IndexJob], deadline: float = math.inf) -> int:
+    """Returns how many of them were still there."""
     # The slow part comes first, before any lock is held.
     turns_of = _read_turns(jobs)
     by_place = {(turn.thread_id, turn.seq): turn for own in turns_of.values() for turn in own}
     secrets = secrets_in_turns({place: turn.text for place, turn in by_place.items()})
     passages_of = {turn: passages_of_turn(turn, secrets[place]) for place, turn in by_place.items()}
-    with transaction.atomic():
+    with _waiting_until(deadline):
         named = Thread.objects.filter(pk__in={job.thread_id for job in jobs})
         threads = {t.pk: t for t in named.select_for_update(no_key=True).order_by("pk")}
         # Under these locks, what was erased or indexed by another meanwhile is no longer there.
         remaining = IndexJob.objects.filter(pk__in=[job.pk for job in jobs])
         ours = list(remaining.order_by("pk"))
         if not ours:
-            return
+            return 0
         remaining.delete()
         store_passages(
             [
@@ -115,6 +179,7 @@ def _index(jobs: Sequence[IndexJob]) -> None:
         remembered = [turn for job in ours if job.long_term for turn in turns_of[job]]
         if remembered:
             _enqueue_long_term_work(agents, remembered)
+    return len(ours)
 
 
 def _read_turns(jobs: Sequence[IndexJob]) -> dict[IndexJob, list[Turn]]:

@@ -1,6 +1,7 @@
 """Cuts texts into passages, and stores each for word search and for embedding."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from datetime import datetime, time
 from typing import Any
@@ -83,11 +84,12 @@ def _passages(
     owner = {"integration_id": source.integration_id, "agent_id": source.agent_id}
     shared = {"kind": kind, f"{kind}_id": source.pk, **owner, **fields}
     found = []
+    starts, stops = [a for a, _ in secrets], [b for _, b in secrets]
     for start, stop in passage_spans(source.text):
         terms, word_count = index_terms(source.text[start:stop])
         has_question = bool(_QUESTION_MARK.search(source.text, start, stop))
         own: Json = {"start": start, "stop": stop, "terms": terms, "word_count": word_count}
-        own["secrets"] = [(a, b) for a, b in secrets if a < stop and b > start] or None
+        own["secrets"] = secrets[bisect_right(stops, start) : bisect_left(starts, stop)] or None
         found.append({**shared, **own, "has_question": has_question})
     return found
 

@@ -34,6 +34,8 @@ _PART = rf"[\p{{L}}\p{{N}}--[{UNSPACED_SCRIPTS}]]++"
 _JOINED = regex.compile(
     rf"(?V1){_PART}(?:(?:[-_.+@]|(?<=\d)(?:,(?=\d{{3}}\b)|:(?=\d\d\b))){_PART})*+"
 )
+# The usual characters of Chinese, Japanese and Korean, which folding and stemming leave alone.
+_OWN_TERMS = re.compile("[\u4e00-\u9fff\u3041-\u3096\u30a1-\u30fa\u30fc\uac00-\ud7a3]+")
 _ASCII_WORD = re.compile("[A-Za-z0-9]+")
 _CHARACTER = regex.compile(r"\X")
 # Accents, Hebrew points, Arabic vowel signs and emoji variants. Other marks spell the word.
@@ -63,15 +65,18 @@ def _forms(word: str) -> tuple[str, str]:
 
 def words(text: str, *, for_query: bool = False) -> Iterator[Word]:
     for match in _WORD.finditer(text):
-        spans = [match.span()]
-        if match["unspaced"]:
-            singles = [each.span() for each in _CHARACTER.finditer(text, *match.span())]
-            pairs = [(a[0], b[1]) for a, b in pairwise(singles)]
-            spans = (pairs or singles) if for_query else sorted(singles + pairs)
-        for start, stop in spans:
+        for start, stop in _spans(text, match, for_query=for_query):
             folded, stem = _forms(text[start:stop])
             if folded:
                 yield Word(start, stop, folded, stem)
+
+
+def _spans(text: str, match: regex.Match[str], *, for_query: bool) -> list[tuple[int, int]]:
+    if not match["unspaced"]:
+        return [match.span()]
+    singles = [each.span() for each in _CHARACTER.finditer(text, *match.span())]
+    pairs = [(a[0], b[1]) for a, b in pairwise(singles)]
+    return (pairs or singles) if for_query else sorted(singles + pairs)
 
 
 def telling_words(text: str) -> list[Word]:
@@ -113,12 +118,27 @@ def index_terms(text: str) -> tuple[str, int]:
     whole = {code.start: code.folded for code in codes(text)}
     count, languages = 0, latin_languages_of(text)
     is_english = text.isascii() and not languages
-    for count, word in enumerate(words(text), start=1):
-        terms = {word.folded, word.stem, whole.get(word.start, word.stem)}
-        if not is_english:
-            terms |= foreign_terms(text[word.start : word.stop], languages)
-        for term in terms:
-            positions[term].append(f"{count}B" if text[word.start].isupper() else str(count))
+    for match in _WORD.finditer(text):
+        if match["unspaced"] and _OWN_TERMS.fullmatch(run := match[0]):
+            for start in range(len(run)):
+                positions[run[start]].append(str(count + 2 * start + 1))
+            for start in range(len(run) - 1):
+                positions[run[start : start + 2]].append(str(count + 2 * start + 2))
+            count += 2 * len(run) - 1
+            continue
+        # No stemmer knows a script that is written without spaces.
+        has_stems = not (is_english or match["unspaced"])
+        for start, stop in _spans(text, match, for_query=False):
+            folded, stem = _forms(word := text[start:stop])
+            if not folded:
+                continue
+            count += 1
+            terms = {folded, stem, whole.get(start, stem)}
+            if has_stems:
+                terms |= foreign_terms(word, languages)
+            position = f"{count}B" if word[0].isupper() else str(count)
+            for term in terms:
+                positions[term].append(position)
     return " ".join(f"{lexeme(term)}:{','.join(at)}" for term, at in positions.items()), count
 
 
