@@ -68,8 +68,11 @@ class Home:
 def write_private(path: Path, text: str) -> None:
     """Writes the whole file or nothing, readable by its owner alone."""
     draft = path.with_name(f"{path.name}.{os.getpid()}.tmp")
-    with open(draft, "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(text)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+    try:
+        with open(draft, "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

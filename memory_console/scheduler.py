@@ -1,5 +1,7 @@
 """The scheduler's Celery app. It names the tasks and never runs them, so it loads no Django."""
 
+from datetime import UTC, datetime
+
 from celery import Celery
 
 from memory_console.broker import redis_url
@@ -14,7 +16,9 @@ app = Celery("memory_console", broker=redis_url(), fixups=[])
 app.conf.update(
     broker_connection_max_retries=None,
     beat_schedule={
-        "retention": _every(3, task="agents_memory.tasks.apply_retention", queue="erasure"),
+        # It is also the scheduler's heartbeat, so the first is sent at once.
+        "retention": _every(10, task="agents_memory.tasks.apply_retention", queue="erasure")
+        | {"last_run_at": datetime.fromtimestamp(0, UTC)},
         "quality counts": _every(
             30, task="agents_memory.tasks.merge_quality_counts", queue="review"
         ),

@@ -10,11 +10,13 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
 
+from agents_memory.common.disk import DISK_IS_FULL, is_from_full_disk
 from agents_memory.common.problems import Invalid, Problem
 from agents_memory.conversations.write_problems import note_refused
 
 View = Callable[[HttpRequest], HttpResponse]
 RETRY_SECONDS = 2
+DATABASE_IS_DOWN = "The database is not answering. Try again shortly."
 # By the method and the end of the route.
 _WRITES: dict[tuple[str | None, str], str] = {
     ("POST", "turns"): "Turns",
@@ -44,8 +46,17 @@ def problem_response(status: int, detail: str, field: str | None = None) -> Http
     return response
 
 
-def database_is_down() -> HttpResponse:
-    return problem_response(503, "The database is not answering. Try again shortly.")
+def outage_behind(error: BaseException | None) -> str | None:
+    """What to tell the caller, if the fault is one that passes."""
+    if is_from_full_disk(error):
+        return DISK_IS_FULL
+    if isinstance(error, OperationalError | InterfaceError):
+        return DATABASE_IS_DOWN
+    return None
+
+
+def unavailable(error: BaseException) -> HttpResponse:
+    return problem_response(503, outage_behind(error) or DATABASE_IS_DOWN)
 
 
 def explain_wrong_methods(get_response: View) -> View:
@@ -79,7 +90,7 @@ def _respond(request: HttpRequest, error: Any) -> HttpResponse:
     if isinstance(error, Problem):
         _note_if_a_write(request, error)
         return problem_response(error.status, str(error), error.field)
-    return database_is_down()
+    return unavailable(error)
 
 
 def _note_if_a_write(request: HttpRequest, problem: Problem) -> None:

@@ -18,7 +18,7 @@ from agents_memory.api import (
     threads,
     working_memory,
 )
-from agents_memory.api.errors import database_is_down, handle_errors
+from agents_memory.api.errors import handle_errors, unavailable
 from agents_memory.api.requests import StrictJson
 from agents_memory.api.schemas import ProblemOut
 
@@ -73,8 +73,8 @@ def healthz(request: HttpRequest) -> HttpResponse:
     try:
         with connection.cursor() as cursor:
             cursor.execute("SELECT 1")
-    except Error:
-        return database_is_down()
+    except Error as error:
+        return unavailable(error)
     return JsonResponse({"status": "ok"})
 
 

@@ -4,11 +4,10 @@ import sys
 from http import HTTPStatus
 
 from django.core.exceptions import DisallowedHost
-from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 
-from agents_memory.api.errors import is_api, problem_response
+from agents_memory.api.errors import is_api, outage_behind, problem_response
 
 
 def error_page(request: HttpRequest, status: int, detail: str) -> HttpResponse:
@@ -41,6 +40,6 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    if isinstance(sys.exception(), OperationalError | InterfaceError):
-        return error_page(request, 503, "The database is not answering. Try again shortly.")
+    if outage := outage_behind(sys.exception()):
+        return error_page(request, 503, outage)
     return error_page(request, 500, "Something went wrong. The server's log says where.")

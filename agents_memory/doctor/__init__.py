@@ -14,6 +14,7 @@ def examine() -> Iterator[Finding]:
     if is_usable:
         tables = list(_guarded("Migrations", database.migrations))
         yield from _guarded("Durability", database.durability)
+        yield from _guarded("Database's disk", database.room)
         yield from _guarded("Pooler", database.pooler)
         yield from _guarded("Privileges", database.hosting)
         yield from _guarded("pgvector", database.pgvector)

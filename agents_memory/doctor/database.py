@@ -4,13 +4,14 @@ import os
 from collections.abc import Iterator
 
 import psycopg
-from django.db import connection
+from django.db import DatabaseError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 
 from agents_memory.common.database.base import is_behind_pooler
 from agents_memory.common.database.hosted import open_to_data_api, schemas_off_the_path
+from agents_memory.common.disk import is_from_full_disk, own_disk_is_full
 from agents_memory.doctor.finding import Finding, failed, note, ok
-from agents_memory.doctor.parts import not_started, restart
+from agents_memory.doctor.parts import FREE_SPACE, not_started, restart
 from agents_memory.search.vector_index import FIRST_SAFE_IN_PARALLEL, pgvector_version
 from agents_memory.tenancy.credentials import has_admin
 
@@ -30,7 +31,10 @@ def server() -> Iterator[Finding]:
             major, minor = divmod(session.info.server_version, 10_000)
             encoding = session.info.parameter_status("server_encoding")
     except psycopg.Error as error:
-        yield failed(part, str(error).partition("\n")[0], restart("postgres", "DATABASE_URL"))
+        if own_disk_is_full():
+            yield failed(part, "It has stopped, since the disk is full.", FREE_SPACE)
+        else:
+            yield failed(part, str(error).partition("\n")[0], restart("postgres", "DATABASE_URL"))
         return
     seen = f"Postgres {major}.{minor}, in {encoding}."
     if major < OLDEST_POSTGRES:
@@ -52,6 +56,17 @@ def durability() -> Iterator[Finding]:
         )
     if not off:
         yield ok("Durability", "fsync and synchronous_commit are on.")
+
+
+def room() -> Iterator[Finding]:
+    """An outside server does not say how much it has, so this writes a table and undoes it."""
+    try:
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute("CREATE TEMP TABLE probe AS SELECT generate_series(1, 30000)")
+            transaction.set_rollback(True)
+    except DatabaseError as error:  # any other is for want of the right to
+        if is_from_full_disk(error):
+            yield failed("Database's disk", "It is full, so writes are refused.", FREE_SPACE)
 
 
 def pooler() -> Iterator[Finding]:

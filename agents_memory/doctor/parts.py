@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 import redis
 from django.conf import settings
 
+from agents_memory.common.disk import FULL_BELOW_BYTES
 from agents_memory.doctor.finding import Finding, failed, note, ok
 from memory_console.embedded.process import Child
 from memory_console.embedded.watching import up_is_running
@@ -20,6 +21,7 @@ WAIT_SECONDS = 10
 GIB = 2**30
 LEAST_FREE_BYTES = GIB // 2
 AMPLE_FREE_BYTES = 2 * GIB
+FREE_SPACE = "Free some space. Work then goes on by itself."
 START = "Start it with `memory-console up`."
 
 
@@ -105,7 +107,9 @@ def disk() -> Iterator[Finding]:
     free = shutil.disk_usage(path).free
     seen = f"{free / GIB:,.1f} GiB free in {path}"
     remedy = "Free some space, or move MEMORY_HOME. Postgres stops when its disk is full."
-    if free < LEAST_FREE_BYTES:
+    if free < FULL_BELOW_BYTES:
+        yield failed("Disk", f"It is full: {seen}", FREE_SPACE)
+    elif free < LEAST_FREE_BYTES:
         yield failed("Disk", seen, remedy)
     elif free < AMPLE_FREE_BYTES:
         yield note("Disk", seen, remedy)

@@ -11,6 +11,7 @@ from typing import Generic
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from agents_memory.common.disk import is_from_full_disk
 from agents_memory.common.problems import WorkFailed
 from agents_memory.models.jobs import J
 
@@ -68,6 +69,8 @@ class Batch(Generic[J]):
         except WorkFailed as error:
             self.fail(job_id, str(error), pause=error.pause)
         except Exception as error:
+            if is_from_full_disk(error):
+                raise  # no fault of the job's: the runner hands the batch back
             logger.exception("A %s job failed.", self.table.QUEUE)
             self.fail(job_id, f"The worker raised {type(error).__name__}.")
         else:

@@ -4,15 +4,20 @@ It leases rows instead of locking them, so an erasure never waits for a model, a
 its worker is counted and set aside.
 """
 
+import logging
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import timedelta
+from functools import reduce
+from operator import or_
 from typing import Generic
 
-from django.db import transaction
-from django.db.models import Exists, F, OuterRef
+from django.db import Error, transaction
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from agents_memory.common.disk import DISK_IS_FULL, is_from_full_disk
 from agents_memory.common.problems import ModelUnavailable
 from agents_memory.jobs.batch import MOST_ATTEMPTS, Backoff, Batch
 from agents_memory.jobs.heartbeats import reports_backlog
@@ -23,6 +28,8 @@ from agents_memory.models.jobs import J
 WORK_SECONDS = 2
 GIVE_WAY_SECONDS, GIVE_WAY_POLL_SECONDS = 3, 0.25
 
+logger = logging.getLogger(__name__)
+
 
 class Runner(Generic[J]):
     def __init__(self, queue: Queue[J], on_change: Callable[[], None] = lambda: None) -> None:
@@ -32,6 +39,8 @@ class Runner(Generic[J]):
         self._backoff = Backoff()
         self._model_problem: str | None = None
         self._has_backlog = False
+        # Kept after a full disk has cut it short, until there is room to hand it back.
+        self._in_hand: Batch[J] | None = None
 
     def heartbeat(self) -> Heartbeat:
         return Heartbeat(
@@ -43,7 +52,30 @@ class Runner(Generic[J]):
 
     def run_for_a_while(self) -> bool:
         """Returns whether there may be more. Stops soon, so that the worker can be stopped."""
-        self._start_later_rounds()
+        try:
+            return self._run_for_a_while()
+        except Exception as error:
+            if not is_from_full_disk(error):
+                self._in_hand = None
+                raise
+            logger.warning("The %s queue waits, since the disk is full.", self.queue.name)
+            self._backoff.pause(DISK_IS_FULL, at_least=0)
+            self._on_change()
+            with suppress(Error):
+                self._hand_back()
+            return False
+
+    def has_work(self) -> Q:
+        """Of an integration: whether this queue has anything to do for it now."""
+        jobs = self.queue.table.objects
+        lists = [jobs.due(), self._rested()]
+        if batch := self._in_hand:
+            lists.append(batch.jobs)
+        return reduce(or_, (Q(Exists(each.filter(integration=OuterRef("pk")))) for each in lists))
+
+    def _run_for_a_while(self) -> bool:
+        self._hand_back()
+        self._rested().update(failed_with=None, retry_at=None)
         self._give_way()
         deadline = time.monotonic() + WORK_SECONDS
         while time.monotonic() < deadline:
@@ -52,10 +84,14 @@ class Runner(Generic[J]):
                 return False
         return True
 
-    def _start_later_rounds(self) -> None:
+    def _hand_back(self) -> None:
+        if self._in_hand:
+            self._in_hand.release(*self._in_hand.ids)
+            self._in_hand = None
+
+    def _rested(self) -> QuerySet[J]:
         """Jobs that failed in an outage are tried again, once they have waited their time."""
-        rested = self.queue.table.objects.failed().filter(retry_at__lte=timezone.now())
-        rested.update(failed_with=None, retry_at=None)
+        return self.queue.table.objects.failed().filter(retry_at__lte=timezone.now())
 
     def _give_way(self) -> None:
         """Only for a while, so that this queue is slowed and never stopped."""
@@ -75,7 +111,9 @@ class Runner(Generic[J]):
                 took_any = True
                 if len(batch.ids) == self.queue.batch_size > 1:
                     self._set_backlog(True)
+                self._in_hand = batch
                 self.queue.process(batch)
+                self._in_hand = None
         return took_any
 
     def _is_able_to_work(self) -> bool:

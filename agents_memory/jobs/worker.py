@@ -1,32 +1,40 @@
-"""A worker's threads: one for each queue, and one for the heartbeats.
+"""A worker's threads: one for each queue, and one that watches over them.
 
-Each waits for a few seconds or until it is woken, whichever is sooner. So work goes on without
-Redis, and a lost message costs only that wait.
+A queue's thread sleeps until it is woken: by a message, or by the watcher, which looks at all the
+queues in one query every few seconds. So work goes on without Redis, a lost message costs only that
+wait, and an idle worker asks next to nothing of the database.
 """
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import compress
 from typing import Any
 
-from django.db import connection
+from django.db import connection, transaction
+from django.db.models import BooleanField, ExpressionWrapper
 
 from agents_memory.jobs.heartbeats import save_heartbeats
 from agents_memory.jobs.queue import Queue
 from agents_memory.jobs.runner import Runner
+from agents_memory.models import Integration
 
-POLL_SECONDS = 3
+POLL_SECONDS, BEAT_SECONDS = 3, 8
 
 logger = logging.getLogger(__name__)
 
 
 class Worker:
     def __init__(self, queues: Iterable[Queue[Any]]) -> None:
-        beating = _Loop("heartbeat", self._beat)
-        self._runners = [Runner(queue, on_change=beating.wake) for queue in queues]
-        self._loops = {beating.name: beating}
+        watcher = _Loop("watcher", self._watch, every=POLL_SECONDS)
+        self._runners = [Runner(queue, on_change=watcher.wake) for queue in queues]
+        self._loops = {watcher.name: watcher}
         for runner in self._runners:
-            self._loops[runner.queue.name] = _Loop(runner.queue.name, runner.run_for_a_while)
+            self._loops[runner.queue.name] = _Loop(runner.queue.name, partial(_work, runner))
+        self._reported: list[tuple[str | None, bool]] = []
+        self._reported_at = 0.0
 
     def start(self) -> None:
         for loop in self._loops.values():
@@ -44,16 +52,38 @@ class Worker:
             if loop.is_alive():
                 loop.join()
 
-    def _beat(self) -> bool:
-        save_heartbeats(runner.heartbeat() for runner in self._runners)
+    def _watch(self) -> bool:
+        """It keeps its connection, since the pool's check of one would be a transaction too."""
+        with transaction.atomic():
+            has_work = [
+                ExpressionWrapper(each.has_work(), BooleanField()) for each in self._runners
+            ]
+            for row in Integration.objects.values_list(*has_work).distinct():
+                for runner in compress(self._runners, row):
+                    self.wake(runner.queue.name)
+            self._beat()
         return False
+
+    def _beat(self) -> None:
+        heartbeats = [runner.heartbeat() for runner in self._runners]
+        states = [(each.problem, each.has_backlog) for each in heartbeats]
+        if states != self._reported or time.monotonic() > self._reported_at + BEAT_SECONDS:
+            save_heartbeats(heartbeats)
+            self._reported, self._reported_at = states, time.monotonic()
+
+
+def _work(runner: Runner[Any]) -> bool:
+    try:
+        return runner.run_for_a_while()
+    finally:
+        connection.close()  # back to the pool
 
 
 class _Loop(threading.Thread):
-    def __init__(self, name: str, step: Callable[[], bool]) -> None:
+    def __init__(self, name: str, step: Callable[[], bool], *, every: float | None = None) -> None:
         """`step` returns whether it has more to do at once."""
         super().__init__(name=name, daemon=True)
-        self._step = step
+        self._step, self._every = step, every
         self._woken = threading.Event()
         self._is_stopping = False
 
@@ -67,14 +97,14 @@ class _Loop(threading.Thread):
     def run(self) -> None:
         while not self._is_stopping:
             if not self._try_step():
-                self._woken.wait(POLL_SECONDS)
+                self._woken.wait(self._every)
                 self._woken.clear()
+        connection.close()
 
     def _try_step(self) -> bool:
         try:
             return self._step()
         except Exception:
             logger.exception("The worker's %s thread failed, and will try again.", self.name)
+            connection.close()  # the pool replaces it if it is broken
             return False
-        finally:
-            connection.close()  # back to the pool, which replaces it if it is broken

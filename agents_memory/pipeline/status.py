@@ -8,6 +8,7 @@ from typing import Any
 from django.db.models import Min, QuerySet
 from django.utils import timezone
 
+from agents_memory.common.disk import DISK_IS_FULL, own_disk_is_full
 from agents_memory.jobs.heartbeats import SILENCE
 from agents_memory.jobs.queue import Queue
 from agents_memory.jobs.wakeup import wake_workers
@@ -64,6 +65,8 @@ class Stage:
     def stalled_because(self) -> str | None:
         if not self.pending:
             return None
+        if own_disk_is_full():  # then a worker may be unable to write its heartbeat
+            return DISK_IS_FULL
         if self.heartbeat is None or timezone.now() - self.heartbeat.seen_at > SILENCE:
             return (
                 "No worker is answering. Is one running? `memory-console doctor` checks each part."

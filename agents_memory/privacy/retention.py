@@ -5,7 +5,9 @@ from collections import deque
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from django.db.models import QuerySet
+from django.db import transaction
+from django.db.models import DurationField, ExpressionWrapper, F, OuterRef, QuerySet, Subquery
+from django.db.models.functions import Now
 from django.utils import timezone
 
 from agents_memory.common.problems import NotFound
@@ -16,7 +18,7 @@ from agents_memory.tenancy.access import Access
 
 THREADS_AT_ONCE = 20
 # Less than the time between two runs, so that they do not pile up.
-RUN_SECONDS = 2.5
+RUN_SECONDS = 8
 
 
 def cutoff(days: int) -> datetime:
@@ -30,17 +32,31 @@ def expired(access: Access, agent: str, days: int) -> QuerySet[Thread]:
 
 
 def remove_expired() -> None:
-    for table in PERSONAL_DATA.values():
-        if table.expired:
-            table.expired().only("pk").delete()
-    _erase_idle_threads()
+    # There is seldom anything, so one transaction looks for it all.
+    with transaction.atomic():
+        lists = [table.expired() for table in PERSONAL_DATA.values() if table.expired]
+        lists = [rows for rows in lists if rows.exists()]
+        agents = deque(_agents_with_idle_threads())
+    for rows in lists:
+        rows.only("pk").delete()
+    _erase_idle_threads(agents)
 
 
-def _erase_idle_threads() -> None:
+def _agents_with_idle_threads() -> QuerySet[Agent]:
+    period = ExpressionWrapper(F("retention_days") * timedelta(days=1), DurationField())
+    keeping = Agent.objects.filter(retention_days__isnull=False).alias(cutoff=Now() - period)
+    idle = Thread.objects.visible().filter(
+        agent=OuterRef("pk"), last_activity_at__lt=OuterRef("cutoff")
+    )
+    # In the index's order, so that Postgres reads one row for each agent.
+    oldest = Subquery(idle.order_by("last_activity_at").values("pk")[:1])
+    having = keeping.alias(oldest=oldest).filter(oldest__isnull=False)
+    return having.select_related("integration").order_by("?")
+
+
+def _erase_idle_threads(agents: deque[Agent]) -> None:
     """A few of each agent's in turn, until none is left or the time is up."""
     deadline = time.monotonic() + RUN_SECONDS
-    keeping = Agent.objects.filter(retention_days__isnull=False).select_related("integration")
-    agents = deque(keeping.order_by("?"))
     while agents:
         agent = agents.popleft()
         access, days = Access(agent.integration, actor="retention"), agent.retention_days or 0

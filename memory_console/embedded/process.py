@@ -48,7 +48,12 @@ class Child:
                 **options,
             )
         started = _started(psutil.Process(self._popen.pid))
-        write_private(self.record, json.dumps({"pid": self._popen.pid, "started": started}))
+        try:
+            write_private(self.record, json.dumps({"pid": self._popen.pid, "started": started}))
+        except OSError:  # with no record, nothing could find it to stop it
+            self._popen.kill()
+            self._popen.wait()
+            raise
         with suppress(BrokenPipeError), self._popen.stdin as pipe:  # type: ignore[union-attr]
             pipe.write(stdin.encode())
 

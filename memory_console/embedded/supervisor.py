@@ -40,11 +40,16 @@ class Supervised:
         died_young = age < self.pause + 10
         self.pause = min(self.pause * 2 + 1, LONGEST_PAUSE_SECONDS) if died_young else 0
         self.started_at = time.monotonic()
-        say(f"{self.child.name} stopped; restarting it. Its log is {self.child.log}")
+        _say_if_possible(f"{self.child.name} stopped; restarting it. Its log is {self.child.log}")
         try:
             self.start()
-        except StartupError as error:
-            say(str(error))
+        except (StartupError, OSError) as error:  # such as a full disk, which may pass
+            _say_if_possible(str(error))
+
+
+def _say_if_possible(message: str) -> None:
+    with suppress(OSError):  # the terminal may be gone, or a file on a full disk
+        say(message)
 
 
 def up(home: Home, *, host: str, port: int, demo: bool) -> None:
@@ -127,6 +132,5 @@ def _is_healthy(host: str, port: int) -> bool:
 
 def _shut_down(parts: list[Child]) -> None:
     with uninterrupted():
-        with suppress(OSError):  # the terminal may be gone
-            say("Stopping...")
+        _say_if_possible("Stopping...")
         stop_parts(parts)
