@@ -4,7 +4,7 @@ import os
 
 import django
 from celery import Celery
-from celery.signals import setup_logging
+from celery.signals import setup_logging, worker_ready
 
 from memory_console.tuning import tune_process
 
@@ -17,6 +17,7 @@ from django.conf import settings  # noqa: E402 - these need Django to be set up
 
 from agents_memory.pipeline.queues import QUEUES  # noqa: E402
 from agents_memory.tasks import RunQueues  # noqa: E402
+from memory_console.tidying import keep_tidy  # noqa: E402
 
 app = Celery("memory_console", broker=settings.REDIS_URL, include=["agents_memory.tasks"])
 app.conf.update(
@@ -35,4 +36,9 @@ def _keep_djangos_logging(**_: object) -> None:
     """Celery leaves logging alone when this signal has a receiver."""
 
 
+def _start_tidying(**_: object) -> None:
+    keep_tidy()
+
+
 setup_logging.connect(_keep_djangos_logging)
+worker_ready.connect(_start_tidying)

@@ -4,7 +4,8 @@ import sys
 from collections.abc import Sequence
 
 PARTS = ("web", "worker", "scheduler")
-WEB_THREADS = 8
+# Each connection may have a thread, but only so many requests run at once. See memory_console.web.
+WEB_CONNECTIONS, WEB_SLOTS = 1024, 10
 # For wake-up messages and periodic tasks. Each queue has a thread of its own besides.
 TASK_THREADS = 8
 
@@ -18,7 +19,8 @@ def part_command(part: str, *, host: str, port: int, queues: Sequence[str] = ())
         "web": [
             *python,
             *("granian", "--interface=wsgi", "--no-ws", f"--host={host}", f"--port={port}"),
-            *(f"--blocking-threads={WEB_THREADS}", "--workers-kill-timeout=3"),
+            *(f"--backpressure={WEB_CONNECTIONS}", f"--blocking-threads={WEB_CONNECTIONS}"),
+            *("--blocking-threads-idle-timeout=5", "--workers-kill-timeout=3"),
             "memory_console.wsgi:application",
         ],
         "worker": [

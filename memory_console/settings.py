@@ -12,7 +12,7 @@ import django_stubs_ext
 
 from memory_console.broker import redis_url
 from memory_console.home import Home, load_environment
-from memory_console.parts import WEB_THREADS
+from memory_console.parts import WEB_SLOTS
 from memory_console.startup import StartupError, count_setting
 
 django_stubs_ext.monkeypatch()
@@ -123,6 +123,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "agents_memory.api.timing.time_requests",
+    "memory_console.web.serving.name_the_tenant",
     "agents_memory.console.middleware.private_responses",
     "agents_memory.api.otlp.refusals_as_status",
     "agents_memory.api.errors.explain_wrong_methods",
@@ -149,10 +150,12 @@ _database["CONN_HEALTH_CHECKS"] = True
 _database["OPTIONS"] = {
     "connect_timeout": 5,
     **_database.get("OPTIONS", {}),
-    "pool": {"min_size": 1, "max_size": WEB_THREADS + 2, "timeout": 5, "reconnect_timeout": 3},
+    "pool": {"min_size": 1, "max_size": WEB_SLOTS, "timeout": 5, "reconnect_timeout": 3},
 }
 DATABASES = {"default": _database}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+# It exists only where Postgres is embedded.
+MEMORY_DATABASE_FOLDER = _home.path / "postgres"
 REDIS_URL = redis_url()
 
 # A wheel carries these folders inside the package; a checkout has them beside it.

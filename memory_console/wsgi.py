@@ -16,6 +16,11 @@ from agents_memory.search.provider import load_in_background  # noqa: E402
 load_in_background()
 _django = get_wsgi_application()
 
+from memory_console.tidying import keep_tidy  # noqa: E402
+from memory_console.web.serving import Server  # noqa: E402 - it needs Django to be set up
+
+_server = Server(_django)
+
 
 def _without_prefix(path: str) -> str:
     """Some proxies pass the prefix on and some strip it, and it may be a route's first word too."""
@@ -31,4 +36,5 @@ def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iter
     environ["PATH_INFO"] = _without_prefix(environ.get("PATH_INFO", ""))
     # Django rewrites a byte that is not UTF-8 as "%FF", which is another thread's valid key.
     environ["memory_console.path_bytes"] = environ["PATH_INFO"].encode("latin-1")
-    return _django(environ, start_response)
+    keep_tidy()
+    return _server(environ, start_response)

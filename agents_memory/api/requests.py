@@ -2,9 +2,10 @@
 
 import json
 from io import BytesIO
-from typing import Any
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any
 
-from django.http import HttpRequest, HttpResponse, UnreadablePostError
+from django.http import HttpRequest, HttpResponse
 from ninja.parser import Parser
 from ninja.security import HttpBearer
 
@@ -71,7 +72,7 @@ def release_bodies(get_response: View) -> View:
     def middleware(request: HttpRequest) -> HttpResponse:
         response = get_response(request)
         request._body = b""
-        request._stream = request.META["wsgi.input"] = BytesIO()  # granian's keeps its buffer
+        request._stream = request.META["wsgi.input"] = BytesIO()  # these keep their buffers
         return response
 
     return middleware
@@ -89,26 +90,37 @@ def _read_body(request: HttpRequest, limit: int) -> bytes:
     declared = request.headers.get("Content-Length", "")
     chunked = "Transfer-Encoding" in request.headers
     stream = request.META["wsgi.input"] if chunked else request
-    chunks, size = [], 0
-    try:
-        # Past the limit it reads on for a while: a client that is still sending cannot hear us.
-        while size <= MOST_DRAINED_BYTES and (chunk := stream.read(CHUNK_BYTES)):
-            size += len(chunk)
-            if size <= limit:
-                chunks.append(chunk)
-    except (OSError, UnreadablePostError):
-        raise Problem("ended before it was complete.", field="body") from None
-    if size > limit:
-        raise TooLarge(f"is over the limit of {limits.describe_size(limit)}.", field="body")
-    body = b"".join(chunks)
+    body = _read_whole(stream, limit)
     # Granian reports a chunked body that broke off as one that ended. Only JSON can show it.
     is_json = (
         request.content_type == "application/json" and "Content-Encoding" not in request.headers
     )
     cut_off = chunked and is_json and not _is_json(body)
-    if cut_off or (declared.isdecimal() and size != int(declared)):
+    if cut_off or (declared.isdecimal() and len(body) != int(declared)):
         raise Invalid("ended before it was complete, or is not the JSON it claims.", field="body")
     return body
+
+
+def _read_whole(stream: IO[bytes], limit: int) -> bytes:
+    """A long body waits in a nameless file meanwhile, so that slow clients take no memory."""
+    size = 0
+    with SpooledTemporaryFile(CHUNK_BYTES) as file:
+        # Past the limit it reads on for a while: a client that is still sending cannot hear us.
+        while size <= MOST_DRAINED_BYTES and (chunk := _read_chunk(stream)):
+            size += len(chunk)
+            if size <= limit:
+                file.write(chunk)
+        if size > limit:
+            raise TooLarge(f"is over the limit of {limits.describe_size(limit)}.", field="body")
+        file.seek(0)
+        return file.read()
+
+
+def _read_chunk(stream: IO[bytes]) -> bytes:
+    try:
+        return stream.read(CHUNK_BYTES)
+    except OSError:
+        raise Problem("ended before it was complete.", field="body") from None
 
 
 def _is_json(body: bytes) -> bool:

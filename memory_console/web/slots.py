@@ -1,0 +1,132 @@
+"""Decides which requests run now. Each takes a slot, and with it a database connection.
+
+A tenant that is alone is never held back. While a quieter one is active too, one that keeps the
+process busy gets fewer slots, and rests after requests that cost much.
+"""
+
+import math
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from memory_console.parts import WEB_SLOTS
+
+# The last few slots are kept for tenants that have fewer than so many.
+FEW_SLOTS = 2
+# A tenant counts as active for this long after a request.
+ACTIVE_SECONDS = 2
+# One is busy if it took this much of a core, over about so many seconds.
+BUSY_LOAD, LOAD_SECONDS = 0.5, 1
+# A request's CPU time beyond the ordinary is paid for by resting, once the allowance is used up.
+ORDINARY_SECONDS, ALLOWANCE_SECONDS = 0.05, 3
+REST_PER_SECOND, LONGEST_REST_SECONDS = 10, 10
+# A thread gives up the interpreter at each query, and waits this long for a busy one to hand it
+# back. The short wait costs throughput, so it holds only while several tenants' requests run.
+SWITCH_SECONDS, SHARED_SWITCH_SECONDS = sys.getswitchinterval(), 0.0001
+
+
+@dataclass(eq=False)
+class Tenant:
+    # False for the one that stands for all callers who have not been recognised.
+    is_known: bool = True
+    running: int = 0
+    resting: int = 0
+    # Each is released to let its request run.
+    waiting: deque[threading.Lock] = field(default_factory=deque)
+    seen_at: float = -math.inf
+    # Its share of a core, as of `seen_at`.
+    load: float = 0
+    # When it will have paid for its costly requests.
+    paid_at: float = -math.inf
+
+    def load_at(self, now: float) -> float:
+        return self.load * math.exp((self.seen_at - now) / LOAD_SECONDS)
+
+    def note(self, now: float, cpu_seconds: float = 0) -> None:
+        self.load, self.seen_at = self.load_at(now) + cpu_seconds / LOAD_SECONDS, now
+
+
+class Slots:
+    def __init__(
+        self,
+        clock: Callable[[], float] = time.monotonic,
+        sleep: Callable[[float], None] = time.sleep,
+    ) -> None:
+        self._clock, self._sleep = clock, sleep
+        self._lock = threading.Lock()
+        self._active: set[Tenant] = set()
+        self._running = 0
+
+    def take(self, tenant: Tenant) -> None:
+        """Waits until there is one for this tenant."""
+        turn = threading.Lock()
+        turn.acquire()
+        with self._lock:
+            tenant.note(self._clock())
+            tenant.waiting.append(turn)
+            self._active.add(tenant)
+            self._hand_out()
+        turn.acquire()
+
+    def give_back(self, tenant: Tenant, cpu_seconds: float) -> None:
+        with self._lock:
+            tenant.running -= 1
+            self._running -= 1
+            rest = self._charge(tenant, cpu_seconds)
+            tenant.resting += bool(rest)
+            self._hand_out()
+        if rest:
+            self._sleep(rest)
+            with self._lock:
+                tenant.resting -= 1
+                self._hand_out()
+
+    def _charge(self, tenant: Tenant, cpu_seconds: float) -> float:
+        """Returns for how long the request has to rest."""
+        now = self._clock()
+        tenant.note(now, cpu_seconds)
+        if cpu_seconds <= ORDINARY_SECONDS or not tenant.is_known:
+            return 0
+        price = (cpu_seconds - ORDINARY_SECONDS) * REST_PER_SECOND
+        paid_at = max(tenant.paid_at, now - ALLOWANCE_SECONDS * REST_PER_SECOND) + price
+        if not self._has_quieter_neighbour(tenant, now):
+            tenant.paid_at = min(paid_at, now)
+            return 0
+        tenant.paid_at = min(paid_at, now + LONGEST_REST_SECONDS)
+        return max(tenant.paid_at - now, 0)
+
+    def _has_quieter_neighbour(self, tenant: Tenant, now: float) -> bool:
+        load = tenant.load_at(now)
+        return any(
+            other.is_known
+            and not other.resting
+            and now - other.seen_at < ACTIVE_SECONDS
+            and other.load_at(now) < load / 2
+            for other in self._active
+        )
+
+    def _hand_out(self) -> None:
+        """To the tenant with the fewest first."""
+        now = self._clock()
+        while ready := [each for each in self._active if each.waiting and self._fits(each, now)]:
+            tenant = min(ready, key=lambda each: (each.running, each.load_at(now)))
+            tenant.running += 1
+            self._running += 1
+            tenant.waiting.popleft().release()
+        self._active = {
+            each
+            for each in self._active
+            if each.running or each.resting or each.waiting or now - each.seen_at < ACTIVE_SECONDS
+        }
+        is_shared = sum(each.running > 0 for each in self._active) > 1
+        sys.setswitchinterval(SHARED_SWITCH_SECONDS if is_shared else SWITCH_SECONDS)
+
+    def _fits(self, tenant: Tenant, now: float) -> bool:
+        if tenant.running + tenant.resting < FEW_SLOTS:
+            return self._running < WEB_SLOTS
+        if tenant.resting or self._running >= WEB_SLOTS - FEW_SLOTS:
+            return False
+        return tenant.load_at(now) < BUSY_LOAD or not self._has_quieter_neighbour(tenant, now)
