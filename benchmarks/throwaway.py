@@ -142,6 +142,14 @@ class Throwaway(ExitStack):
         scopes = "--scopes=read,write,erase,configure"
         return self.run("createkey", f"--integration={integration}", scopes).stdout.strip()
 
+    def sign_in(self, operator: str, password: str) -> dict[str, str]:
+        """Returns the headers of their browser."""
+        with httpx.Client(base_url=self.url) as browser:
+            token = browser.get("/sign-in").cookies["memory_console_csrf"]
+            form = {"username": operator, "password": password, "csrfmiddlewaretoken": token}
+            browser.post("/sign-in", data=form)
+            return {"Cookie": "; ".join(map("=".join, browser.cookies.items()))}
+
     def beside(self, *command: str, **environment: str) -> subprocess.Popen[bytes]:
         """Starts one more process on the install's servers, until the install is left."""
         process = self.enter_context(

@@ -8,6 +8,7 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from datetime import timedelta
 from functools import reduce
 from operator import or_
@@ -26,6 +27,8 @@ from agents_memory.models import Heartbeat, Integration
 from agents_memory.models.jobs import J
 
 WORK_SECONDS = 2
+# A batch that takes longer holds its queue up, and other integrations' work goes round it.
+HELD_UP_SECONDS = 1
 GIVE_WAY_SECONDS, GIVE_WAY_POLL_SECONDS = 3, 0.25
 
 logger = logging.getLogger(__name__)
@@ -41,6 +44,13 @@ class Runner(Generic[J]):
         self._has_backlog = False
         # Kept after a full disk has cut it short, until there is room to hand it back.
         self._in_hand: Batch[J] | None = None
+        # Whose batch is being worked on, and since when.
+        self._serving: tuple[Integration, float] | None = None
+
+    @property
+    def held_up_by(self) -> Integration | None:
+        integration, since = self._serving or (None, 0)
+        return integration if time.monotonic() - since >= HELD_UP_SECONDS else None
 
     def heartbeat(self) -> Heartbeat:
         return Heartbeat(
@@ -64,6 +74,8 @@ class Runner(Generic[J]):
             with suppress(Error):
                 self._hand_back()
             return False
+        finally:
+            self._serving = None
 
     def has_work(self) -> Q:
         """Of an integration: whether this queue has anything to do for it now."""
@@ -107,14 +119,17 @@ class Runner(Generic[J]):
         for integration in Integration.objects.filter(Exists(waiting)).order_by("?"):
             if not self._is_able_to_work():
                 return False
-            if batch := self._lease(integration):
+            if self._may_serve(integration) and (batch := self._lease(integration)):
                 took_any = True
                 if len(batch.ids) == self.queue.batch_size > 1:
                     self._set_backlog(True)
-                self._in_hand = batch
+                self._in_hand, self._serving = batch, (integration, time.monotonic())
                 self.queue.process(batch)
-                self._in_hand = None
+                self._in_hand = self._serving = None
         return took_any
+
+    def _may_serve(self, integration: Integration) -> bool:
+        return True
 
     def _is_able_to_work(self) -> bool:
         if self._backoff.is_paused:
@@ -163,3 +178,14 @@ class Runner(Generic[J]):
 
     def _batch(self, attempts: dict[int, int]) -> Batch[J]:
         return Batch(self.queue.table, attempts, self.queue.lease_seconds, self._backoff)
+
+
+class Bypass(Runner[J]):
+    """Serves the other integrations, while a long batch of one holds the queue's runner up."""
+
+    def __init__(self, runner: Runner[J]) -> None:
+        super().__init__(replace(runner.queue, gives_way_to=None))
+        self._runner, self._backoff = runner, runner._backoff
+
+    def _may_serve(self, integration: Integration) -> bool:
+        return self._runner.held_up_by not in (None, integration)

@@ -1,4 +1,4 @@
-"""A worker's threads: one for each queue, and one that watches over them.
+"""A worker's threads: a runner and its bypass for each queue, and one that watches over them.
 
 A queue's thread sleeps until it is woken: by a message, or by the watcher, which looks at all the
 queues in one query every few seconds. So work goes on without Redis, a lost message costs only that
@@ -18,7 +18,7 @@ from django.db.models import BooleanField, ExpressionWrapper
 
 from agents_memory.jobs.heartbeats import save_heartbeats
 from agents_memory.jobs.queue import Queue
-from agents_memory.jobs.runner import Runner
+from agents_memory.jobs.runner import Bypass, Runner
 from agents_memory.models import Integration
 
 POLL_SECONDS, BEAT_SECONDS = 3, 8
@@ -29,10 +29,11 @@ logger = logging.getLogger(__name__)
 class Worker:
     def __init__(self, queues: Iterable[Queue[Any]]) -> None:
         watcher = _Loop("watcher", self._watch, every=POLL_SECONDS)
-        self._runners = [Runner(queue, on_change=watcher.wake) for queue in queues]
+        self._runners = {queue.name: Runner(queue, on_change=watcher.wake) for queue in queues}
         self._loops = {watcher.name: watcher}
-        for runner in self._runners:
-            self._loops[runner.queue.name] = _Loop(runner.queue.name, partial(_work, runner))
+        for queue, runner in self._runners.items():
+            for name, each in ((queue, runner), (f"{queue} bypass", Bypass(runner))):
+                self._loops[name] = _Loop(name, partial(_work, each))
         self._reported: list[tuple[str | None, bool]] = []
         self._reported_at = 0.0
 
@@ -41,8 +42,10 @@ class Worker:
             loop.start()
 
     def wake(self, queue: str) -> None:
-        if queue in self._loops:
+        if runner := self._runners.get(queue):
             self._loops[queue].wake()
+            if runner.held_up_by:
+                self._loops[f"{queue} bypass"].wake()
 
     def stop(self) -> None:
         """Waits for the batches that are in hand."""
@@ -56,16 +59,17 @@ class Worker:
         """It keeps its connection, since the pool's check of one would be a transaction too."""
         with transaction.atomic():
             has_work = [
-                ExpressionWrapper(each.has_work(), BooleanField()) for each in self._runners
+                ExpressionWrapper(runner.has_work(), BooleanField())
+                for runner in self._runners.values()
             ]
             for row in Integration.objects.values_list(*has_work).distinct():
-                for runner in compress(self._runners, row):
-                    self.wake(runner.queue.name)
+                for queue in compress(self._runners, row):
+                    self.wake(queue)
             self._beat()
         return False
 
     def _beat(self) -> None:
-        heartbeats = [runner.heartbeat() for runner in self._runners]
+        heartbeats = [runner.heartbeat() for runner in self._runners.values()]
         states = [(each.problem, each.has_backlog) for each in heartbeats]
         if states != self._reported or time.monotonic() > self._reported_at + BEAT_SECONDS:
             save_heartbeats(heartbeats)

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from itertools import chain
 from operator import itemgetter
 
-from django.db import OperationalError, transaction
+from django.db import OperationalError, connection, transaction
 from django.db.models import Q, QuerySet, Sum
 from psycopg.errors import DiskFull, LockNotAvailable
 
@@ -111,7 +111,7 @@ def _index_what_fits(jobs: list[IndexJob], deadline: float) -> bool:
         seconds = deadline - time.monotonic()
         if seconds <= 0:
             break
-        with _unless_kept_waiting():
+        with _unless_kept_waiting(deadline):
             if needs_splitting(portion[0], weights[portion[0]]):
                 with _waiting_until(deadline):
                     split(portion[0])
@@ -132,20 +132,23 @@ def _that_fit(jobs: list[IndexJob], weights: dict[IndexJob, int], seconds: float
 @contextmanager
 def _waiting_until(deadline: float) -> Iterator[None]:
     """A transaction that waits for a lock for half of the time left. The rest is for the work."""
+    is_limited, is_nested = deadline < math.inf, connection.in_atomic_block
     with transaction.atomic():
-        if deadline < math.inf:
+        if is_limited:
             milliseconds = max(int((deadline - time.monotonic()) * 500), 1)
             rows("SELECT set_config('lock_timeout', %s, true)", [str(milliseconds)])
         yield
+        if is_limited and is_nested:  # or it would hold for the rest of the outer one
+            rows("SELECT set_config('lock_timeout', NULL, true)", [])
 
 
 @contextmanager
-def _unless_kept_waiting() -> Iterator[None]:
+def _unless_kept_waiting(deadline: float) -> Iterator[None]:
     try:
         yield
     except OperationalError as error:
-        # With a full disk, reads still answer with what there is.
-        if not isinstance(error.__cause__, LockNotAvailable | DiskFull):
+        # With a full disk, reads still answer with what there is. An erasure needs it all.
+        if deadline == math.inf or not isinstance(error.__cause__, LockNotAvailable | DiskFull):
             raise
 
 

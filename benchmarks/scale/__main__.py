@@ -15,8 +15,6 @@ from contextlib import ExitStack
 from pathlib import Path
 from statistics import mean, median
 
-import httpx
-
 from benchmarks.corpora import read_people
 from benchmarks.run import Json, KeptAliveClient, Run
 from benchmarks.scale.generate import AGENT, DATA, ORDINARY_PEOPLE, SMALL_AGENT, DataSet, generate
@@ -39,12 +37,7 @@ class Site:
         with install.paused("worker"):
             if not self._value("SELECT count(*) FROM agent_threads"):
                 self._fill()
-        with httpx.Client(base_url=install.url) as browser:
-            token = browser.get("/sign-in").cookies["memory_console_csrf"]
-            form = {"username": "reader", "password": PASSWORD, "csrfmiddlewaretoken": token}
-            browser.post("/sign-in", data=form)
-            cookies = "; ".join(map("=".join, browser.cookies.items()))
-        self.pages = KeptAliveClient(install.url, {"Cookie": cookies})
+        self.pages = KeptAliveClient(install.url, install.sign_in("reader", PASSWORD))
 
     def _fill(self) -> None:
         for agent in (AGENT, SMALL_AGENT):

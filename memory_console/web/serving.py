@@ -105,6 +105,7 @@ class Server:
             response: HttpResponseBase = self._django(environ, start_response)
             self._callers.learn_from(environ)
             if not isinstance(response, HttpResponse):
+                slot.step_aside()
                 return _streamed(response, slot)
             with closing(response):
                 is_too_slow = long_body and long_body.has_timed_out

@@ -1,9 +1,11 @@
 """What depends on the real web server: how it reads paths and bodies."""
 
 import socket
+from contextlib import ExitStack
 
 import pytest
 
+from memory_console.web.slow_clients import PATIENCE_SECONDS
 from tests.support import assert_problem, chat, ok
 
 MIB = 2**20
@@ -65,3 +67,15 @@ def test_it_may_be_32_mib_and_no_more(api):
     assert ok(api.put_memory("t", content=b"x" * 32 * MIB))["size"] == 32 * MIB
     assert_problem(api.put_memory("t", content=b"x" * (32 * MIB + 1)), 413, "32 MiB")
     assert len(api.get_memory("t").content) == 32 * MIB
+
+
+def test_dozens_of_slow_uploads_keep_nobody_waiting(api, install):
+    path = f"{api.base_url.path}threads/t/working-memory"
+    with ExitStack() as stack:
+        for key in [api.headers["Authorization"], "none"] * 12:
+            for length in (10, MIB):
+                client = stack.enter_context(socket.create_connection(("127.0.0.1", install.port)))
+                head = f"Host: localhost\r\nAuthorization: {key}\r\nContent-Length: {length}"
+                client.sendall(f"PUT {path} HTTP/1.1\r\n{head}\r\n\r\nx".encode())
+        ok(api.put_memory("t", content=b"whole", timeout=PATIENCE_SECONDS / 2))
+    assert api.get_memory("t").content == b"whole"

@@ -1,0 +1,1 @@
+"""One tenant is flooded with the costliest inputs, while another is timed."""
