@@ -6,18 +6,20 @@ Every connection may have a thread, so that a slow client keeps only its own wai
 import io
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import closing
+from tempfile import SpooledTemporaryFile
 from threading import Lock
-from typing import Any
+from typing import IO, Any
 from wsgiref.types import StartResponse, WSGIEnvironment
+from wsgiref.util import FileWrapper
 
 from cachetools import FIFOCache
 from django.conf import settings
 from django.db import connection
-from django.http import HttpRequest, HttpResponse, HttpResponseBase, parse_cookie
+from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase, parse_cookie
 
-from agents_memory.api.errors import View, problem_response
+from agents_memory.api.errors import View
 from memory_console.web import slow_clients
 from memory_console.web.slots import Slots, Tenant
 
@@ -94,55 +96,45 @@ class Server:
         self._callers = _Callers()
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        slow_clients.drop_clients_that_stop_reading(int(environ["SERVER_PORT"]))
+        slow_clients.set_time_limits(int(environ["SERVER_PORT"]))
         slot = _Slot(self._slots, self._callers.tenant_of(environ))
         try:
-            long_body = _receive(environ, slot)
+            environ["wsgi.input"] = _body(environ, slot)
         except TimeoutError:
-            return _too_slow(start_response)
+            start_response("408 Request Timeout", [])
+            return []
         slot.take()
         try:
             response: HttpResponseBase = self._django(environ, start_response)
             self._callers.learn_from(environ)
-            if not isinstance(response, HttpResponse):
-                slot.step_aside()
-                return _streamed(response, slot)
+            if isinstance(response, FileResponse):  # a static file, which needs no slot
+                return response
             with closing(response):
-                is_too_slow = long_body and long_body.has_timed_out
                 # Granian sends a list by itself, however slowly the client reads.
-                return _too_slow(start_response) if is_too_slow else [response.content]
+                return (
+                    [response.content] if isinstance(response, HttpResponse) else _spool(response)
+                )
         finally:
             slot.give_back()
 
 
-def _receive(environ: WSGIEnvironment, slot: _Slot) -> slow_clients.LongBody | None:
-    """A short body is read here and now."""
+def _body(environ: WSGIEnvironment, slot: _Slot) -> IO[bytes]:
+    """A short one is read here and now."""
     declared, stream = environ.get("CONTENT_LENGTH", ""), environ["wsgi.input"]
     length = int(declared) if declared.isdecimal() else 0
     is_chunked = "HTTP_TRANSFER_ENCODING" in environ
     if length <= slow_clients.BLOCK_BYTES and not is_chunked:
-        environ["wsgi.input"] = io.BytesIO(slow_clients.read_block(stream) if length else b"")
-        return None
+        return io.BytesIO(slow_clients.read_block(stream) if length else b"")
     body = slow_clients.LongBody(
         stream, None if is_chunked else length, on_start=slot.step_aside, on_end=slot.take
     )
-    environ["wsgi.input"] = io.BufferedReader(body)
-    return body
+    return io.BufferedReader(body)
 
 
-def _streamed(response: Any, slot: _Slot) -> Iterator[bytes]:
-    """Granian takes the pieces as fast as they come, whether or not the client reads them."""
-    slot.take()
-    try:
-        with closing(response):
-            yield from response
-    finally:
-        slot.give_back()
-
-
-def _too_slow(start_response: StartResponse) -> list[bytes]:
-    seconds, kib = slow_clients.PATIENCE_SECONDS, slow_clients.BLOCK_BYTES // 1024
-    detail = f"body: came too slowly. Each {kib} KiB of it must come within {seconds} seconds."
-    problem = problem_response(408, detail, "body")
-    start_response("408 Request Timeout", [*problem.items(), ("Connection", "close")])
-    return [problem.content]
+def _spool(download: Any) -> Iterable[bytes]:
+    """Through a nameless file, so that its client can be slow without holding the slot."""
+    file = SpooledTemporaryFile(slow_clients.BLOCK_BYTES)  # noqa: SIM115 - Granian closes it
+    for piece in download:
+        file.write(piece)
+    file.seek(0)
+    return FileWrapper(file, slow_clients.BLOCK_BYTES)

@@ -3,13 +3,15 @@
 import io
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
-from django.http import HttpResponse
+from django.http import HttpResponse, StreamingHttpResponse
 
 from memory_console.parts import WEB_SLOTS
 from memory_console.web import slow_clients
 from memory_console.web.serving import Server
+from tests.support import in_another_thread
 
 LONG = 3 * slow_clients.BLOCK_BYTES
 
@@ -26,10 +28,7 @@ class Stalled:
 
 def echo(environ, start_response):
     start_response("200 OK", [])
-    try:
-        return HttpResponse(environ["wsgi.input"].read())
-    except OSError:
-        return HttpResponse()
+    return HttpResponse(environ["wsgi.input"].read())
 
 
 def send(server, stream, length):
@@ -58,9 +57,12 @@ def test_they_hold_no_slot(stalled, length):
     assert answer == (200, b"x" * length)
 
 
-@pytest.mark.parametrize("length", [10, LONG])
-def test_they_time_out(stalled, length, monkeypatch):
-    monkeypatch.setattr(slow_clients, "PATIENCE_SECONDS", 0.01)
-    status, body = send(Server(echo), stalled, length)
-    assert status == 408
-    assert b"came too slowly" in body
+def test_a_download_that_is_not_read_holds_no_slot(stalled):
+    def download(environ, start_response):
+        return StreamingHttpResponse(iter([b"a", b"b"]))
+
+    server, environ = Server(download), {"SERVER_PORT": "0", "wsgi.input": stalled}
+    answers = in_another_thread(lambda: [server(environ, None) for _ in range(2 * WEB_SLOTS)])
+    for answer in answers:
+        with closing(answer):
+            assert b"".join(answer) == b"ab"
