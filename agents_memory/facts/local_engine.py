@@ -14,8 +14,9 @@ from agents_memory.facts.distillers.local import LocalDistiller, weights_file
 from agents_memory.facts.distillers.local.compared import Compared
 from agents_memory.facts.distillers.local.comparison import Comparer, nearness
 from agents_memory.facts.peers import PeerGroup, in_order, link, peers_of
+from agents_memory.jobs.rationing import Rationed
 from agents_memory.models import Statement, StatementLink
-from agents_memory.search.background import background_threads
+from agents_memory.search.background import THREADS, background_threads
 from agents_memory.search.provider import distillers_embedder, distillers_model
 
 # The comparer is asked about only so many of the nearest wordings.
@@ -42,7 +43,7 @@ class LocalEngine:
         model = distillers_model()
         distiller = LocalDistiller(distillers_embedder(), model)
         comparer = Comparer(weights_file(model, "comparer"), distiller.reader)
-        return cls(distiller, comparer, background_threads("distil"))
+        return cls(distiller, comparer, Rationed(background_threads("distil"), THREADS + 1))
 
     def distil(self, exchange: Exchange) -> list[list[Claim]]:
         return self.distiller.distil(exchange)

@@ -2,18 +2,13 @@
 
 import os
 import sys
-import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import ParamSpec, TypeVar
 
 import numpy as np
 
 from agents_memory.search.embedders import OnnxEmbedder, TextEmbedder, Vectors
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 THREADS = min(os.cpu_count() or 1, 4)
 NICENESS = 6
@@ -26,23 +21,8 @@ def _step_back() -> None:
             os.nice(NICENESS)
 
 
-class _SharedThreads(ThreadPoolExecutor):
-    """Takes only a few tasks at a time from each caller, so that none waits for a whole batch."""
-
-    def __init__(self, name: str) -> None:
-        super().__init__(THREADS, thread_name_prefix=name, initializer=_step_back)
-        self._callers = threading.local()
-
-    def submit(self, task: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
-        room = vars(self._callers).setdefault("room", threading.Semaphore(2 * THREADS))
-        room.acquire()
-        future = super().submit(task, *args, **kwargs)
-        future.add_done_callback(lambda _: room.release())
-        return future
-
-
 def background_threads(name: str) -> ThreadPoolExecutor:
-    return _SharedThreads(name)
+    return ThreadPoolExecutor(THREADS, thread_name_prefix=name, initializer=_step_back)
 
 
 _threads = background_threads("embed")
