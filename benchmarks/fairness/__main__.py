@@ -90,7 +90,9 @@ def main() -> None:
         browser = install.sign_in("viewer", PASSWORD)
         measure(quiet, "warm", 4)
         idle, idle_waits = measure(quiet, "idle", seconds / 3)
+        began = time.monotonic()
         flood.prepare()
+        print(f"Prepared the flood in {time.monotonic() - began:.0f} s.", flush=True)
         # A process of its own, so that its threads do not delay the ones that keep time.
         arguments = (flood, pages_to_view(install), browser, seconds)
         flooding = get_context("fork").Process(target=flood_for, args=arguments)

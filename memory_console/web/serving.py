@@ -7,7 +7,7 @@ import io
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from contextlib import closing
+from contextlib import ExitStack, closing
 from tempfile import SpooledTemporaryFile
 from threading import Lock
 from typing import IO, Any
@@ -74,15 +74,23 @@ class _Slot:
     def __init__(self, slots: Slots, tenant: Tenant) -> None:
         self._slots, self._tenant = slots, tenant
         self._cpu_at_start: float | None = None
+        self._while_held = ExitStack()
 
     def take(self) -> None:
-        self._slots.take(self._tenant)
+        if self._slots.take(self._tenant):
+            self._while_held.enter_context(connection.execute_wrapper(self._give_way_first))
         self._cpu_at_start = time.thread_time()
 
     def give_back(self) -> None:
         if self._cpu_at_start is not None:
             cpu_seconds, self._cpu_at_start = time.thread_time() - self._cpu_at_start, None
+            self._while_held.close()
             self._slots.give_back(self._tenant, cpu_seconds)
+
+    def _give_way_first(self, execute: Callable[..., Any], *query: Any) -> Any:
+        """A thread cannot be paused from outside, so it pauses itself at each query."""
+        self._slots.give_way(self._tenant)
+        return execute(*query)
 
     def step_aside(self) -> None:
         connection.close()  # back to the pool
