@@ -9,31 +9,42 @@ import gc
 import platform
 import threading
 import time
-from functools import cache
 
 import psutil
 from django.db import connection
 
 CHECK_SECONDS = 3
 NOTABLE_BYTES = 32 * 2**20
+# Tidying delays the work in hand, so it waits this long for a check with so little CPU time.
+PATIENCE_SECONDS, IDLE_CPU_SECONDS = 30, 0.1
 
 
-@cache
 def keep_tidy() -> None:
-    """From the first call on."""
+    """Call it once the code is loaded, which no collection then has to search."""
+    gc.freeze()
     threading.Thread(target=_watch, name="tidying", daemon=True).start()
 
 
 def _watch() -> None:
     process = psutil.Process()
-    settled, may_have_more = process.memory_info().rss, False
+    settled, was_busy = process.memory_info().rss, False
     while True:
         time.sleep(CHECK_SECONDS)
         has_changed = abs(process.memory_info().rss - settled) > NOTABLE_BYTES
-        if has_changed or may_have_more:
+        if has_changed or was_busy:
+            # Then once more, since the job may not have ended yet.
+            was_busy = not _becomes_idle() and has_changed
             tidy()
-            # Once more after a change, since the job may not have ended yet.
-            settled, may_have_more = process.memory_info().rss, has_changed
+            settled = process.memory_info().rss
+
+
+def _becomes_idle() -> bool:
+    for _ in range(PATIENCE_SECONDS // CHECK_SECONDS):
+        before = time.process_time()
+        time.sleep(CHECK_SECONDS)
+        if time.process_time() - before < IDLE_CPU_SECONDS:
+            return True
+    return False
 
 
 def tidy() -> None:

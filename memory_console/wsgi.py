@@ -1,5 +1,6 @@
 import os
 from collections.abc import Iterable
+from importlib import import_module
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from memory_console.tuning import tune_process
@@ -20,6 +21,8 @@ from memory_console.tidying import keep_tidy  # noqa: E402
 from memory_console.web.serving import Server  # noqa: E402 - it needs Django to be set up
 
 _server = Server(_django)
+import_module(settings.ROOT_URLCONF)
+keep_tidy()
 
 
 def _without_prefix(path: str) -> str:
@@ -36,5 +39,4 @@ def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iter
     environ["PATH_INFO"] = _without_prefix(environ.get("PATH_INFO", ""))
     # Django rewrites a byte that is not UTF-8 as "%FF", which is another thread's valid key.
     environ["memory_console.path_bytes"] = environ["PATH_INFO"].encode("latin-1")
-    keep_tidy()
     return _server(environ, start_response)

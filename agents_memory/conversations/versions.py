@@ -13,6 +13,7 @@ from django.db.models.functions import Length
 
 from agents_memory.common import limits
 from agents_memory.common.problems import NotFound
+from agents_memory.common.sql import rows
 from agents_memory.models import Agent, EarlierWorkingMemory, Thread, WorkingMemory
 from agents_memory.models.conversations import WorkingMemoryVersion
 
@@ -29,10 +30,10 @@ def replace_working_memory(thread: Thread, new: WorkingMemory) -> None:
     """The thread must be locked."""
     kept = thread.agent.working_memory_versions
     present = WorkingMemory.objects.filter(thread=thread).first() if kept > 1 else None
-    new.save()
+    _save(new, "payload")
     if present:
         delta = _compress(bytes(present.payload), following=bytes(new.payload))
-        EarlierWorkingMemory.objects.create(delta=delta, **_details(present))
+        _save(EarlierWorkingMemory(delta=delta, **_details(present)), "delta")
         earlier = thread.earlier_working_memory.order_by("-version")
         sizes = list(earlier.values_list("version", Length("delta")))
         fitting = [n <= limits.EARLIER_VERSIONS_BYTES for n in accumulate(n for _, n in sizes)]
@@ -75,6 +76,18 @@ def read_version(thread: Thread, version: int | None) -> WorkingMemory:
         if version in (None, memory.version):
             return memory
     raise NotFound("No such version of working memory." if version else "No such working memory.")
+
+
+def _save(row: WorkingMemoryVersion, column: str) -> None:
+    """The ORM spells bytes out in its query, which for a large value stops every other thread."""
+    value = getattr(row, column)
+    if len(value) <= limits.MIB:
+        return row.save()
+    setattr(row, column, b"")
+    row.save()
+    setattr(row, column, value)
+    table, key = row._meta.db_table, row._meta.pk.column
+    rows(f"UPDATE {table} SET {column} = %s WHERE {key} = %s", [value, row.pk], is_prepared=False)
 
 
 def _details(memory: WorkingMemoryVersion) -> dict[str, object]:

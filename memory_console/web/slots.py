@@ -27,7 +27,7 @@ ORDINARY_SECONDS, ALLOWANCE_SECONDS = 0.05, 2
 REST_PER_SECOND, LONGEST_REST_SECONDS = 10, 10
 # A thread gives up the interpreter at each query, and waits this long for a busy one to hand it
 # back. The short wait costs throughput, so it holds only while several tenants' requests run.
-SWITCH_SECONDS, SHARED_SWITCH_SECONDS = sys.getswitchinterval(), 0.0001
+SWITCH_SECONDS, SHARED_SWITCH_SECONDS = sys.getswitchinterval(), 0.0002
 
 
 @dataclass(eq=False)
