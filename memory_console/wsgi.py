@@ -1,5 +1,6 @@
 import os
 from collections.abc import Iterable
+from importlib import import_module
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from memory_console.tuning import tune_process
@@ -16,8 +17,13 @@ from agents_memory.search.provider import load_in_background  # noqa: E402
 load_in_background()
 _django = get_wsgi_application()
 
-from agents_memory.search.snapshots import refresh_in_background  # noqa: E402 - needs the models
+from agents_memory.search.snapshots import refresh_in_background  # noqa: E402
+from memory_console.tidying import keep_tidy  # noqa: E402
+from memory_console.web.serving import Server  # noqa: E402 - it needs Django to be set up
 
+_server = Server(_django)
+import_module(settings.ROOT_URLCONF)
+keep_tidy()
 refresh_in_background()
 
 
@@ -35,4 +41,4 @@ def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iter
     environ["PATH_INFO"] = _without_prefix(environ.get("PATH_INFO", ""))
     # Django rewrites a byte that is not UTF-8 as "%FF", which is another thread's valid key.
     environ["memory_console.path_bytes"] = environ["PATH_INFO"].encode("latin-1")
-    return _django(environ, start_response)
+    return _server(environ, start_response)
