@@ -39,11 +39,15 @@ def overview_of(alignment: Alignment, turn_count: int, *, is_past: bool) -> Over
     counts = alignment.counts()
     percent_per_turn = 100 / max(turn_count, 1)
     segments = []
+    drawn_until: dict[TurnStatus, float] = {}
     legend: dict[TurnStatus, LegendEntry] = {}
     for status, seqs in alignment.runs():
         x = (seqs.start - 1) * percent_per_turn
         width = max(len(seqs) * percent_per_turn, NARROWEST_PERCENT)
-        segments.append(Segment(status, seqs[0], seqs[-1], f"{x:.3f}%", f"{width:.3f}%"))
+        # Of thousands of short runs, most would lie under the one before.
+        if x >= drawn_until.get(status, 0) or width > NARROWEST_PERCENT:
+            segments.append(Segment(status, seqs[0], seqs[-1], f"{x:.3f}%", f"{width:.3f}%"))
+            drawn_until[status] = x + width
         if status not in legend:
             legend[status] = LegendEntry(status, counts[status], seqs.start)
     present = sum(counts[status] for status in PRESENT)

@@ -1,5 +1,6 @@
 """ "Why this reply?": what the model had at that moment, and what it lacked."""
 
+from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any
 
@@ -130,23 +131,23 @@ def _working_memory_part(visit: Visit, reply: Reply) -> dict[str, Any]:
         part["tools_version"] = version.stored.version
         part["tool_messages"] = _shown(visit, version, indexes[-MESSAGES_PER_PAGE:])
     if context.before:
-        carried, count = context.before, len(context.before.messages or ())
+        carried, count = context.before, len(context.before.messages)
     elif context.after and (own := context.after.indexes_of(reply.turn.seq)):
         carried, count = context.after, own[0]
     else:
         return part
     runs = carried.runs_before(reply.asked.seq if reply.asked else reply.first_seq)
     return part | {
-        "working_memory": ShownWorkingMemory(carried.stored),
+        "working_memory": ShownWorkingMemory(carried.stored, carried.decoded),
         "is_from_after": carried is context.after,
         "earlier_turns": sum(len(seqs) for _, seqs in runs),
         "held_turns": sum(len(seqs) for status, seqs in runs if status in PRESENT),
         "absent_runs": [(status, seqs) for status, seqs in runs if status not in PRESENT],
         "message_count": count,
-        "carried_messages": _shown(visit, carried, list(range(count))[-MESSAGES_PER_PAGE:]),
+        "carried_messages": _shown(visit, carried, range(count)[-MESSAGES_PER_PAGE:]),
     }
 
 
-def _shown(visit: Visit, version: AlignedVersion, indexes: list[int]) -> list[ShownMessage]:
-    messages = ScreenedMessages(visit.secrets, version.messages or [])
+def _shown(visit: Visit, version: AlignedVersion, indexes: Iterable[int]) -> list[ShownMessage]:
+    messages = ScreenedMessages(visit.secrets, version.messages)
     return [ShownMessage.of(messages, index, version.alignment.summaries) for index in indexes]

@@ -3,17 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain, islice, repeat
 
 from agents_memory.common.secrets import SecretFinder, find_secrets, with_repeats
 from agents_memory.common.spans import Span, masked, merged
 from agents_memory.console.text import SCANNED_CHARACTERS, Screened
 from agents_memory.conversations.secrets import known_secrets
 from agents_memory.messages import Message
-from agents_memory.messages.message import Attachment
+from agents_memory.messages.message import Attachment, Part, Text
 from agents_memory.models import Thread
 
 # Tool calls and their results lie between a conversation's turns.
 PARTS_REMEMBERED = 12
+# What JSON adds to each, in any format.
+LEAST_MESSAGE_CHARACTERS, LEAST_PART_CHARACTERS = 10, 3
 
 
 @dataclass
@@ -42,12 +45,10 @@ class ScreenedMessages:
 
     def __init__(self, screen: SecretScreen, messages: Sequence[Message]) -> None:
         self._screen, self._messages = screen, messages
+        # The parts that have been read. Those that follow each other have numbers that do.
         self._texts: dict[int, str] = {}
-        self._first_parts = []
-        for message in messages:
-            self._first_parts.append(len(self._texts))
-            for part in message.parts:
-                self._texts[len(self._texts)] = getattr(part, "text", "")[:SCANNED_CHARACTERS]
+        self._first_parts: dict[int, int] = {}
+        self._next_index = 0
         self._finder = SecretFinder(self._texts, remembered=PARTS_REMEMBERED)
 
     def message(
@@ -55,7 +56,7 @@ class ScreenedMessages:
     ) -> Message:
         """Unless `is_whole`, each part is cut a little beyond what a page shows."""
         message, parts = self._messages[index], []
-        for number, part in enumerate(message.parts[:most_parts], self._first_parts[index]):
+        for number, part in enumerate(message.parts[:most_parts], self._first_part(index)):
             if not isinstance(part, Attachment):
                 text, secrets = self._texts[number], self._finder.secrets_in(number)
                 if is_whole and text != part.text:
@@ -68,9 +69,33 @@ class ScreenedMessages:
     def raw(self, text: str) -> Screened:
         """The start of the payload, in which a bare answer stands apart from its question."""
         size, numbers = 0, []
-        for number, part in self._texts.items():
-            if (size := size + len(part) + 1) > len(text) + SCANNED_CHARACTERS:
+        for index, message in enumerate(self._messages):
+            size += LEAST_MESSAGE_CHARACTERS
+            for number, _ in enumerate(message.parts, self._first_part(index)):
+                size += len(self._texts[number]) + LEAST_PART_CHARACTERS
+                if size <= len(text) + SCANNED_CHARACTERS:
+                    numbers.append(number)
+            if size > len(text) + SCANNED_CHARACTERS:
                 break
-            numbers.append(number)
         known = [*self._screen.known, *self._finder.values_in(numbers)]
         return self._screen.show(text, with_repeats(text, find_secrets(text), known))
+
+    def _first_part(self, index: int) -> int:
+        """Reads the message's parts, after as many earlier ones as can tell what they are."""
+        if index not in self._first_parts:
+            if index != self._next_index:
+                self._read(self._parts_before(index))
+            self._first_parts[index], self._next_index = len(self._texts), index + 1
+            self._read(self._messages[index].parts)
+        return self._first_parts[index]
+
+    def _parts_before(self, index: int) -> list[Part]:
+        """The earliest that is remembered is itself read with the one before it."""
+        earlier = (self._messages[each] for each in reversed(range(index)))
+        parts = (part for message in earlier for part in reversed(message.parts))
+        padded = chain(parts, repeat(Text("")))
+        return list(islice(padded, PARTS_REMEMBERED + 1))[::-1]
+
+    def _read(self, parts: list[Part]) -> None:
+        for part in parts:
+            self._texts[len(self._texts)] = getattr(part, "text", "")[:SCANNED_CHARACTERS]

@@ -1,5 +1,6 @@
 """The transcript beside what the model still carries, row by row."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
@@ -10,7 +11,7 @@ from agents_memory.console.position import NumberedPage, PositionForm
 from agents_memory.console.secrets import ScreenedMessages
 from agents_memory.console.transcript import ShownTurn, shown_turns
 from agents_memory.console.working_memory import ShownMessage, ShownWorkingMemory
-from agents_memory.inspection.alignment import Alignment, align
+from agents_memory.inspection.alignment import Alignment, align, can_align
 from agents_memory.inspection.rows import LOST, Row, TurnStatus
 from agents_memory.inspection.strategy_context import StrategyContext, uses_strategy_context
 from agents_memory.inspection.version_history import Departure, departures
@@ -21,10 +22,14 @@ ROWS_PER_PAGE = 120
 # A longer run of lost turns shows only its ends, and opens a stretch at a time.
 LONGEST_WHOLE_RUN = 5
 TURNS_PER_OPENING = 50
+# Of more in one row, those before the last are left to the view of working memory.
+MESSAGES_PER_ROW = 30
 
 
 @dataclass
-class HiddenTurns:
+class Hidden:
+    """Turns or messages, by their numbers from 1."""
+
     first: int
     last: int
 
@@ -36,8 +41,8 @@ class HiddenTurns:
 @dataclass
 class ShownRow:
     status: TurnStatus | None
-    entries: list[ShownTurn | HiddenTurns]
-    messages: list[ShownMessage]
+    entries: list[ShownTurn | Hidden]
+    messages: list[ShownMessage | Hidden]
     seqs: range
     # The message that quotes or summarises the row's turns.
     within: ShownMessage | None
@@ -70,7 +75,7 @@ def side_by_side_panel(visit: Visit, thread: Thread, position: PositionForm) -> 
         context = StrategyContext(thread)
         panel["strategy"] = context
         panel |= _comparison(visit, thread, position, context.alignment, context.messages)
-    elif working_memory and working_memory.decoded:
+    elif working_memory and can_align(working_memory.decoded):
         messages = working_memory.decoded.messages
         alignment = align(thread, working_memory.stored, messages)
         panel |= _comparison(visit, thread, position, alignment, messages)
@@ -104,7 +109,7 @@ def _comparison(
     thread: Thread,
     position: PositionForm,
     alignment: Alignment,
-    messages: list[Message],
+    messages: Sequence[Message],
 ) -> dict[str, Any]:
     focus = position.cleaned["turn"]
     row_number = _number_of_row_with(focus, alignment.rows) or position.cleaned["start"]
@@ -118,11 +123,18 @@ def _comparison(
     def shown_message(index: int) -> ShownMessage:
         return ShownMessage.of(screened, index, alignment.summaries)
 
+    def shown_messages(indexes: list[int]) -> list[ShownMessage | Hidden]:
+        if len(indexes) <= MESSAGES_PER_ROW:
+            return [*map(shown_message, indexes)]
+        *first, next_index = indexes[: MESSAGES_PER_ROW - 1]
+        hidden = Hidden(next_index + 1, indexes[-1])
+        return [*map(shown_message, first), hidden, shown_message(indexes[-1])]
+
     shown_rows = [
         ShownRow(
             status=row.status,
             entries=_entries(row, turns),
-            messages=[shown_message(index) for index in row.messages],
+            messages=shown_messages(row.messages),
             seqs=row.seqs,
             within=None if row.within is None else shown_message(row.within),
             quoted_seq=None if row.status else first_quoted.get(row.messages[0]),
@@ -160,12 +172,12 @@ def _visible_seqs(row: Row, focus: int) -> set[int]:
     return visible
 
 
-def _entries(row: Row, turns: dict[int, ShownTurn]) -> list[ShownTurn | HiddenTurns]:
-    entries: list[ShownTurn | HiddenTurns] = []
+def _entries(row: Row, turns: dict[int, ShownTurn]) -> list[ShownTurn | Hidden]:
+    entries: list[ShownTurn | Hidden] = []
     for is_visible, group in groupby(row.seqs, key=turns.__contains__):
         seqs = list(group)
         if is_visible:
             entries.extend(turns[seq] for seq in seqs)
         else:
-            entries.append(HiddenTurns(seqs[0], seqs[-1]))
+            entries.append(Hidden(seqs[0], seqs[-1]))
     return entries

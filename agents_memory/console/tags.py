@@ -19,6 +19,7 @@ from django.utils.safestring import SafeString
 from agents_memory.common.limits import counted
 from agents_memory.common.secrets import without_secrets
 from agents_memory.console import repeats, text
+from agents_memory.console.markdown import markdown
 from agents_memory.inspection.troubles import LABELS, troubles_of
 from agents_memory.models import Bucket, Fact, Thread
 
@@ -26,7 +27,7 @@ register = template.Library()
 register.filter(text.clip)
 register.filter(text.adds_to)
 register.filter(text.pretty)
-register.filter(text.markdown)
+register.filter(markdown)
 register.filter(counted)
 register.filter(without_secrets)
 

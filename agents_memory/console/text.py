@@ -1,14 +1,8 @@
 """Stored text made safe and legible for a page."""
 
 import json
-from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
-
-from django.utils.html import escape
-from django.utils.safestring import SafeString
-from markdown_it import MarkdownIt
-from markdown_it.token import Token
 
 from agents_memory.common.limits import storable
 from agents_memory.common.secrets import without_secrets
@@ -52,42 +46,3 @@ def pretty(value: Any) -> str:
 
 def _may_be_json(text: str) -> bool:
     return len(text) <= SHOWN_CHARACTERS and text.lstrip().startswith(("{", "["))
-
-
-class _Markdown(MarkdownIt):
-    def validateLink(self, url: str) -> bool:
-        return url.lower().startswith(("https://", "http://", "mailto:"))
-
-
-_markdown = _Markdown("js-default", {"html": False, "breaks": True})
-
-
-def _image(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
-    """Loading it would tell its host who is reading, and can carry data out in its address."""
-    image = tokens[index]
-    label = escape(image.content or "image")
-    address = escape(image.attrGet("src"))
-    return f'<span class="chip" title="{address}">Image not loaded: {label}</span>'
-
-
-def _link(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
-    address = escape(tokens[index].attrGet("href"))
-    return (
-        f'<a href="{address}" title="{address}" target="_blank" rel="noopener noreferrer nofollow">'
-    )
-
-
-_markdown.add_render_rule("image", _image)
-_markdown.add_render_rule("link_open", _link)
-# A reply's headings are not the page's, and the content policy allows no inline alignment.
-for _rule, _html in {
-    "heading_open": '<p class="md-heading">',
-    "heading_close": "</p>",
-    "th_open": "<th>",
-    "td_open": "<td>",
-}.items():
-    _markdown.add_render_rule(_rule, lambda *_, html=_html: html)
-
-
-def markdown(text: str) -> SafeString:
-    return SafeString(_markdown.render(clip(text)))

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Container
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from agents_memory.common.tokens import BYTES_PER_TOKEN, estimate_tokens
@@ -12,9 +11,9 @@ from agents_memory.console.position import NumberedPage, PositionForm
 from agents_memory.console.secrets import ScreenedMessages, SecretScreen
 from agents_memory.console.text import SECRET_MARGIN, SHOWN_CHARACTERS
 from agents_memory.conversations.versions import list_versions, read_version, read_versions
-from agents_memory.inspection.alignment import align
+from agents_memory.inspection.alignment import align, can_align
 from agents_memory.inspection.summary_detection import looks_like_summary, narrates
-from agents_memory.inspection.trouble_locations import holds_tool_error
+from agents_memory.inspection.trouble_locations import first_tool_error
 from agents_memory.messages import Decoded, Message, decode_payload
 from agents_memory.models import Thread, WorkingMemory
 
@@ -63,16 +62,17 @@ class RawPayload:
 @dataclass
 class ShownWorkingMemory:
     stored: WorkingMemory
+    decoded: Decoded | None
 
     @classmethod
     def of(cls, thread: Thread, version: int = 0) -> "ShownWorkingMemory | None":
         """Version 0 is the present one."""
         stored = read_version(thread, version) if version else next(read_versions(thread), None)
-        return cls(stored) if stored else None
+        return cls(stored, decode_payload(bytes(stored.payload))) if stored else None
 
-    @cached_property
-    def decoded(self) -> Decoded | None:
-        return decode_payload(bytes(self.stored.payload))
+    @property
+    def is_comparable(self) -> bool:
+        return can_align(self.decoded)
 
     @property
     def stated_tokens(self) -> int | None:
@@ -84,8 +84,9 @@ class ShownWorkingMemory:
     def estimated_tokens(self) -> int:
         if not self.decoded:
             return math.ceil(self.stored.size / BYTES_PER_TOKEN)
-        texts = [text for message in self.decoded.messages for text in part_texts(message)]
-        return estimate_tokens("\n".join(texts))
+        sample = self.decoded.sample
+        texts = [text for message in sample for text in part_texts(message)]
+        return estimate_tokens("\n".join(texts)) * len(self.decoded.messages) // (len(sample) or 1)
 
     def raw(self, screen: SecretScreen) -> RawPayload:
         payload = bytes(self.stored.payload)
@@ -142,7 +143,8 @@ def working_memory_panel(visit: Visit, thread: Thread, position: PositionForm) -
         raw = working_memory and working_memory.raw(visit.secrets)
         return {"working_memory": working_memory, "raw": raw}
     messages = working_memory.decoded.messages
-    focus = _first_tool_error(messages) if position.cleaned["find"] == "tool-error" else None
+    error = first_tool_error(messages) if position.cleaned["find"] == "tool-error" else None
+    focus = None if error is None else error + 1
     page = NumberedPage.around(focus or position.cleaned["start"], len(messages), MESSAGES_PER_PAGE)
 
     # Only the transcript can tell a summary from a turn that talks about one.
@@ -151,7 +153,7 @@ def working_memory_panel(visit: Visit, thread: Thread, position: PositionForm) -
         for message in messages[page.first - 1 : page.last]
     )
     summaries: set[int] = set()
-    if may_show_summary:
+    if may_show_summary and working_memory.is_comparable:
         summaries = align(thread, working_memory.stored, messages).summaries
 
     screened = ScreenedMessages(visit.secrets, messages)
@@ -164,11 +166,3 @@ def working_memory_panel(visit: Visit, thread: Thread, position: PositionForm) -
         "shown_messages": shown,
         "found_tool_error": focus is not None,
     }
-
-
-def _first_tool_error(messages: list[Message]) -> int | None:
-    """The number of its message, from 1."""
-    for number, message in enumerate(messages, start=1):
-        if holds_tool_error(message):
-            return number
-    return None

@@ -5,9 +5,10 @@ What is still missing is summarised, gone, or newer than the checkpoint.
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
+from typing import TypeGuard
 
 from django.db.models.functions import Left
 
@@ -23,10 +24,12 @@ from agents_memory.inspection.summary_detection import (
     narrates,
     unheaded_summary,
 )
-from agents_memory.messages import Message
+from agents_memory.messages import Decoded, Message
 from agents_memory.messages.message import Text
 from agents_memory.models import Thread, WorkingMemory
 
+# No model's context holds more, and comparing a million would take most of a minute.
+MOST_COMPARED = 100_000
 # How much of the lost turns a summary with no heading is compared with.
 SAMPLED_TURNS = 100
 SAMPLED_CHARACTERS = 500
@@ -52,8 +55,12 @@ class Alignment:
             yield status, range(ranges[0].start, ranges[-1].stop)
 
 
-def align(thread: Thread, memory: WorkingMemory, messages: list[Message]) -> Alignment:
-    messages = as_stored(messages, thread.agent.redact)
+def can_align(decoded: Decoded | None) -> TypeGuard[Decoded]:
+    return decoded is not None and len(decoded.messages) <= MOST_COMPARED
+
+
+def align(thread: Thread, memory: WorkingMemory, carried: Sequence[Message]) -> Alignment:
+    messages = as_stored(list(carried), thread.agent.redact)
     # Empty rows before the first turn and message, and after the last.
     start = Row(None, range(1, 1), [-1])
     end = Row(None, range(thread.turn_count + 1, thread.turn_count + 1), [len(messages)])
@@ -110,12 +117,14 @@ def _headed_summaries(
     """`spare` are the messages that no turn was paired with."""
     summaries = {index for index in spare if looks_like_summary(messages[index])}
     # One message may hold both a summary and a turn, but the turn's own words are no heading.
-    for row in similar:
-        message = messages[row.messages[0]]
-        if row.status is TurnStatus.KEPT and len(row.messages) == 1 and looks_like_summary(message):
-            said = thread.turns.filter(seq__in=row.seqs).values_list("text", flat=True)
-            if looks_like_summary(message, ignoring=said):
-                summaries.add(row.messages[0])
+    kept = (row for row in similar if row.status is TurnStatus.KEPT and len(row.messages) == 1)
+    headed = [row for row in kept if looks_like_summary(messages[row.messages[0]])]
+    turns = thread.turns.filter(seq__in=[seq for row in headed for seq in row.seqs])
+    said = dict(turns.values_list("seq", "text")) if headed else {}
+    for row in headed:
+        own_words = dict.fromkeys(said.get(seq, "") for seq in row.seqs)
+        if looks_like_summary(messages[row.messages[0]], ignoring=own_words):
+            summaries.add(row.messages[0])
     return summaries
 
 

@@ -3,17 +3,14 @@
 Messages carry no ids. The longest unbroken run is matched first, which places a repeated "yes".
 """
 
-from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from agents_memory.conversations.fingerprints import fingerprint
+from agents_memory.inspection.matching import Run, shared_runs
 from agents_memory.inspection.rows import Row
 from agents_memory.inspection.similarity import ComparableText
 from agents_memory.messages import Message
 from agents_memory.models import Thread
-
-# With more pairs than this to compare, the matching takes short cuts.
-MOST_COMPARISONS = 1_000_000
 
 
 class Pair(NamedTuple):
@@ -28,7 +25,7 @@ def equal_rows(thread: Thread, recorded: int, messages: list[Message]) -> list[R
     indexes = [index for index, message in enumerate(messages) if message.is_turn]
     spoken = [messages[index] for index in indexes]
     in_memory = [fingerprint(message.role, message.text) for message in spoken]
-    transcript = _transcript_fingerprints(thread, among=in_memory)
+    transcript = _transcript_fingerprints(thread, among=set(in_memory))
     pairs = _match(transcript[:recorded], in_memory)
 
     # An agent may save its checkpoint just before it records the turns that are in it.
@@ -46,10 +43,12 @@ def equal_rows(thread: Thread, recorded: int, messages: list[Message]) -> list[R
     return [Row.of_kept_turn(pair.turn + 1, indexes[pair.message]) for pair in pairs]
 
 
-def _transcript_fingerprints(thread: Thread, among: list[int]) -> list[int | None]:
-    """One for each turn. Those that cannot match are not read, and are None."""
+def _transcript_fingerprints(thread: Thread, among: set[int]) -> list[int | None]:
+    """One for each turn. Those that cannot match may be left unread, as None."""
     fingerprints: list[int | None] = [None] * thread.turn_count
-    turns = thread.turns.filter(fingerprint__in=among, seq__lte=thread.turn_count)
+    turns = thread.turns.filter(seq__lte=thread.turn_count)
+    if len(among) < thread.turn_count / 2:
+        turns = turns.filter(fingerprint__in=among)
     for seq, value in turns.values_list("seq", "fingerprint"):
         fingerprints[seq - 1] = value
     return fingerprints
@@ -84,25 +83,10 @@ def _match(transcript: list[int | None], in_memory: list[int]) -> list[Pair]:
     """Pairs of equal items, in order. Works from the end, since pruning keeps the latest."""
     turns = transcript[::-1]
     messages = in_memory[::-1]
-    is_huge = len(turns) * len(messages) > MOST_COMPARISONS
-    shared = _shared_start_length(turns, messages) if is_huge else 0
-    while turns and not turns[-1]:  # these match nothing, and only slow the matcher
-        turns.pop()
-
-    from_the_end = [(position, position) for position in range(shared)]
-    matcher = SequenceMatcher(None, turns[shared:], messages[shared:], autojunk=is_huge)
-    for turn, message, size in matcher.get_matching_blocks():
-        from_the_end += [(shared + turn + step, shared + message + step) for step in range(size)]
+    is_window = turns[: len(messages)] == messages
+    runs = [Run(0, 0, len(messages))] if is_window else shared_runs(turns, messages)
     return sorted(
-        Pair(len(transcript) - 1 - turn, len(in_memory) - 1 - message)
-        for turn, message in from_the_end
+        Pair(len(turns) - 1 - turn - step, len(messages) - 1 - message - step)
+        for turn, message, size in runs
+        for step in range(size)
     )
-
-
-def _shared_start_length(turns: list[int | None], messages: list[int]) -> int:
-    length = 0
-    for turn, message in zip(turns, messages, strict=False):
-        if turn != message:
-            break
-        length += 1
-    return length

@@ -14,6 +14,8 @@ from agents_memory.models import Thread
 
 # Bounds the work for huge threads: the turns that are read at each end of a stretch.
 CANDIDATES_PER_END = 150
+# After so many messages in a row that fit no turn, only a stretch's first ones are still tried.
+MOST_MISSES = 300
 
 
 class Candidate(NamedTuple):
@@ -82,16 +84,22 @@ class StretchPairer:
         self._stretch = stretch
         self._turns = {seq: turns[seq] for seq in stretch.seqs if seq in turns}
         self._free_seqs = list(self._turns)
+        self._candidates_by_role: dict[str, dict[int, ComparableText]] = {}
         self._rows: list[Row] = []
         # How much of the turn that was paired last its messages hold.
         self._characters_held = 0
 
     def pair(self, messages: list[Message]) -> list[Row]:
-        for index in reversed(self._stretch.indexes):
+        misses = 0
+        for place, index in reversed(list(enumerate(self._stretch.indexes))):
+            if misses > MOST_MISSES and place >= CANDIDATES_PER_END:
+                continue
             message = messages[index]
             text = ComparableText(message.text or "\n".join(_tool_arguments(message)))
-            if not self._join_previous_row(index, message, text):
-                self._start_row(index, message, text)
+            is_joined = self._join_previous_row(index, message, text)
+            is_paired = is_joined or self._start_row(index, message, text)
+            # A long run of tool calls is no sign that the turns before it are missing.
+            misses = 0 if is_paired else misses + message.is_turn
         return self._rows
 
     def _join_previous_row(self, index: int, message: Message, text: ComparableText) -> bool:
@@ -116,27 +124,32 @@ class StretchPairer:
             row.status = TurnStatus.KEPT
         return True
 
-    def _start_row(self, index: int, message: Message, text: ComparableText) -> None:
+    def _start_row(self, index: int, message: Message, text: ComparableText) -> bool:
         candidates = self._candidates(message.role)
         adjacent = {seq: candidates[seq] for seq in self._next_in_line(index) if seq in candidates}
         fit = _best_fit(message, text, candidates, adjacent)
         if fit is None:
-            return
+            return False
         seq, status = fit
         seqs = self._merged_seqs(seq, text) if status is TurnStatus.KEPT else range(seq, seq + 1)
         self._rows.append(Row(status, seqs, [index]))
         self._characters_held = len(text.squeezed)
         del self._free_seqs[bisect_left(self._free_seqs, seqs.start) :]
+        self._candidates_by_role.clear()
+        return True
 
     def _candidates(self, role: str) -> dict[int, ComparableText]:
         """The free turns in that role: the latest from the end back, and then the earliest."""
-        latest = self._free_seqs[-CANDIDATES_PER_END:]
-        earliest = self._free_seqs[:-CANDIDATES_PER_END][:CANDIDATES_PER_END]
-        return {
-            seq: self._turns[seq].text
-            for seq in [*reversed(latest), *earliest]
-            if self._turns[seq].role == role
-        }
+        if role not in self._candidates_by_role:
+            free = self._free_seqs
+            latest = free[-CANDIDATES_PER_END:]
+            earliest = free[: min(len(free) - len(latest), CANDIDATES_PER_END)]
+            self._candidates_by_role[role] = {
+                seq: self._turns[seq].text
+                for seq in [*reversed(latest), *earliest]
+                if self._turns[seq].role == role
+            }
+        return self._candidates_by_role[role]
 
     def _next_in_line(self, index: int) -> list[int]:
         """The turns that this message would stand for, going by its place alone."""

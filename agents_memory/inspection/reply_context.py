@@ -1,13 +1,14 @@
 """Finds the working memory that a reply was made with, and the tools that were called for it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from agents_memory.conversations.versions import read_versions
-from agents_memory.inspection.alignment import Alignment, align
+from agents_memory.inspection.alignment import Alignment, align, can_align
 from agents_memory.inspection.rows import LOST, PRESENT, TurnStatus
-from agents_memory.inspection.version_history import contents_of
-from agents_memory.messages import Message, decode_payload
+from agents_memory.inspection.version_history import with_contents
+from agents_memory.messages import Decoded, Message, decode_payload
 from agents_memory.messages.message import ToolCall, ToolResult
 from agents_memory.models import Thread, WorkingMemory
 
@@ -18,16 +19,18 @@ class AlignedVersion:
     stored: WorkingMemory
 
     @cached_property
-    def messages(self) -> list[Message] | None:
-        """None if its format is not recognised."""
-        decoded = decode_payload(bytes(self.stored.payload))
-        return decoded.messages if decoded else None
+    def decoded(self) -> Decoded | None:
+        return decode_payload(bytes(self.stored.payload))
+
+    @property
+    def messages(self) -> Sequence[Message]:
+        return self.decoded.messages if self.decoded else []
 
     @cached_property
     def alignment(self) -> Alignment:
-        if self.messages is None:
+        if not can_align(self.decoded):
             return Alignment([], set())
-        return align(self.thread, self.stored, self.messages)
+        return align(self.thread, self.stored, self.decoded.messages)
 
     def runs_before(self, seq: int) -> list[tuple[TurnStatus, range]]:
         runs = self.alignment.runs()
@@ -56,8 +59,7 @@ class ReplyContext:
     def of(cls, thread: Thread, *, first_seq: int, seq: int) -> "ReplyContext":
         """Agents save before or after they record turns, so it goes by what each version holds."""
         context = cls(first_seq, seq)
-        for memory in read_versions(thread):
-            contents = contents_of(thread, memory)
+        for memory, contents in with_contents(thread, read_versions(thread)):
             if ((contents and contents.last_seq) or memory.turn_count) < seq:
                 context.before = AlignedVersion(thread, memory)
                 break
@@ -87,14 +89,15 @@ class ReplyContext:
             return self.after, _tool_messages(self.after, reply[-1])
         # Some agents save after each call, and not after the reply.
         if self.before and self.before.indexes_of(self.first_seq - 1):
-            found = _tool_messages(self.before, len(self.before.messages or ()) - 1)
+            found = _tool_messages(self.before, len(self.before.messages) - 1)
             return (self.before, found) if found else None
         return None
 
 
 def _tool_messages(version: AlignedVersion, last_index: int) -> list[int]:
     found = []
-    for index, message in reversed(list(enumerate((version.messages or [])[: last_index + 1]))):
+    for index in range(last_index, -1, -1):
+        message = version.messages[index]
         if any(isinstance(part, ToolCall | ToolResult) for part in message.parts):
             found.append(index)
         elif message.role == "user" and message.is_turn:

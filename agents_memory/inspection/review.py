@@ -1,9 +1,9 @@
 """Looks through a thread's context for lost turns and failed tools, so that a list need not."""
 
-from agents_memory.inspection.alignment import align
+from agents_memory.inspection.alignment import align, can_align
 from agents_memory.inspection.rows import TurnStatus
 from agents_memory.inspection.strategy_context import StrategyContext, uses_strategy_context
-from agents_memory.inspection.trouble_locations import holds_tool_error
+from agents_memory.inspection.trouble_locations import first_tool_error
 from agents_memory.jobs.batch import Batch
 from agents_memory.messages import decode_payload
 from agents_memory.models import Review, Thread, WorkingMemory
@@ -23,10 +23,12 @@ def _review(thread: Thread) -> None:
     decoded = decode_payload(bytes(memory.payload)) if memory else None
     if uses_strategy_context(thread.agent, memory):
         runs = list(StrategyContext(thread).alignment.runs())
+    elif memory and can_align(decoded):
+        runs = list(align(thread, memory, decoded.messages).runs())
     else:
-        runs = list(align(thread, memory, decoded.messages).runs()) if memory and decoded else []
+        runs = []
     # A tool's error stays on record when a later checkpoint has pruned it.
-    has_error = any(map(holds_tool_error, decoded.messages if decoded else ()))
+    has_error = decoded is not None and first_tool_error(decoded.messages) is not None
     Thread.objects.filter(pk=thread.pk).update(
         first_lost_seq=next(
             (seqs.start for status, seqs in runs if status is TurnStatus.GONE), None

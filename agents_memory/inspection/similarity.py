@@ -3,7 +3,7 @@
 import json
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from agents_memory.conversations.fingerprints import squeeze
@@ -36,6 +36,7 @@ class ComparableText:
     """The text of a turn or a message. Its comparisons ask how this message relates to a turn."""
 
     text: str
+    _copies: dict[str, int] = field(default_factory=dict)
 
     @cached_property
     def squeezed(self) -> str:
@@ -86,8 +87,11 @@ class ComparableText:
         return {word for word in self.words if word.isdigit()}
 
     def copies_of(self, turn: "ComparableText") -> int:
-        # Two copies in a row share the space between them.
-        return self.searchable.replace(" ", "  ").count(turn.plain.replace(" ", "  ")[1:-1])
+        if turn.plain not in self._copies:
+            # Two copies in a row share the space between them.
+            spaced = turn.plain.replace(" ", "  ")[1:-1]
+            self._copies[turn.plain] = self.searchable.replace(" ", "  ").count(spaced)
+        return self._copies[turn.plain]
 
     def holds(self, turn: "ComparableText") -> bool:
         """The whole turn is in here: wrapped in a template, or merged with its neighbours."""

@@ -1,10 +1,13 @@
 """Where in a conversation a trouble is. This reads its turns, so it is done only when asked."""
 
+from collections.abc import Sequence
+
 from django.db.models import Min
 from django.db.models.functions import Left
 
 from agents_memory.conversations.closing import LONGEST_REMARK
 from agents_memory.conversations.replies import has_unanswered_turn, unanswered_seqs
+from agents_memory.inspection.alignment import MOST_COMPARED
 from agents_memory.messages import Message
 from agents_memory.messages.message import ToolResult
 from agents_memory.models import Distillation, Thread
@@ -32,5 +35,9 @@ def first_undistilled_seq(thread: Thread) -> int | None:
     return seq
 
 
-def holds_tool_error(message: Message) -> bool:
-    return any(isinstance(part, ToolResult) and part.is_error for part in message.parts)
+def first_tool_error(messages: Sequence[Message]) -> int | None:
+    """The index of its message. Of very many, only the latest are read."""
+    for index in range(len(messages))[-MOST_COMPARED:]:
+        if any(isinstance(part, ToolResult) and part.is_error for part in messages[index].parts):
+            return index
+    return None

@@ -1,14 +1,14 @@
 """What the versions of a thread's working memory say together: when each turn fell out."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
 from cachetools import LRUCache, cached
 
 from agents_memory.conversations.versions import read_versions
-from agents_memory.inspection.alignment import align
+from agents_memory.inspection.alignment import align, can_align
 from agents_memory.inspection.rows import LOST, PRESENT
 from agents_memory.messages import decode_payload
 from agents_memory.models import Thread, WorkingMemory
@@ -16,12 +16,16 @@ from agents_memory.models import Thread, WorkingMemory
 MOST_REMEMBERED = 5000
 # A version may be saved a little before its turns are. Later ones no longer change its alignment.
 TURNS_AFTER = 20
+# One page compares no further version once it has compared so many messages.
+MESSAGES_PER_SEARCH = 50_000
+BYTES_PER_MESSAGE = 500
 
 
 class Contents(NamedTuple):
     lost: list[range]
     # The latest turn that it holds, or 0.
     last_seq: int
+    message_count: int
 
 
 class Departure(NamedTuple):
@@ -37,14 +41,27 @@ def _cache_key(thread: Thread, memory: WorkingMemory) -> tuple[object, ...]:
 
 
 @cached(LRUCache(MOST_REMEMBERED), key=_cache_key, lock=threading.Lock())
-def contents_of(thread: Thread, memory: WorkingMemory) -> Contents | None:
-    """None if its format is not recognised. The cache holds numbers only, and no text."""
+def _contents_of(thread: Thread, memory: WorkingMemory) -> Contents | None:
+    """None if it cannot be compared. The cache holds numbers only, and no text."""
     decoded = decode_payload(bytes(memory.payload))
-    if decoded is None:
+    if not can_align(decoded):
         return None
     runs = list(align(thread, memory, decoded.messages).runs())
     last_seq = max((seqs[-1] for status, seqs in runs if status in PRESENT), default=0)
-    return Contents([seqs for status, seqs in runs if status in LOST], last_seq)
+    lost = [seqs for status, seqs in runs if status in LOST]
+    return Contents(lost, last_seq, len(decoded.messages))
+
+
+def with_contents(
+    thread: Thread, versions: Iterable[WorkingMemory]
+) -> Iterator[tuple[WorkingMemory, Contents | None]]:
+    """Each is compared only when it is reached. Those that are not compared have None."""
+    compared = 0
+    for memory in versions:
+        contents = _contents_of(thread, memory) if compared < MESSAGES_PER_SEARCH else None
+        # A version that cannot be compared took its time too.
+        compared += contents.message_count if contents else memory.size // BYTES_PER_MESSAGE
+        yield memory, contents
 
 
 def departures(thread: Thread, version: int, lost: Iterable[int]) -> list[Departure]:
@@ -52,14 +69,14 @@ def departures(thread: Thread, version: int, lost: Iterable[int]) -> list[Depart
     unexplained, following = set(lost), version
     found: dict[int, tuple[int, bool]] = {}
     earlier = (memory for memory in read_versions(thread) if memory.version < version)
-    while (
-        unexplained
-        and (memory := next(earlier, None))
-        and (contents := contents_of(thread, memory))
-    ):
+    for memory, contents in with_contents(thread, earlier) if unexplained else ():
+        if contents is None:
+            break
         lost_then = {seq for seqs in contents.lost for seq in seqs}
         found |= dict.fromkeys(unexplained - lost_then, (following, True))
         unexplained, following = unexplained & lost_then, memory.version
+        if not unexplained:
+            break
     if following == version:
         return []
     found |= dict.fromkeys(unexplained, (following, False))

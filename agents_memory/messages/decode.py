@@ -1,40 +1,53 @@
 """Finds the message list in a document, and hands each item to the format that it is in."""
 
 import json
+from collections import defaultdict, deque
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from agents_memory.messages.content import result_text, unrecognised
 from agents_memory.messages.fields import Fields
-from agents_memory.messages.formats import FORMATS, gemini_interactions
+from agents_memory.messages.formats import FORMATS, PLAINEST_FORMAT, gemini_interactions
 from agents_memory.messages.message import Message, Note, Text, ToolCall, ToolResult
+from agents_memory.messages.pages import PagedMessages
 
 LIST_KEYS = (
     *("messages", "contents", "input", "items", "history", "chat_history"),
     *("conversations", "conversation", "turns"),
 )
 _PLAIN_FIELDS = {"role", "text", "content", "id", "at", "speaker", "metadata", "unanswered"}
+_BARE_FIELDS = {"role", "content"}
 WRAPPER_KEYS = ("channel_values", "values", "state")  # LangGraph's checkpoints
 SYSTEM_KEYS = ("system", "instructions", "system_instruction", "system_prompt")
+# A longer list is judged by a sample, and decoded a page at a time.
+MOST_SAMPLED = 3000
+# How far before a page the calls are looked for that its results answer.
+LEAD_ITEMS = 100
 
 
 @dataclass
 class Decoded:
     format: str
-    messages: list[Message]
+    messages: Sequence[Message]
+    # All of them, or of very many an even spread.
+    sample: list[Message]
     # The token count that the payload itself states, as Octo's does.
     tokens: int | None = None
 
 
 def decode_message(item: Any) -> Message | None:
     # Most of what agents send is this plain, and asking each format would double its cost.
-    if isinstance(item, dict) and item.keys() <= _PLAIN_FIELDS:
-        role = item.get("role")
-        text = item.get("text") or item.get("content")
-        if role in ("user", "assistant") and isinstance(text, str) and text:
-            return Message(role, [Text(text)])
-    _, message = _decode_item(Fields(item))
-    return message
+    is_plain = isinstance(item, dict) and item.keys() <= _PLAIN_FIELDS
+    return (is_plain and _plain_message(item)) or _decode_item(item)[1]
+
+
+def _plain_message(item: dict[str, Any]) -> Message | None:
+    role = item.get("role")
+    text = item.get("text") or item.get("content")
+    if role in ("user", "assistant") and isinstance(text, str) and text:
+        return Message(role, [Text(text)])
+    return None
 
 
 def decode_payload(payload: bytes) -> Decoded | None:
@@ -60,21 +73,18 @@ def decode_document(document: Any) -> Decoded | None:
             return None
         items = [document]
 
-    decoded = [_decode_item(Fields(item)) for item in items]
-    understood = [message for _, message in decoded if message and message.parts]
+    # An odd step, since the roles take turns.
+    step = -(-len(items) // MOST_SAMPLED) | 1
+    names, sample, understood = _decode_items(items[::step])
     # With most of it unread, saying which turns are gone would be a guess.
-    if len(understood) < len(items) / 2:
+    if understood < len(sample) / 2:
         return None
-    messages = [
-        message or Message("unknown", [unrecognised(Fields(item))])
-        for item, (_, message) in zip(items, decoded, strict=True)
-    ]
-    _name_results(messages)
-    names = {name for name, _ in decoded}
+    preamble = _preamble(envelope)
     tokens = envelope.get("tokens")
     return Decoded(
         format=next((name for name in FORMATS if name in names), "Empty list"),
-        messages=[*_preamble(envelope), *messages],
+        messages=[*preamble, *sample] if step == 1 else _paged(preamble, items),
+        sample=[*preamble, *sample],
         tokens=tokens if type(tokens) is int else None,
     )
 
@@ -98,9 +108,36 @@ def message_list(document: Any) -> list[Any] | None:
     return None
 
 
-def _decode_item(item: Fields) -> tuple[str, Message | None]:
+def _paged(preamble: list[Message], items: list[Any]) -> PagedMessages:
+    def read(start: int, stop: int) -> list[Message]:
+        first = max(start - len(preamble), 0)
+        lead = min(first, LEAD_ITEMS)
+        _, messages, _ = _decode_items(items[first - lead : stop - len(preamble)])
+        return [*preamble[start:], *messages[lead:]]
+
+    return PagedMessages(len(preamble) + len(items), read)
+
+
+def _decode_items(items: list[Any]) -> tuple[set[str], list[Message], int]:
+    """The formats that they are in, a message for each, and how many were understood."""
+    names, messages, understood = set(), [], 0
+    for item in items:
+        name, message = _decode_item(item)
+        names.add(name)
+        messages.append(message or Message("unknown", [unrecognised(Fields(item))]))
+        understood += bool(message and message.parts)
+    _name_results(messages)
+    return names, messages, understood
+
+
+def _decode_item(item: Any) -> tuple[str, Message | None]:
+    # The commonest by far, and the last format to be asked.
+    is_bare = isinstance(item, dict) and item.keys() == _BARE_FIELDS
+    if is_bare and (message := _plain_message(item)):
+        return PLAINEST_FORMAT, message
+    fields = Fields(item)
     for name, decode in FORMATS.items():
-        if message := decode(item):
+        if message := decode(fields):
             return name, message
     return "", None
 
@@ -118,19 +155,30 @@ def _preamble(envelope: Fields) -> list[Message]:
 
 def _name_results(messages: list[Message]) -> None:
     """Ids repeat or are missing, so a result answers the oldest open call of the latest round."""
-    open_calls: list[ToolCall] = []
+    # The open calls, by their place. The queues hold those places by id, and all under None.
+    open_calls: dict[int, ToolCall] = {}
+    queues: defaultdict[str | None, deque[int]] = defaultdict(deque)
     answering = False
-    for part in (part for message in messages for part in message.parts):
+    for place, part in enumerate(part for message in messages for part in message.parts):
         if isinstance(part, ToolCall):
             if answering:
-                open_calls = []
+                open_calls.clear()
+                queues.clear()
                 answering = False
-            open_calls.append(part)
+            open_calls[place] = part
+            queues[part.call_id].append(place)
+            queues[None].append(place)
         elif isinstance(part, ToolResult):
             answering = True
-            call = next((call for call in open_calls if call.call_id == part.call_id), None)
-            if call is None and open_calls and not part.call_id:
-                call = open_calls[0]
+            call = _take_oldest(queues[part.call_id], open_calls)
+            if call is None and not part.call_id:
+                call = _take_oldest(queues[None], open_calls)
             if call:
-                open_calls.remove(call)
                 part.name = part.name or call.name
+
+
+def _take_oldest(queue: deque[int], open_calls: dict[int, ToolCall]) -> ToolCall | None:
+    while queue:
+        if call := open_calls.pop(queue.popleft(), None):
+            return call
+    return None

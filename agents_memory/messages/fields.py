@@ -35,7 +35,10 @@ class Fields:
 
     def get(self, *keys: str) -> Any:
         """The first of these that is present and not null."""
-        return next((self._values[_plain(key)] for key in keys if key in self), None)
+        for key in keys:
+            if (value := self._values.get(_plain(key))) is not None:
+                return value
+        return None
 
     def spelling(self, key: str) -> str:
         """A key that is present, as the object has it."""

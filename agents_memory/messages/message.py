@@ -64,8 +64,7 @@ class Message:
 
     def __post_init__(self) -> None:
         # Several providers file tool results under the user's role. They are not the person's.
-        has_results = any(isinstance(part, ToolResult) for part in self.parts)
-        if self.role == "user" and has_results and not self.text:
+        if self.role == "user" and ToolResult in map(type, self.parts) and not self.text:
             self.role = "tool"
 
     @property

@@ -19,6 +19,7 @@ from agents_memory.messages.formats import (
 )
 from agents_memory.messages.message import Message
 
+PLAINEST_FORMAT = "OpenAI chat"
 # From the most distinctive to the most general: plain `{role, content}` fits many of them.
 FORMATS: dict[str, Callable[[Fields], Message | None]] = {
     "Pydantic AI": pydantic_ai.decode,
@@ -32,5 +33,5 @@ FORMATS: dict[str, Callable[[Fields], Message | None]] = {
     "OpenAI Responses": openai_responses.decode,
     "Bedrock": bedrock.decode,
     "Anthropic": anthropic.decode,
-    "OpenAI chat": openai_chat.decode,
+    PLAINEST_FORMAT: openai_chat.decode,
 }
