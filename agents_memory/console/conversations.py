@@ -99,6 +99,7 @@ def _open_conversation(visit: Visit, thread: Thread) -> dict[str, Any]:
         "view": view,
         "views": VIEWS,
         "focus": form.cleaned["turn"],
+        "is_plain": form.cleaned["plain"],
         "seeks_tool_error": form.cleaned["find"] == "tool-error",
         **panel,
     }
@@ -125,6 +126,7 @@ def thread_news(visit: Visit, thread_id: int) -> HttpResponse:
         thread=thread,
         turns=turns.values(),
         view="transcript",
+        is_plain=form.cleaned["plain"],
         after=last,
     )
 

@@ -26,8 +26,15 @@ _LINKED = ("https://", "http://", "mailto:")
 _LINK = re.compile(
     r"!?\[(?:[^\[\]]|\[[^\[\]]*+\])*+\]\((?:[^\[\]()]|\([^()]*+\)|\[[^\[\]()]*+\])*+\)"
 )
-# As in $150*2, (a+b)*(c+d) and src/**/*.py. A long run is a rule, or hides something.
-_LITERAL_STARS = re.compile(r"(?<=[A-Za-z0-9)\]])\*++(?=[A-Za-z0-9($])|(?<=[/\\])\*+|\*{4,}")
+_LITERAL_STARS = re.compile(
+    r"""(?<=[A-Za-z0-9)\]]) \*++ (?=[A-Za-z0-9($])  # $150*2, (a+b)*(c+d)
+    | (?<=[\w%€£]) \* (?=[-€£]?\d)                  # 3个*2元, 5€*2
+    | (?<=[("'\[]) \*++ (?=[)"'\].])                # count(*), "*.py"
+    | (?<=[/\\]) \*+                                # src/**/*.py
+    | \*{4,}                                        # a rule, or something hidden
+    """,
+    re.VERBOSE,
+)
 # One line that starts with a letter, and has no mark.
 _UNMARKED = re.compile(r"[^\W\d_][^\n\r*`~\[<]*+")
 

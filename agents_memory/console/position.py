@@ -11,6 +11,7 @@ class PositionForm(ConsoleForm):
     start = NumberField()  # a turn, message or row on the page to show
     find = TextField(strip=False)  # a trouble to go to
     raw = FlagField()  # working memory as it is stored
+    plain = FlagField()  # replies as they were written, with no Markdown
     version = NumberField()  # of working memory. 0 is the present one.
     reveal = FlagField()  # secrets are shown
     why = NumberField()  # the seq of a reply to explain

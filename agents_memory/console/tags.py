@@ -143,9 +143,9 @@ def person_link(context: Context, user: str | None) -> SafeString:
 
 
 @register.simple_tag(takes_context=True)
-def revealing(context: Context, is_revealed: bool) -> str:
-    """This very page, with its secrets shown or masked."""
-    query = context["request"].GET.dict() | {"reveal": "1" * is_revealed}
+def this_page(context: Context, **changes: Any) -> str:
+    """At the reader's position. Its secrets are masked again, unless `reveal` is given."""
+    query = context["request"].GET.dict() | {"reveal": None} | changes
     return f"{context['request'].path}?{urlencode({k: v for k, v in query.items() if v})}"
 
 

@@ -1,16 +1,17 @@
 """Times the console and the API at three sizes, each in an install of its own.
 
-python -m benchmarks.scale [--sizes N ...] [--keep FOLDER] [--chart FILE]
+python -m benchmarks.scale [--sizes N ...] [--keep FOLDER] [--chart FILE] [--released CHECKOUT]
 
 A million turns take about 5 GB of disk and, on two cores, up to half an hour to generate.
 """
 
 import argparse
 import json
+import subprocess
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from pathlib import Path
 from statistics import mean, median
@@ -28,6 +29,20 @@ WARM_ROUNDS = 10
 COMPARED = 50
 PASSWORD = "for this benchmark alone"
 WIDE = "Agent-wide search"
+HEAVIEST = (
+    "Opening the longest thread",
+    "Its side-by-side view",
+    "Person picker",
+    "Person picker, typing",
+)
+# Run by a release's own Python, since only its generator knows its tables.
+FILL = """
+import pathlib, sys
+from benchmarks.scale.__main__ import Site, Throwaway
+with Throwaway(pathlib.Path(sys.argv[1])) as install:
+    Site(install, int(sys.argv[2]))
+    install.run("backup", sys.argv[3])
+"""
 QUESTIONS = [query for person in read_people(DATA) for query, _ in person.questions]
 
 
@@ -147,23 +162,42 @@ class Site:
         return mean(len(best & top(query)) / len(best) for query, best in exact.items() if best)
 
 
-def measure(sites: list[Site]) -> list[Result]:
-    """The sizes take turns, so that a slow spell of the machine falls on all alike."""
+def median_times(sites: list[Site], names: Iterable[str] = ()) -> dict[tuple[str, Site], float]:
+    """In ms. The sites take turns, so that a slow spell of the machine falls on all alike."""
     requests = [site.requests() for site in sites]
     times = defaultdict(list)
     with ExitStack() as stack:
         for site in sites:
             stack.enter_context(site.install.paused("worker"))
             site.warm()
-        for name in requests[0]:
+        for name in names or requests[0]:
             for n in range(WARM_ROUNDS + ROUNDS):
                 for site, own in zip(sites, requests, strict=True):
                     began = time.perf_counter()
                     own[name](n)
                     times[name, site].append(1000 * (time.perf_counter() - began))
-    p50 = {key: median(each[WARM_ROUNDS:]) for key, each in times.items()}
+    return {key: median(each[WARM_ROUNDS:]) for key, each in times.items()}
+
+
+def against_release(checkout: Path, folder: Path, turns: int) -> list[Result]:
+    """The release fills an install, and this checkout restores its backup."""
+    python, backup = checkout / ".venv/bin/python", folder / f"released-{turns}.backup"
+    theirs = Throwaway(folder / f"released-{turns}", [python, "-m", "memory_console"])
+    with theirs, Throwaway(folder / f"restored-{turns}") as ours:
+        if not backup.exists():
+            fill = [python, "-c", FILL, theirs.home, str(turns), backup]
+            subprocess.run(fill, cwd=checkout, check=True)
+            ours.run("restore", backup)
+        now, before = Site(ours, turns), Site(theirs, turns)
+        p50 = median_times([now, before], HEAVIEST)
+    return [Result(name, p50[name, now], p50[name, before], "ms", 0.4) for name in HEAVIEST]
+
+
+def measure(sites: list[Site]) -> list[Result]:
+    p50 = median_times(sites)
+    names = [name for name, site in p50 if site is sites[0]]
     for site in sites:
-        row = ", ".join(f"{p50[name, site]:.1f}" for name in requests[0])
+        row = ", ".join(f"{p50[name, site]:.1f}" for name in names)
         print(f"{site.turns:,} turns, {site.bytes_per_turn():,.0f} bytes each. p50 in ms: {row}")
     smallest = sites[0]
     largest = sites[-1]
@@ -171,7 +205,7 @@ def measure(sites: list[Site]) -> list[Result]:
     return [
         *(
             Result(n, p50[n, largest], p50[n, smallest], "ms", 1.5)
-            for n in requests[0]
+            for n in names
             if n != WIDE
         ),
         Result(f"{WIDE}, against one person's", p50[WIDE, largest], personal, "ms", at_most=5),
@@ -191,10 +225,20 @@ def main() -> None:
     parser.add_argument("--sizes", nargs="+", type=int, default=[10_000, 100_000, 1_000_000])
     parser.add_argument("--keep", type=Path, help="a folder that keeps the data for another run")
     parser.add_argument("--chart", type=Path, help="an SVG file to draw the results in")
+    parser.add_argument(
+        "--released",
+        type=Path,
+        help="a checkout that is set up: times only the heaviest pages, against its own",
+    )
     options = parser.parse_args()
     with ExitStack() as stack:
         folder = options.keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         folder.mkdir(exist_ok=True)
+        if options.released:
+            results = against_release(
+                options.released.resolve(), folder.resolve(), options.sizes[0]
+            )
+            return print_results(results, "This checkout", "Released")
         homes = {size: folder.resolve() / str(size) for size in options.sizes}
         sites = [Site(stack.enter_context(Throwaway(home)), size) for size, home in homes.items()]
         results = measure(sites)

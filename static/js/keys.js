@@ -32,7 +32,9 @@ document.addEventListener("keydown", (event) => {
     event.target.closest("[data-item]")?.querySelector(`[data-row-key="${key}"]`) ??
     document.querySelector(`[data-key="${key}"]`);
 
-  if (event.key === "Escape") {
+  if (event.key === " " && event.target.matches("a[role=switch]")) {
+    event.target.click();
+  } else if (event.key === "Escape") {
     document.querySelector(".menu[open]")?.removeAttribute("open");
     if (!isTyping) return;
     event.target.blur();

@@ -229,3 +229,19 @@ def test_damage_anywhere_in_a_payload_never_breaks_a_decoder(sample, damage, dat
     for message in decoded.messages if decoded else []:
         assert all(isinstance(getattr(part, "text", ""), str) for part in message.parts)
         assert looks_like_summary(message) in (True, False)
+
+
+def test_a_very_long_list_is_read_the_same_a_page_at_a_time():
+    exchange = [
+        {"role": "user", "content": ASK},
+        {"role": "assistant", "tool_calls": [CALL]},
+        {"role": "tool", "tool_call_id": "c1", "content": RESULT},
+    ]
+
+    def messages(count):
+        body = {"system": "Be brief.", "messages": exchange * count}
+        return decode_payload(json.dumps(body).encode()).messages
+
+    (prompt, *once), many = messages(1), messages(1500)
+    assert list(many) == [prompt, *once * 1500]
+    assert (len(many), many[-1], many[1000:1003]) == (4501, once[-1], once)

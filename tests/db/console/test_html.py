@@ -3,9 +3,10 @@
 import pytest
 from bs4 import BeautifulSoup
 
+from agents_memory.console.working_memory import MESSAGES_PER_PAGE
 from tests.browsing import signed_in_client
-from tests.conversations import DINNER, GIST, PROMPT, user
-from tests.support import ok
+from tests.conversations import DINNER, GIST, PROMPT, assistant, user
+from tests.support import chat, ok
 
 
 @pytest.fixture
@@ -47,3 +48,49 @@ def test_support_staff_see_settings_but_cannot_change_them(api, support, url):
     token = page.select_one("[name=csrfmiddlewaretoken]")["value"]
     form = {"csrfmiddlewaretoken": token, "scope": "person"}
     assert support.post(url("settings/"), data=form).status_code == 403
+
+
+@pytest.mark.parametrize("view", ["transcript", "working-memory", "side-by-side"])
+def test_a_switch_shows_replies_as_they_were_written(api, support, url, view):
+    turns = chat("How much?", "**$150*2**")
+    api.append("t", turns)
+    ok(api.put_memory("t", json=turns))
+    page = parsed(support.get(url(f"?view={view}&turn=2", thread="t")))
+    assert set(texts(page, ".from-assistant .words")) == {"$150*2"}
+    address = page.select_one("[role=switch][aria-checked=false]")["href"]
+    assert "turn=2" in address
+    page = parsed(support.get(address))
+    assert set(texts(page, ".from-assistant .words")) == {"**$150*2**"}
+    assert "plain" not in page.select_one("[role=switch][aria-checked=true]")["href"]
+    assert "plain=1" in page.select_one("#view-transcript")["href"]
+
+
+@pytest.mark.parametrize("query", ["view=working-memory&start=2000", "view=side-by-side", "why=2"])
+@pytest.mark.parametrize("most_compared", [3000, 5000])
+def test_thousands_of_tiny_messages_are_paged(api, support, url, monkeypatch, query, most_compared):
+    monkeypatch.setattr("agents_memory.inspection.alignment.MOST_COMPARED", most_compared)
+    asked, reply = chat("Is it booked?", "It is, for Friday.")
+    api.append("t", [asked])
+    ok(api.put_memory("t", json=[asked, *[{"role": "tool", "content": "a"}] * 4000]))
+    api.append("t", [reply])
+    page = parsed(support.get(url(f"?{query}", thread="t")))
+    is_refused = most_compared == 3000 and "side-by-side" in query
+    assert ("too many to compare" in page.get_text()) == is_refused
+    assert is_refused or 0 < len(page.select(".message")) <= 2 * MESSAGES_PER_PAGE
+
+
+def test_a_row_of_very_many_messages_shows_its_ends(api, support, url):
+    api.append("t", chat("Book it.", "Let me look that up for you. It is booked for Friday."))
+    calls = [{"role": "tool", "content": "a"}] * 200
+    first, last = assistant("Let me look that up for you."), assistant("It is booked for Friday.")
+    ok(api.put_memory("t", json=[user("Book it."), first, *calls, last]))
+    page = parsed(support.get(url("?view=side-by-side", thread="t")))
+    assert texts(page, ".right .fold") == ["Show messages 30–202"]
+    assert texts(page, ".right .words")[-1] == "It is booked for Friday."
+
+
+def test_a_secret_is_masked_by_its_question_on_the_page_before(api, support, url):
+    filler = [user("Hello")] * (MESSAGES_PER_PAGE - 1)
+    ok(api.put_memory("t", json=[*filler, assistant("What is your PIN?"), user("4921")]))
+    address = url(f"?view=working-memory&start={MESSAGES_PER_PAGE + 1}", thread="t")
+    assert texts(parsed(support.get(address)), ".message .words") == ["[secret]"]

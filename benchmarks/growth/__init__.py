@@ -1,0 +1,1 @@
+"""How the cost of each route, page and job grows with its input and with what is stored."""
