@@ -124,7 +124,7 @@ def _load(archive: zipfile.ZipFile, manifest: Json) -> None:
     # What the triggers would write is in the backup already.
     _run(*(f"ALTER TABLE {_quoted(table)} DISABLE TRIGGER USER" for table in _columns()))
     _copy_in(archive, manifest["tables"])
-    _run("SET CONSTRAINTS ALL IMMEDIATE", "SET CONSTRAINTS ALL DEFERRED")
+    _check_constraints()
     _run(*(f"ALTER TABLE {_quoted(table)} ENABLE TRIGGER USER" for table in _columns()))
     for app, name in graph.leaf_nodes():
         _migrate_to(app, name)
@@ -149,7 +149,13 @@ def _copy_in(archive: zipfile.ZipFile, tables: dict[str, list[str]]) -> None:
 
 
 def _migrate_to(app: str, migration: str | None) -> None:
-    MigrationExecutor(connection).migrate([(app, migration)])
+    executor = MigrationExecutor(connection, progress_callback=lambda *_: _check_constraints())
+    executor.migrate([(app, migration)])
+
+
+def _check_constraints() -> None:
+    """Postgres alters no table that has rows still to be checked, as a migration may leave."""
+    _run("SET CONSTRAINTS ALL IMMEDIATE", "SET CONSTRAINTS ALL DEFERRED")
 
 
 def _columns() -> dict[str, list[str]]:
