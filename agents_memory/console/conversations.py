@@ -60,6 +60,7 @@ def open_thread(visit: Visit, thread_id: int) -> Thread:
         thread = one(threads, "conversation", pk=thread_id)
     except NotFound:
         raise NotFound("There is no such conversation. It may have been erased.") from None
+    thread.agent = visit.access.agent(visit.agent) or thread.agent  # it is loaded already
     record_read(visit.access, "conversation", thread)
     visit.secrets.thread = thread
     if PositionForm(visit.request.GET).cleaned["reveal"]:

@@ -22,6 +22,7 @@ from agents_memory.console.forms import (
 from agents_memory.console.pages import Visit, page
 from agents_memory.console.recall_log import uses_of
 from agents_memory.console.recall_test import recall_test_panel
+from agents_memory.console.review import for_rows
 from agents_memory.console.timeline import timeline_panel
 from agents_memory.core_memory.pins import set_pinned
 from agents_memory.facts.across_ids import outdated_across_ids
@@ -29,7 +30,6 @@ from agents_memory.facts.graph import Graph
 from agents_memory.facts.history import (
     earlier_versions,
     later_versions,
-    with_sources,
 )
 from agents_memory.facts.unread_languages import UnreadLanguages, unread_languages
 from agents_memory.models import Bucket, Fact
@@ -156,11 +156,7 @@ def _facts_of(visit: Visit, bucket: Bucket | None) -> FactQuerySet:
 
 
 def _page_of_facts(visit: Visit, facts: FactQuerySet, filters: FactFilterForm) -> Page[Fact]:
-    rows = (
-        with_sources(facts, visit.access)
-        .select_related("superseded_by", "agent", "bucket")
-        .prefetch_related("replaced")
-    )
+    rows = for_rows(visit, facts).select_related("bucket")
     return page_of(rows, order=Fact.LATEST_FIRST, cursor=filters.cleaned["cursor"])
 
 

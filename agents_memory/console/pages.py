@@ -12,12 +12,12 @@ from django.contrib.auth.models import User
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
-from django.urls import reverse
 from django.utils import timezone
 from django_htmx.http import HttpResponseClientRedirect
 from django_htmx.middleware import HtmxDetails
 
 from agents_memory.common.problems import Forbidden, NotFound, Problem
+from agents_memory.console.addresses import address
 from agents_memory.console.errors import error_page
 from agents_memory.console.repeats import act_once
 from agents_memory.console.secrets import SecretScreen
@@ -85,7 +85,7 @@ class Visit:
 
     def url(self, name: str, *arguments: Any, **query: Any) -> str:
         """The address of one of this agent's pages."""
-        return reverse(name, args=[self.integration, self.agent, *arguments], query=query)
+        return address(name, self.integration, self.agent, *arguments, query=query)
 
     def render(self, template: str, **context: Any) -> HttpResponse:
         """The audit log learns here whose data a page shows, so that no view can leave it out."""

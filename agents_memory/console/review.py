@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from django.core.exceptions import ValidationError
-from django.db.models import Q, QuerySet
+from django.db.models import Prefetch, Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
@@ -92,7 +92,7 @@ def review(visit: Visit) -> HttpResponse:
     facts = facts.filter(listing.condition, between(listing.time, asked["since"], asked["until"]))
     if asked["show"] == "new":
         if not asked["cursor"]:
-            waiting = _for_rows(visit, facts.filter(IS_HELD))
+            waiting = for_rows(visit, facts.filter(IS_HELD))
             held = page_of(waiting, order=Fact.LATEST_FIRST, cursor=None, limit=HELD_AT_THE_TOP)
         facts = facts.unreviewed()
     record(visit.access, Action.READ, "facts", agent=visit.agent, user=asked["person"])
@@ -109,7 +109,7 @@ def review(visit: Visit) -> HttpResponse:
         listings=LISTINGS,
         relations=sorted([CLAIM, *RELATIONS]),
         is_filtered=any(asked[name] for name in ("person", "kind", "since", "until")),
-        facts=page_of(_for_rows(visit, facts), order=order, cursor=asked["cursor"]),
+        facts=page_of(for_rows(visit, facts), order=order, cursor=asked["cursor"]),
     )
 
 
@@ -125,14 +125,12 @@ def mark(visit: Visit) -> HttpResponse:
     )
     if not visit.request.htmx:
         return redirect(visit.url("fact", facts[0].pk) if len(facts) == 1 else visit.url("review"))
-    fresh = _for_rows(visit, Fact.objects.all()).in_bulk([fact.pk for fact in facts])
+    fresh = for_rows(visit, Fact.objects.all()).in_bulk([fact.pk for fact in facts])
     rows = [(row, fresh.get(fact.pk)) for row, fact in zip(asked["fact"], facts, strict=True)]
     return visit.render("facts/review.html#changed", rows=rows)
 
 
-def _for_rows(visit: Visit, facts: QuerySet[Fact]) -> QuerySet[Fact]:
-    return (
-        with_sources(facts, visit.access)
-        .select_related("superseded_by")
-        .prefetch_related("replaced")
-    )
+def for_rows(visit: Visit, facts: QuerySet[Fact]) -> QuerySet[Fact]:
+    """With what a row shows of each: its sources, its successor and what it replaced."""
+    replaced = Prefetch("replaced", Fact.objects.only("text", "user", "superseded_by"), "earlier")
+    return with_sources(facts, visit.access).prefetch_related("superseded_by", replaced)

@@ -68,6 +68,7 @@ def side_by_side_panel(visit: Visit, thread: Thread, position: PositionForm) -> 
     has_strategy = thread.agent.strategy != Agent.Strategy.NONE
     panel: dict[str, Any] = {
         "working_memory": working_memory,
+        "strategy": None,
         "has_both": has_strategy and working_memory is not None,
     }
     whose = position.cleaned["whose"] or ("agent" if position.cleaned["version"] else "")

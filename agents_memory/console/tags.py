@@ -1,24 +1,26 @@
-"""The console's template filters and tags, available in every template."""
+"""The console's template filters and tags, available in every template.
+
+Several run for each row of a page, where Django's `format_html` and `date_format` cost too much.
+"""
 
 import secrets
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import UTC, datetime
+from functools import cache
+from html import escape
 from typing import Any
 from urllib.parse import urlencode
 
 from django import template
 from django.template.context import Context
-from django.template.defaulttags import CsrfTokenNode
 from django.templatetags.static import static
-from django.urls import reverse
 from django.utils import timezone
-from django.utils.formats import date_format
-from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from agents_memory.common.limits import counted
 from agents_memory.common.secrets import without_secrets
 from agents_memory.console import repeats, text
+from agents_memory.console.addresses import address
 from agents_memory.console.markdown import markdown
 from agents_memory.inspection.troubles import LABELS, troubles_of
 from agents_memory.models import Bucket, Fact, Thread
@@ -35,7 +37,7 @@ MINUTE = 60
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 # Where the reader is inside a conversation, which means nothing in another one.
-_POSITION = (
+_POSITION = {
     "reveal",
     "why",
     "turn",
@@ -47,7 +49,7 @@ _POSITION = (
     "open",
     "after",
     "checkpoint",
-)
+}
 
 
 @register.filter
@@ -83,23 +85,24 @@ def status_label(fact: Fact) -> str:
 
 @register.filter
 def exactly(moment: datetime) -> str:
-    return date_format(timezone.localtime(moment), "D j M Y, H:i:s T")
+    return _in_full(timezone.localtime(moment))
+
+
+def _in_full(local: datetime) -> str:
+    return f"{local:%a} {local.day} {local:%b %Y, %H:%M:%S %Z}"
 
 
 @register.filter
 def ago(moment: datetime) -> SafeString:
-    return format_html(
-        '<time datetime="{}" title="{}">{}</time>',
-        moment.isoformat(),
-        exactly(moment),
-        _age_or_date(moment),
-    )
+    local = timezone.localtime(moment)
+    title, age = _in_full(local), _age_or_date(local)
+    return SafeString(f'<time datetime="{moment.isoformat()}" title="{title}">{age}</time>')
 
 
-def _age_or_date(moment: datetime) -> str:
-    seconds = (timezone.now() - moment).total_seconds()
+def _age_or_date(local: datetime) -> str:
+    seconds = (datetime.now(UTC) - local).total_seconds()
     if seconds <= -MINUTE or seconds >= 30 * DAY:
-        return date_format(timezone.localtime(moment), "j M Y")
+        return f"{local.day} {local:%b %Y}"
     if seconds < MINUTE:
         return "just now"
     if seconds < HOUR:
@@ -112,16 +115,18 @@ def _age_or_date(moment: datetime) -> str:
 @register.simple_tag(takes_context=True)
 def csrf_token(context: Context) -> SafeString:
     """Replaces Django's own tag, so that every form also gets the id that makes it act once."""
-    # Without autocomplete="off", Firefox puts the old value back after a reload.
-    field = '{}<input type="hidden" name="{}" value="{}" autocomplete="off">'
-    return format_html(field, CsrfTokenNode().render(context), repeats.FIELD, secrets.token_hex(16))
+    return SafeString(
+        f'<input type="hidden" name="csrfmiddlewaretoken" value="{context["csrf_token"]}">'
+        f'<input type="hidden" name="{repeats.FIELD}" value="{secrets.token_hex(16)}" '
+        'autocomplete="off">'  # or Firefox puts the old value back after a reload
+    )
 
 
 @register.simple_tag
+@cache
 def icon(name: str) -> SafeString:
-    return format_html(
-        '<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', static("icons.svg"), name
-    )
+    link = escape(f"{static('icons.svg')}#{name}")
+    return SafeString(f'<svg class="icon" aria-hidden="true"><use href="{link}"/></svg>')
 
 
 @register.simple_tag(takes_context=True)
@@ -130,16 +135,22 @@ def agent_url(context: Context, name: str, *arguments: Any, **query: Any) -> str
 
 
 @register.simple_tag(takes_context=True)
+def thread_url(context: Context, thread: Thread) -> str:
+    """Whichever agent it is with."""
+    return address("conversations", context["visit"].integration, thread.agent.name, thread.pk)
+
+
+@register.simple_tag(takes_context=True)
 def person_url(context: Context, user: str) -> str:
-    return reverse("find-person", args=[context["visit"].integration], query={"id": user})
+    return address("find-person", context["visit"].integration, query={"id": user})
 
 
 @register.simple_tag(takes_context=True)
 def person_link(context: Context, user: str | None) -> SafeString:
     if user is None:
-        return format_html("<span>{}</span>", "No person")
-    link = '<a class="person-link" href="{}" hx-boost="false"><bdi>{}</bdi></a>'
-    return format_html(link, person_url(context, user), user)
+        return SafeString("<span>No person</span>")
+    link, name = escape(person_url(context, user)), escape(user)
+    return SafeString(f'<a class="person-link" href="{link}" hx-boost="false"><bdi>{name}</bdi></a>')
 
 
 @register.simple_tag(takes_context=True)
@@ -152,6 +163,6 @@ def this_page(context: Context, **changes: Any) -> str:
 @register.simple_tag(takes_context=True)
 def keeping_filters(context: Context, **changes: Any) -> str:
     """This page's query string, without the reader's position, and with these changes."""
-    query = context["request"].GET.dict() | dict.fromkeys(_POSITION) | changes
-    kept = {name: value for name, value in query.items() if value}
+    filters = {k: v for k, v in context["request"].GET.items() if k not in _POSITION}
+    kept = {name: value for name, value in (filters | changes).items() if value}
     return f"?{urlencode(kept)}" if kept else ""

@@ -9,6 +9,7 @@ from typing import Any
 from django.db.models import Case, Value, When
 from django.db.models.functions import Left
 
+from agents_memory.common.secrets import TURNS_REMEMBERED
 from agents_memory.common.spans import Span, counted_from
 from agents_memory.console.pages import Visit
 from agents_memory.console.position import NumberedPage, PositionForm
@@ -16,7 +17,7 @@ from agents_memory.console.text import SCANNED_CHARACTERS, Screened
 from agents_memory.conversations.replies import unanswered_seqs
 from agents_memory.conversations.secrets import secrets_in_turns
 from agents_memory.inspection.trouble_locations import first_unanswered_seq, first_undistilled_seq
-from agents_memory.models import Fact, Statement, Thread, Turn
+from agents_memory.models import Fact, Passage, Statement, Thread, Turn
 from agents_memory.search.withheld import withheld_turns
 
 TURNS_PER_PAGE = 100
@@ -54,16 +55,15 @@ def shown_turns(
     offset = position.cleaned["offset"]
     turns = _clipped_turns(thread, seqs, focus, offset)
     unanswered = unanswered_seqs(thread, turns)
-    failed_stages = _failed_stages_by_turn(visit, turns)
-    facts = _facts_by_turn(turns)
-    secrets = secrets_in_turns({(thread.pk, turn.seq): turn.text for turn in turns})
+    turn_ids = [turn.pk for turn in turns]
+    failed_stages = _failed_stages_by_turn(visit, turn_ids)
+    facts = _facts_by_turn(turn_ids)
+    secrets = _secrets_by_seq(thread, turns)
     withheld = withheld_turns(Thread.objects.filter(pk=thread.pk))
     return {
         turn.seq: ShownTurn(
             turn,
-            text=_from(
-                offset if turn.seq == focus else 0, visit, turn, secrets[thread.pk, turn.seq]
-            ),
+            text=_from(offset if turn.seq == focus else 0, visit, turn, secrets.get(turn.seq, [])),
             metadata=visit.secrets.show(json.dumps(turn.metadata, indent=2, ensure_ascii=False))
             if turn.metadata
             else None,
@@ -75,6 +75,20 @@ def shown_turns(
         )
         for turn in turns
     }
+
+
+def _secrets_by_seq(thread: Thread, turns: list[Turn]) -> dict[int, list[Span]]:
+    """Indexing has looked for them, so only turns that it marked or has not read are searched."""
+    longest = max((len(turn.text) for turn in turns), default=0)
+    passages = Passage.objects.filter(turn__in=[turn.pk for turn in turns], start__lt=longest)
+    indexed = list(passages.order_by("stop").values_list("seq", "stop", "secrets"))
+    read = {seq: stop for seq, stop, _ in indexed}
+    unsure = {seq for seq, _, secrets in indexed if secrets}
+    unsure |= {turn.seq for turn in turns if read.get(turn.seq, 0) < len(turn.text.rstrip())}
+    # The next few may repeat a secret.
+    turns = [t for t in turns if not unsure.isdisjoint(range(t.seq - TURNS_REMEMBERED, t.seq + 1))]
+    found = secrets_in_turns({(thread.pk, turn.seq): turn.text for turn in turns}) if turns else {}
+    return {seq: secrets for (_, seq), secrets in found.items()}
 
 
 def _from(start: int, visit: Visit, turn: Turn, secrets: list[Span]) -> Screened:
@@ -92,7 +106,7 @@ def _clipped_turns(thread: Thread, seqs: Iterable[int], focus: int, offset: int)
     return turns
 
 
-def _failed_stages_by_turn(visit: Visit, turns: list[Turn]) -> defaultdict[int, list[str]]:
+def _failed_stages_by_turn(visit: Visit, turns: list[int]) -> defaultdict[int, list[str]]:
     stages = [(visit.pipeline.distillation, "turn"), (visit.pipeline.embedding, "passage__turn")]
     failed = defaultdict(list)
     for stage, path_to_turn in stages:
@@ -102,8 +116,8 @@ def _failed_stages_by_turn(visit: Visit, turns: list[Turn]) -> defaultdict[int, 
     return failed
 
 
-def _facts_by_turn(turns: list[Turn]) -> defaultdict[int | None, list[Fact]]:
-    statements = Statement.objects.filter(turn__in=turns).select_related("fact").defer("vector")
+def _facts_by_turn(turns: list[int]) -> defaultdict[int | None, list[Fact]]:
+    statements = Statement.objects.filter(turn__in=turns).select_related("fact").only("turn", "fact")
     facts: defaultdict[int | None, list[Fact]] = defaultdict(list)
     for statement in statements:
         if statement.fact and statement.fact not in facts[statement.turn_id]:

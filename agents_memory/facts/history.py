@@ -56,8 +56,9 @@ def twins_of(fact: Fact, among: QuerySet[Fact]) -> list[Fact]:
 
 def with_sources(facts: QuerySet[Fact], access: Access) -> QuerySet[Fact]:
     sources = access.sources().select_related("thread__agent", "turn")
-    light = sources.defer("vector", "traits", "turn__text", "turn__metadata")
-    return facts.prefetch_related(Prefetch("sources", light))
+    thread = (f"thread__{name}" for name in ("key", "user", "title", "opening", "agent__name"))
+    light = sources.only("fact", "user", "quote", "effect", "turn__seq", *thread)
+    return facts.prefetch_related(Prefetch("sources", light, to_attr="loaded_sources"))
 
 
 def current_counts(facts: FactQuerySet, field: str, among: list[Any]) -> dict[Any, int]:

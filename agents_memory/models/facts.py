@@ -186,6 +186,7 @@ class Fact(FactContent):
     closed_at = models.DateTimeField(null=True)
     learned_at = models.DateTimeField(default=timezone.now)
     superseded_by = models.ForeignKey("self", models.SET_NULL, null=True, related_name="replaced")
+    loaded_sources: list["Statement"]
 
     objects = FactQuerySet.as_manager()
 
@@ -259,8 +260,8 @@ class Fact(FactContent):
 
     @property
     def citations(self) -> list["Statement"]:
-        """Each place in a conversation where it was stated, once."""
-        places = {(source.thread_id, source.turn_id): source for source in self.sources.all()}
+        """Each place in a conversation where it was stated, once. It needs `with_sources`."""
+        places = {(source.thread_id, source.turn_id): source for source in self.loaded_sources}
         return [source for source in places.values() if source.thread_id]
 
 

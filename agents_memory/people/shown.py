@@ -48,7 +48,8 @@ def _parts_of(shown: Any) -> Iterable[Any]:
         case QuerySet():
             return shown._result_cache or ()
         case Model():
-            return shown._state.fields_cache, vars(shown).get("_prefetched_objects_cache")
+            lists = [each for each in vars(shown).values() if isinstance(each, list)]
+            return shown._state.fields_cache, vars(shown).get("_prefetched_objects_cache"), *lists
         case Block():
             return shown.pinned
         case ReadRecall():

@@ -9,7 +9,7 @@ import json
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from agents_memory.common.limits import TURNS_PER_REQUEST
-from agents_memory.models import Embedding, Thread
+from agents_memory.models import Thread
 from agents_memory.search.provider import embedder
 from benchmarks.growth import inputs
 from benchmarks.growth.tenant import Tenant

@@ -28,7 +28,7 @@ class Tenant(Meter):
         key = create_key(integration=self.name, scopes=["read", "write", "erase", "configure"])
         self._agent = Client(headers={"Host": "localhost", "Authorization": f"Bearer {key}"})
         self._browser = Client(headers={"Host": "localhost"})
-        operator = create_operator(name=self.name, password=None, role="admin", integration=None)
+        operator = create_operator(name=self.name, password=key, role="admin", integration=None)
         self._browser.force_login(operator, "django.contrib.auth.backends.ModelBackend")
 
     def api(self, request: str, body: Any = None, note: str = "") -> Any:
@@ -39,7 +39,7 @@ class Tenant(Meter):
         with self.counting(f"API: {request}{note and ', '}{note}"):
             response = self._agent.generic(method, address, data, "application/json")
             content = self._read(method, address, response)
-        return json.loads(content) if "json" in response.get("Content-Type", "") else content
+        return json.loads(content) if content.startswith(b"{") else None
 
     def page(self, path: str, form: dict[str, Any] | None = None, note: str = "") -> str:
         """Posts the form, if there is one. Returns where it is sent on to."""

@@ -228,7 +228,7 @@ def main() -> None:
     parser.add_argument(
         "--released",
         type=Path,
-        help="a checkout that is set up: times only the heaviest pages, against its own",
+        help="a checkout, after its `scripts/setup --dev`: times only the heaviest pages, against its own",
     )
     options = parser.parse_args()
     with ExitStack() as stack:

@@ -1,0 +1,26 @@
+"""Addresses for the rows of a list. Django's `reverse` is slow, so each route is reversed once."""
+
+from functools import lru_cache
+from typing import Any
+from urllib.parse import urlencode
+from uuid import UUID
+
+from django.urls import reverse
+
+# Ids need no quoting, so one of these stands in for a row's, and is then replaced.
+_STAND_INS = {int: 0, UUID: UUID(int=0)}
+
+
+def address(name: str, *arguments: Any, query: dict[str, Any] | None = None) -> str:
+    stand_in = _STAND_INS.get(type(arguments[-1])) if arguments else None
+    if stand_in is None:
+        path = _reversed(name, *arguments)
+    else:
+        start, _, end = _reversed(name, *arguments[:-1], stand_in).rpartition(str(stand_in))
+        path = f"{start}{arguments[-1]}{end}"
+    return f"{path}?{urlencode(query, doseq=True)}" if query else path
+
+
+@lru_cache(maxsize=1000)
+def _reversed(name: str, *arguments: Any) -> str:
+    return reverse(name, args=arguments)
