@@ -150,7 +150,9 @@ def person_link(context: Context, user: str | None) -> SafeString:
     if user is None:
         return SafeString("<span>No person</span>")
     link, name = escape(person_url(context, user)), escape(user)
-    return SafeString(f'<a class="person-link" href="{link}" hx-boost="false"><bdi>{name}</bdi></a>')
+    return SafeString(
+        f'<a class="person-link" href="{link}" hx-boost="false"><bdi>{name}</bdi></a>'
+    )
 
 
 @register.simple_tag(takes_context=True)

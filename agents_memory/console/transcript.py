@@ -11,6 +11,7 @@ from django.db.models.functions import Left
 
 from agents_memory.common.secrets import TURNS_REMEMBERED
 from agents_memory.common.spans import Span, counted_from
+from agents_memory.common.sql import array
 from agents_memory.console.pages import Visit
 from agents_memory.console.position import NumberedPage, PositionForm
 from agents_memory.console.text import SCANNED_CHARACTERS, Screened
@@ -80,7 +81,7 @@ def shown_turns(
 def _secrets_by_seq(thread: Thread, turns: list[Turn]) -> dict[int, list[Span]]:
     """Indexing has looked for them, so only turns that it marked or has not read are searched."""
     longest = max((len(turn.text) for turn in turns), default=0)
-    passages = Passage.objects.filter(turn__in=[turn.pk for turn in turns], start__lt=longest)
+    passages = Passage.objects.filter(turn__id__any=array(t.pk for t in turns), start__lt=longest)
     indexed = list(passages.order_by("stop").values_list("seq", "stop", "secrets"))
     read = {seq: stop for seq, stop, _ in indexed}
     unsure = {seq for seq, _, secrets in indexed if secrets}
@@ -110,14 +111,18 @@ def _failed_stages_by_turn(visit: Visit, turns: list[int]) -> defaultdict[int, l
     stages = [(visit.pipeline.distillation, "turn"), (visit.pipeline.embedding, "passage__turn")]
     failed = defaultdict(list)
     for stage, path_to_turn in stages:
-        failures = stage.failures.filter(**{f"{path_to_turn}__in": turns})
+        failures = stage.failures.filter(**{f"{path_to_turn}__id__any": array(turns)})
         for turn_id in set(failures.values_list(path_to_turn, flat=True)):
             failed[turn_id].append(stage.queue.name)
     return failed
 
 
 def _facts_by_turn(turns: list[int]) -> defaultdict[int | None, list[Fact]]:
-    statements = Statement.objects.filter(turn__in=turns).select_related("fact").only("turn", "fact")
+    statements = (
+        Statement.objects.filter(turn__id__any=array(turns))
+        .select_related("fact")
+        .only("turn", "fact")
+    )
     facts: defaultdict[int | None, list[Fact]] = defaultdict(list)
     for statement in statements:
         if statement.fact and statement.fact not in facts[statement.turn_id]:

@@ -5,11 +5,13 @@ Every count is a multiple of the tenant's size. The agent `helper` distils and s
 """
 
 import json
+from unittest.mock import patch
+from uuid import UUID
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from agents_memory.common.limits import TURNS_PER_REQUEST
-from agents_memory.models import Thread
+from agents_memory.models import Fact, Thread
 from agents_memory.search.provider import embedder
 from benchmarks.growth import inputs
 from benchmarks.growth.tenant import Tenant
@@ -37,6 +39,11 @@ def _append(t: Tenant, key: str, turns: list[Json], *, agent: str = "", **owner:
     t.ids[kind] = Thread.objects.get(integration__name=t.name, key=key).pk
 
 
+def _latest_facts(t: Tenant, count: int) -> list[UUID]:
+    facts = Fact.objects.filter(integration__name=t.name, user="mei").current()
+    return list(facts.order_by(*Fact.LATEST_FIRST).values_list("pk", flat=True)[:count])
+
+
 def _fill(t: Tenant) -> None:
     t.api("PATCH settings", {"strategy": "neuralyzer", "working_memory_versions": 100})
     t.api("PATCH ../plain/settings", {"long_term": False})
@@ -46,7 +53,7 @@ def _fill(t: Tenant) -> None:
         _append(t, f"others-{n}", inputs.talk(2, f"other {n}", days_ago=40), user=f"person-{n}")
     long = inputs.talk(10 * t.size, "long")
     _append(t, "long", long, user="mei")
-    t.run_queues("new turns")
+    t.run_queues("new turns", is_analysed=True)
     for n in range(1, t.size + 1):
         t.api("PUT threads/long/working-memory", long[max(10 * n - 20, 0) : 10 * n])
     for n, text in enumerate(inputs.sentences("facts")[: 3 * t.size]):
@@ -55,9 +62,9 @@ def _fill(t: Tenant) -> None:
         t.ids["versioned"] = t.api("POST facts", versioned, "versions of one")["id"]
     t.ids |= {"fact": fact["id"], "bucket": fact["bucket"]}
     t.api("PUT core?user=mei", {"sections": {"profile": "Mei, in Leeds. " * t.size}})
-    for n in range(t.size // 2 + 1):
+    for n in range(t.size // 2 or 1):
         t.api("POST ../../aliases", {"user": "person-0", "alias": f"visitor-{n}"})
-    t.run_queues("written facts and checkpoints")
+    t.run_queues("written facts and checkpoints", is_analysed=True)
     _append(t, "backdated", inputs.talk(10, "backdated", days_ago=300), user="mei")
     t.run_queues("ten backdated turns")
 
@@ -115,7 +122,7 @@ def _correct(t: Tenant) -> None:
         t.api(mark)
         t.api(f"DELETE {mark.split()[1]}")
     t.page("facts/{fact}/pin", {})
-    chosen = [each["id"] for each in t.api(f"GET facts?limit={t.size}", note="-")["items"]]
+    chosen = _latest_facts(t, t.size)
     t.page("review/mark", {"fact": chosen, "mark": "rejected"})
     t.page("review/mark", {"fact": chosen, "mark": "undo-rejected"}, "undoing")
     t.page("quality/checks", {"save": t.ids["bucket"], "query": QUERY, "expected": "Leeds"})
@@ -141,11 +148,12 @@ def _remove(t: Tenant) -> None:
     t.page("conversations/{backdated}/erase", {})
     t.api("DELETE facts/{versioned}")
     t.page("facts/{fact}/forget", {})
-    t.ids["count"] = t.size // 5 + 1
-    chosen = [each["id"] for each in t.api("GET facts?user=mei&limit={count}")["items"]]
+    chosen = _latest_facts(t, t.size // 5 or 1)
     t.page("review/forget", {"fact": chosen}, "the dialog")
     t.page("review/forget", {"fact": chosen, "reason": ""})
-    t.api("DELETE threads/long")
+    # As if the request had run out of time, so that the queue has the turns to delete.
+    with patch("agents_memory.privacy.erase.purge_for_a_while", lambda erasure, *_: erasure):
+        t.api("DELETE threads/long")
     t.run_queues("erased conversations and facts")
     t.api("DELETE users/mei")
     t.api("DELETE ../../users/person-0")

@@ -58,7 +58,7 @@ class Tenant(Meter):
         self.reached.add(name_of(method, response.resolver_match))
         return content
 
-    def run_queues(self, note: str) -> None:
+    def run_queues(self, note: str, *, is_analysed: bool = False) -> None:
         """Until none has work, without waiting for what is due in a moment."""
         soon = timezone.now() + timedelta(hours=1)
         while due := [
@@ -68,7 +68,8 @@ class Tenant(Meter):
         ]:
             queue, jobs = due[0]
             jobs.exclude(retry_at=None).update(retry_at=None)
-            self.analyse()
+            if is_analysed:
+                _analyse()
             with self.counting(f"Queue: {queue.name}, {note}"):
                 runner = Runner(queue)
                 while runner.run_for_a_while():
@@ -76,7 +77,8 @@ class Tenant(Meter):
             if queue.table.objects.failed().exists() or runner.heartbeat().problem:
                 raise RuntimeError(f"The {queue.name} queue failed on {note}.")
             self.reached.add(queue.name)
-        self.analyse()
+        if is_analysed:
+            _analyse()
 
     def run_tasks(self, note: str) -> None:
         for name in TASKS.keys() - NOTHING_GROWS:
@@ -84,7 +86,8 @@ class Tenant(Meter):
                 TASKS[name]()
             self.reached.add(name)
 
-    def analyse(self) -> None:
-        """As Postgres would have by itself, had the rows come at their usual pace."""
-        with connection.cursor() as cursor:
-            cursor.execute("ANALYZE")
+
+def _analyse() -> None:
+    """As Postgres would have by itself, had the rows come at their usual pace."""
+    with connection.cursor() as cursor:
+        cursor.execute("ANALYZE")

@@ -203,11 +203,7 @@ def measure(sites: list[Site]) -> list[Result]:
     largest = sites[-1]
     personal = p50["One person's search", largest]
     return [
-        *(
-            Result(n, p50[n, largest], p50[n, smallest], "ms", 1.5)
-            for n in names
-            if n != WIDE
-        ),
+        *(Result(n, p50[n, largest], p50[n, smallest], "ms", 1.5) for n in names if n != WIDE),
         Result(f"{WIDE}, against one person's", p50[WIDE, largest], personal, "ms", at_most=5),
         Result(
             "Its top ten, against an exact scan's",
