@@ -69,7 +69,7 @@ def departures(thread: Thread, version: int, lost: Iterable[int]) -> list[Depart
     unexplained, following = set(lost), version
     found: dict[int, tuple[int, bool]] = {}
     earlier = (memory for memory in read_versions(thread) if memory.version < version)
-    for memory, contents in with_contents(thread, earlier) if unexplained and version > 1 else ():
+    for memory, contents in with_contents(thread, earlier) if unexplained else ():
         if contents is None:
             break
         lost_then = {seq for seqs in contents.lost for seq in seqs}

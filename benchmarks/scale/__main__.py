@@ -224,17 +224,16 @@ def main() -> None:
     parser.add_argument(
         "--released",
         type=Path,
-        help="a checkout, after its `scripts/setup --dev`: times only the heaviest pages, against its own",
+        help="times only the heaviest pages, against this checkout's (set up with --dev)",
     )
     options = parser.parse_args()
     with ExitStack() as stack:
         folder = options.keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         folder.mkdir(exist_ok=True)
         if options.released:
-            results = against_release(
-                options.released.resolve(), folder.resolve(), options.sizes[0]
-            )
-            return print_results(results, "This checkout", "Released")
+            places = options.released.resolve(), folder.resolve()
+            print_results(against_release(*places, options.sizes[0]), "This checkout", "Released")
+            return
         homes = {size: folder.resolve() / str(size) for size in options.sizes}
         sites = [Site(stack.enter_context(Throwaway(home)), size) for size, home in homes.items()]
         results = measure(sites)
