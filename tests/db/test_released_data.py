@@ -1,6 +1,7 @@
 """What users stored with a release opens whole, and what they removed stays gone."""
 
 import json
+from importlib import import_module
 
 import pytest
 from django.db import connection
@@ -89,8 +90,13 @@ def test_its_backup_is_restored_whole(site, release, settings, ids_never_repeat)
     assert_is_alive(api)
 
 
-def test_a_replay_of_what_it_stored_changes_no_fact(site, release, settings, ids_never_repeat):
+def test_a_replay_of_what_it_stored_changes_no_fact(
+    site, release, settings, ids_never_repeat, monkeypatch
+):
     settings.MEMORY_ERASED_MINUTES = 0
+    # As text in another language would, this has one migration change rows that the next alters.
+    stems = import_module("agents_memory.migrations.0010_stems_of_other_languages")
+    monkeypatch.setattr(stems, "index_terms", lambda text: ("'~stem':1", 1))
     run_command("restore", release / "backup.zip")
     api = site.client(json.loads((release / "stored.json").read_text())["key"])
     before = api.items("facts", status="all")

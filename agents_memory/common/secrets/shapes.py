@@ -35,7 +35,7 @@ _LONG_TOKEN = re.compile(r"(?<![\w+=.:/-])[\w+=.:/-]{16,}+", re.ASCII)
 # Keys of a vendor that the library does not know, or of another length than it expects.
 _PREFIXED_KEY = re.compile(
     r"(?<![A-Za-z0-9])(?:(?:sk|rk|gh[pousr]|github_pat|xox[a-z]|xapp|glpat|hf|gsk|xai|pplx|r8|whsec"
-    r"|npm|shpat|dop_v1|lsv2|tvly|mc)[-_](?=[\w-]*[\dA-Z])|AKIA|AIza|ya29\.|SG\.|eyJ)"
+    r"|npm|shpat|dop_v1|lsv2|tvly|mc)[-_](?=[\w-]{0,99}[\dA-Z])|AKIA|AIza|ya29\.|SG\.|eyJ)"
     r"[\w-]{12,}+(?:\.[\w-]{4,}+)*+"
 )
 _RANDOM = re.compile(r"[A-Za-z0-9]{24,64}")

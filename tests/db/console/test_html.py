@@ -94,3 +94,15 @@ def test_a_secret_is_masked_by_its_question_on_the_page_before(api, support, url
     ok(api.put_memory("t", json=[*filler, assistant("What is your PIN?"), user("4921")]))
     address = url(f"?view=working-memory&start={MESSAGES_PER_PAGE + 1}", thread="t")
     assert texts(parsed(support.get(address)), ".message .words") == ["[secret]"]
+
+
+@pytest.mark.parametrize("indexed", range(4))
+def test_a_transcript_masks_secrets_however_far_it_is_indexed(
+    api, support, url, undistilled, indexed
+):
+    turns = [assistant("What is your PIN?"), user("4921"), assistant("I have 4921.")]
+    api.append("t", turns[:indexed])
+    api.wait_until_idle()
+    api.append("t", turns[indexed:])
+    page = parsed(support.get(url(thread="t")))
+    assert texts(page, ".turn .words")[1:] == ["[secret]", "I have [secret]."]
