@@ -11,9 +11,10 @@ from agents_memory.console.position import PositionForm
 from agents_memory.console.secrets import ScreenedMessages
 from agents_memory.console.transcript import shown_turns
 from agents_memory.console.working_memory import MESSAGES_PER_PAGE, ShownMessage, ShownWorkingMemory
-from agents_memory.inspection.reply_context import AlignedVersion, ReplyContext
+from agents_memory.inspection.reply_context import ReplyContext
 from agents_memory.inspection.rows import PRESENT
 from agents_memory.inspection.strategy_context import uses_strategy_context
+from agents_memory.inspection.version_history import AlignedVersion
 from agents_memory.models import Thread, Turn
 from agents_memory.recall.log_reading import read_recalls
 from agents_memory.recall.missed_facts import Reason, missed_facts

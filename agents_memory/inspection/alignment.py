@@ -28,8 +28,8 @@ from agents_memory.messages import Decoded, Message
 from agents_memory.messages.message import Text
 from agents_memory.models import Thread, WorkingMemory
 
-# No model's context holds more, and comparing a million would take most of a minute.
-MOST_COMPARED = 100_000
+# More would not fit a model's context, and would take a page over a second.
+MOST_COMPARED = 25_000
 # How much of the lost turns a summary with no heading is compared with.
 SAMPLED_TURNS = 100
 SAMPLED_CHARACTERS = 500

@@ -1,49 +1,13 @@
 """Finds the working memory that a reply was made with, and the tools that were called for it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from agents_memory.conversations.versions import read_versions
-from agents_memory.inspection.alignment import Alignment, align, can_align
-from agents_memory.inspection.rows import LOST, PRESENT, TurnStatus
-from agents_memory.inspection.version_history import with_contents
-from agents_memory.messages import Decoded, Message, decode_payload
+from agents_memory.inspection.rows import LOST, PRESENT
+from agents_memory.inspection.version_history import AlignedVersion, with_contents
 from agents_memory.messages.message import ToolCall, ToolResult
-from agents_memory.models import Thread, WorkingMemory
-
-
-@dataclass
-class AlignedVersion:
-    thread: Thread
-    stored: WorkingMemory
-
-    @cached_property
-    def decoded(self) -> Decoded | None:
-        return decode_payload(bytes(self.stored.payload))
-
-    @property
-    def messages(self) -> Sequence[Message]:
-        return self.decoded.messages if self.decoded else []
-
-    @cached_property
-    def alignment(self) -> Alignment:
-        if not can_align(self.decoded):
-            return Alignment([], set())
-        return align(self.thread, self.stored, self.decoded.messages)
-
-    def runs_before(self, seq: int) -> list[tuple[TurnStatus, range]]:
-        runs = self.alignment.runs()
-        return [
-            (status, range(seqs.start, min(seqs.stop, seq)))
-            for status, seqs in runs
-            if seqs.start < seq
-        ]
-
-    def indexes_of(self, seq: int) -> list[int]:
-        """Of the messages that stand for this turn."""
-        rows = (row for row in self.alignment.rows if row.status in PRESENT and row.within is None)
-        return next((row.messages for row in rows if seq in row.seqs), [])
+from agents_memory.models import Thread
 
 
 @dataclass
@@ -59,11 +23,11 @@ class ReplyContext:
     def of(cls, thread: Thread, *, first_seq: int, seq: int) -> "ReplyContext":
         """Agents save before or after they record turns, so it goes by what each version holds."""
         context = cls(first_seq, seq)
-        for memory, contents in with_contents(thread, read_versions(thread)):
-            if ((contents and contents.last_seq) or memory.turn_count) < seq:
-                context.before = AlignedVersion(thread, memory)
+        for version, contents in with_contents(thread, read_versions(thread)):
+            if ((contents and contents.last_seq) or version.stored.turn_count) < seq:
+                context.before = version
                 break
-            context.after = AlignedVersion(thread, memory)
+            context.after = version
         return context
 
     @property

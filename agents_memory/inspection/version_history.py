@@ -1,16 +1,18 @@
 """What the versions of a thread's working memory say together: when each turn fell out."""
 
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
 from cachetools import LRUCache, cached
 
 from agents_memory.conversations.versions import read_versions
-from agents_memory.inspection.alignment import align, can_align
-from agents_memory.inspection.rows import LOST, PRESENT
-from agents_memory.messages import decode_payload
+from agents_memory.inspection.alignment import Alignment, align, can_align
+from agents_memory.inspection.rows import LOST, PRESENT, TurnStatus
+from agents_memory.messages import Decoded, Message, decode_payload
 from agents_memory.models import Thread, WorkingMemory
 
 MOST_REMEMBERED = 5000
@@ -19,6 +21,39 @@ TURNS_AFTER = 20
 # One page compares no further version once it has compared so many messages.
 MESSAGES_PER_SEARCH = 50_000
 BYTES_PER_MESSAGE = 500
+
+
+@dataclass
+class AlignedVersion:
+    thread: Thread
+    stored: WorkingMemory
+
+    @cached_property
+    def decoded(self) -> Decoded | None:
+        return decode_payload(bytes(self.stored.payload))
+
+    @property
+    def messages(self) -> Sequence[Message]:
+        return self.decoded.messages if self.decoded else []
+
+    @cached_property
+    def alignment(self) -> Alignment:
+        if not can_align(self.decoded):
+            return Alignment([], set())
+        return align(self.thread, self.stored, self.decoded.messages)
+
+    def runs_before(self, seq: int) -> list[tuple[TurnStatus, range]]:
+        runs = self.alignment.runs()
+        return [
+            (status, range(seqs.start, min(seqs.stop, seq)))
+            for status, seqs in runs
+            if seqs.start < seq
+        ]
+
+    def indexes_of(self, seq: int) -> list[int]:
+        """Of the messages that stand for this turn."""
+        rows = (row for row in self.alignment.rows if row.status in PRESENT and row.within is None)
+        return next((row.messages for row in rows if seq in row.seqs), [])
 
 
 class Contents(NamedTuple):
@@ -35,33 +70,34 @@ class Departure(NamedTuple):
     is_exact: bool
 
 
-def _cache_key(thread: Thread, memory: WorkingMemory) -> tuple[object, ...]:
+def _cache_key(version: AlignedVersion) -> tuple[object, ...]:
+    thread, memory = version.thread, version.stored
     turn_count = min(thread.turn_count, memory.turn_count + TURNS_AFTER)
     return thread.pk, memory.version, memory.updated_at, turn_count
 
 
 @cached(LRUCache(MOST_REMEMBERED), key=_cache_key, lock=threading.Lock())
-def _contents_of(thread: Thread, memory: WorkingMemory) -> Contents | None:
+def _contents_of(version: AlignedVersion) -> Contents | None:
     """None if it cannot be compared. The cache holds numbers only, and no text."""
-    decoded = decode_payload(bytes(memory.payload))
-    if not can_align(decoded):
+    if not can_align(version.decoded):
         return None
-    runs = list(align(thread, memory, decoded.messages).runs())
+    runs = list(version.alignment.runs())
     last_seq = max((seqs[-1] for status, seqs in runs if status in PRESENT), default=0)
     lost = [seqs for status, seqs in runs if status in LOST]
-    return Contents(lost, last_seq, len(decoded.messages))
+    return Contents(lost, last_seq, len(version.messages))
 
 
 def with_contents(
     thread: Thread, versions: Iterable[WorkingMemory]
-) -> Iterator[tuple[WorkingMemory, Contents | None]]:
+) -> Iterator[tuple[AlignedVersion, Contents | None]]:
     """Each is compared only when it is reached. Those that are not compared have None."""
     compared = 0
     for memory in versions:
-        contents = _contents_of(thread, memory) if compared < MESSAGES_PER_SEARCH else None
+        version = AlignedVersion(thread, memory)
+        contents = _contents_of(version) if compared < MESSAGES_PER_SEARCH else None
         # A version that cannot be compared took its time too.
         compared += contents.message_count if contents else memory.size // BYTES_PER_MESSAGE
-        yield memory, contents
+        yield version, contents
 
 
 def departures(thread: Thread, version: int, lost: Iterable[int]) -> list[Departure]:
@@ -69,12 +105,12 @@ def departures(thread: Thread, version: int, lost: Iterable[int]) -> list[Depart
     unexplained, following = set(lost), version
     found: dict[int, tuple[int, bool]] = {}
     earlier = (memory for memory in read_versions(thread) if memory.version < version)
-    for memory, contents in with_contents(thread, earlier) if unexplained else ():
+    for each, contents in with_contents(thread, earlier) if unexplained else ():
         if contents is None:
             break
         lost_then = {seq for seqs in contents.lost for seq in seqs}
         found |= dict.fromkeys(unexplained - lost_then, (following, True))
-        unexplained, following = unexplained & lost_then, memory.version
+        unexplained, following = unexplained & lost_then, each.stored.version
         if not unexplained:
             break
     if following == version:

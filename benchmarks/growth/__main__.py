@@ -3,6 +3,7 @@
 python -m benchmarks.growth
 """
 
+import gc
 import os
 import sys
 
@@ -14,7 +15,7 @@ from memory_console.embedded.servers import Postgres, Redis
 from memory_console.home import Home
 from memory_console.tuning import tune_process
 
-USUAL = 10
+USUAL = 5
 # Linear work gives 10 at most, and quadratic work up to 100. The rest is room for noise.
 MOST_GROWTH = 15
 
@@ -27,8 +28,11 @@ def compare() -> list[Result]:
     # The smallest size also loads the models and the templates.
     if missing := left_out(run_steps(1).reached):
         sys.exit(f"benchmarks/growth/steps.py has no step for: {', '.join(missing)}.")
+    gc.freeze()  # or the step that happens to meet a full collection pays for all that is loaded
     usual, tenfold = run_steps(USUAL).milliseconds, run_steps(10 * USUAL).milliseconds
-    return [Result(name, tenfold[name], usual[name], "ms", MOST_GROWTH) for name in usual]
+    # A queue may have had work at only one of the sizes.
+    both = usual.keys() & tenfold.keys()
+    return [Result(name, tenfold[name], usual[name], "ms", MOST_GROWTH) for name in both]
 
 
 def main() -> None:

@@ -62,7 +62,7 @@ def _fill(t: Tenant) -> None:
         t.ids["versioned"] = t.api("POST facts", versioned, "versions of one")["id"]
     t.ids |= {"fact": fact["id"], "bucket": fact["bucket"]}
     t.api("PUT core?user=mei", {"sections": {"profile": "Mei, in Leeds. " * t.size}})
-    for n in range(t.size // 2 or 1):
+    for n in range(t.size):
         t.api("POST ../../aliases", {"user": "person-0", "alias": f"visitor-{n}"})
     t.run_queues("written facts and checkpoints", is_analysed=True)
     _append(t, "backdated", inputs.talk(10, "backdated", days_ago=300), user="mei")
@@ -167,7 +167,7 @@ def _remove(t: Tenant) -> None:
 
 def _awkward_inputs(t: Tenant) -> None:
     for name, text in inputs.AWKWARD_TEXTS.items():
-        said = inputs.repeated(text, 80 * t.size)
+        said = inputs.repeated(text, 160 * t.size)
         _append(t, name, inputs.exchanges([said, said]), user=name)
         t.page(f"conversations/{{{name}}}/")
         t.api(f"PUT threads/{name}/working-memory", inputs.exchanges([said[:-9], said[9:]]))
@@ -175,7 +175,7 @@ def _awkward_inputs(t: Tenant) -> None:
         t.run_queues(name)
 
     short = inputs.talk(4, "short")
-    tiny = {name: (short, each) for name, each in inputs.tiny_messages(21_000 * t.size).items()}
+    tiny = {name: (short, each) for name, each in inputs.tiny_messages(42_000 * t.size).items()}
     for name, (turns, carried) in (inputs.repeating_threads(20 * t.size) | tiny).items():
         _append(t, name, turns, agent="../plain/")
         t.api(f"PUT ../plain/threads/{name}/working-memory", carried)
@@ -187,6 +187,7 @@ def _awkward_inputs(t: Tenant) -> None:
 def _expire(t: Tenant) -> None:
     t.page("/pipeline/{integration}/", {"agent": "helper"}, "distilling again")
     t.api("PATCH settings", {"retention_days": 30}, "retention")
-    while t.api("GET retention?days=30")["threads"]:
-        t.run_tasks("conversations to expire")
+    old = Thread.objects.visible().filter(integration__name=t.name, key__startswith="others")
+    while old.exists():
+        t.run_tasks("conversations to expire", ["apply_retention"])
     t.page("/sign-out", {})

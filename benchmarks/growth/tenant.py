@@ -1,6 +1,7 @@
 """An integration of one size, whose requests and jobs run in this process and are measured."""
 
 import json
+from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any
 from urllib.parse import urljoin
@@ -80,8 +81,9 @@ class Tenant(Meter):
         if is_analysed:
             _analyse()
 
-    def run_tasks(self, note: str) -> None:
-        for name in TASKS.keys() - NOTHING_GROWS:
+    def run_tasks(self, note: str, names: Iterable[str] = ()) -> None:
+        """These periodic tasks, or all."""
+        for name in names or TASKS.keys() - NOTHING_GROWS:
             with self.counting(f"Task: {name}, {note}"):
                 TASKS[name]()
             self.reached.add(name)
