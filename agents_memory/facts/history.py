@@ -58,7 +58,8 @@ def with_sources(facts: QuerySet[Fact], access: Access) -> QuerySet[Fact]:
     sources = access.sources().select_related("thread__agent", "turn")
     thread = (f"thread__{name}" for name in ("key", "user", "title", "opening", "agent__name"))
     light = sources.only("fact", "user", "quote", "effect", "turn__seq", *thread)
-    return facts.prefetch_related(Prefetch("sources", light, to_attr="loaded_sources"))
+    loaded = Prefetch("sources", light, to_attr="loaded_sources")  # quicker than a manager for each
+    return facts.prefetch_related(loaded)  # type: ignore[no-redef]
 
 
 def current_counts(facts: FactQuerySet, field: str, among: list[Any]) -> dict[Any, int]:

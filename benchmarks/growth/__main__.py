@@ -43,7 +43,8 @@ def main() -> None:
             server.choose_port()
             install.callback(server.child.stop)
             server.start()
-        install.run("migrate", **install.servers)
+        install.environment |= install.servers
+        install.run("migrate")
         os.environ.update(install.servers)
         tune_process()
         django.setup()

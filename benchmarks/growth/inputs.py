@@ -70,7 +70,10 @@ def repeating_threads(count: int) -> dict[str, tuple[list[Json], list[Json]]]:
 def tiny_messages(size: int) -> dict[str, list[Json]]:
     """Checkpoints of about so many bytes."""
     call = {"role": "assistant", "tool_calls": [{"function": {"name": "f"}}]}
-    kinds = {"tiny_messages": exchanges(["a", "b"]), "tiny_calls": [call, {"role": "tool"}]}
+    kinds: dict[str, list[Json]] = {
+        "tiny_messages": exchanges(["a", "b"]),
+        "tiny_calls": [call, {"role": "tool"}],
+    }
     return {name: pair * (size // len(json.dumps(pair))) for name, pair in kinds.items()}
 
 

@@ -185,7 +185,7 @@ def against_release(checkout: Path, folder: Path, turns: int) -> list[Result]:
     theirs = Throwaway(folder / f"released-{turns}", [python, "-m", "memory_console"])
     with theirs, Throwaway(folder / f"restored-{turns}") as ours:
         if not backup.exists():
-            fill = [python, "-c", FILL, theirs.home, str(turns), backup]
+            fill = [str(each) for each in (python, "-c", FILL, theirs.home, turns, backup)]
             subprocess.run(fill, cwd=checkout, check=True)
             ours.run("restore", backup)
         now, before = Site(ours, turns), Site(theirs, turns)
