@@ -122,5 +122,6 @@ def configure_agent(access: Access, *, agent: str, settings: Settings) -> Agent:
     if changed & _CONTEXT:
         latest = access.threads(agent).order_by(*Thread.LATEST_FIRST)[:THREADS_FOLDED_AT_ONCE]
         enqueue_folds(found, sorted(latest, key=lambda thread: thread.pk))
-        enqueue_reviews(latest)
+        marked = access.threads(agent).filter(first_lost_seq__isnull=False)
+        enqueue_reviews({*latest, *marked.only("integration", "checkpoint_count")})
     return found

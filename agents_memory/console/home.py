@@ -46,6 +46,11 @@ def home(visit: Visit) -> HttpResponse:
     return redirect("new-integration")
 
 
+@page
+def agent_home(visit: Visit) -> HttpResponse:
+    return redirect(visit.url("conversations"))
+
+
 def _compare_agents(visit: Visit) -> HttpResponse:
     integration, days = visit.access.integration, DaysForm(visit.request.GET)
     counts = counts_by_agent(integration, visit.agents, days.span)

@@ -1,5 +1,6 @@
 """An agent's settings, with previews of its context strategy and of what retention would erase."""
 
+import html
 from dataclasses import replace
 from typing import Any
 from zoneinfo import available_timezones
@@ -158,6 +159,7 @@ def _context_preview(agent: Agent, thread: Thread) -> dict[str, Any]:
         "previewed": thread,
         "context": context,
         "summarised": summarised,
+        "summary_text": html.unescape(context.summary_text),
         "gone": thread.turn_count - summarised - len(context.turns),
         "shown_turns": [replace(turn, text=text) for turn, text in zip(shown, texts, strict=True)],
         "more_turns": max(len(context.turns) - SHOWN_TURNS, 0),

@@ -1,6 +1,7 @@
 """The list of conversations, and its filters."""
 
 import hashlib
+from datetime import date
 from typing import Any
 
 from django.db.models import QuerySet
@@ -13,8 +14,7 @@ from agents_memory.console.forms import (
     NumberField,
     OneOfField,
     TextField,
-    end_of,
-    start_of,
+    between,
 )
 from agents_memory.console.pages import Visit, nothing_new, page
 from agents_memory.conversations.threads import matching
@@ -31,7 +31,9 @@ class ThreadFilterForm(MetadataForm):
     person = TextField(strip=False)
     since = DayField()
     until = DayField()
-    day = DayField()  # a bar of the activity chart
+    # A bar of the activity chart, and its last day if it has several.
+    day = DayField()
+    through = DayField()
     trouble = OneOfField(TROUBLE_CHOICES)
     cursor = TextField(strip=False)
     # These do not narrow the list, but they outlast a change of filter.
@@ -60,20 +62,23 @@ def threads_matching_text(visit: Visit, filters: ThreadFilterForm) -> QuerySet[T
     return threads
 
 
-def _within_dates(threads: QuerySet[Thread], filters: ThreadFilterForm) -> QuerySet[Thread]:
-    # A conversation belongs to every day between its first turn and its last.
-    if since := start_of(filters.cleaned["since"]):
-        threads = threads.filter(last_activity_at__gte=since)
-    if until := end_of(filters.cleaned["until"]):
-        threads = threads.filter(created_at__lte=until)
-    # The chart counts it only on the last.
-    if day := filters.cleaned["day"]:
-        threads = threads.filter(last_activity_at__range=(start_of(day), end_of(day)))
-    return threads
+def within_dates(
+    threads: QuerySet[Thread], since: date | None, until: date | None
+) -> QuerySet[Thread]:
+    """A conversation belongs to every day between its first turn and its last."""
+    if since and until and since > until:
+        return threads.none()
+    return threads.filter(
+        between("last_activity_at", since, None), between("created_at", None, until)
+    )
 
 
 def thread_list(visit: Visit, filters: ThreadFilterForm) -> dict[str, Any]:
-    threads = _within_dates(threads_matching_text(visit, filters), filters)
+    since, until, day = (filters.cleaned[name] for name in ("since", "until", "day"))
+    threads = within_dates(threads_matching_text(visit, filters), since, until)
+    through = filters.cleaned["through"] or day
+    if day:  # the chart counts a conversation only on its last day
+        threads = threads.filter(between("last_activity_at", day, through))
     troubles = Troubles(visit.access.integration)
     trouble = filters.cleaned["trouble"]
     if trouble:
@@ -87,8 +92,10 @@ def thread_list(visit: Visit, filters: ThreadFilterForm) -> dict[str, Any]:
         "list_state": _state_of(listed.items),
         "is_filtered": filters.has_filter(),
         "trouble_label": TROUBLE_CHOICES.get(trouble),
-        "day": filters.cleaned["day"],
-        "since": filters.cleaned["since"],
+        "day": day,
+        "through": through,
+        "since": since,
+        "until": until,
     }
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from typing import Any, NamedTuple
 
-from django.db.models import QuerySet
-from django.db.models.functions import TruncDate
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Coalesce, Now, TruncDate
 
 from agents_memory.console.pages import Visit
 from agents_memory.models import Agent, Bucket, Digest, Fact, SummaryJob, Thread
@@ -66,9 +66,7 @@ class Timeline:
             self.digests.filter(day__lte=until),
             self.pending_digests.filter(day__lte=until),
             self.facts.filter(valid_from__lte=end).annotate(day=self._day_of("valid_from")),
-            self.facts.accepted()
-            .filter(closed_at__lte=end)
-            .annotate(day=self._day_of("closed_at")),
+            self._ended.filter(ended_at__lte=end).annotate(day=self._day_of("ended_at")),
         ]
         dates: set[date] = set()
         for rows in kinds:
@@ -79,8 +77,8 @@ class Timeline:
         start, _ = day_span(self.agent, min(dates))
         _, end = day_span(self.agent, max(dates))
         learned = self._facts_by_day(self.facts, "valid_from", start, end)
-        with_successors = self.facts.accepted().select_related("superseded_by")
-        closed = self._facts_by_day(with_successors, "closed_at", start, end)
+        with_successors = self._ended.select_related("superseded_by")
+        closed = self._facts_by_day(with_successors, "ended_at", start, end)
         written = list(self.digests.filter(day__in=dates))
         digests = {digest.day: digest for digest in written if not digest.is_note}
         notes = {digest.day: digest for digest in written if digest.is_note}
@@ -100,6 +98,12 @@ class Timeline:
             )
             for day in dates
         ]
+
+    @property
+    def _ended(self) -> QuerySet[Any]:
+        """Replaced, taken back, or past the end that they named."""
+        ended = self.facts.accepted().filter(Q(closed_at__isnull=False) | Q(expires_at__lte=Now()))
+        return ended.annotate(ended_at=Coalesce("closed_at", "expires_at"))
 
     def _day_of(self, field: str) -> TruncDate:
         return TruncDate(field, tzinfo=self.agent.zone)

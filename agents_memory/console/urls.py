@@ -31,6 +31,7 @@ from agents_memory.console import (
 
 # Threads and people go by row number, so that no browser history keeps an erased id.
 agent_pages = [
+    path("", home.agent_home, name="agent"),
     path("conversations/news", thread_list.list_news, name="list-news"),
     path("conversations/activity", activity_chart.activity_chart, name="activity"),
     path("conversations/<int:thread_id>/news", conversations.thread_news, name="thread-news"),

@@ -11,6 +11,7 @@ from agents_memory.common import limits
 from agents_memory.common.preconditions import Preconditions
 from agents_memory.common.problems import NotFound, TooLarge
 from agents_memory.conversations.threads import lock_thread
+from agents_memory.conversations.tool_errors import note_unreviewed_tool_errors
 from agents_memory.conversations.versions import replace_working_memory
 from agents_memory.jobs.enqueue import enqueue_reviews
 from agents_memory.models import Thread, WorkingMemory
@@ -72,6 +73,8 @@ def store_checkpoint(thread: Thread, checkpoint: Checkpoint, *, origin: str) -> 
         summarised_to=checkpoint.summarised[-1] if checkpoint.summarised else None,
         updated_at=checkpoint.at or timezone.now(),
     )
+    if thread.agent.working_memory_versions <= 1:
+        note_unreviewed_tool_errors(thread)
     replace_working_memory(thread, memory)
     enqueue_reviews([thread])
     return memory
@@ -86,5 +89,8 @@ def clear_working_memory(
     if thread is None:
         raise NotFound("No such thread.")
     _check(preconditions, thread)
+    note_unreviewed_tool_errors(thread)
     WorkingMemory.objects.filter(thread=thread).delete()
     thread.earlier_working_memory.all().delete()
+    Thread.objects.filter(pk=thread.pk).update(first_lost_seq=None)
+    enqueue_reviews([thread])  # a strategy's context may take its place

@@ -1,49 +1,48 @@
 """Conversations and their troubles, by the day on which each was last active."""
 
-from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta
+import math
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import date, timedelta
 
 from django.db.models import Count, QuerySet
 from django.db.models.functions import TruncDate
-from django.utils import timezone
 
 from agents_memory.inspection.troubles import ANY, LABELS, Troubles
 from agents_memory.models import Thread
 
 ALL = "all"
+MOST_PERIODS = 31
+WEEK = 7
 
 
 @dataclass
-class DayCounts:
-    date: date
+class Period:
+    first: date
+    last: date
     # By ALL, ANY and each trouble's name.
-    counts: dict[str, int]
+    counts: Counter[str] = field(default_factory=Counter)
 
 
-def activity(threads: QuerySet[Thread], troubles: Troubles, days: int) -> list[DayCounts]:
-    last = _last_day(threads, days)
-    dates = [last - timedelta(days=back) for back in reversed(range(days))]
-    zone = timezone.get_current_timezone()
-    span = datetime.combine(dates[0], time.min, zone), datetime.combine(last, time.max, zone)
+def activity(
+    threads: QuerySet[Thread], troubles: Troubles, first: date, last: date
+) -> list[Period]:
+    """Days or, if those are many, weeks. None of the threads may have ended before `first`.
+
+    The last period reaches as far as any of them went on, so that each is counted.
+    """
+    days = (last - first).days + 1
+    step = 1 if days <= MOST_PERIODS else WEEK * math.ceil(days / WEEK / MOST_PERIODS)
+    periods = [
+        Period(first + timedelta(start), first + timedelta(min(start + step, days) - 1))
+        for start in range(0, days, step)
+    ]
     counters = {ALL: Count("id")}
     for name in (ANY, *LABELS):
         counters[name] = Count("id", filter=troubles.condition(name))
-    rows = (
-        threads.filter(last_activity_at__range=span)
-        .values(day=TruncDate("last_activity_at"))
-        .annotate(**counters)
-        .values_list("day", *counters)
-    )
-    by_day = {day: dict(zip(counters, numbers, strict=True)) for day, *numbers in rows}
-    return [DayCounts(day, by_day.get(day, dict.fromkeys(counters, 0))) for day in dates]
-
-
-def _last_day(threads: QuerySet[Thread], days: int) -> date:
-    """Today or, if that many days up to today are empty, the last that was not."""
-    today = timezone.localdate()
-    times = threads.order_by("-last_activity_at").values_list("last_activity_at", flat=True)
-    latest = times.first()
-    if latest is None:
-        return today
-    last_active = timezone.localdate(latest)
-    return last_active if last_active <= today - timedelta(days=days) else today
+    rows = threads.values(day=TruncDate("last_activity_at")).annotate(**counters)
+    for day, *numbers in rows.values_list("day", *counters):
+        period = periods[(min(day, last) - first).days // step]
+        period.counts.update(dict(zip(counters, numbers, strict=True)))
+        period.last = max(period.last, day)
+    return periods

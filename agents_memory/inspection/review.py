@@ -1,25 +1,37 @@
 """Looks through a thread's context for lost turns and failed tools, so that a list need not."""
 
+from itertools import islice
+
+from agents_memory.common import limits
+from agents_memory.conversations.replies import track_replies_again
+from agents_memory.conversations.tool_errors import note_tool_errors
+from agents_memory.conversations.versions import read_versions
 from agents_memory.inspection.alignment import align, can_align
 from agents_memory.inspection.rows import TurnStatus
 from agents_memory.inspection.strategy_context import StrategyContext, uses_strategy_context
-from agents_memory.inspection.trouble_locations import first_tool_error
 from agents_memory.jobs.batch import Batch
 from agents_memory.messages import decode_payload
-from agents_memory.models import Review, Thread, WorkingMemory
+from agents_memory.messages.message import first_tool_error
+from agents_memory.models import Review, Thread
 
 
 def review_threads(batch: Batch[Review]) -> None:
     for job in batch.jobs.select_related("thread__agent"):
         with batch.attempting(job.pk), batch.storing(job.pk):
-            _review(job.thread)
+            if job.tracks_replies:
+                track_replies_again(job.thread)
+            _review(job.thread, job.from_version)
             deleted, _ = Review.objects.filter(pk=job.pk, at=job.at).delete()
             if not deleted:  # it was asked for again meanwhile
+                Review.objects.filter(pk=job.pk).update(
+                    from_version=job.thread.checkpoint_count, tracks_replies=False
+                )
                 batch.release(job.pk)
 
 
-def _review(thread: Thread) -> None:
-    memory = WorkingMemory.objects.filter(thread=thread).first()
+def _review(thread: Thread, from_version: int) -> None:
+    versions = read_versions(thread)
+    memory = next(versions, None)
     decoded = decode_payload(bytes(memory.payload)) if memory else None
     if uses_strategy_context(thread.agent, memory):
         runs = list(StrategyContext(thread).alignment.runs())
@@ -27,11 +39,12 @@ def _review(thread: Thread) -> None:
         runs = list(align(thread, memory, decoded.messages).runs())
     else:
         runs = []
-    # A tool's error stays on record when a later checkpoint has pruned it.
-    has_error = decoded is not None and first_tool_error(decoded.messages) is not None
-    Thread.objects.filter(pk=thread.pk).update(
-        first_lost_seq=next(
-            (seqs.start for status, seqs in runs if status is TurnStatus.GONE), None
-        ),
-        has_tool_error=has_error or thread.has_tool_error,
-    )
+    lost = (seqs.start for status, seqs in runs if status is TurnStatus.GONE)
+    found: dict[str, object] = {"first_lost_seq": next(lost, None)}
+    if decoded and first_tool_error(decoded.messages) is not None:
+        found["has_tool_error"] = True
+    elif memory:
+        unread = islice(versions, max(memory.version - from_version, 0))
+        most_bytes = limits.WORKING_MEMORY_BYTES
+        note_tool_errors(thread, unread, from_version=from_version, most_bytes=most_bytes)
+    Thread.objects.filter(pk=thread.pk).update(**found)

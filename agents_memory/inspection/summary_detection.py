@@ -34,6 +34,22 @@ _EMPTY_SLOT = re.compile(
     r"(?: yet| so far| available)*[^\w\n]*(?:$|</))",
     re.IGNORECASE | re.MULTILINE,
 )
+_PRODUCE = (
+    r"(?:give|write|provide|produce|generate|create|include|add|append|send|offer|end|finish|"
+    r"start|begin|close|wrap|put|return|output|reply|respond|prepare|make|draft|format|keep)"
+)
+# A prompt that asks for a summary: in the words before the heading, or in those under it.
+_ASKS_BEFORE = re.compile(
+    rf"\b{_PRODUCE}\b(?![^.!?\n]*\b(?:following|this|below) \Z)[^.!?\n]*(?::\s*)?\Z", re.IGNORECASE
+)
+_ASKS_AFTER = re.compile(
+    r"(?:(?<![:>\]\n])[\w ]{0,20}[:>\]])?[^\w<\[]*+"
+    rf"(?:(?:{_PRODUCE}|when(?:ever)?|if|always|never|do not|don't|use|summari[sz]e|tags?|"
+    r"at the end|you (?:are|must|should|will|may)|your (?:job|task|role))\b|"
+    r"(?:one|two|three|\d+|a few|a short|a brief) (?:\w+ )?(?:line|sentence|paragraph|bullet)|"
+    r"<[^<>\n]* [^<>=\n]*>|\[[a-z ]+\]\s*$)",
+    re.IGNORECASE | re.MULTILINE,
+)
 # A sentence that reports on a speaker, as in "The human asks about ...".
 _REPORT = re.compile(
     r"(?:^|[.!] )(?:the )?(?:human|user|customer|person|caller|AI|assistant) "
@@ -56,9 +72,16 @@ def looks_like_summary(message: Message, ignoring: Iterable[str] = ()) -> bool:
         headings += _HEADING.finditer(prompt)
     if message.role == "system":
         headings += _HEADING.finditer(text)
-    elif opening := _OPENING.match(text, 0, OPENING_CHARACTERS):
+    headings = [heading for heading in headings if not _asks_for_one(heading)]
+    if message.role != "system" and (opening := _OPENING.match(text, 0, OPENING_CHARACTERS)):
         headings.append(opening)
     return any(not _EMPTY_SLOT.match(heading.string, heading.end()) for heading in headings)
+
+
+def _asks_for_one(heading: re.Match[str]) -> bool:
+    prompt, start = heading.string, heading.start()
+    before = prompt[max(start - OPENING_CHARACTERS, 0) : start]
+    return bool(_ASKS_BEFORE.search(before) or _ASKS_AFTER.match(prompt, heading.end()))
 
 
 def _notes(message: Message, label: str) -> list[str]:

@@ -131,11 +131,16 @@ def enqueue_reviews(threads: Iterable[Thread]) -> None:
         Review(
             thread_id=thread.pk,
             integration_id=thread.integration_id,
+            from_version=thread.checkpoint_count,
             at=now,
             retry_at=now + REVIEW_WAIT,
         )
         for thread in sorted(threads, key=lambda thread: thread.pk)
     ]
     Review.objects.bulk_create(
-        jobs, update_conflicts=True, unique_fields=["thread"], update_fields=["at", "failed_with"]
+        jobs,
+        batch_size=ROWS_PER_INSERT,
+        update_conflicts=True,
+        unique_fields=["thread"],
+        update_fields=["at", "failed_with"],
     )

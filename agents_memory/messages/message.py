@@ -1,13 +1,10 @@
-import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
+from agents_memory.messages.tool_errors import reports_error
+
 Role = Literal["system", "user", "assistant", "tool", "unknown"]
-_ERROR = re.compile(
-    r"""\s*(\w*(error|exception)\s*:|traceback \(|an error occurred|"""
-    r"""\{\s*["']error["']\s*:\s*(?!\s|null|none|false|0|["']{2}))""",
-    re.IGNORECASE,
-)
 
 
 @dataclass
@@ -44,8 +41,8 @@ class ToolResult:
     is_error: bool = False
 
     def __post_init__(self) -> None:
-        # OpenAI's formats have no flag for it, so a tool says so in its first words.
-        self.is_error = self.is_error or bool(_ERROR.match(self.text))
+        # OpenAI's formats have no flag for it, so a tool says so in its result.
+        self.is_error = self.is_error or reports_error(self.text)
 
 
 @dataclass
@@ -84,3 +81,11 @@ class Message:
     @property
     def is_turn(self) -> bool:
         return self.role in ("user", "assistant") and bool(self.text)
+
+
+def first_tool_error(messages: Sequence[Message]) -> int | None:
+    """The index of its message."""
+    for index, message in enumerate(messages):
+        if any(isinstance(part, ToolResult) and part.is_error for part in message.parts):
+            return index
+    return None

@@ -180,6 +180,10 @@ class Review(Job):
     QUEUE = "review"
 
     thread = models.OneToOneField(Thread, models.CASCADE, primary_key=True, related_name="+")
+    # The earliest version of working memory that may not have been looked through.
+    from_version = models.PositiveIntegerField(db_default=0)
+    # Set by a migration that changes which turns expect a reply.
+    tracks_replies = models.BooleanField(db_default=False)
 
     class Meta:
         db_table = "reviews"

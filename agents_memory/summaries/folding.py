@@ -84,7 +84,8 @@ def current_context(thread: Thread) -> Context:
 
 def preview_context(agent: Agent, thread: Thread) -> Context:
     """What unsaved settings would give. It stores nothing, and never calls the LLM."""
-    summary, point = None, fold_point(agent, thread, None)
+    summary = latest_summary(thread)  # saving goes on from it, and never writes it again
+    point = fold_point(agent, thread, summary)
     for _ in range(PREVIEWED_STEPS):
         if point and (summary is None or summary.last_seq < point):
             summary = fold(agent, thread, summary, point, ExtractiveSummariser())

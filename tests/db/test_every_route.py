@@ -69,7 +69,7 @@ PAGES = {
     ),
     **dict.fromkeys(["conversations", "whole-turn", "whole-message"], ("viewer", None)),
     **dict.fromkeys(["download", "transcript-file"], ("support", None)),
-    **dict.fromkeys(["activity", "arrival"], ("viewer", None)),
+    **dict.fromkeys(["agent", "activity", "arrival"], ("viewer", None)),
     **dict.fromkeys(["list-news", "thread-news"], ("viewer", None)),
     "connect": ("viewer", "admin"),
     **dict.fromkeys(["facts", "settings", "pipeline"], ("viewer", "admin")),
