@@ -30,7 +30,10 @@ def _core_out(block: Block, response: HttpResponse) -> CoreOut:
     response["ETag"] = etag(block.version)
     return CoreOut(
         sections=block.sections,
-        pinned=[PinnedOut(fact_id=fact.pk, text=fact.text) for fact in block.pinned],
+        pinned=[
+            PinnedOut(fact_id=fact.pk, text=fact.text, left_out=obstacle)
+            for fact, obstacle in block.pins.items()
+        ],
         shared=block.bucket is None or block.bucket.is_shared,
         version=block.version,
         tokens=block.tokens,

@@ -301,6 +301,11 @@ class CoreIn(Body):
 class PinnedOut(BaseModel):
     fact_id: UUID
     text: str
+    left_out: str | None = Field(
+        None,
+        description="Why recall leaves it out of core memory: "
+        "core-memory-off, other-scope, outdated or over-limit.",
+    )
 
 
 class CoreOut(BaseModel):

@@ -28,6 +28,7 @@ SectionRows = list[tuple[str, str]]
 class CoreQueryForm(ConsoleForm):
     all = FlagField()  # every version, and not only the latest
     saved = FlagField()
+    lacks_room = NumberField()  # the tokens of a fact that could not be pinned
 
 
 class CoreMemoryForm(ConsoleForm):
@@ -123,5 +124,6 @@ def _editor(visit: Visit, block: Block, rows: SectionRows) -> dict[str, Any]:
         "tokens": block.tokens_with(dict(rows)),
         "history": history,
         "has_more": len(versions) > len(shown),
+        "lacks_room": query["lacks_room"],
         "was_saved": query["saved"],
     }

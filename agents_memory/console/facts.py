@@ -8,7 +8,9 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
-from agents_memory.common.paging import Page, page_of
+from agents_memory.common.paging import page_of
+from agents_memory.common.problems import TooLarge
+from agents_memory.common.tokens import estimate_tokens
 from agents_memory.console.bucket_picker import bucket_picker
 from agents_memory.console.core_memory import core_panel, submit_core
 from agents_memory.console.forms import (
@@ -24,8 +26,9 @@ from agents_memory.console.recall_log import uses_of
 from agents_memory.console.recall_test import recall_test_panel
 from agents_memory.console.review import for_rows
 from agents_memory.console.timeline import timeline_panel
+from agents_memory.core_memory.blocks import pins_in
 from agents_memory.core_memory.pins import set_pinned
-from agents_memory.facts.across_ids import outdated_across_ids
+from agents_memory.facts.across_buckets import outdated_in_recall
 from agents_memory.facts.graph import Graph
 from agents_memory.facts.history import (
     earlier_versions,
@@ -35,8 +38,8 @@ from agents_memory.facts.unread_languages import UnreadLanguages, unread_languag
 from agents_memory.models import Bucket, Fact
 from agents_memory.models.facts import FactQuerySet
 from agents_memory.tenancy.access import one
+from agents_memory.tenancy.agents import agent_or_new
 from agents_memory.tenancy.audit import Action, record
-from agents_memory.tenancy.buckets import with_linked_buckets
 
 STATUSES = {
     "current": "Current",
@@ -135,15 +138,7 @@ def _panel(
     if view == "graph":
         return _graph_panel(visit, held.current(as_of), filters)
     listed = held.having_status(filters.cleaned["status"], as_of)
-    return {
-        "facts": _page_of_facts(visit, listed, filters),
-        "outdated": _outdated_across_ids(bucket),
-    }
-
-
-def _outdated_across_ids(bucket: Bucket | None) -> set[UUID]:
-    linked = with_linked_buckets(bucket) if bucket else []
-    return outdated_across_ids(linked) if len(linked) > 1 else set()
+    return _page_of_facts(visit, listed, filters)
 
 
 def _facts_of(visit: Visit, bucket: Bucket | None) -> FactQuerySet:
@@ -155,9 +150,18 @@ def _facts_of(visit: Visit, bucket: Bucket | None) -> FactQuerySet:
     return held.filter(bucket=bucket)
 
 
-def _page_of_facts(visit: Visit, facts: FactQuerySet, filters: FactFilterForm) -> Page[Fact]:
+def _page_of_facts(visit: Visit, facts: FactQuerySet, filters: FactFilterForm) -> dict[str, Any]:
+    """What facts/list.html draws."""
     rows = for_rows(visit, facts).select_related("bucket")
-    return page_of(rows, order=Fact.LATEST_FIRST, cursor=filters.cleaned["cursor"])
+    listed = page_of(rows, order=Fact.LATEST_FIRST, cursor=filters.cleaned["cursor"])
+    agent = agent_or_new(visit.access, visit.agent)
+    outdated = outdated_in_recall(agent, (fact.user for fact in listed.items))
+    pins = pins_in(agent, (fact.bucket for fact in listed.items), outdated)
+    return {
+        "facts": listed,
+        "outdated": outdated,
+        "pin_obstacles": {fact.pk: obstacle for fact, obstacle in pins.items()},
+    }
 
 
 def _graph_panel(visit: Visit, facts: FactQuerySet, filters: FactFilterForm) -> dict[str, Any]:
@@ -183,7 +187,7 @@ def _graph_panel(visit: Visit, facts: FactQuerySet, filters: FactFilterForm) -> 
         "entity_count": len(graph.entities),
         "entities": by_weight[:LISTED_ENTITIES],
         "entity_names": [each.name for each in by_weight[:GRAPH_FACTS]],
-        "facts": _page_of_facts(visit, facts_of_entity, filters),
+        **_page_of_facts(visit, facts_of_entity, filters),
     }
 
 
@@ -200,8 +204,7 @@ def fact(visit: Visit, fact_id: UUID) -> HttpResponse:
         tab="facts",
         filters=filters,
         chosen=chosen,
-        facts=_page_of_facts(visit, versions, filters),
-        outdated=_outdated_across_ids(chosen.bucket),
+        **_page_of_facts(visit, versions, filters),
         **uses_of(visit, chosen),
     )
 
@@ -211,6 +214,10 @@ def fact(visit: Visit, fact_id: UUID) -> HttpResponse:
 def pin(visit: Visit, fact_id: UUID) -> HttpResponse:
     visit.require_admin()
     is_pinned = not PinForm(visit.request.POST).cleaned["unpin"]
-    block = set_pinned(visit.access, agent=visit.agent, fact_id=str(fact_id), is_pinned=is_pinned)
-    bucket_id = block.bucket.pk if block.bucket else None
-    return redirect(visit.url("facts", bucket_id, view="core"))
+    fact = one(visit.access.own_facts(visit.agent), "fact", pk=fact_id)
+    refusal = {}
+    try:
+        set_pinned(visit.access, agent=visit.agent, fact_id=str(fact_id), is_pinned=is_pinned)
+    except TooLarge:  # room is made on the same page
+        refusal = {"lacks_room": estimate_tokens(fact.text)}
+    return redirect(visit.url("facts", fact.bucket_id, view="core", **refusal))

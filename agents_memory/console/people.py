@@ -6,7 +6,7 @@ from django.shortcuts import redirect
 from agents_memory.common.problems import NotFound, Problem
 from agents_memory.console.forms import ConsoleForm, TextField
 from agents_memory.console.pages import Visit, page
-from agents_memory.facts.across_ids import outdated_across_ids
+from agents_memory.facts.across_buckets import outdated_in_recall
 from agents_memory.inspection.troubles import ANY
 from agents_memory.models import Agent, Bucket, Fact, Thread
 from agents_memory.models.facts import BucketQuerySet
@@ -87,10 +87,5 @@ def _people(visit: Visit) -> BucketQuerySet:
 
 
 def _outdated_facts(person: PersonOverview) -> set[object]:
-    by_agent = [
-        [bucket.pk for bucket in person.buckets if bucket.agent_id == agent]
-        for agent in {bucket.agent_id for bucket in person.buckets}
-    ]
-    return {
-        fact for buckets in by_agent if len(buckets) > 1 for fact in outdated_across_ids(buckets)
-    }
+    agents = (each.agent for each in person.agents)
+    return {fact for agent in agents for fact in outdated_in_recall(agent, person.ids)}

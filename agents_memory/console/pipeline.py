@@ -13,6 +13,7 @@ from agents_memory.console.links import passage_url
 from agents_memory.console.pages import Visit, page
 from agents_memory.facts.distillation import distil_history_again
 from agents_memory.models import Distillation, Embedding, Passage, Purge, SummaryJob
+from agents_memory.models.audit import DISTILLED_AGAIN
 from agents_memory.pipeline.status import Stage
 from agents_memory.tenancy.access import one
 from agents_memory.tenancy.audit import Action, record
@@ -57,7 +58,7 @@ def _retry_failures(visit: Visit, queue_name: str) -> None:
 
 def _distil_again(visit: Visit, agent: str) -> None:
     distil_history_again(one(visit.access.agents(), "agent", name=agent))
-    record(visit.access, Action.CHANGE, "distilled history again", agent=agent)
+    record(visit.access, Action.CHANGE, DISTILLED_AGAIN, agent=agent)
 
 
 @page

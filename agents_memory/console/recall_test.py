@@ -10,7 +10,6 @@ from agents_memory.console.forms import MetadataForm, NumberField, TextField
 from agents_memory.console.links import passage_url
 from agents_memory.console.pages import Visit
 from agents_memory.models import Bucket
-from agents_memory.recall.mentions import may_deny
 from agents_memory.recall.prompt import HitLine, PinnedLine
 from agents_memory.recall.recall import recall
 from agents_memory.recall.verdicts import Verdict, judge
@@ -102,7 +101,7 @@ def recall_test_panel(visit: Visit, bucket: Bucket) -> dict[str, Any]:
         "over_budget": [each for each in shown if each.memory not in recalled.given],
     }
     if expected := form.cleaned["expected"]:
-        context |= _verdict_context(visit, judge(recalled, expected), expected)
+        context |= _verdict_context(visit, judge(recalled, expected))
     return context
 
 
@@ -115,15 +114,13 @@ def _shown_memories(visit: Visit, memories: list[HitLine]) -> list[ShownMemory]:
     return shown
 
 
-def _verdict_context(visit: Visit, verdict: Verdict, expected: str) -> dict[str, Any]:
+def _verdict_context(visit: Visit, verdict: Verdict) -> dict[str, Any]:
     context: dict[str, Any] = {
         "verdict": verdict,
         "nearest": [(hit, passage_url(visit, hit.passage)) for hit in verdict.nearest],
     }
     if evidence := verdict.evidence:
-        fact = evidence.passage.fact
         context["evidence"] = evidence
-        context["may_deny"] = fact is not None and may_deny(fact.text, expected)
         context["evidence_url"] = passage_url(visit, evidence.passage)
         if verdict.place:
             context["evidence_signals"] = _shown_signals(evidence, longest_bar=0)

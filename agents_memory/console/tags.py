@@ -4,8 +4,8 @@ Several run for each row of a page, where Django's `format_html` and `date_forma
 """
 
 import secrets
-from collections.abc import Sequence
-from datetime import UTC, datetime
+from collections.abc import Mapping, Sequence
+from datetime import UTC, date, datetime
 from functools import cache
 from html import escape
 from typing import Any
@@ -49,12 +49,18 @@ _POSITION = {
     "open",
     "after",
     "checkpoint",
+    "lacks_room",
 }
 
 
 @register.filter
 def trouble_labels(thread: Thread) -> list[str]:
     return [LABELS[name] for name in troubles_of(thread)]
+
+
+@register.filter
+def value_of(mapping: Mapping[Any, Any], key: Any) -> Any:
+    return mapping.get(key)
 
 
 @register.filter
@@ -75,6 +81,15 @@ def bucket_name(bucket: Bucket) -> str:
 @register.filter
 def turn_range(seqs: Sequence[int]) -> str:
     return f"turn {seqs[0]:,}" if len(seqs) == 1 else f"turns {seqs[0]:,}–{seqs[-1]:,}"
+
+
+@register.filter
+def days_through(first: date, last: date) -> str:
+    """With the year only once, where both have the same."""
+    end = f"{last.day} {last:%b %Y}"
+    if first == last:
+        return end
+    return f"{first.day} {first:%b}{f' {first.year}' if first.year != last.year else ''} – {end}"
 
 
 @register.filter

@@ -13,8 +13,8 @@ from agents_memory.console.text import SECRET_MARGIN, SHOWN_CHARACTERS
 from agents_memory.conversations.versions import list_versions, read_version, read_versions
 from agents_memory.inspection.alignment import align, can_align
 from agents_memory.inspection.summary_detection import looks_like_summary, narrates
-from agents_memory.messages.message import first_tool_error
 from agents_memory.messages import Decoded, Message, decode_payload
+from agents_memory.messages.message import first_tool_error
 from agents_memory.models import Thread, WorkingMemory
 
 MESSAGES_PER_PAGE = 100

@@ -1,16 +1,20 @@
 """Reads and writes core memory: an agent's own block, or a bucket's."""
 
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, TextChoices
 
 from agents_memory.common import limits
 from agents_memory.common.preconditions import Preconditions
 from agents_memory.common.problems import Forbidden, Invalid, NotFound, TooLarge
 from agents_memory.common.tokens import estimate_tokens
+from agents_memory.facts.across_buckets import outdated_in_recall
 from agents_memory.facts.history import later_versions
 from agents_memory.models import Agent, Bucket, CoreVersion, Fact, Statement
 from agents_memory.tenancy.access import Access
@@ -19,6 +23,15 @@ from agents_memory.tenancy.buckets import lock_buckets
 
 KEPT_VERSIONS = 100
 MOST_SECTIONS = 32
+
+
+class PinObstacle(TextChoices):
+    """Why recall leaves a pinned fact out of core memory."""
+
+    OFF = "core-memory-off", "core memory is off"
+    OTHER_SCOPE = "other-scope", "the scope has changed"
+    OUTDATED = "outdated", "a newer fact replaces it"
+    OVER_LIMIT = "over-limit", "core memory is full"
 
 
 @dataclass
@@ -52,12 +65,21 @@ class Block:
         """What each pinned fact has become. One that has ended is not here."""
         if not (self.bucket and self.bucket.pk):
             return []
-        marked = Statement.objects.filter(bucket=self.bucket, is_pinned=True).values("fact")
-        facts = list(Fact.objects.filter(pk__in=marked))
-        if later := later_versions(*(fact for fact in facts if fact.superseded_by_id)):
-            facts += Fact.objects.filter(pk__in=later, superseded_by=None)
-        current = {fact for fact in facts if fact.status == "current"}
-        return sorted(current, key=lambda fact: (fact.valid_from, fact.text))
+        return _pinned_facts([self.bucket.pk])[self.bucket.pk]
+
+    @cached_property
+    def pins(self) -> dict[Fact, PinObstacle | None]:
+        """Each pinned fact, with what keeps it out of recall."""
+        return self.pins_given(outdated_in_recall(self.agent, (fact.user for fact in self.pinned)))
+
+    def pins_given(self, outdated: Collection[UUID]) -> dict[Fact, PinObstacle | None]:
+        if not self.agent.core_memory:
+            return dict.fromkeys(self.pinned, PinObstacle.OFF)
+        if self.bucket and not self.bucket.is_private and self.bucket.scope != self.agent.scope:
+            return dict.fromkeys(self.pinned, PinObstacle.OTHER_SCOPE)
+        pins: dict[Fact, PinObstacle | None] = dict.fromkeys(self.pinned, PinObstacle.OVER_LIMIT)
+        pins |= dict.fromkeys(self.pinned_within_cap)
+        return pins | {fact: PinObstacle.OUTDATED for fact in pins if fact.pk in outdated}
 
     @property
     def pinned_within_cap(self) -> list[Fact]:
@@ -83,9 +105,38 @@ class Block:
         if tokens > self.agent.core_max_tokens:
             raise TooLarge(
                 f"this would make core memory about {tokens:,} tokens; "
-                f"the limit is {self.agent.core_max_tokens:,} (core_max_tokens).",
+                f"the limit is {self.agent.core_max_tokens:,} (core_max_tokens). "
+                "Unpin a fact, shorten a section, or raise the limit in the agent's settings.",
                 field=field,
             )
+
+
+def pins_in(
+    agent: Agent, buckets: Iterable[Bucket], outdated: Collection[UUID]
+) -> dict[Fact, PinObstacle | None]:
+    """`Block.pins` of them all, in a few queries."""
+    blocks = {bucket.pk: Block(agent, bucket) for bucket in buckets}
+    pinned = _pinned_facts(blocks)
+    versions = CoreVersion.objects.filter(bucket__in=pinned).order_by("bucket", "-version")
+    latest = {version.bucket_id: version for version in versions.distinct("bucket")}
+    pins: dict[Fact, PinObstacle | None] = {}
+    for pk, facts in pinned.items():
+        blocks[pk].latest, blocks[pk].pinned = latest.get(pk), facts
+        pins |= blocks[pk].pins_given(outdated)
+    return pins
+
+
+def _pinned_facts(buckets: Collection[int]) -> dict[int, list[Fact]]:
+    """By bucket, the earliest first."""
+    marked = Statement.objects.filter(bucket__in=buckets, is_pinned=True).values("fact")
+    facts = list(Fact.objects.filter(pk__in=marked))
+    if later := later_versions(*(fact for fact in facts if fact.superseded_by_id)):
+        facts += Fact.objects.filter(pk__in=later, superseded_by=None)
+    by_bucket = defaultdict(list)
+    for fact in sorted(set(facts), key=lambda fact: (fact.valid_from, fact.text)):
+        if fact.status == "current":
+            by_bucket[fact.bucket_id].append(fact)
+    return by_bucket
 
 
 @transaction.atomic

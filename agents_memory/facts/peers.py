@@ -11,7 +11,8 @@ from agents_memory.facts.distillers.claim import Verdict
 from agents_memory.facts.distillers.relations import OF_THE_ASSISTANT
 from agents_memory.facts.statements import persons_chain
 from agents_memory.models import Statement, StatementLink
-from agents_memory.tenancy.buckets import with_linked_buckets
+from agents_memory.tenancy import sql
+from agents_memory.tenancy.buckets import buckets_beside, with_linked_buckets
 
 # In a longer history, only so many of the latest, and as many again of the same relations.
 MOST_PEERS = 1000
@@ -20,6 +21,22 @@ AGENT = Statement.Origin.AGENT
 
 
 def peers_of(statement: Statement) -> QuerySet[Statement]:
+    peers = _peers_in_its_scope(statement)
+    if statement.user and (beside := buckets_beside(statement.bucket, statement.user)):
+        ids = sql.ids_of_person(statement.integration_id, statement.user)
+        theirs = Statement.objects.filter(fact__bucket__in=beside, fact__user__in=ids, user__in=ids)
+        if statement.origin == AGENT or statement.relation in OF_THE_ASSISTANT:
+            theirs = theirs.exclude(origin=AGENT)
+        of_the_assistant = Q(relation__in=OF_THE_ASSISTANT)
+        is_assistants = statement.relation in OF_THE_ASSISTANT
+        theirs = theirs.filter(of_the_assistant if is_assistants else ~of_the_assistant)
+        # A union, since each half has an index of its own.
+        both = peers.order_by().values("pk").union(theirs.order_by().values("pk"))
+        return Statement.objects.filter(pk__in=both)
+    return peers
+
+
+def _peers_in_its_scope(statement: Statement) -> QuerySet[Statement]:
     bucket, user = statement.bucket, statement.user
     statements = Statement.objects.filter(bucket__in=with_linked_buckets(bucket))
     if statement.origin == AGENT:

@@ -16,7 +16,8 @@ from agents_memory.conversations.secrets import secrets_in_turns
 from agents_memory.conversations.threads import lock_thread
 from agents_memory.facts.history import with_sources
 from agents_memory.facts.peers import peers_of
-from agents_memory.facts.replay import chain_key, replay
+from agents_memory.facts.replay import replay
+from agents_memory.facts.statements import written_chain
 from agents_memory.jobs.enqueue import enqueue_comparisons
 from agents_memory.models import Fact, Statement, Thread, Turn
 from agents_memory.tenancy.access import Access
@@ -77,13 +78,7 @@ def store_statement(
         integration=access.integration,
         agent=owner,
         bucket=bucket,
-        # One person's name never supersedes another's, nor a pinned key's one beyond its reach.
-        chain=chain_key(
-            user if bucket.is_shared else None,
-            None if bucket.project else access.project_pin,
-            name,
-            None if name else source_id or text,
-        ),
+        chain=written_chain(bucket, user, access.project_pin, name, source_id or text),
         user=user,
         project=project,
         origin=Statement.Origin.AGENT,

@@ -13,6 +13,18 @@ def persons_chain(bucket: Bucket, person: str | int | None) -> str:
     return chain_key(Statement.Origin.DISTILLED.value, person if bucket.is_shared else None)
 
 
+def written_chain(
+    bucket: Bucket, user: str | None, project_pin: str | None, name: str | None, unnamed: str = ""
+) -> str:
+    """One person's name never supersedes another's, nor a pinned key's one beyond its reach."""
+    return chain_key(
+        user if bucket.is_shared else None,
+        None if bucket.project else project_pin,
+        name,
+        None if name else unnamed,
+    )
+
+
 def distilled_statement(turn: Turn, claim: Claim) -> Statement:
     thread, bucket = turn.thread, turn.bucket
     user = None if bucket.thread_id else thread.user

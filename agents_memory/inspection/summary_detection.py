@@ -36,7 +36,7 @@ _EMPTY_SLOT = re.compile(
 )
 _PRODUCE = (
     r"(?:give|write|provide|produce|generate|create|include|add|append|send|offer|end|finish|"
-    r"start|begin|close|wrap|put|return|output|reply|respond|prepare|make|draft|format|keep)"
+    r"start|begin|close|wrap|put|return|output|answer|reply|respond|prepare|make|draft|format|keep)"
 )
 # A prompt that asks for a summary: in the words before the heading, or in those under it.
 _ASKS_BEFORE = re.compile(

@@ -20,7 +20,9 @@ _OPENING = re.compile(
 )
 _IS_OBJECT = re.compile(r"\s*\{")
 _MAY_HAVE_FAILED = re.compile("error|fail|success|ok[\\\\\"']", re.IGNORECASE)
-_PYTHON_LITERAL = re.compile(r""" "(?:[^"\\]|\\.)*+"?|'((?:[^'\\]|\\.)*+)'?|\b(True|False|None)\b """, re.VERBOSE)
+_PYTHON_LITERAL = re.compile(
+    r""" "(?:[^"\\]|\\.)*+"?|'((?:[^'\\]|\\.)*+)'?|\b(True|False|None)\b """, re.VERBOSE
+)
 _WRAPPERS = {"result", "output", "response", "content", "value"}
 _EXPLANATIONS = {"status", "message", "reason", "detail", "details", "code", "data"}
 
@@ -69,4 +71,6 @@ def _has_failed(result: Any) -> bool:
     error = fields.get("error")
     has_error = bool(error) and (error is True or isinstance(error, str | dict))
     has_only_errors = bool(fields.get("errors")) and isinstance(fields["errors"], list)
-    return status == "error" or has_error or (has_only_errors and fields.keys() <= {"errors", "data"})
+    return (
+        status == "error" or has_error or (has_only_errors and fields.keys() <= {"errors", "data"})
+    )

@@ -5,6 +5,10 @@ from django.utils import timezone
 
 from agents_memory.models.tenancy import Integration
 
+DISTILLED_AGAIN = "distilled history again"
+# Only these entries are in the index of settings, so a query must say this to use it.
+IS_OF_SETTINGS = models.Q(what__startswith="settings: ") | models.Q(what=DISTILLED_AGAIN)
+
 
 class AuditEntry(models.Model):
     """Holds no content and no ids. A trigger refuses to change or delete one."""
@@ -51,6 +55,9 @@ class AuditEntry(models.Model):
                 fields=["receipt"],
                 condition=models.Q(receipt__isnull=False),
                 name="audit_of_receipt",
+            ),
+            models.Index(
+                fields=["integration", "agent"], condition=IS_OF_SETTINGS, name="audit_of_settings"
             ),
             GinIndex(
                 fields=["others"], name="audit_of_others", condition=models.Q(others__isnull=False)

@@ -316,7 +316,7 @@ class Statement(FactContent):
 
 class StatementLinkQuerySet(models.QuerySet["StatementLink"]):
     def within_a_bucket(self) -> Self:
-        """The others join two ids of one person, and only recall reads them."""
+        """The others join two ids or scopes of one person, and only recall reads them."""
         return self.filter(later__bucket=F("earlier__bucket"))
 
 

@@ -69,10 +69,12 @@ def unlink_alias(access: Access, *, alias: Any) -> None:
         leaving += [alias for alias, user in parents.items() if user == each]
     others.filter(alias__in=leaving).update(main_id=link.alias)
 
-    left = _buckets(access, leaving)
-    staying = _buckets(access, [each for each in (link.main_id, *parents) if each not in leaving])
-    for ours, theirs in [(left, staying), (staying, left)]:
-        StatementLink.objects.filter(later__bucket__in=ours, earlier__bucket__in=theirs).delete()
+    staying = [each for each in (link.main_id, *parents) if each not in leaving]
+    for ours, theirs in [(leaving, staying), (staying, leaving)]:
+        said = Statement.objects.filter(bucket__in=_buckets(access, ours))
+        for end, other in [("later", "earlier"), ("earlier", "later")]:
+            across = {f"{end}__in": said, f"{other}__user__in": theirs}
+            StatementLink.objects.filter(**across).exclude(**{f"{other}__in": said}).delete()
     _finish(access, link, _UNLINKED)
 
 

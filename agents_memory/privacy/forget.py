@@ -29,7 +29,12 @@ from agents_memory.summaries.invalidation import days_of_turns, discard_days, di
 from agents_memory.summaries.notes import strike_from_notes
 from agents_memory.tenancy import hashes
 from agents_memory.tenancy.access import Access, one
-from agents_memory.tenancy.buckets import lock_buckets, remove_if_unused, with_linked_buckets
+from agents_memory.tenancy.buckets import (
+    buckets_beside,
+    lock_buckets,
+    remove_if_unused,
+    with_linked_buckets,
+)
 from agents_memory.tenancy.tombstones import add_tombstones
 
 
@@ -83,7 +88,8 @@ def _forget(
         threads = Forgetting(access, agent, fact, spared).threads()
         list(threads.order_by("pk").select_for_update(no_key=True))
         private = Q(agent=fact.agent_id, user=fact.user) if fact.user else Q()
-        buckets = lock_buckets(Q(pk__in=with_linked_buckets(fact.bucket)) | private)
+        related = [*with_linked_buckets(fact.bucket), *buckets_beside(fact.bucket, fact.user)]
+        buckets = lock_buckets(Q(pk__in=related) | private)
         fact = one(facts, "fact", pk=fact_id)  # again: it may have gone while we waited
     except NotFound:
         return earlier_receipt(access, subject, "fact")

@@ -8,7 +8,7 @@ from functools import cached_property
 from django.db.models import Q, QuerySet
 
 from agents_memory.core_memory.blocks import Block
-from agents_memory.facts.across_ids import replaced_across_ids
+from agents_memory.facts.across_buckets import replaced_across_buckets
 from agents_memory.facts.history import earlier_versions, later_versions, twins_of
 from agents_memory.models import Bucket, Fact, Statement, Thread, Turn
 from agents_memory.search.key_words import KeyWordsOfFacts, stems_in
@@ -41,7 +41,9 @@ class Forgetting:
     def versions(self) -> list[Fact]:
         """It, its twins and the earlier versions of each. Latest first."""
         same = [self.fact, *twins_of(self.fact, self._own), *self._rewordings()]
-        same += self._own.filter(pk__in=[pk for fact in same for pk in replaced_across_ids(fact)])
+        same += self._own.filter(
+            pk__in=[pk for fact in same for pk in replaced_across_buckets(fact)]
+        )
         lineage = [*(fact.pk for fact in same), *earlier_versions(*same)]
         return list(self._own.filter(pk__in=lineage).order_by(*Fact.LATEST_FIRST))
 

@@ -11,7 +11,7 @@ from agents_memory.common import limits
 from agents_memory.common.problems import Conflict
 from agents_memory.conversations.exchanges import with_replies
 from agents_memory.conversations.metadata import MetadataFilter
-from agents_memory.facts.across_ids import outdated_across_ids
+from agents_memory.facts.across_buckets import outdated_across_buckets
 from agents_memory.models import Agent, Bucket, Passage, Thread
 from agents_memory.models.facts import FactQuerySet
 from agents_memory.models.search import PassageQuerySet
@@ -70,13 +70,17 @@ class Caller:
         """The bucket of the agent's present scope, and the caller's private ones."""
         if not self.agent.pk:
             return []
-        found = sql.private_buckets(self.agent, self.ids, self.thread)
+        found = list(self._private_buckets)
         if self.agent.scope != Agent.Scope.PERSON:
             shared = Q()
             for user in {self.user, *self.ids}:
                 shared |= find_bucket(self.access, self.agent, user=user, project=self.project)
             found += [each for each in Bucket.objects.filter(shared) if each not in found]
         return found
+
+    @cached_property
+    def _private_buckets(self) -> dict[Bucket, bool]:
+        return sql.private_buckets(self.agent, self.ids, self.thread) if self.agent.pk else {}
 
     @cached_property
     def threads(self) -> QuerySet[Thread]:
@@ -91,10 +95,10 @@ class Caller:
 
     @cached_property
     def outdated_facts(self) -> set[UUID]:
-        """Current in their own bucket, but replaced under another of the person's ids."""
-        if len(self.ids) < 2:
-            return set()
-        return outdated_across_ids([bucket.pk for bucket in self.buckets if bucket.user])
+        """Current in their own bucket, but replaced in another that is read with it."""
+        # Few callers have facts in two buckets, and the others need no query.
+        filled = [each.pk for each in self.buckets if self._private_buckets.get(each, True)]
+        return outdated_across_buckets(filled, self.ids) if self.ids and filled[1:] else set()
 
     @cached_property
     def withheld(self) -> set[int]:

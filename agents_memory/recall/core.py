@@ -37,8 +37,11 @@ class CoreMemory:
 
 
 def read_core_memory(caller: Caller) -> CoreMemory:
-    if not caller.agent.core_memory:
-        return CoreMemory()
+    return stored_core_memory(caller) if caller.agent.core_memory else CoreMemory()
+
+
+def stored_core_memory(caller: Caller) -> CoreMemory:
+    """Even if it is switched off."""
     readable = [bucket for bucket in caller.buckets if caller.access.reads_core(bucket)]
     agents, *blocks = _read_blocks(caller.agent, readable)
     core = CoreMemory(

@@ -1,7 +1,5 @@
 """Finds where a thing was said. Stricter than search, for which "Paris" is close to "Leeds"."""
 
-import re
-
 import numpy as np
 
 from agents_memory.models import Passage, Statement
@@ -12,20 +10,19 @@ from agents_memory.search.corpus import EVERYTHING, Corpus
 from agents_memory.search.hits import Hit
 from agents_memory.search.ranker import Ranker
 from agents_memory.search.signals import Signal
-from agents_memory.search.words import telling_stems, telling_words, words
+from agents_memory.search.words import telling_words, words
 
 MOST_MENTIONS = 12
 MOST_WORDS = 0.75
 SAME_MEANING = 0.78
-_NEGATION = re.compile(r"(?i)\b(not|no|never|cannot|\w+n['’]t)\b")
 _CONTEXT = (Signal.NEARBY, Signal.THREAD, Signal.EXCHANGE, Signal.SPEAKER, Signal.LENGTH)
 
 
-def find_line(lines: list[Line], expected: str) -> Line | None:
-    """The line of core memory that has all its words."""
+def find_lines(lines: list[Line], expected: str) -> list[Line]:
+    """The lines of core memory that have all its words."""
     wanted = {word.stem for word in telling_words(expected)}
     core = (line for line in lines if wanted and line.part != "notice")
-    return next((line for line in core if wanted <= {w.stem for w in words(line.written)}), None)
+    return [line for line in core if wanted <= {word.stem for word in words(line.written)}]
 
 
 def find_mentions(
@@ -55,15 +52,3 @@ def find_mentions(
         if (entry := pool.texts.find_fact(fact)) is not None:
             is_mention[entry] |= pool.has_term[:, entry].any()
     return ranking.hits([entry for entry in ranking.order if is_mention[entry]][:MOST_MENTIONS])
-
-
-def may_deny(text: str, expected: str) -> bool:
-    """A denial has every word of what it denies."""
-    return bool(_NEGATION.search(text)) and not _NEGATION.search(expected)
-
-
-def is_opposite(text: str, expected: str) -> bool:
-    """ "I don't eat pork" is no opposite of "pork", but is one of "I eat pork"."""
-    if not may_deny(text, expected):
-        return bool(_NEGATION.search(expected)) and not _NEGATION.search(text)
-    return telling_stems(_NEGATION.sub(" ", text)) <= telling_stems(expected)

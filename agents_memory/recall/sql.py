@@ -12,14 +12,17 @@ from agents_memory.models import Agent, Bucket, CoreVersion, LoggedRecall, Threa
 from agents_memory.search.sql import CURRENT_FACTS
 
 _PRIVATE_BUCKETS = f"""
-    SELECT {columns(Bucket, "bucket")} FROM agent_buckets bucket
+    SELECT {columns(Bucket, "bucket")},
+        (SELECT true FROM agent_user_memories WHERE bucket_id = bucket.id LIMIT 1)
+    FROM agent_buckets bucket
     WHERE agent_id = %s AND scope = 'person' AND user_id = ANY(%s::text[]) OR thread_id = %s
 """
 
 
-def private_buckets(agent: Agent, users: list[str], thread: Thread | None) -> list[Bucket]:
+def private_buckets(agent: Agent, users: list[str], thread: Thread | None) -> dict[Bucket, bool]:
+    """Each with whether it holds any fact."""
     found = rows(_PRIVATE_BUCKETS, [agent.pk, users, thread and thread.pk])
-    return [load(Bucket, row) for row in found]
+    return {load(Bucket, row): bool(row[-1]) for row in found}
 
 
 _TWO_THREADS = f"""

@@ -1,24 +1,40 @@
 """Says why something that should have been recalled was not."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from agents_memory.common import limits
-from agents_memory.models import Distillation, Embedding, Fact, Passage, Statement, Turn
+from agents_memory.common.secrets import without_secrets
+from agents_memory.core_memory.blocks import Block
+from agents_memory.facts.switched_off import was_never_distilled
+from agents_memory.models import (
+    Agent,
+    Bucket,
+    Distillation,
+    Embedding,
+    Fact,
+    Passage,
+    Statement,
+    Turn,
+)
 from agents_memory.recall.caller import Caller
-from agents_memory.recall.mentions import find_line, find_mentions, is_opposite
-from agents_memory.recall.prompt import Line
+from agents_memory.recall.core import stored_core_memory
+from agents_memory.recall.mentions import find_lines, find_mentions
+from agents_memory.recall.prompt import Line, core_lines
 from agents_memory.recall.recall import Recalled
+from agents_memory.recall.stance import Stance, stance_of
 from agents_memory.search.corpus import EVERYTHING, Corpus
 from agents_memory.search.hits import Hit
 from agents_memory.search.indexing import SEARCH_WAIT_SECONDS, index_every_agent
 from agents_memory.search.ranker import Ranker
 from agents_memory.summaries.digests import sources_of
+from agents_memory.tenancy.hashes import user_hash
 
 NEAREST = 3
 
@@ -26,6 +42,10 @@ NEAREST = 3
 class Cause(StrEnum):
     RECALLED = "recalled"
     OPPOSITE = "opposite"
+    UNCLEAR = "unclear"
+    CORE_OFF = "core-off"
+    CORE_ELSEWHERE = "core-elsewhere"
+    NEVER_DISTILLED = "never-distilled"
     OVER_BUDGET = "over-budget"
     RANKED_LOW = "ranked-low"
     FORGOTTEN = "forgotten"
@@ -46,6 +66,10 @@ class Cause(StrEnum):
 HEADLINES: dict[str, str] = {
     Cause.RECALLED: "Recalled correctly",
     Cause.OPPOSITE: "Recalled, but it seems to say the opposite",
+    Cause.UNCLEAR: "Cannot tell whether it was recalled",
+    Cause.CORE_OFF: "Core memory is off",
+    Cause.CORE_ELSEWHERE: "In the core memory of another bucket",
+    Cause.NEVER_DISTILLED: "Said, but never distilled",
     Cause.OVER_BUDGET: "Ranked, but over the budget",
     Cause.RANKED_LOW: "Stored, but ranked too low",
     Cause.FORGOTTEN: "Forgotten",
@@ -69,6 +93,8 @@ class Verdict:
     cause: Cause
     evidence: Hit | None = None
     core: Line | None = None
+    # Of the evidence, or of the line of core memory.
+    stance: Stance = Stance.AGREES
     # From 1, among all that the caller has. None: it is not among the candidates.
     place: int | None = None
     # Whether it is close enough to the query to be a hit at all.
@@ -89,16 +115,53 @@ def judge(recalled: Recalled, expected: str) -> Verdict:
     caller = recalled.caller
     expected = limits.clean_text(expected, "expected", limits.QUERY_BYTES)
     index_every_agent(caller.access.integration, users=[], seconds=SEARCH_WAIT_SECONDS)
-    if line := find_line(recalled.core_lines, expected):
+    found = [*_in_core(recalled, expected), *_in_long_term_memory(recalled, expected)]
+    if not found:
+        return _out_of_reach(caller, expected)
+    # What agrees comes first, and then what is in the prompt.
+    verdict = min(found, key=lambda x: (x.stance != Stance.AGREES, x.cause != Cause.RECALLED))
+    if verdict.cause is Cause.RECALLED and verdict.stance != Stance.AGREES:
+        verdict.cause = Cause.OPPOSITE if verdict.stance == Stance.OPPOSES else Cause.UNCLEAR
+    return verdict
+
+
+def _in_core(recalled: Recalled, expected: str) -> Iterator[Verdict]:
+    caller = recalled.caller
+    is_on = caller.agent.core_memory
+    lines = recalled.core_lines if is_on else core_lines(stored_core_memory(caller), caller)
+    for line in find_lines(lines, expected):
+        verdict = Verdict(Cause.CORE_OFF, core=line, stance=_stance_of_line(line, expected))
         if line in recalled.given:
-            return Verdict(Cause.RECALLED, core=line)
-        return Verdict(Cause.OVER_BUDGET, core=line, tokens_needed=recalled.budget_for(0))
-    if mentions := find_mentions(caller, caller.all_passages, expected):
-        agreeing = [hit for hit in mentions if not is_opposite(hit.excerpt, expected)]
-        verdict = _Diagnosis(recalled, caller, agreeing or mentions).verdict()
-        if verdict.cause is Cause.RECALLED and not agreeing:
-            verdict.cause = Cause.OPPOSITE
-        return verdict
+            verdict.cause = Cause.RECALLED
+        elif is_on:
+            verdict.cause, verdict.tokens_needed = Cause.OVER_BUDGET, recalled.budget_for(0)
+        yield verdict
+
+
+def _stance_of_line(line: Line, expected: str) -> Stance:
+    return stance_of(f"{line.label}: {line.text}", expected)
+
+
+def _in_long_term_memory(recalled: Recalled, expected: str) -> Iterator[Verdict]:
+    """One verdict at most, on the mentions that agree best."""
+    caller = recalled.caller
+    stances = {
+        hit: stance_of(hit.excerpt, expected, is_assistants=hit.role == Turn.Role.ASSISTANT)
+        for hit in find_mentions(caller, caller.all_passages, expected)
+    }
+    # The assistant's words do not outweigh the person's own denial.
+    theirs = {hit: each for hit, each in stances.items() if hit.role != Turn.Role.ASSISTANT}
+    if Stance.OPPOSES in theirs.values():
+        stances = theirs
+    for stance in (Stance.AGREES, Stance.OPPOSES, Stance.UNCLEAR):
+        if mentions := [hit for hit in stances if stances[hit] == stance]:
+            yield replace(_Diagnosis(recalled, caller, mentions).verdict(), stance=stance)
+            return
+
+
+def _out_of_reach(caller: Caller, expected: str) -> Verdict:
+    for line in find_lines(_unread_core_lines(caller), expected):
+        return Verdict(Cause.CORE_ELSEWHERE, core=line, stance=_stance_of_line(line, expected))
     everything = caller.access.every_agents_passages()
     if caller.user and (
         found := find_mentions(caller, everything.filter(user__in=caller.ids), expected)
@@ -112,6 +175,21 @@ def judge(recalled: Recalled, expected: str) -> Verdict:
     if found := find_mentions(caller, others, expected, is_strict=True):
         return Verdict(Cause.ELSEWHERE, found[0], nearest=nearest)
     return Verdict(Cause.NEVER_SAID, nearest=nearest)
+
+
+def _unread_core_lines(caller: Caller) -> list[Line]:
+    """Of the person's buckets with other agents, and of those that an earlier scope shared."""
+    buckets = Bucket.objects.filter(
+        Q(user_hash__in=[user_hash(caller.access.integration, each) for each in caller.ids])
+        | Q(scope=Agent.Scope.AGENT, agent=caller.agent.pk, user=None, thread=None)
+        | Q(scope=Agent.Scope.INTEGRATION, user=None, thread=None),
+        integration=caller.access.integration,
+    )
+    return [
+        Line("core", name, without_secrets(text, name))
+        for bucket in buckets.exclude(pk__in=[each.pk for each in caller.buckets])
+        for name, text in Block(caller.agent, bucket).sections.items()
+    ]
 
 
 @dataclass
@@ -206,6 +284,8 @@ class _Diagnosis:
             return self._placed(Cause.RANKED_LOW, hit)
         out_of_reach = all(bucket.pk != turn.bucket_id for bucket in self.caller.buckets)
         has_facts = Statement.objects.filter(turn=turn, fact__isnull=False).exists()
+        if not has_facts and was_never_distilled(turn):
+            return self._placed(Cause.NEVER_DISTILLED, hit)
         return self._placed(Cause.ELSEWHERE if out_of_reach and has_facts else Cause.NO_FACT, hit)
 
     def _placed(self, cause: Cause, hit: Hit) -> Verdict:

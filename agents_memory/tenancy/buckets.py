@@ -76,6 +76,16 @@ def with_linked_buckets(bucket: Bucket) -> list[int]:
     return [*stored, *alike.filter(user__in=others).values_list("pk", flat=True)]
 
 
+def buckets_beside(bucket: Bucket, user: str | None) -> list[int]:
+    """Those of other scopes that hold facts of this person's, and that a recall may read with it.
+
+    A recall reads a private bucket beside a wider one, and never two wider ones.
+    """
+    if user is None:
+        return []
+    return sql.buckets_beside(bucket, sql.ids_of_person(bucket.integration_id, user))
+
+
 def bucket_for(
     access: Access,
     agent: Agent,

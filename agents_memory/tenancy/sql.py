@@ -109,3 +109,24 @@ def ids_of_person(integration_id: int, user: str) -> list[str]:
     """This id first, and then those that aliases link it to."""
     linked = rows(_LINKED_IDS, {"integration": integration_id, "user": user})
     return [user, *sorted(each for (each,) in linked if each != user)]
+
+
+# Agent by agent, for the index facts_of_person.
+_BUCKETS_BESIDE = """
+    SELECT id FROM agent_buckets WHERE id = ANY(ARRAY(
+        SELECT DISTINCT bucket_id FROM agent_user_memories
+        WHERE agent_id = ANY(ARRAY(SELECT id FROM agents WHERE integration_id = %(integration)s))
+            AND user_id = ANY(%(users)s::text[])
+    )) AND (scope = 'person') <> %(is_private)s AND scope NOT IN ('thread', 'erased')
+        AND coalesce(agent_id = %(agent)s::bigint, true)
+"""
+
+
+def buckets_beside(bucket: Bucket, users: list[str]) -> list[int]:
+    values = {
+        "integration": bucket.integration_id,
+        "agent": bucket.agent_id,
+        "is_private": bucket.is_private,
+        "users": users,
+    }
+    return [pk for (pk,) in rows(_BUCKETS_BESIDE, values)]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from agents_memory.common.problems import Invalid, NotFound
 from agents_memory.core_memory.blocks import Block
-from agents_memory.facts.across_ids import outdated_across_ids
+from agents_memory.facts.across_buckets import outdated_across_buckets
 from agents_memory.models import Agent, Bucket, Digest, Fact
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.audit import Action, record
@@ -59,10 +59,11 @@ def _files(agent: Agent, buckets: list[Bucket]) -> dict[str, str]:
     sections = [pair for bucket in buckets for pair in Block(agent, bucket).sections.items()]
     profile = [(name, text) for name, text in sections if name.lower() in PROFILE_SECTIONS]
     core = [(name, text) for name, text in sections if name.lower() not in PROFILE_SECTIONS]
+    ids = [each.user for each in buckets if each.user]
     facts = (
         Fact.objects.current()
         .filter(bucket__in=buckets)
-        .exclude(pk__in=outdated_across_ids([each.pk for each in buckets if each.user]))
+        .exclude(pk__in=outdated_across_buckets([each.pk for each in buckets], ids))
     )
     lines = (
         _bullet(fact) for fact in facts.select_related("bucket").order_by("valid_from", "text")

@@ -45,7 +45,7 @@ from agents_memory.search.passages import index_digest, index_summary
 from agents_memory.summaries.digests import DigestSource
 from agents_memory.summaries.notes import write_note
 from agents_memory.tenancy.agents import ensure_agent
-from agents_memory.tenancy.buckets import add_person, bucket_for, lock_buckets
+from agents_memory.tenancy.buckets import add_person, bucket_for, buckets_beside, lock_buckets
 from agents_memory.tenancy.tombstones import was_forgotten
 from agents_memory.transfer import archive_format as layout
 from agents_memory.transfer.reading.formats.archive import ArchiveRecord
@@ -227,7 +227,8 @@ def _store_statement(run: ImportRun, name: str, line: layout.StatementLine) -> C
         _store_links(statement, line.links or [])
         replay([statement])
         was_here = Fact.objects.filter(bucket=bucket, learned_at__lt=run.began_at)
-        if line.links is None or was_here.exists():
+        # An archive holds no links between buckets.
+        if line.links is None or was_here.exists() or buckets_beside(bucket, statement.user):
             enqueue_comparisons([statement])
     return {"facts": 1}
 

@@ -157,6 +157,7 @@ def test_threads_are_listed_latest_first_and_agents_exist_once_they_write(api):
         ),
         ([("user", "Hello?", 0), ("user", "Anyone?", 20), ("assistant", "Yes", 21)], [1]),
         ([("assistant", "Done.", 0), ("user", "Thanks, bye", 1)], []),
+        ([("assistant", "Shall I send it?", 0), ("user", "Ok, thanks", 1)], [2]),
         ([("user", "Where is my refund?", 0), ("user", "Thanks", 1)], [1]),
     ],
 )

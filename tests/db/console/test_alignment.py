@@ -262,6 +262,12 @@ def test_a_turn_in_the_same_message_as_the_summary_is_kept(fates):
         "Be brief.\n\nSummary of the conversation so far:\n",
         "## Conversation summary\nN/A",
         "<summary></summary> Be brief.",
+        "Wrap your answer in <summary> tags.",
+        "End with a summary of the conversation like this: topic, outcome.",
+        "Summary: You are a concierge.",
+        "Be brief.\n## Conversation summary\nWhen the guest leaves, list what was booked.",
+        "Answer in this form:\nSummary: what happened\nNext: what to do",
+        "Be brief.\nSummary: <one line>",
         "The user prefers metric units and short answers.",
     ],
 )

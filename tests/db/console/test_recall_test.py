@@ -5,7 +5,7 @@ import re
 import pytest
 
 from agents_memory.models import Distillation
-from tests.browsing import ruling, signed_in_client
+from tests.browsing import ruling, signed_in_client, submit
 from tests.support import chat, ok
 
 DINNER = "what should I cook for dinner"
@@ -85,3 +85,37 @@ def test_stored_but_ranked_low_or_switched_off(api, verdict):
     assert re.match("Stored, but ranked 4[56]th", verdict(DINNER, "Skoda"))  # a digest may lead
     api.configure(long_term=False)
     assert verdict(DINNER, "Skoda").startswith("Long-term memory is off")
+
+
+def test_said_while_long_term_memory_was_off(api, verdict, admin, integration):
+    api.configure(long_term=False)
+    api.say("t", "How do I change the wipers on a Skoda?")
+    api.configure(long_term=True)
+    api.say("u", "How do I descale a Gaggia?")
+    api.wait_until_idle()
+    assert verdict("xqzvt", "Skoda").startswith("Said, but never distilled")
+    assert verdict("xqzvt", "Gaggia").startswith("Said, but distillation found no fact")
+    submit(admin, f"/pipeline/{integration}/", agent="helper")
+    api.wait_until_idle()
+    assert verdict("xqzvt", "Skoda").startswith("Said, but distillation found no fact")
+
+
+def test_core_memory_that_is_off_or_of_another_scope(api, verdict):
+    api.say("t", "Hello there.")
+    api.configure(scope="agent", core_memory=False)
+    ok(api.put("core?user=mei", json={"sections": {"office": "Closed on Fridays."}}))
+    assert verdict(DINNER, "closed on Fridays").startswith("Core memory is off")
+    api.configure(core_memory=True)
+    assert verdict(DINNER, "closed on Fridays").startswith("Recalled correctly")
+    assert "seems to say the opposite" in verdict(DINNER, "not closed on Fridays")
+    api.configure(scope="person")
+    assert verdict(DINNER, "closed on Fridays").startswith("In the core memory of another bucket")
+
+
+def test_the_opposite_is_not_recalled_correctly(api, verdict):
+    api.say("t", "No, I don't eat meat at all these days.", asked="Do you eat meat?")
+    api.say("u", "I prefer window seats on long flights.")
+    api.wait_until_idle()
+    assert verdict("meat", "eats meat").startswith("Recalled, but it seems to say the opposite")
+    assert verdict("meat", "doesn't eat meat").startswith("Recalled correctly")
+    assert verdict("seats", "prefers aisle seats on long flights").startswith("Cannot tell")
