@@ -40,12 +40,15 @@ _PRODUCE = (
 )
 # A prompt that asks for a summary: in the words before the heading, or in those under it.
 _ASKS_BEFORE = re.compile(
-    rf"\b{_PRODUCE}\b(?![^.!?\n]*\b(?:following|this|below) \Z)[^.!?\n]*(?::\s*)?\Z", re.IGNORECASE
+    rf"\b{_PRODUCE}\b(?!.*\b(?:here is|here's|following|below|this)\b)[^.!?\n]*\Z|"
+    r"\b(?:form|format|template|structure|like this):\s*\Z",
+    re.IGNORECASE,
 )
 _ASKS_AFTER = re.compile(
     r"(?:(?<![:>\]\n])[\w ]{0,20}[:>\]])?[^\w<\[]*+"
-    rf"(?:(?:{_PRODUCE}|when(?:ever)?|if|always|never|do not|don't|use|summari[sz]e|tags?|"
-    r"at the end|you (?:are|must|should|will|may)|your (?:job|task|role))\b|"
+    rf"(?:(?:(?:{_PRODUCE}|use) (?:an?|the|it|with|by|your|one|each)|when(?:ever)?|if|always|"
+    r"never|do not|don't|summari[sz]e|tags?|at the end|you (?:are|must|should|will|may)|"
+    r"your (?:job|task|role))\b|"
     r"(?:one|two|three|\d+|a few|a short|a brief) (?:\w+ )?(?:line|sentence|paragraph|bullet)|"
     r"<[^<>\n]* [^<>=\n]*>|\[[a-z ]+\]\s*$)",
     re.IGNORECASE | re.MULTILINE,

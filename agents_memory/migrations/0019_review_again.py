@@ -34,6 +34,7 @@ class Migration(migrations.Migration):
     operations = [
         migrations.AddField("review", "from_version", models.PositiveIntegerField(db_default=0)),
         migrations.AddField("review", "tracks_replies", models.BooleanField(db_default=False)),
+        migrations.AddField("thread", "awaits_turns", models.BooleanField(db_default=False)),
         migrations.AddIndex(
             "auditentry",
             models.Index(

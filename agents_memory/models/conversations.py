@@ -45,6 +45,8 @@ class Thread(AgentOwned):
     # What inspection.review last found in its context.
     first_lost_seq = models.PositiveIntegerField(null=True)
     has_tool_error = models.BooleanField(db_default=False)
+    # Its working memory ends on a message that the transcript does not have yet.
+    awaits_turns = models.BooleanField(db_default=False)
     # Set while it is hidden, and its turns are being deleted.
     erasure = models.ForeignKey(
         "Erasure", models.PROTECT, null=True, related_name="+", db_index=False

@@ -79,7 +79,9 @@ class PersonOverview:
     @cached_property
     def core(self) -> list[Block]:
         """The blocks that hold anything."""
-        blocks = (Block(each.agent or self.agents[0].agent, each) for each in self.buckets)
+        agents = [each.agent for each in self.agents]
+        sharing = [agent for agent in agents if agent.scope == agent.Scope.PERSON_ALL_AGENTS]
+        blocks = (Block(each.agent or (sharing or agents)[0], each) for each in self.buckets)
         return [block for block in blocks if block.sections or block.pinned]
 
     @property

@@ -17,16 +17,17 @@ class Stance(StrEnum):
 
 
 NOT = "not"
+_DENIAL = (
+    r"\b(no longer|(?<!am )(?<!'m )used to|stopped|quit|g[ai]ven? up|no|never|cannot|\w+n['’]t|"
+    r"(do|does|did|is|ca|wo)nt|neither|nor|without|non|nicht|kein\w*|nie|ne|pas|jamais|"
+    r"nunca|não|не)\b"
+)
 _REWORDINGS = [
     (r"\b(hat(es?|ed)|dislik\w+|detest\w*|loath\w+|can(not|'?t) stand)\b", "not like"),
     (r"\b(lov(es?|ed)|enjoy\w*|ador\w+|prefer(s|red)?)\b", "like"),
     (r"\b(not (only|just)|(the )?(user|person|customer)|really|actually|now|any ?more)\b", ""),
-    (
-        r"\b(no longer|(?<!am )(?<!'m )used to|stopped|quit|g[ai]ven? up|no|never|cannot|\w+n't|"
-        r"(do|does|did|is|ca|wo)nt|neither|nor|without|non|nicht|kein\w*|nie|ne|pas|jamais|"
-        r"nunca|não|не)\b",
-        NOT,
-    ),
+    (r"\bno (?=(i|we|it|my|he|she|they)\b)", ""),
+    (_DENIAL, NOT),
     ("[不没]|ない|ません", f" {NOT} "),
 ]
 _NEXT_CLAUSE = r"(?<=[!?;\n。，？])|(?<=[.,] )|\b(?=(?:but|and|because|though|so)\b)"
@@ -49,6 +50,12 @@ def stance_of(text: str, expected: str, *, is_assistants: bool = False) -> Stanc
         found = (_compared(clause, claim, wanted - everywhere) for clause in best)
         stances.append(min(found, key=list(Stance).index, default=Stance.UNCLEAR))
     return max(stances, key=list(Stance).index)
+
+
+def without_denials(expected: str) -> str:
+    """What to look for, since a denial is worded in many ways."""
+    rest = re.sub(_DENIAL, "", expected, flags=re.IGNORECASE)
+    return rest if any(map(_telling, _clauses(rest))) else expected
 
 
 def _clauses(text: str) -> list[list[str]]:

@@ -28,7 +28,7 @@ from agents_memory.recall.core import stored_core_memory
 from agents_memory.recall.mentions import find_lines, find_mentions
 from agents_memory.recall.prompt import Line, core_lines
 from agents_memory.recall.recall import Recalled
-from agents_memory.recall.stance import Stance, stance_of
+from agents_memory.recall.stance import Stance, stance_of, without_denials
 from agents_memory.search.corpus import EVERYTHING, Corpus
 from agents_memory.search.hits import Hit
 from agents_memory.search.indexing import SEARCH_WAIT_SECONDS, index_every_agent
@@ -129,7 +129,7 @@ def _in_core(recalled: Recalled, expected: str) -> Iterator[Verdict]:
     caller = recalled.caller
     is_on = caller.agent.core_memory
     lines = recalled.core_lines if is_on else core_lines(stored_core_memory(caller), caller)
-    for line in find_lines(lines, expected):
+    for line in find_lines(lines, without_denials(expected)):
         verdict = Verdict(Cause.CORE_OFF, core=line, stance=_stance_of_line(line, expected))
         if line in recalled.given:
             verdict.cause = Cause.RECALLED
@@ -147,7 +147,7 @@ def _in_long_term_memory(recalled: Recalled, expected: str) -> Iterator[Verdict]
     caller = recalled.caller
     stances = {
         hit: stance_of(hit.excerpt, expected, is_assistants=hit.role == Turn.Role.ASSISTANT)
-        for hit in find_mentions(caller, caller.all_passages, expected)
+        for hit in find_mentions(caller, caller.all_passages, without_denials(expected))
     }
     # The assistant's words do not outweigh the person's own denial.
     theirs = {hit: each for hit, each in stances.items() if hit.role != Turn.Role.ASSISTANT}

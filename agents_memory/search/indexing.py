@@ -201,9 +201,8 @@ def _enqueue_context_work(agents: dict[int, Agent], threads: list[Thread]) -> No
     for agent in agents.values():
         own = [thread for thread in threads if thread.agent_id == agent.pk]
         enqueue_folds(agent, own)
-        # Working memory may have been saved before the turns that it holds.
         has_strategy = agent.strategy != Agent.Strategy.NONE
-        enqueue_reviews(thread for thread in own if has_strategy or thread.checkpoint_count)
+        enqueue_reviews(thread for thread in own if has_strategy or thread.awaits_turns)
 
 
 def _enqueue_long_term_work(agents: dict[int, Agent], turns: list[Turn]) -> None:

@@ -12,6 +12,7 @@ from agents_memory.recall.stance import stance_of
         ("I don't eat pork.", "pork", "agrees"),
         ("I never drink coffee.", "does not drink coffee", "agrees"),
         ("No, I live in York, not in Leeds.", "lives in York", "agrees"),
+        ("no i live in York", "lives in York", "agrees"),
         ("I have a cat and a dog.", "has a dog and a cat", "agrees"),
         ("I don't eat meat at all these days.", "eats meat", "opposes"),
         ("I eat meat, but not fish.", "does not eat meat", "opposes"),

@@ -240,6 +240,7 @@ def test_an_edited_turn_between_kept_ones(fates, said, carried, expected):
     [
         [PROMPT, system("The human, Dana, has a peanut allergy. The AI books Luigi."), *DINNER[8:]],
         [assistant(f"Previously in this conversation: {GIST}"), *DINNER[8:]],
+        [system(f"To help you answer, here is a summary of the conversation: {GIST}"), *DINNER[8:]],
         [system(f"Be brief.\n## Conversation summary\n- {GIST}"), *DINNER[8:]],
         [*DINNER[8:], system(f"Summary of the conversation so far: {GIST}")],
         [user(f"Summary of the conversation so far: {GIST}\n\nyes"), *DINNER[9:]],

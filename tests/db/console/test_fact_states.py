@@ -84,11 +84,11 @@ def test_a_pin_with_no_room_says_how_to_make_some(api, admin, url):
 def test_the_timeline_has_a_fact_that_ends_with_no_successor(api, admin, url):
     api.say("a", "I'm vegan.", at="2025-03-01T10:00:00Z")
     api.say("b", "I'm not vegan any more.", at="2025-03-03T10:00:00Z")
-    api.say("c", "I am staying in Rome until Friday.", at="2025-03-04T10:00:00Z")
+    api.say("c", "I am working in Rome until Friday.", at="2025-03-04T10:00:00Z")
     rome = api.fact("Rome")
     shown = words_of(admin.get(url(f"facts/{rome['bucket']}/?view=timeline")))
     assert re.search(
-        r"8 Mar 2025 Saturday ended I am staying in Rome[^.]*\. its time ran out", shown
+        r"8 Mar 2025 Saturday ended I am working in Rome[^.]*\. its time ran out", shown
     )
     assert "ended I'm vegan. taken back" in shown
 
