@@ -1,4 +1,4 @@
-"""The queries of an append, and the search for replies that recall makes. See common.sql."""
+"""The queries of an append and a checkpoint, and recall's search for replies. See common.sql."""
 
 import json
 from collections.abc import Iterable
@@ -6,9 +6,11 @@ from datetime import datetime
 from itertools import pairwise
 from typing import NamedTuple
 
+from django.db.models import Model
+
 from agents_memory.common.json_object import Json
 from agents_memory.common.sql import array, columns, load, load_first, rows
-from agents_memory.models import Agent, Thread
+from agents_memory.models import Agent, Thread, WorkingMemory
 
 _THREAD_AND_BUCKET = f"""
     SELECT {columns(Thread, "thread")}, CASE
@@ -151,3 +153,18 @@ _FOLLOWING = """
 def following_turns(turn_ids: Iterable[int]) -> list[tuple[int, int, str]]:
     """For each of the person's turns among these: its id, and each next turn's id and role."""
     return rows(_FOLLOWING, [array(turn_ids)])
+
+
+# Through the ORM, bytes travel as hexadecimal, and no other thread runs while they are converted.
+_WORKING_MEMORY = f"""
+    SELECT {columns(WorkingMemory, "memory")} FROM agent_working_memory memory WHERE thread_id = %s
+"""
+
+
+def present_working_memory(thread: Thread) -> WorkingMemory | None:
+    return load_first(WorkingMemory, rows(_WORKING_MEMORY, [thread.pk]))
+
+
+def store_bytes(row: Model, column: str) -> None:
+    update = f"UPDATE {row._meta.db_table} SET {column} = %s WHERE {row._meta.pk.column} = %s"
+    rows(update, [getattr(row, column), row.pk], is_prepared=False)

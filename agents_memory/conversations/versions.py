@@ -13,7 +13,7 @@ from django.db.models.functions import Length
 
 from agents_memory.common import limits
 from agents_memory.common.problems import NotFound
-from agents_memory.common.sql import rows
+from agents_memory.conversations import sql
 from agents_memory.models import Agent, EarlierWorkingMemory, Thread, WorkingMemory
 from agents_memory.models.conversations import WorkingMemoryVersion
 
@@ -29,7 +29,7 @@ _SHORTEST_PREFIX, _SMALLEST_WINDOW = 8, 10
 def replace_working_memory(thread: Thread, new: WorkingMemory) -> None:
     """The thread must be locked."""
     kept = thread.agent.working_memory_versions
-    present = WorkingMemory.objects.filter(thread=thread).first() if kept > 1 else None
+    present = sql.present_working_memory(thread) if kept > 1 else None
     _save(new, "payload")
     if present:
         delta = _compress(bytes(present.payload), following=bytes(new.payload))
@@ -59,7 +59,7 @@ def list_versions(thread: Thread) -> list[WorkingMemoryVersion]:
 
 def read_versions(thread: Thread) -> Iterator[WorkingMemory]:
     """Latest first. Each is decompressed only when it is reached, and must not be saved."""
-    memory = WorkingMemory.objects.filter(thread=thread).first()
+    memory = sql.present_working_memory(thread)
     if memory is None:
         return
     yield memory
@@ -79,15 +79,15 @@ def read_version(thread: Thread, version: int | None) -> WorkingMemory:
 
 
 def _save(row: WorkingMemoryVersion, column: str) -> None:
-    """The ORM spells bytes out in its query, which for a large value stops every other thread."""
+    """Large bytes follow by themselves."""
     value = getattr(row, column)
     if len(value) <= limits.MIB:
-        return row.save()
+        row.save()
+        return
     setattr(row, column, b"")
     row.save()
     setattr(row, column, value)
-    table, key = row._meta.db_table, row._meta.pk.column
-    rows(f"UPDATE {table} SET {column} = %s WHERE {key} = %s", [value, row.pk], is_prepared=False)
+    sql.store_bytes(row, column)
 
 
 def _details(memory: WorkingMemoryVersion) -> dict[str, object]:

@@ -73,19 +73,21 @@ class _Slot:
 
     def __init__(self, slots: Slots, tenant: Tenant) -> None:
         self._slots, self._tenant = slots, tenant
-        self._cpu_at_start: float | None = None
+        # By the clock, and by the thread's CPU time.
+        self._taken_at: tuple[float, float] | None = None
         self._while_held = ExitStack()
 
     def take(self) -> None:
         if self._slots.take(self._tenant):
             self._while_held.enter_context(connection.execute_wrapper(self._give_way_first))
-        self._cpu_at_start = time.thread_time()
+        self._taken_at = time.monotonic(), time.thread_time()
 
     def give_back(self) -> None:
-        if self._cpu_at_start is not None:
-            cpu_seconds, self._cpu_at_start = time.thread_time() - self._cpu_at_start, None
+        if self._taken_at:
+            (clock, cpu), self._taken_at = self._taken_at, None
+            seconds, cpu_seconds = time.monotonic() - clock, time.thread_time() - cpu
             self._while_held.close()
-            self._slots.give_back(self._tenant, cpu_seconds)
+            self._slots.give_back(self._tenant, seconds=seconds, cpu_seconds=cpu_seconds)
 
     def _give_way_first(self, execute: Callable[..., Any], *query: Any) -> Any:
         """A thread cannot be paused from outside, so it pauses itself at each query."""

@@ -22,7 +22,7 @@ ACTIVE_SECONDS = 2
 BUSY_LOAD, LOAD_SECONDS = 0.25, 5
 # It waits for a quieter tenant's request only while that is so new.
 RIGHT_OF_WAY_SECONDS = 0.1
-# A request's CPU time beyond the ordinary is paid for by resting, once the allowance is used up.
+# A request that takes more CPU than this pays for its time by resting, once the allowance is used.
 ORDINARY_SECONDS, ALLOWANCE_SECONDS = 0.05, 2
 REST_PER_SECOND, LONGEST_REST_SECONDS = 10, 10
 # A thread gives up the interpreter at each query, and waits this long for a busy one to hand it
@@ -90,11 +90,11 @@ class Slots:
                 seconds = max(each.started_at for each in ahead) + RIGHT_OF_WAY_SECONDS - now
                 self._one_has_ended.wait_for(lambda: not any(t.running for t in ahead), seconds)
 
-    def give_back(self, tenant: Tenant, cpu_seconds: float) -> None:
+    def give_back(self, tenant: Tenant, *, seconds: float, cpu_seconds: float) -> None:
         with self._lock:
             tenant.running -= 1
             self._running -= 1
-            rest = self._charge(tenant, cpu_seconds)
+            rest = self._charge(tenant, seconds, cpu_seconds)
             tenant.resting += bool(rest)
             self._one_has_ended.notify_all()
             self._hand_out()
@@ -104,13 +104,13 @@ class Slots:
                 tenant.resting -= 1
                 self._hand_out()
 
-    def _charge(self, tenant: Tenant, cpu_seconds: float) -> float:
+    def _charge(self, tenant: Tenant, seconds: float, cpu_seconds: float) -> float:
         """Returns for how long the request has to rest."""
         now = self._clock()
         tenant.note(now, cpu_seconds)
         if cpu_seconds <= ORDINARY_SECONDS or not tenant.is_known:
             return 0
-        price = (cpu_seconds - ORDINARY_SECONDS) * REST_PER_SECOND
+        price = (seconds - ORDINARY_SECONDS) * REST_PER_SECOND
         paid_at = max(tenant.paid_at, now - ALLOWANCE_SECONDS * REST_PER_SECOND) + price
         if not self._quieter(tenant, now):
             tenant.paid_at = min(paid_at, now)
