@@ -82,7 +82,8 @@ def _save(row: WorkingMemoryVersion, column: str) -> None:
     """Large bytes follow by themselves."""
     value = getattr(row, column)
     if len(value) <= limits.MIB:
-        return row.save()
+        row.save()
+        return
     setattr(row, column, b"")
     row.save()
     setattr(row, column, value)

@@ -83,14 +83,11 @@ class _Slot:
         self._taken_at = time.monotonic(), time.thread_time()
 
     def give_back(self) -> None:
-        if self._cpu_at_start is not None:
-            cpu_seconds, self._taken_at = (
-                time.monotonic(),
-                time.thread_time() - self._cpu_at_start,
-                None,
-            )
+        if self._taken_at:
+            (clock, cpu), self._taken_at = self._taken_at, None
+            seconds, cpu_seconds = time.monotonic() - clock, time.thread_time() - cpu
             self._while_held.close()
-            self._slots.give_back(self._tenant, cpu_seconds)
+            self._slots.give_back(self._tenant, seconds=seconds, cpu_seconds=cpu_seconds)
 
     def _give_way_first(self, execute: Callable[..., Any], *query: Any) -> Any:
         """A thread cannot be paused from outside, so it pauses itself at each query."""
