@@ -15,7 +15,7 @@ from agents_memory.facts.replay import delete_statements, replay
 from agents_memory.models import Bucket, Fact, Statement, StatementLink
 
 START = datetime(2026, 3, 1, tzinfo=UTC)
-MARKED_AT = [START + timedelta(hours=hours) for hours in (40, 41)]
+MARKED_AT = [START + timedelta(hours=hours) for hours in (6, 40)]
 SEEDS, STEPS = 4, 30
 
 
