@@ -1,8 +1,9 @@
 """The distillation queue's work: turns become statements, and statements are linked."""
 
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Future
 from functools import partial
 from itertools import groupby
 from typing import TypeVar
@@ -80,20 +81,23 @@ def _results(
 
     What there is no time for is handed back, so that other integrations get their turn.
     """
-    began = time.monotonic()
-    futures = {job: engine.threads.submit(step) for job, step in work.items()}
-    left = []
-    for job, future in futures.items():
-        seconds = time.monotonic() - began
-        if seconds > WORK_SECONDS:
-            for each in futures.values():
-                each.cancel()  # unless it has begun
-        if future.cancelled() or seconds > engine.most_seconds:
-            left.append(job)
-            continue
+    deadline = time.monotonic() + WORK_SECONDS
+    left = deque(work)
+    begun: deque[tuple[int, Future[T]]] = deque()
+
+    def begin(count: int) -> None:
+        for _ in range(min(count, len(left))):
+            job = left.popleft()
+            begun.append((job, engine.threads.submit(work[job])))
+
+    begin(engine.jobs_ahead)
+    while begun:
+        job, future = begun.popleft()
         results = []
         with batch.attempting(job):
             results.append((job, future.result()))
+        if time.monotonic() < deadline:
+            begin(1)
         yield from results
     batch.release(*left)
 

@@ -14,8 +14,8 @@ from agents_memory.models import Statement, StatementLink
 class Engine(Protocol):
     # They run `distil` and the work that `comparison` returns.
     threads: Executor
-    # After so long on one batch, even the results that it has are dropped, to be made again.
-    most_seconds: float
+    # How many jobs they are given before the first one's result is stored.
+    jobs_ahead: int
 
     def distil(self, exchange: Exchange) -> list[list[Claim]]:
         """The claims of each of its utterances. It touches no table."""
@@ -37,7 +37,8 @@ def load_engine() -> Engine:
         from agents_memory.common.llm import configured_llm
         from agents_memory.facts.llm_engine import LlmEngine
 
-        return LlmEngine(configured_llm(), ThreadPoolExecutor(settings.MEMORY_LLM_CONCURRENCY))
+        at_once = settings.MEMORY_LLM_CONCURRENCY
+        return LlmEngine(configured_llm(), ThreadPoolExecutor(at_once), at_once)
     from agents_memory.facts.local_engine import LocalEngine
 
     return LocalEngine.load()

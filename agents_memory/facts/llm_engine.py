@@ -1,6 +1,5 @@
 """Makes statements with an LLM, and links them: at once by relation, and later by asking it."""
 
-import math
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass
@@ -27,8 +26,7 @@ MOST_LINKED = 50
 class LlmEngine:
     llm: Llm
     threads: Executor
-    # Its answers cost too much to drop.
-    most_seconds: float = math.inf
+    jobs_ahead: int
 
     def distil(self, exchange: Exchange) -> list[list[Claim]]:
         return LlmDistiller(self.llm).distil(exchange)

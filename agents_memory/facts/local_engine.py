@@ -41,7 +41,7 @@ class LocalEngine:
     distiller: LocalDistiller
     comparer: Comparer
     threads: Executor
-    most_seconds: float = 6
+    jobs_ahead: int = 8
 
     @classmethod
     def load(cls) -> "LocalEngine":

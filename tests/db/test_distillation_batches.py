@@ -40,8 +40,8 @@ def test_turns_of_a_locked_bucket_are_put_off_and_the_others_go_on(api, client_f
     assert api.facts() == [SAID[0]]
 
 
-@pytest.mark.parametrize(("limit", "done"), [("characters", 1), ("seconds", 0)])
-def test_what_is_too_much_for_one_batch_is_handed_back(api, monkeypatch, limit, done):
+@pytest.mark.parametrize("limit", ["characters", "seconds"])
+def test_what_is_too_much_for_one_batch_is_handed_back(api, monkeypatch, limit):
     api.append("t", chat(*(text for said in SAID for text in (said, "Noted."))), user="mei")
     work_on("filing")
     Distillation.objects.update(attempts=1)
@@ -50,10 +50,11 @@ def test_what_is_too_much_for_one_batch_is_handed_back(api, monkeypatch, limit, 
         if limit == "characters":
             limits.setattr(exchanges, "CHARACTERS_AT_ONCE", 10)
         else:
-            engine = replace(load_engine(), most_seconds=0)
+            engine = replace(load_engine(), jobs_ahead=1)
+            limits.setattr(distillation, "WORK_SECONDS", 0)
             limits.setattr(distillation, "load_engine", lambda: engine)
         distillation.distil(batch.Batch(Distillation, leased, lease_seconds=30))
-    assert api.facts() == SAID[:done]
-    assert Distillation.objects.due().filter(attempts=0).count() == len(SAID) - done
+    assert api.facts() == SAID[:1]
+    assert Distillation.objects.due().filter(attempts=0).count() == len(SAID) - 1
     api.wait_for_facts()
     assert sorted(api.facts()) == sorted(SAID)

@@ -162,5 +162,5 @@ def test_a_change_that_runs_through_a_whole_chain_takes_few_rounds(bucket, folde
 def test_with_an_llm_a_thing_said_often_is_linked_to_few_of_the_other_times(bucket):
     said = [statement(bucket, "Lives in Leeds", n, relation="home") for n in range(40)]
     Statement.objects.bulk_create(said)
-    links = LlmEngine(llm=None, threads=None).link_new(said[-1:])
+    links = LlmEngine(llm=None, threads=None, jobs_ahead=1).link_new(said[-1:])
     assert {link.earlier for link in links} == set(said[-1 - MOST_ALIKE : -1])
