@@ -17,12 +17,14 @@ from agents_memory.search.provider import load_in_background  # noqa: E402
 load_in_background()
 _django = get_wsgi_application()
 
+from agents_memory.search.snapshots import refresh_in_background  # noqa: E402
 from memory_console.tidying import keep_tidy  # noqa: E402
 from memory_console.web.serving import Server  # noqa: E402 - it needs Django to be set up
 
 _server = Server(_django)
 import_module(settings.ROOT_URLCONF)
 keep_tidy()
+refresh_in_background()
 
 
 def _without_prefix(path: str) -> str:

@@ -60,6 +60,7 @@ def open_thread(visit: Visit, thread_id: int) -> Thread:
         thread = one(threads, "conversation", pk=thread_id)
     except NotFound:
         raise NotFound("There is no such conversation. It may have been erased.") from None
+    thread.agent = visit.access.agent(visit.agent) or thread.agent  # it is loaded already
     record_read(visit.access, "conversation", thread)
     visit.secrets.thread = thread
     if PositionForm(visit.request.GET).cleaned["reveal"]:
@@ -99,6 +100,7 @@ def _open_conversation(visit: Visit, thread: Thread) -> dict[str, Any]:
         "view": view,
         "views": VIEWS,
         "focus": form.cleaned["turn"],
+        "is_plain": form.cleaned["plain"],
         "seeks_tool_error": form.cleaned["find"] == "tool-error",
         **panel,
     }
@@ -125,6 +127,7 @@ def thread_news(visit: Visit, thread_id: int) -> HttpResponse:
         thread=thread,
         turns=turns.values(),
         view="transcript",
+        is_plain=form.cleaned["plain"],
         after=last,
     )
 

@@ -1,49 +1,43 @@
 """Reads facts by their place in time."""
 
-from collections import defaultdict
+from collections.abc import Collection
 from typing import Any
 from uuid import UUID
 
 from django.db.models import Count, Prefetch, Q, QuerySet
 
+from agents_memory.common import sql
 from agents_memory.models import Fact
 from agents_memory.models.facts import FactQuerySet
 from agents_memory.search.words import telling_stems
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.buckets import with_linked_buckets
 
-
-def _successors(fact: Fact) -> dict[UUID, UUID]:
-    """In its chain, and in those that its versions lead to: an agent's fact has one of its own."""
-    replaced = Fact.objects.filter(bucket=fact.bucket_id, superseded_by__isnull=False)
-    steps = replaced.values_list("pk", "superseded_by", "chain", "superseded_by__chain")
-    successors: dict[UUID, UUID] = {}
-    seen: set[str] = set()
-    chains = {fact.chain}
-    while chains:
-        seen |= chains
-        into = steps.filter(superseded_by__bucket=fact.bucket_id, superseded_by__chain__in=chains)
-        rows = list(steps.filter(chain__in=chains).union(into))
-        successors |= {earlier: later for earlier, later, _, _ in rows}
-        chains = {chain for _, _, *both in rows for chain in both} - seen
-    return successors
+# Each step is a subquery, since a join may be planned as a scan of the table for every version.
+_VERSIONS = """
+    WITH RECURSIVE version (id) AS (
+        SELECT unnest(%s::uuid[])
+        UNION
+        SELECT unnest(ARRAY(SELECT {next} FROM agent_user_memories WHERE {this} = version.id))
+        FROM version
+    )
+    SELECT id FROM version WHERE id IS NOT NULL
+"""
 
 
-def earlier_versions(fact: Fact) -> list[UUID]:
-    predecessors = defaultdict(list)
-    for earlier, later in _successors(fact).items():
-        predecessors[later].append(earlier)
-    found = [fact.pk]
-    for version in found:
-        found += predecessors[version]
-    return found[1:]
+def earlier_versions(*facts: Fact) -> list[UUID]:
+    return _versions(facts, _VERSIONS.format(this="superseded_by_id", next="id"))
 
 
-def later_versions(fact: Fact) -> list[UUID]:
-    successors, found = _successors(fact), [fact.pk]
-    while found[-1] in successors:
-        found.append(successors[found[-1]])
-    return found[1:]
+def later_versions(*facts: Fact) -> list[UUID]:
+    return _versions(facts, _VERSIONS.format(this="id", next="superseded_by_id"))
+
+
+def _versions(facts: Collection[Fact], query: str) -> list[UUID]:
+    """The nearest first."""
+    own = {fact.pk for fact in facts}
+    rows = sql.rows(query, [sql.array(own)], is_prepared=False) if own else []
+    return [pk for (pk,) in rows if pk not in own]
 
 
 def twins_of(fact: Fact, among: QuerySet[Fact]) -> list[Fact]:
@@ -56,8 +50,10 @@ def twins_of(fact: Fact, among: QuerySet[Fact]) -> list[Fact]:
 
 def with_sources(facts: QuerySet[Fact], access: Access) -> QuerySet[Fact]:
     sources = access.sources().select_related("thread__agent", "turn")
-    light = sources.defer("vector", "traits", "turn__text", "turn__metadata")
-    return facts.prefetch_related(Prefetch("sources", light))
+    thread = (f"thread__{name}" for name in ("key", "user", "title", "opening", "agent__name"))
+    light = sources.only("fact", "user", "quote", "effect", "turn__seq", *thread)
+    loaded = Prefetch("sources", light, to_attr="loaded_sources")  # quicker than a manager for each
+    return facts.prefetch_related(loaded)  # type: ignore[no-redef]
 
 
 def current_counts(facts: FactQuerySet, field: str, among: list[Any]) -> dict[Any, int]:

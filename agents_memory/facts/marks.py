@@ -42,7 +42,8 @@ def mark_facts(
     facts = [one(own, "fact", pk=each) for each in fact_ids]  # one may have gone while we waited
     statements = access.own_statements().affirming()
     firsts = [statements.filter(fact=fact).values_list("pk", flat=True).first() for fact in facts]
-    changes, asked = [], mark
+    changes: list[Change] = []
+    asked = mark
     for fact in facts:
         mark = _meaning(asked, fact, is_set=is_set)
         if mark is Mark.APPROVED and access.user_pin:
@@ -52,9 +53,9 @@ def mark_facts(
         else:
             at = getattr(fact, mark.field)
             marked = list(own.filter(bucket__in=locked, **{mark.field: at})) if at else []
-        if statements.filter(fact__in=marked).update(
-            **{mark.field: timezone.now() if is_set else None}
-        ):
+        sources = statements.filter(fact__in=marked)
+        if sources.update(**{mark.field: timezone.now() if is_set else None}):
+            changes += map(Change._make, sources.values_list("bucket", "chain", "at"))
             changes += [Change(each.bucket_id, each.chain, each.valid_from) for each in marked]
             what = f"fact: {mark.label}" if is_set else f"fact: {mark.label}, undone"
             record(access, Action.CHANGE, what, agent=agent, user=fact.user)

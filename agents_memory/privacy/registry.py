@@ -161,6 +161,9 @@ PERSONAL_DATA: dict[type[Model], PersonalData] = {
         belongs_to={Owner.SPAN: "pk"},
         erased=Deleted.AT_ONCE,
         export=Exported("waiting_model_calls", export_rows.waiting_model_calls),
+        expired=lambda: models.WaitingSpan.objects.filter(
+            outline__isnull=False, retry_at__lt=timezone.now()
+        ),
     ),
     models.TracedCall: PersonalData(
         belongs_to={Owner.THREAD: "thread"},
@@ -204,6 +207,7 @@ NO_PERSONAL_DATA = {
     "agents_memory.Agent": "It holds settings.",
     "agents_memory.Heartbeat": "It is about workers.",
     "agents_memory.QualityCount": "It holds an agent's counts.",
+    "agents_memory.PassageChange": "It holds random numbers, in slots that many people share.",
     "agents_memory.WriteProblem": "It holds causes and counts.",
     "agents_memory.Purge": "It holds only row ids.",
     "agents_memory.Erasure": _HASHES,

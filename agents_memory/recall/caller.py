@@ -16,6 +16,7 @@ from agents_memory.models import Agent, Bucket, Passage, Thread
 from agents_memory.models.facts import FactQuerySet
 from agents_memory.models.search import PassageQuerySet
 from agents_memory.recall import sql
+from agents_memory.search.changes import Owners
 from agents_memory.search.corpus import Corpus, HitFilter
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.agents import agent_or_new
@@ -109,8 +110,8 @@ class Caller:
         theirs = Q(kind__in=[kinds.FACT, kinds.DIGEST], bucket__in=self.buckets)
         if self.user and self.agent.pk:
             theirs |= Q(kind=kinds.TURN, agent=self.agent.pk, user__in=self.ids)
-        if self.thread:
-            theirs |= Q(kind=kinds.TURN, thread=self.thread.pk)
+        if self._other_thread:
+            theirs |= Q(kind=kinds.TURN, thread=self._other_thread)
         return self.access.passages(self.agent.name).filter(theirs)
 
     @property
@@ -120,5 +121,18 @@ class Caller:
             return self.all_passages.exclude(turn__in=self.withheld)
         return self.all_passages
 
-    def corpus(self, passages: PassageQuerySet, hit_filter: HitFilter) -> Corpus:
-        return Corpus(passages, self.access.integration.pk, hit_filter)
+    @property
+    def corpus(self) -> Corpus:
+        """What their recall is ranked among."""
+        integration = self.access.integration.pk
+        users = dict.fromkeys([*self.ids, *([self.thread.user] if self.thread else [])])
+        owners = Owners(integration, tuple(users), tuple(bucket.pk for bucket in self.buckets))
+        hit_filter = HitFilter(only_current=True, metadata=self.metadata)
+        reach, withheld = self.access.reach(self.agent), frozenset(self.withheld)
+        name = ("recall", reach, tuple(self.ids), self._other_thread, withheld)
+        return Corpus.kept(name, owners, lambda: self.passages, hit_filter)
+
+    @property
+    def _other_thread(self) -> int | None:
+        """The id of the thread, unless it is the person's. All of theirs share one corpus."""
+        return self.thread.pk if self.thread and self.thread.user not in self.ids else None

@@ -81,7 +81,7 @@ def pages_to_view(install: Throwaway) -> dict[str, str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=60, help="how long the flood lasts")
+    parser.add_argument("--seconds", type=float, default=54, help="how long the flood lasts")
     seconds = parser.parse_args().seconds
     with throwaway() as install:
         quiet = Run(url=install.url, key=install.new_key("quiet"))

@@ -125,6 +125,19 @@ def parts(decoded, kind):
     return [part for message in decoded.messages for part in message.parts if part.kind == kind]
 
 
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"content": [{"type": "input_audio", "transcript": ASK}]},
+        {"content": [{"type": "input_audio", "input_audio": {"data": "", "transcript": ASK}}]},
+        {"content": None, "audio": {"id": "a", "transcript": ASK}},
+        {"parts": [{"type": "blob", "modality": "audio", "content": "", "transcript": ASK}]},
+    ],
+)
+def test_the_transcript_of_audio_is_what_was_said(fields):
+    assert decode([{"role": "assistant", **fields}]).messages[0].text == ASK
+
+
 @pytest.mark.parametrize(("name", "document"), SAMPLES, ids=[name for name, _ in SAMPLES])
 def test_every_format_decodes_to_the_same_exchange(name, document):
     decoded = decode(document)
@@ -229,3 +242,19 @@ def test_damage_anywhere_in_a_payload_never_breaks_a_decoder(sample, damage, dat
     for message in decoded.messages if decoded else []:
         assert all(isinstance(getattr(part, "text", ""), str) for part in message.parts)
         assert looks_like_summary(message) in (True, False)
+
+
+def test_a_very_long_list_is_read_the_same_a_page_at_a_time():
+    exchange = [
+        {"role": "user", "content": ASK},
+        {"role": "assistant", "tool_calls": [CALL]},
+        {"role": "tool", "tool_call_id": "c1", "content": RESULT},
+    ]
+
+    def messages(count):
+        body = {"system": "Be brief.", "messages": exchange * count}
+        return decode_payload(json.dumps(body).encode()).messages
+
+    (prompt, *once), many = messages(1), messages(1500)
+    assert list(many) == [prompt, *once * 1500]
+    assert (len(many), many[-1], many[1000:1003]) == (4501, once[-1], once)
