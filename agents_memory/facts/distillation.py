@@ -226,8 +226,9 @@ def _link_statements(
     batch: Batch[Distillation], engine: Engine, statements: dict[int, Statement]
 ) -> None:
     work, deadline = {}, time.monotonic() + WORK_SECONDS
-    for job, statement in statements.items():
-        work[job] = engine.comparison(statement)
+    job_of = {statement: job for job, statement in statements.items()}
+    for statement, compare in engine.comparisons(list(job_of)):
+        work[job_of[statement]] = compare
         if time.monotonic() > deadline:
             break
     batch.release(*statements.keys() - work.keys())

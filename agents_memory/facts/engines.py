@@ -1,6 +1,6 @@
 """The two ways of making facts: with the built-in networks, or with an LLM."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import cache
 from typing import Protocol
@@ -8,11 +8,12 @@ from typing import Protocol
 from django.conf import settings
 
 from agents_memory.facts.distillers.claim import Claim, Exchange
+from agents_memory.facts.peers import Comparison
 from agents_memory.models import Statement, StatementLink
 
 
 class Engine(Protocol):
-    # They run `distil` and the work that `comparison` returns.
+    # They run `distil` and the work that `comparisons` returns.
     threads: Executor
     # How many jobs they are given before the first one's result is stored.
     jobs_ahead: int
@@ -26,8 +27,8 @@ class Engine(Protocol):
     def link_new(self, statements: list[Statement]) -> list[StatementLink]:
         """Of statements that were stored just now. It may leave the slow part to jobs."""
 
-    def comparison(self, statement: Statement) -> Callable[[], list[StatementLink]]:
-        """The work of a statement's own job, which touches no table."""
+    def comparisons(self, statements: list[Statement]) -> Iterator[Comparison]:
+        """The work of each statement's own job."""
 
 
 @cache

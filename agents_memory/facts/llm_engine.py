@@ -1,6 +1,6 @@
 """Makes statements with an LLM, and links them: at once by relation, and later by asking it."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
@@ -9,7 +9,14 @@ from agents_memory.common.llm import Llm
 from agents_memory.facts.distillers.claim import Claim, Exchange, Verdict
 from agents_memory.facts.distillers.llm import LlmDistiller
 from agents_memory.facts.distillers.llm_comparison import compare_facts
-from agents_memory.facts.peers import PeerGroup, by_wording, in_order, link, nearest_in_time
+from agents_memory.facts.peers import (
+    Comparison,
+    PeerGroup,
+    by_wording,
+    in_order,
+    link,
+    nearest_in_time,
+)
 from agents_memory.jobs.enqueue import enqueue_comparisons
 from agents_memory.models import Passage, Statement, StatementLink
 from agents_memory.search.corpus import EVERYTHING, Corpus
@@ -49,8 +56,8 @@ class LlmEngine:
         enqueue_comparisons(to_compare)
         return links
 
-    def comparison(self, statement: Statement) -> Callable[[], list[StatementLink]]:
-        return partial(self._ask, statement, _nearest(statement))
+    def comparisons(self, statements: list[Statement]) -> Iterator[Comparison]:
+        return ((each, partial(self._ask, each, _nearest(each))) for each in statements)
 
     def _ask(self, statement: Statement, peers: list[Statement]) -> list[StatementLink]:
         if not peers:

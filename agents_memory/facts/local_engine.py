@@ -1,6 +1,6 @@
 """Makes and links statements with the built-in networks."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
@@ -13,6 +13,7 @@ from agents_memory.facts.distillers.local import LocalDistiller, weights_file
 from agents_memory.facts.distillers.local.compared import Compared
 from agents_memory.facts.distillers.local.comparison import Comparer, nearness
 from agents_memory.facts.peers import (
+    Comparison,
     PeerGroup,
     by_wording,
     in_order,
@@ -20,9 +21,8 @@ from agents_memory.facts.peers import (
     nearest_in_time,
     peers_of,
 )
-from agents_memory.jobs.rationing import Rationed
 from agents_memory.models import Statement, StatementLink
-from agents_memory.search.background import THREADS, background_threads
+from agents_memory.search.background import background_threads
 from agents_memory.search.provider import distillers_embedder, distillers_model
 
 # The comparer is asked about only so many of the nearest wordings.
@@ -49,7 +49,7 @@ class LocalEngine:
         model = distillers_model()
         distiller = LocalDistiller(distillers_embedder(), model)
         comparer = Comparer(weights_file(model, "comparer"), distiller.reader)
-        return cls(distiller, comparer, Rationed(background_threads("distil"), THREADS + 1))
+        return cls(distiller, comparer, background_threads("distil"))
 
     def distil(self, exchange: Exchange) -> list[list[Claim]]:
         return self.distiller.distil(exchange)
@@ -62,23 +62,25 @@ class LocalEngine:
                 self._save_new_vectors(group.load(peers))
 
     def link_new(self, statements: list[Statement]) -> list[StatementLink]:
-        return self._links(self._pairs(statements))
+        distinct = {
+            (pair.statements[0].pk, pair.statements[1].pk): pair
+            for _, pairs in self._pairs(statements)
+            for pair in pairs
+        }
+        return self._links(list(distinct.values()))
 
-    def comparison(self, statement: Statement) -> Callable[[], list[StatementLink]]:
-        return partial(self._links, self._pairs([statement]))
+    def comparisons(self, statements: list[Statement]) -> Iterator[Comparison]:
+        return ((each, partial(self._links, pairs)) for each, pairs in self._pairs(statements))
 
-    def _pairs(self, statements: list[Statement]) -> list[_Pair]:
-        pairs = {}
+    def _pairs(self, statements: list[Statement]) -> Iterator[tuple[Statement, list[_Pair]]]:
         for group in PeerGroup.of(statements):
             members = [*group.statements, *group.peers]
             self._save_new_vectors(members)
             compared = {each.pk: _compared(each) for each in members}
             for statement in group.statements:
-                for peer in _nearest(statement, group, compared):
-                    earlier, later = in_order(statement, peer)
-                    both = compared[earlier.pk], compared[later.pk]
-                    pairs[earlier.pk, later.pk] = _Pair((earlier, later), both)
-        return list(pairs.values())
+                ordered = (in_order(statement, n) for n in _nearest(statement, group, compared))
+                pairs = [_Pair((a, b), (compared[a.pk], compared[b.pk])) for a, b in ordered]
+                yield statement, pairs
 
     def _links(self, pairs: list[_Pair]) -> list[StatementLink]:
         verdicts = self.comparer.compare([pair.compared for pair in pairs])

@@ -1,7 +1,7 @@
 """Finds the statements that a statement may repeat or replace, or be repeated or replaced by."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,6 +17,8 @@ from agents_memory.tenancy.buckets import with_linked_buckets
 MOST_PEERS = 1000
 MOST_ALIKE = 10
 AGENT = Statement.Origin.AGENT
+# A statement, and the work that finds its links, which touches no table.
+Comparison = tuple[Statement, Callable[[], list[StatementLink]]]
 
 
 def peers_of(statement: Statement) -> QuerySet[Statement]:
