@@ -32,6 +32,16 @@ LLM_TIMEOUT = 2
 STALL_SECONDS = (4, 4, 30)
 # Folds a summary every few exchanges, so that all the queues have work throughout.
 SETTINGS = {"strategy": "neuralyzer", "threshold_interactions": 6, "keep_interactions": 2}
+SETTINGS |= {"working_memory_versions": 100}
+# For each measure that triggers count, how far it is from the rows that it counts.
+MISCOUNTED = """
+    SELECT sum(abs(rows - (
+        SELECT coalesce(sum(amount), 0) FROM quality_counts WHERE measure = counted.measure
+    )))::int FROM (
+        SELECT 'recalls', count(*) FROM recall_log
+        UNION ALL SELECT 'conversations', count(*) FROM agent_threads
+    ) counted (measure, rows)
+"""
 
 
 @dataclass(frozen=True)
@@ -76,6 +86,8 @@ def run(faults: list[Fault]) -> Result:
             wait_for(lambda: not any(_backlog(api).values()), "the backlog to drain")
         seconds = time.monotonic() - began
         broken = broken_promises(api, writers) | _backlog(api)
+        with install.database() as database:
+            ((broken["rows miscounted"],),) = database.execute(MISCOUNTED).fetchall()
         return Result(
             faults=Counter(fault.kind for fault in faults),
             turns=sum(len(writer.promises) for writer in writers),

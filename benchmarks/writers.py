@@ -13,6 +13,8 @@ import httpx
 from benchmarks.throwaway import PATIENCE_SECONDS
 
 EXCHANGES_IN_A_THREAD = 10
+# Every so many exchanges, a writer also recalls, saves a checkpoint and links an id.
+EXTRAS_EVERY = 4
 # Little enough load for one worker to keep up with between faults.
 PAUSE_SECONDS = 0.8
 
@@ -35,6 +37,9 @@ class Writer:
         self.api = api
         self.sending = sending
         self.promises: list[Promise] = []
+        # A thread and a payload, and the ids that were linked.
+        self.checkpoints: set[tuple[str, bytes]] = set()
+        self.aliases: set[str] = set()
         self.retries: Counter[str] = Counter()
         self.wrong_answers: list[str] = []
 
@@ -48,24 +53,29 @@ class Writer:
                 {"id": f"{name}-1", "role": "user", "text": f"I bought item{name}"},
                 {"id": f"{name}-2", "role": "assistant", "text": f"Enjoy item{name}"},
             ]
+            sent = self._send("POST", f"threads/{thread}/turns", {"user": thread, "turns": turns})
             self.promises += (
                 Promise(thread, seq, turn["role"], turn["text"])
-                for seq, turn in zip(self._send(thread, turns), turns, strict=True)
+                for seq, turn in zip(sent.json()["seqs"], turns, strict=True)
             )
+            if n % EXTRAS_EVERY == 0:
+                self._send("POST", "recall", {"user": thread, "query": "What did I buy?"})
+                saved = self._send("PUT", f"threads/{thread}/working-memory", turns)
+                self.checkpoints.add((thread, saved.request.content))
+                self._send("POST", "../../aliases", {"user": thread, "alias": name})
+                self.aliases.add(name)
 
-    def _send(self, thread: str, turns: list[dict[str, str]]) -> list[int]:
+    def _send(self, method: str, path: str, body: object) -> httpx.Response:
         deadline = time.monotonic() + PATIENCE_SECONDS
         while time.monotonic() < deadline:
             self.sending.set()
             try:
-                answer = self.api.post(
-                    f"threads/{thread}/turns", json={"user": thread, "turns": turns}
-                )
+                answer = self.api.request(method, path, json=body)
             except httpx.TransportError as error:
                 self.retries["refused" if isinstance(error, httpx.ConnectError) else "cut off"] += 1
             else:
-                if answer.status_code == 201:
-                    return list(answer.json()["seqs"])
+                if answer.is_success:
+                    return answer
                 self.retries[str(answer.status_code)] += 1
                 if answer.status_code != 503 or "Retry-After" not in answer.headers:
                     self.wrong_answers.append(f"{answer.status_code} {answer.text}")
@@ -105,8 +115,34 @@ def broken_promises(api: httpx.Client, writers: list[Writer]) -> dict[str, int]:
         "turns not distilled exactly once": sum(
             1 for turn in stored if turn.role == "user" and cited[turn.thread, turn.seq] != 1
         ),
+        "threads whose last turn search misses": sum(
+            1
+            for turn in {turn.thread: turn for turn in stored}.values()
+            if not _is_found(api, turn)
+        ),
+        "checkpoints lost": len(
+            {each for w in writers for each in w.checkpoints} - set(_checkpoints(api, threads))
+        ),
+        "aliases lost": len(
+            {each for w in writers for each in w.aliases}
+            - {each["alias"] for each in _items(api, "../../aliases")}
+        ),
         "refusals other than 503 with Retry-After": sum(len(w.wrong_answers) for w in writers),
     }
+
+
+def _is_found(api: httpx.Client, turn: Promise) -> bool:
+    """By a recall, whose corpus the web server has kept from before that turn."""
+    item = turn.text.split()[-1]
+    recalled = api.post("recall", json={"user": turn.thread, "query": item}).raise_for_status()
+    return any(item in hit["text"] and hit["score"] > 1 for hit in recalled.json()["hits"])
+
+
+def _checkpoints(api: httpx.Client, threads: list[str]) -> Iterator[tuple[str, bytes]]:
+    for thread in threads:
+        for each in _items(api, "working-memory-versions", thread=thread):
+            path, version = f"threads/{thread}/working-memory", each["version"]
+            yield thread, api.get(path, params={"version": version}).raise_for_status().content
 
 
 def _items(api: httpx.Client, path: str, **query: str) -> Iterator[dict[str, Any]]:
