@@ -1,6 +1,6 @@
 """The two ways of making facts: with the built-in networks, or with an LLM."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import cache
 from typing import Protocol
@@ -8,14 +8,15 @@ from typing import Protocol
 from django.conf import settings
 
 from agents_memory.facts.distillers.claim import Claim, Exchange
+from agents_memory.facts.peers import Comparison
 from agents_memory.models import Statement, StatementLink
 
 
 class Engine(Protocol):
-    # They run `distil` and the work that `comparison` returns.
+    # They run `distil` and the work that `comparisons` returns.
     threads: Executor
-    # After so long on one batch, even the results that it has are dropped, to be made again.
-    most_seconds: float
+    # How many jobs they are given before the first one's result is stored.
+    jobs_ahead: int
 
     def distil(self, exchange: Exchange) -> list[list[Claim]]:
         """The claims of each of its utterances. It touches no table."""
@@ -26,8 +27,8 @@ class Engine(Protocol):
     def link_new(self, statements: list[Statement]) -> list[StatementLink]:
         """Of statements that were stored just now. It may leave the slow part to jobs."""
 
-    def comparison(self, statement: Statement) -> Callable[[], list[StatementLink]]:
-        """The work of a statement's own job, which touches no table."""
+    def comparisons(self, statements: list[Statement]) -> Iterator[Comparison]:
+        """The work of each statement's own job."""
 
 
 @cache
@@ -37,7 +38,8 @@ def load_engine() -> Engine:
         from agents_memory.common.llm import configured_llm
         from agents_memory.facts.llm_engine import LlmEngine
 
-        return LlmEngine(configured_llm(), ThreadPoolExecutor(settings.MEMORY_LLM_CONCURRENCY))
+        at_once = settings.MEMORY_LLM_CONCURRENCY
+        return LlmEngine(configured_llm(), ThreadPoolExecutor(at_once), at_once)
     from agents_memory.facts.local_engine import LocalEngine
 
     return LocalEngine.load()

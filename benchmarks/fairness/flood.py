@@ -20,7 +20,7 @@ MIB = 2**20
 AGENT = "flooded"
 CHECKPOINT = os.urandom(32 * MIB)
 CHINESE = "".join(chr(0x4E00 + n * n % 3001) if n % 20 else "。" for n in range(MIB // 3))
-FACTS, VERSIONS, CONVERSATIONS = 1500, 1000, 50
+VERSIONS, CONVERSATIONS = 1000, 50
 SLOW_OF_EACH_KIND, APPENDERS = 12, 4
 # The console's page for each of these conversations.
 VIEWS = {"brackets": "transcript", "continue": "side-by-side", "tiny": "working-memory"}
@@ -53,8 +53,6 @@ class Flood:
         run.call("PUT", "threads/large/working-memory", content=CHECKPOINT[: 8 * MIB])
         for n in range(CONVERSATIONS):
             run.append(f"old-{n}", "old", _turns(f"I now live in town {n}.", at=_days_ago(99 - n)))
-        for n in range(FACTS - VERSIONS):
-            run.call("POST", "facts", json={"user": "old", "text": f"Owns stamp number {n}."})
         for n in range(VERSIONS):
             fact = {"user": "old", "name": "balance", "text": f"The balance is {n} euros."}
             self._long_history = run.call("POST", "facts", json=fact)["id"]
