@@ -72,7 +72,7 @@ def test_a_pin_has_one_state_everywhere(api, admin, url, change, obstacle, words
     for path in ("facts/", f"facts/{pin['fact_id']}/", f"facts/{first['bucket']}/?view=core"):
         shown = words_of(admin.get(url(path)))
         assert "Unpin" in shown
-        assert f"pin has no effect: {words}" in shown if obstacle else "no effect" not in shown
+        assert f"not in effect: {words}" in shown if obstacle else "not in effect" not in shown
 
 
 def test_a_pin_with_no_room_says_how_to_make_some(api, admin, url):

@@ -114,8 +114,8 @@ def test_core_memory_that_is_off_or_of_another_scope(api, verdict):
 
 def test_the_opposite_is_not_recalled_correctly(api, verdict):
     api.say("t", "No, I don't eat meat at all these days.", asked="Do you eat meat?")
-    api.say("u", "I prefer window seats on long flights.")
+    api.say("u", "I don't think that I want a refund.")
     api.wait_until_idle()
     assert verdict("meat", "eats meat").startswith("Recalled, but it seems to say the opposite")
     assert verdict("meat", "doesn't eat meat").startswith("Recalled correctly")
-    assert verdict("seats", "prefers aisle seats on long flights").startswith("Cannot tell")
+    assert verdict("refund", "wants a refund").startswith("Cannot tell")
