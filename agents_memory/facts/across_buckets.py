@@ -96,16 +96,17 @@ def _rivals_by_link(buckets: Collection[int], people: _People) -> Iterator[_Riva
 
 def _rivals_by_name(buckets: Collection[int], people: _People) -> Iterator[_Rivalry]:
     named = Fact.objects.current().filter(bucket__in=buckets, user__in=people, name__isnull=False)
-    namesakes = defaultdict(list)
+    namesakes: dict[tuple[str, str], list[Fact]] = defaultdict(list)
     said = named.select_related("bucket").defer("text").annotate(at=Max("sources__at"))
-    for fact in said.order_by("at"):
+    said_at = {fact: fact.at for fact in said.order_by("at")}
+    for fact in said_at:
         namesakes[people[fact.user or ""], _private_chain(fact)].append(fact)
     for facts in namesakes.values():
         for index, fact in enumerate(facts):
             # Two projects are never read together.
             rivals = [x for x in facts[index + 1 :] if not _are_both_shared(fact.bucket, x.bucket)]
             if rivals:
-                yield _Rivalry(fact.pk, rivals[-1].pk, rivals[-1].at)
+                yield _Rivalry(fact.pk, rivals[-1].pk, said_at[rivals[-1]])
 
 
 def _private_chain(fact: Fact) -> str:
