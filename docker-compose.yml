@@ -1,4 +1,4 @@
-# The parts of `memory-console up`, each in its own container. See docs/deployment.md.
+# The parts of `memory-console up`, each in its own container. See docs/production.md.
 name: memory-console
 
 x-part: &part

@@ -1,6 +1,6 @@
 """The signals that add up to a score. Each gives a number for every entry of a pool.
 
-docs/performance.md has what each is worth, and the ones that were tried and did not pay.
+benchmarks/README.md has what each is worth, and the ones that were tried and did not pay.
 """
 
 from datetime import date

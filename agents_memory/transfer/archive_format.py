@@ -1,4 +1,4 @@
-"""The archive's files, and what a line of each holds. docs/import-export.md describes them."""
+"""The archive's files, and what a line of each holds. README.md here describes them."""
 
 from datetime import date
 from typing import Annotated, Any, Literal

@@ -2,7 +2,7 @@
 
 python -m benchmarks.training {english,multilingual} PUBLIC_FOLDER
 
-The folder holds personas.jsonl, orders.jsonl and tasks.jsonl, which docs/performance.md describes.
+The folder holds personas.jsonl, orders.jsonl and tasks.jsonl, which ../README.md describes.
 """
 
 import argparse

@@ -19,17 +19,22 @@ def examples(page, language):
 
 
 @pytest.mark.parametrize(
-    ("page", "printed"),
+    ("pages", "printed"),
     [
-        ("README.md", "Call me Alex."),
-        ("docs/api.md", "Alex, in Porto."),
-        ("docs/import-export.md", "Wrote 1 agent, 2 conversations"),
+        (["README.md"], ["Call me Alex."]),
+        # The later two use the tour's key.
+        (
+            ["docs/tour.md", "docs/api.md", "docs/erasure.md"],
+            ["moved to Bristol", "Alex, in Porto.", '"removed"'],
+        ),
+        (["docs/import-export.md"], ["Wrote 1 agent, 2 conversations"]),
     ],
 )
-def test_the_shell_examples_run(page, printed, install, integration, tmp_path):
+def test_the_shell_examples_run(pages, printed, install, integration, tmp_path):
     for name, language in (("conversations.json", "json"), ("chats.csv", "csv")):
         (tmp_path / name).write_text(examples("docs/import-export.md", language)[0])
-    script = "".join(code for code in examples(page, "sh") if not STARTS_OR_INSTALLS.search(code))
+    blocks = [code for page in pages for code in examples(page, "sh")]
+    script = "".join(code for code in blocks if not STARTS_OR_INSTALLS.search(code))
     assert "memory-console" in script
     script = script.replace("http://127.0.0.1:8000", install.url).replace("acme", integration)
     commands = f"""
@@ -48,4 +53,4 @@ def test_the_shell_examples_run(page, printed, install, integration, tmp_path):
     )
 
     assert result.returncode == 0, result.stdout + result.stderr
-    assert printed in result.stdout, result.stdout
+    assert [text for text in printed if text not in result.stdout] == [], result.stdout

@@ -1,4 +1,4 @@
-"""The manual's links lead somewhere, and it lists every setting."""
+"""Every Markdown file's links lead somewhere, and the manual lists every setting."""
 
 import re
 
@@ -7,8 +7,12 @@ import pytest
 from memory_console.embedded.process import MARKER
 from tests.support import ROOT
 
-PAGES = ["README.md", "client/README.md", *sorted(f"docs/{p.name}" for p in ROOT.glob("docs/*.md"))]
-
+# Hidden folders hold tools' files, such as the READMEs of installed packages.
+FOLDERS = [path for path in ROOT.iterdir() if path.is_dir() and not path.name.startswith(".")]
+PAGES = sorted(
+    str(path.relative_to(ROOT))
+    for path in [*ROOT.glob("*.md"), *(page for each in FOLDERS for page in each.rglob("*.md"))]
+)
 
 FENCED = re.compile(r"^```.*?^```$", re.DOTALL | re.MULTILINE)
 
