@@ -51,6 +51,22 @@ def main():
         expect(page.locator(".pipeline-link")).to_contain_text("up to date")
         page.screenshot(path=IMAGES / "facts.png")
 
+        page.goto(f"{install.url}/memory/demo-shop/gear-adviser/conversations/")
+        page.get_by_role("link", name="What else for camping with a dog").click()
+        page.get_by_role("link", name="Their facts").click()
+        page.get_by_role("link", name="Recall test").click()
+        expect(page.locator("#recalled")).to_be_attached()
+        page.goto(f"{page.url}&query=Which+shop+is+nearest+to+me%3F&expected=Leeds")
+        expect(page.locator(".ruling")).to_be_visible()
+        page.screenshot(path=IMAGES / "recall-test.png")
+
+        page.set_viewport_size({"width": 1440, "height": 1080})
+        page.goto(f"{install.url}/memory/demo-shop/gear-adviser/conversations/")
+        page.get_by_role("link", name="What else for camping with a dog").click()
+        page.get_by_role("link", name="Export or erase them").click()
+        expect(page.locator("#erase")).to_be_visible()
+        page.screenshot(path=IMAGES / "erase.png")
+
 
 if __name__ == "__main__":
     main()
