@@ -60,7 +60,7 @@ def main():
         expect(page.locator(".ruling")).to_be_visible()
         page.screenshot(path=IMAGES / "recall-test.png")
 
-        page.set_viewport_size({"width": 1440, "height": 1080})
+        page.set_viewport_size({"width": 1440, "height": 1260})
         page.goto(f"{install.url}/memory/demo-shop/gear-adviser/conversations/")
         page.get_by_role("link", name="What else for camping with a dog").click()
         page.get_by_role("link", name="Export or erase them").click()
