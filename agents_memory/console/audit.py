@@ -18,7 +18,8 @@ from agents_memory.console.forms import (
     start_of,
 )
 from agents_memory.console.pages import Visit, page
-from agents_memory.models import AuditEntry, Integration
+from agents_memory.console.people_search import person_meant
+from agents_memory.models import AuditEntry
 from agents_memory.tenancy.audit import Action, record, resolve
 from agents_memory.tenancy.hashes import user_hash
 from agents_memory.tenancy.sql import ids_of_person
@@ -46,7 +47,7 @@ class AuditFilterForm(ConsoleForm):
 def audit(visit: Visit) -> HttpResponseBase:
     visit.require_admin()
     filters = AuditFilterForm(visit.request.GET)
-    entries = _matching_entries(visit.access.integration, filters)
+    entries = _matching_entries(visit, filters)
     if filters.cleaned["format"] == "csv":
         record(visit.access, Action.EXPORT, "audit log")
         headers = {"Content-Disposition": 'attachment; filename="audit-log.csv"'}
@@ -62,13 +63,17 @@ def audit(visit: Visit) -> HttpResponseBase:
     )
 
 
-def _matching_entries(integration: Integration, filters: AuditFilterForm) -> QuerySet[AuditEntry]:
+def _matching_entries(visit: Visit, filters: AuditFilterForm) -> QuerySet[AuditEntry]:
+    integration = visit.access.integration
     entries = AuditEntry.objects.filter(integration=integration)
     if actor := filters.cleaned["actor"]:
         entries = entries.filter(actor__icontains=actor)
     if action := filters.cleaned["action"]:
         entries = entries.filter(action=action)
     if person := filters.cleaned["person"]:
+        # An id that was erased is still its own, whoever has the same in other capitals.
+        if not entries.filter(user_hash=user_hash(integration, person)).exists():
+            person = person_meant(visit, person)
         hashes = [user_hash(integration, each) for each in ids_of_person(integration.pk, person)]
         # By the indexes audit_of_person and audit_of_others.
         entries = entries.filter(Q(user_hash__in=hashes) | Q(others__overlap=hashes))

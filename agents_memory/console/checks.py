@@ -3,6 +3,7 @@
 from django.http import HttpResponse
 from django.shortcuts import redirect
 
+from agents_memory.console.confirmations import confirm
 from agents_memory.console.forms import NumberField
 from agents_memory.console.pages import Visit, page
 from agents_memory.console.recall_test import RecallTestForm
@@ -32,10 +33,13 @@ def checks(visit: Visit) -> HttpResponse:
             run_checks(
                 visit.access, [save_check(visit.access, agent=visit.agent, bucket=bucket, **asked)]
             )
+            confirm(visit.request, "The check is saved.")
         elif form.cleaned["delete"]:
             delete_check(visit.access, one(saved, "check", pk=form.cleaned["delete"]))
+            confirm(visit.request, "The check is deleted.")
         else:
             run_checks(visit.access, saved)
+            confirm(visit.request, "Every check has run.")
         return redirect(visit.url("checks"))
     record(visit.access, Action.READ, "recall checks", agent=visit.agent)
     failing_first = sorted(saved, key=lambda check: check.cause == Cause.RECALLED)

@@ -100,6 +100,7 @@ def _open_conversation(visit: Visit, thread: Thread) -> dict[str, Any]:
         "view": view,
         "views": VIEWS,
         "focus": form.cleaned["turn"],
+        "position": form,
         "is_plain": form.cleaned["plain"],
         "seeks_tool_error": form.cleaned["find"] == "tool-error",
         **panel,

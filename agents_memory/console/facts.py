@@ -10,6 +10,7 @@ from django.views.decorators.http import require_POST
 
 from agents_memory.common.paging import Page, page_of
 from agents_memory.console.bucket_picker import bucket_picker
+from agents_memory.console.confirmations import confirm
 from agents_memory.console.core_memory import core_panel, submit_core
 from agents_memory.console.forms import (
     ConsoleForm,
@@ -212,5 +213,7 @@ def pin(visit: Visit, fact_id: UUID) -> HttpResponse:
     visit.require_admin()
     is_pinned = not PinForm(visit.request.POST).cleaned["unpin"]
     block = set_pinned(visit.access, agent=visit.agent, fact_id=str(fact_id), is_pinned=is_pinned)
+    done = "Pinned. It is in core memory now." if is_pinned else "Unpinned. It is still a fact."
+    confirm(visit.request, done)
     bucket_id = block.bucket.pk if block.bucket else None
     return redirect(visit.url("facts", bucket_id, view="core"))

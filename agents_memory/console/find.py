@@ -7,17 +7,15 @@ from django.http import HttpResponse
 
 from agents_memory.console.forms import ConsoleForm, TextField
 from agents_memory.console.pages import Visit, page
-from agents_memory.console.search import shown_hits
+from agents_memory.console.people_search import people_named
+from agents_memory.console.search import TOOL_HITS_BESIDE, shown_hits, tool_hits
 from agents_memory.conversations.threads import matching
-from agents_memory.models import Agent, Bucket, Thread
+from agents_memory.models import Thread
 from agents_memory.search.search import search_every_agent
 
-PEOPLE, THREADS, REMARKS = 8, 8, 15
+THREADS, REMARKS = 8, 15
 # Titles have no index, since every append would pay for it. So many of each agent's are read.
 LATEST_THREADS = 2000
-# The index of ids needs this many characters to find a part of one.
-SHORTEST_PART = 3
-MOST_BUCKETS = 200
 
 
 class FindForm(ConsoleForm):
@@ -30,29 +28,17 @@ def find(visit: Visit) -> HttpResponse:
     found: dict[str, Any] = {}
     if typed := form.cleaned["q"]:
         results = search_every_agent(visit.access, query=typed, limit=REMARKS)
+        every_thread = Thread.objects.visible().filter(agent__in=visit.access.agents())
         found = {
-            "people": _people(visit, typed),
+            "people": people_named(visit, typed),
             "threads": _threads(visit, typed),
             "hits": shown_hits(visit, results),
+            "tool_hits": tool_hits(visit, every_thread, typed, TOOL_HITS_BESIDE),
             "results": results,
         }
     return visit.render(
         "find.html", is_finding=True, form=form, latest_threads=LATEST_THREADS, **found
     )
-
-
-def _people(visit: Visit, typed: str) -> list[tuple[str, list[str]]]:
-    """Each id, with the agents that know it. An exact match comes first."""
-    access = visit.access
-    people = Bucket.objects.filter(agent__in=access.agents(), scope=Agent.Scope.PERSON)
-    rows = people.values_list("user", "agent__name")
-    found = list(rows.filter(user__in=access.ids_of(typed)))
-    if len(typed) >= SHORTEST_PART:
-        found += sorted(rows.filter(user__icontains=typed)[:MOST_BUCKETS])
-    agents: dict[str, set[str]] = {}
-    for user, agent in found:
-        agents.setdefault(user or "", set()).add(agent)
-    return [(user, sorted(names)) for user, names in agents.items()][:PEOPLE]
 
 
 def _threads(visit: Visit, typed: str) -> list[Thread]:

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from agents_memory.common.limits import clean_agent_name
 from agents_memory.common.problems import Invalid, NotFound, TooLarge
+from agents_memory.console.confirmations import confirm
 from agents_memory.console.forms import ConsoleForm, PresenceField, TextField, split_at_commas
 from agents_memory.console.pages import Visit, page
 from agents_memory.messages import decode_message
@@ -131,6 +132,7 @@ def _act_on_upload(visit: Visit, upload: Upload, form: ImportForm) -> HttpRespon
         visit.request.session[_agent_key(visit)] = clean_agent_name(form.cleaned["agent"] or "")
     if form.cleaned["discard"]:
         upload.delete()
+        confirm(visit.request, "The upload is discarded.")
         return redirect("imports", visit.integration)
     if form.cleaned["stop"]:
         end_import(upload, Upload.State.STOPPED)

@@ -7,6 +7,7 @@ from django.shortcuts import redirect
 
 from agents_memory.common.paging import page_of
 from agents_memory.common.problems import Invalid
+from agents_memory.console.confirmations import confirm
 from agents_memory.console.connect import example_write
 from agents_memory.console.forms import ConsoleForm, TextField, TextListField
 from agents_memory.console.pages import Visit, page
@@ -53,6 +54,7 @@ def keys(visit: Visit) -> HttpResponse:
 def _revoke(visit: Visit, prefix: str) -> HttpResponse:
     key = one(visit.access.integration.keys.all(), "key", prefix=prefix)
     revoke_key(key.prefix, actor=visit.access.actor)
+    confirm(visit.request, f"The key {key.prefix}… is revoked.")
     return redirect("keys", visit.integration)
 
 

@@ -7,6 +7,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 
 from agents_memory.common.problems import Conflict, Invalid, NotFound, Stale
+from agents_memory.console.confirmations import confirm
 from agents_memory.console.forms import ConsoleForm, NewPasswordForm, PresenceField, TextField
 from agents_memory.console.pages import Visit, page
 from agents_memory.console.repeats import shown_once
@@ -64,6 +65,7 @@ def _change_grant(visit: Visit, form: GrantForm) -> HttpResponse:
         return _operators_page(visit, error=error, chosen=None if asked["remove"] else asked)
     except (Invalid, Conflict) as problem:
         return _operators_page(visit, error=str(problem))
+    confirm(visit.request, f"The role is now {role}." if role else "The role is removed.")
     return redirect("operators", visit.integration)
 
 
@@ -85,6 +87,7 @@ def _add_operator(visit: Visit, form: NewOperatorForm) -> HttpResponse:
         )
     except (Invalid, Conflict) as problem:
         return _operators_page(visit, form=form, error=str(problem))
+    confirm(visit.request, "The operator is added.")
     return redirect("operators", visit.integration)
 
 

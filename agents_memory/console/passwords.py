@@ -7,6 +7,7 @@ from django.contrib.auth.views import PasswordChangeView, PasswordResetConfirmVi
 from django.http import HttpResponse
 from django.urls import reverse_lazy
 
+from agents_memory.console.confirmations import confirm
 from agents_memory.console.errors import error_page
 from agents_memory.console.lockout import locked_name
 from agents_memory.console.oidc import BACKEND
@@ -21,6 +22,7 @@ class ChangePassword(PasswordChangeView):
     def form_valid(self, form: Any) -> HttpResponse:
         response = super().form_valid(form)
         record_for_account(form.user, "own password", actor=form.user.username)
+        confirm(self.request, "Your password is changed.")
         return response
 
 
@@ -37,6 +39,7 @@ class ResetPassword(PasswordResetConfirmView):
         name = form.user.username
         record_for_account(form.user, "own password, by a reset link", actor=name)
         lift_locks(username=locked_name(self.request, {"username": name}))
+        confirm(self.request, "Your password is changed.")
         return response
 
     def render_to_response(self, context: dict[str, Any], **options: Any) -> HttpResponse:

@@ -4,6 +4,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 
 from agents_memory.common.problems import NotFound, Problem
+from agents_memory.console.confirmations import confirm
 from agents_memory.console.forms import ConsoleForm, TextField
 from agents_memory.console.pages import Visit, page
 from agents_memory.facts.across_ids import outdated_across_ids
@@ -54,8 +55,10 @@ def person_page(visit: Visit, bucket_id: int) -> HttpResponse:
         try:
             if form.was_sent("unlink"):
                 unlink_alias(visit.access, alias=form.cleaned["unlink"])
+                confirm(visit.request, "The link is undone.")
             else:
                 link_alias(visit.access, user=user, alias=form.cleaned["link"])
+                confirm(visit.request, "The ids are linked.")
             return redirect(visit.request.path)
         except Problem as problem:
             error = str(problem)

@@ -8,6 +8,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
+from agents_memory.console.confirmations import confirm
 from agents_memory.console.forms import ConsoleForm, TextField
 from agents_memory.console.links import passage_url
 from agents_memory.console.pages import Visit, page
@@ -53,11 +54,13 @@ def _retry_failures(visit: Visit, queue_name: str) -> None:
         if stage.queue.name == queue_name:
             stage.retry_failures()
             record(visit.access, Action.CHANGE, f"retried {stage.queue.name}")
+            confirm(visit.request, "What failed is queued to be tried again.")
 
 
 def _distil_again(visit: Visit, agent: str) -> None:
     distil_history_again(one(visit.access.agents(), "agent", name=agent))
     record(visit.access, Action.CHANGE, "distilled history again", agent=agent)
+    confirm(visit.request, f"The history of {agent} is queued to be distilled again.")
 
 
 @page

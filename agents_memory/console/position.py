@@ -3,11 +3,15 @@
 from dataclasses import dataclass
 
 from agents_memory.console.forms import ConsoleForm, FlagField, NumberField, TextField
+from agents_memory.console.marks import Marks
 
 
 class PositionForm(ConsoleForm):
     turn = NumberField()  # the seq of the turn in focus
     offset = NumberField()  # where to start in that turn, for a search hit deep inside it
+    tool = TextField()  # the call or result in focus. Any value shows those of a large memory.
+    mark = TextField()  # the words that a search found in either. See console.marks.
+    nth = NumberField()
     start = NumberField()  # a turn, message or row on the page to show
     find = TextField(strip=False)  # a trouble to go to
     raw = FlagField()  # working memory as it is stored
@@ -16,6 +20,10 @@ class PositionForm(ConsoleForm):
     reveal = FlagField()  # secrets are shown
     why = NumberField()  # the seq of a reply to explain
     whose = TextField(strip=False)  # "agent" for its working memory, "ours" for the strategy's
+
+    @property
+    def marks(self) -> Marks:
+        return Marks(frozenset(filter(None, self.cleaned["mark"].split("-"))), self.cleaned["nth"])
 
 
 @dataclass

@@ -8,6 +8,7 @@ from django.http import HttpResponse
 from agents_memory.common.paging import page_of
 from agents_memory.console.forms import ConsoleForm, DayField, OneOfField, TextField, between
 from agents_memory.console.pages import Visit, page
+from agents_memory.console.people_search import person_meant
 from agents_memory.models import Fact, LoggedRecall, Turn
 from agents_memory.recall.log_reading import read_recalls
 from agents_memory.recall.replies import replies_to
@@ -35,9 +36,9 @@ def recalls(visit: Visit) -> HttpResponse:
     entries = _light(visit, visit.agent).filter(between("at", asked["since"], asked["until"]))
     if asked["outcome"]:
         entries = entries.filter(**{f"is_{asked['outcome']}": True})
-    if asked["person"]:
-        entries = entries.filter(user__in=visit.access.ids_of(asked["person"]))
-    record(visit.access, Action.READ, "recall log", agent=visit.agent, user=asked["person"])
+    if person := person_meant(visit, asked["person"]):
+        entries = entries.filter(user__in=visit.access.ids_of(person))
+    record(visit.access, Action.READ, "recall log", agent=visit.agent, user=person)
     listed = page_of(entries, order=LoggedRecall.LATEST_FIRST, cursor=asked["cursor"])
     return visit.render(
         "quality/recalls.html",

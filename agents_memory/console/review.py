@@ -10,6 +10,7 @@ from django.views.decorators.http import require_POST
 
 from agents_memory.common import limits
 from agents_memory.common.paging import page_of
+from agents_memory.console.confirmations import confirm
 from agents_memory.console.forms import (
     ConsoleForm,
     DayField,
@@ -19,6 +20,7 @@ from agents_memory.console.forms import (
     between,
 )
 from agents_memory.console.pages import Visit, page
+from agents_memory.console.people_search import person_meant
 from agents_memory.facts.distillers.relations import CLAIM, RELATIONS
 from agents_memory.facts.history import with_sources
 from agents_memory.facts.marks import Mark, mark_facts
@@ -48,6 +50,12 @@ LISTINGS = {
 }
 MARKS = {
     f"{prefix}{mark.name.lower()}": (mark, not prefix) for mark in Mark for prefix in ("", "undo-")
+}
+MARKED = {
+    Mark.REVIEWED: "Marked as right.",
+    Mark.REJECTED: "Marked as wrong, and no longer recalled.",
+    Mark.KEPT: "Marked as still true.",
+    Mark.APPROVED: "Approved.",
 }
 
 
@@ -84,8 +92,8 @@ def review(visit: Visit) -> HttpResponse:
     filters = ReviewFilterForm(visit.request.GET)
     asked, listing = filters.cleaned, LISTINGS[filters.cleaned["show"]]
     facts = visit.access.facts(visit.agent).filter(agent=visit.access.agent(visit.agent))
-    if asked["person"]:
-        facts = facts.filter(user__in=visit.access.ids_of(asked["person"]))
+    if person := person_meant(visit, asked["person"]):
+        facts = facts.filter(user__in=visit.access.ids_of(person))
     if asked["kind"]:
         facts = facts.filter(relation=None if asked["kind"] == WRITTEN else asked["kind"])
     held, held_count = None, facts.filter(IS_HELD)[: MOST_COUNTED + 1].count()
@@ -95,7 +103,7 @@ def review(visit: Visit) -> HttpResponse:
             waiting = for_rows(visit, facts.filter(IS_HELD))
             held = page_of(waiting, order=Fact.LATEST_FIRST, cursor=None, limit=HELD_AT_THE_TOP)
         facts = facts.unreviewed()
-    record(visit.access, Action.READ, "facts", agent=visit.agent, user=asked["person"])
+    record(visit.access, Action.READ, "facts", agent=visit.agent, user=person)
     order = [f"-{listing.time}", "-id"]
     return visit.render(
         "facts/review.html",
@@ -124,6 +132,8 @@ def mark(visit: Visit) -> HttpResponse:
         visit.access, agent=visit.agent, fact_ids=asked["fact"], mark=chosen, is_set=is_set
     )
     if not visit.request.htmx:
+        done = MARKED[chosen] if is_set else "The mark is undone."
+        confirm(visit.request, done)
         return redirect(visit.url("fact", facts[0].pk) if len(facts) == 1 else visit.url("review"))
     fresh = for_rows(visit, Fact.objects.all()).in_bulk([fact.pk for fact in facts])
     rows = [(row, fresh.get(fact.pk)) for row, fact in zip(asked["fact"], facts, strict=True)]

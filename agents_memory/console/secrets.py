@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice, repeat
 
-from agents_memory.common.secrets import SecretFinder, find_secrets, with_repeats
+from agents_memory.common.secrets import PARTS_REMEMBERED, SecretFinder, find_secrets, with_repeats
 from agents_memory.common.spans import Span, masked, merged
 from agents_memory.console.text import SCANNED_CHARACTERS, Screened
 from agents_memory.conversations.secrets import known_secrets
@@ -13,8 +13,6 @@ from agents_memory.messages import Message
 from agents_memory.messages.message import Attachment, Part, Text
 from agents_memory.models import Thread
 
-# Tool calls and their results lie between a conversation's turns.
-PARTS_REMEMBERED = 12
 # What JSON adds to each, in any format.
 LEAST_MESSAGE_CHARACTERS, LEAST_PART_CHARACTERS = 10, 3
 
@@ -55,16 +53,20 @@ class ScreenedMessages:
         self, index: int, *, most_parts: int | None = None, is_whole: bool = False
     ) -> Message:
         """Unless `is_whole`, each part is cut a little beyond what a page shows."""
-        message, parts = self._messages[index], []
-        for number, part in enumerate(message.parts[:most_parts], self._first_part(index)):
-            if not isinstance(part, Attachment):
-                text, secrets = self._texts[number], self._finder.secrets_in(number)
-                if is_whole and text != part.text:
-                    text, secrets = part.text, merged([*secrets, *find_secrets(part.text)])
-                secrets = with_repeats(text, secrets, self._screen.known)
-                part = replace(part, text=self._screen.show(text, secrets))
-            parts.append(part)
+        message = self._messages[index]
+        positions = range(len(message.parts))[:most_parts]
+        parts = [self.part(index, position, is_whole=is_whole) for position in positions]
         return replace(message, parts=[*parts, *message.parts[len(parts) :]])
+
+    def part(self, index: int, position: int, *, is_whole: bool = False) -> Part:
+        part, number = self._messages[index].parts[position], self._first_part(index) + position
+        if isinstance(part, Attachment):
+            return part
+        text, secrets = self._texts[number], self._finder.secrets_in(number)
+        if is_whole and text != part.text:
+            text, secrets = part.text, merged([*secrets, *find_secrets(part.text)])
+        secrets = with_repeats(text, secrets, self._screen.known)
+        return replace(part, text=self._screen.show(text, secrets))
 
     def raw(self, text: str) -> Screened:
         """The start of the payload, in which a bare answer stands apart from its question."""

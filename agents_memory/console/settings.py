@@ -13,10 +13,10 @@ from django.shortcuts import redirect
 from agents_memory.agent_settings.configure import Settings, apply_settings, configure_agent
 from agents_memory.common import limits
 from agents_memory.common.problems import Invalid, Problem
+from agents_memory.console.confirmations import confirm
 from agents_memory.console.conversations import open_thread
 from agents_memory.console.forms import (
     ConsoleForm,
-    FlagField,
     NumberField,
     PresenceField,
     TextField,
@@ -42,7 +42,6 @@ SHOWN_IDLE_THREADS = 3
 
 class SettingsQueryForm(ConsoleForm):
     retention_days = NumberField()  # asks for the retention preview alone
-    saved = FlagField()
 
 
 class SettingsActionForm(ConsoleForm):
@@ -64,9 +63,7 @@ def agent_settings(visit: Visit) -> HttpResponse:
     if visit.is_post:
         return _preview_or_save(visit, agent)
     form = SettingsForm.showing(agent)
-    return _settings_page(
-        visit, agent, form, opened=snapshot(agent), was_saved=query.cleaned["saved"]
-    )
+    return _settings_page(visit, agent, form, opened=snapshot(agent))
 
 
 def _preview_or_save(visit: Visit, agent: Agent) -> HttpResponse:
@@ -81,7 +78,8 @@ def _preview_or_save(visit: Visit, agent: Agent) -> HttpResponse:
             if clash := _save(visit, agent, settings, action):
                 form = SettingsForm.showing(clash.merged)
                 return _settings_page(visit, agent, form, opened=snapshot(agent), clash=clash)
-            return redirect(visit.url("settings", saved=1))
+            confirm(visit.request, "Saved.")
+            return redirect(visit.url("settings"))
         apply_settings(agent, settings)
         outcome = _context_preview(agent, open_thread(visit, action["thread"]))
     except Problem as problem:

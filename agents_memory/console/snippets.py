@@ -4,7 +4,6 @@ from collections.abc import Container
 from itertools import groupby
 from typing import NamedTuple
 
-from agents_memory.search.hits import Hit
 from agents_memory.search.languages import latin_languages_of
 from agents_memory.search.query import Term
 from agents_memory.search.words import Word, foreign_terms, words
@@ -20,16 +19,22 @@ class Piece(NamedTuple):
     is_match: bool
 
 
-def snippet_of(hit: Hit, terms: list[Term]) -> list[Piece]:
-    text = " ".join(hit.stretch().replace("**", "").split())
+def matching_words(text: str, terms: list[Term]) -> list[Word]:
     languages, foreign = latin_languages_of(text), {stem for term in terms for stem in term.foreign}
-    matches = [
+    return [
         word
         for word in words(text)
         if any(term.matches(word) for term in terms)
         or (foreign and foreign & foreign_terms(text[word.start : word.stop], languages))
     ]
-    return _pieces(text, matches, is_late=hit.start > 0, has_more=hit.stop < len(hit.text))
+
+
+def snippet_of(
+    stretch: str, terms: list[Term], *, is_late: bool, has_more: bool = False
+) -> list[Piece]:
+    text = " ".join(stretch.replace("**", "").split())
+    matches = matching_words(text, terms)[:MOST_MARKED]
+    return _pieces(text, matches, is_late=is_late, has_more=has_more)
 
 
 def marked_snippet(text: str, stems: Container[str]) -> list[Piece]:

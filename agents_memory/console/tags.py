@@ -21,7 +21,9 @@ from agents_memory.common.limits import counted
 from agents_memory.common.secrets import without_secrets
 from agents_memory.console import repeats, text
 from agents_memory.console.addresses import address
+from agents_memory.console.confirmations import take_confirmation
 from agents_memory.console.markdown import markdown
+from agents_memory.console.marks import marked
 from agents_memory.inspection.troubles import LABELS, troubles_of
 from agents_memory.models import Bucket, Fact, Thread
 
@@ -30,6 +32,8 @@ register.filter(text.clip)
 register.filter(text.adds_to)
 register.filter(text.pretty)
 register.filter(markdown)
+register.filter(marked)
+register.filter(take_confirmation)
 register.filter(counted)
 register.filter(without_secrets)
 
@@ -43,6 +47,9 @@ _POSITION = {
     "turn",
     "start",
     "offset",
+    "tool",
+    "mark",
+    "nth",
     "raw",
     "find",
     "seen",
@@ -160,6 +167,14 @@ def this_page(context: Context, **changes: Any) -> str:
     """At the reader's position. Its secrets are masked again, unless `reveal` is given."""
     query = context["request"].GET.dict() | {"reveal": None} | changes
     return f"{context['request'].path}?{urlencode({k: v for k, v in query.items() if v})}"
+
+
+@register.simple_tag(takes_context=True)
+def turn_link(context: Context, seq: int) -> str:
+    """One to pass on, so it has none of the list's filters, which may name other people."""
+    asked = context["request"].GET
+    view = {name: asked[name] for name in ("view", "version", "whose") if asked.get(name)}
+    return f"?{urlencode(view | {'turn': seq})}"
 
 
 @register.simple_tag(takes_context=True)

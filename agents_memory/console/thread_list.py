@@ -51,7 +51,13 @@ class ListNewsForm(ThreadFilterForm):
 def threads_matching_text(visit: Visit, filters: ThreadFilterForm) -> QuerySet[Thread]:
     """By the filter's words, person and metadata. The chart counts these, whatever their day."""
     threads = visit.access.threads(visit.agent).filter(matching(filters.cleaned["q"]))
-    if person := filters.cleaned["person"]:
+    return narrowed(visit, threads, filters, filters.cleaned["person"])
+
+
+def narrowed(
+    visit: Visit, threads: QuerySet[Thread], filters: MetadataForm, person: str | None
+) -> QuerySet[Thread]:
+    if person:
         threads = threads.filter(user__in=visit.access.ids_of(person))
     if filters.metadata_error:
         return threads.none()
@@ -60,20 +66,20 @@ def threads_matching_text(visit: Visit, filters: ThreadFilterForm) -> QuerySet[T
     return threads
 
 
-def _within_dates(threads: QuerySet[Thread], filters: ThreadFilterForm) -> QuerySet[Thread]:
+def within_dates(threads: QuerySet[Thread], filters: MetadataForm) -> QuerySet[Thread]:
     # A conversation belongs to every day between its first turn and its last.
     if since := start_of(filters.cleaned["since"]):
         threads = threads.filter(last_activity_at__gte=since)
     if until := end_of(filters.cleaned["until"]):
         threads = threads.filter(created_at__lte=until)
     # The chart counts it only on the last.
-    if day := filters.cleaned["day"]:
+    if day := filters.cleaned.get("day"):
         threads = threads.filter(last_activity_at__range=(start_of(day), end_of(day)))
     return threads
 
 
 def thread_list(visit: Visit, filters: ThreadFilterForm) -> dict[str, Any]:
-    threads = _within_dates(threads_matching_text(visit, filters), filters)
+    threads = within_dates(threads_matching_text(visit, filters), filters)
     troubles = Troubles(visit.access.integration)
     trouble = filters.cleaned["trouble"]
     if trouble:

@@ -12,9 +12,11 @@ from django.db.models.functions import Left
 from agents_memory.common.secrets import TURNS_REMEMBERED
 from agents_memory.common.spans import Span, counted_from
 from agents_memory.common.sql import array
+from agents_memory.console.marks import Marks
 from agents_memory.console.pages import Visit
 from agents_memory.console.position import NumberedPage, PositionForm
 from agents_memory.console.text import SCANNED_CHARACTERS, Screened
+from agents_memory.console.tool_runs import TranscriptTools
 from agents_memory.conversations.replies import unanswered_seqs
 from agents_memory.conversations.secrets import secrets_in_turns
 from agents_memory.inspection.trouble_locations import first_unanswered_seq, first_undistilled_seq
@@ -33,6 +35,7 @@ class ShownTurn:
     metadata: Screened | None
     is_withheld: bool
     starts_late: bool
+    marks: Marks | None
     unanswered: bool
     failed_stages: list[str]
     facts: list[Fact]
@@ -41,11 +44,18 @@ class ShownTurn:
 def transcript_panel(visit: Visit, thread: Thread, position: PositionForm) -> dict[str, Any]:
     finder = FINDERS.get(position.cleaned["find"])
     focus = finder(thread) if finder else position.cleaned["turn"]
-    page = NumberedPage.around(
-        focus or position.cleaned["start"], thread.turn_count, TURNS_PER_PAGE
-    )
+    tools = TranscriptTools(visit, thread, position)
+    wanted = tools.focus.after_seq if tools.focus else focus or position.cleaned["start"]
+    page = NumberedPage.around(wanted, thread.turn_count, TURNS_PER_PAGE)
     turns = shown_turns(visit, thread, page.numbers, position)
-    return {"page": page, "turns": turns.values(), "focus": focus}
+    runs = tools.runs(page.numbers)
+    return {
+        "page": page,
+        "first_run": runs.get(0),
+        "turns": [(turn, runs.get(seq)) for seq, turn in turns.items()],
+        "tools": tools,
+        "focus": focus,
+    }
 
 
 def shown_turns(
@@ -70,6 +80,7 @@ def shown_turns(
             else None,
             is_withheld=turn.pk in withheld,
             starts_late=turn.seq == focus and offset > 0,
+            marks=position.marks if turn.seq == focus else None,
             unanswered=turn.seq in unanswered,
             failed_stages=failed_stages[turn.pk],
             facts=facts[turn.pk],

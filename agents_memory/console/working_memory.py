@@ -3,6 +3,7 @@
 import math
 from collections.abc import Container
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any
 
 from agents_memory.common.tokens import BYTES_PER_TOKEN, estimate_tokens
@@ -12,12 +13,15 @@ from agents_memory.console.secrets import ScreenedMessages, SecretScreen
 from agents_memory.console.text import SECRET_MARGIN, SHOWN_CHARACTERS
 from agents_memory.conversations.versions import list_versions, read_version, read_versions
 from agents_memory.inspection.alignment import align, can_align
+from agents_memory.inspection.rows import PRESENT, Row
 from agents_memory.inspection.summary_detection import looks_like_summary, narrates
 from agents_memory.inspection.trouble_locations import first_tool_error
 from agents_memory.messages import Decoded, Message, decode_payload
 from agents_memory.models import Thread, WorkingMemory
 
 MESSAGES_PER_PAGE = 100
+# Up to so many are always paired with their turns, so that another view can open at the same one.
+MESSAGES_PLACED_UNASKED = 1000
 SHOWN_PARTS = 60
 RAW_CHARACTERS = 50_000
 HEX_BYTES = 512
@@ -29,6 +33,8 @@ class ShownMessage:
     message: Message
     is_summary: bool
     is_focus: bool = False
+    # The turn that it stands for.
+    seq: int | None = None
 
     @classmethod
     def of(
@@ -144,7 +150,13 @@ def working_memory_panel(visit: Visit, thread: Thread, position: PositionForm) -
         return {"working_memory": working_memory, "raw": raw}
     messages = working_memory.decoded.messages
     error = first_tool_error(messages) if position.cleaned["find"] == "tool-error" else None
-    focus = None if error is None else error + 1
+    focus, turn = None if error is None else error + 1, position.cleaned["turn"]
+    aligned = cache(partial(align, thread, working_memory.stored, messages))
+    is_placed = working_memory.is_comparable and (turn or len(messages) <= MESSAGES_PLACED_UNASKED)
+    rows = aligned().rows if is_placed else []
+    row = next((row for row in rows if turn in row.seqs), None)
+    if row and not focus:
+        focus = _number_of_message_for(row)
     page = NumberedPage.around(focus or position.cleaned["start"], len(messages), MESSAGES_PER_PAGE)
 
     # Only the transcript can tell a summary from a turn that talks about one.
@@ -154,15 +166,24 @@ def working_memory_panel(visit: Visit, thread: Thread, position: PositionForm) -
     )
     summaries: set[int] = set()
     if may_show_summary and working_memory.is_comparable:
-        summaries = align(thread, working_memory.stored, messages).summaries
+        summaries = aligned().summaries
 
     screened = ScreenedMessages(visit.secrets, messages)
     shown = [ShownMessage.of(screened, number - 1, summaries) for number in page.numbers]
+    seqs = {index: each.seqs.start for each in rows if each.seqs for index in each.messages}
+    for each in shown:
+        each.seq = seqs.get(each.index)
     if focus:
         shown[focus - page.first].is_focus = True
     return {
         "working_memory": working_memory,
         "page": page,
         "shown_messages": shown,
-        "found_tool_error": focus is not None,
+        "found_tool_error": error is not None,
+        "absent_turn": row if row and row.status not in PRESENT else None,
     }
+
+
+def _number_of_message_for(row: Row) -> int | None:
+    index = row.within if row.within is not None else next(iter(row.messages), None)
+    return None if index is None else index + 1

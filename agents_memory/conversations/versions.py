@@ -14,7 +14,7 @@ from django.db.models.functions import Length
 from agents_memory.common import limits
 from agents_memory.common.problems import NotFound
 from agents_memory.conversations import sql
-from agents_memory.models import Agent, EarlierWorkingMemory, Thread, WorkingMemory
+from agents_memory.models import Agent, EarlierWorkingMemory, Thread, ToolText, WorkingMemory
 from agents_memory.models.conversations import WorkingMemoryVersion
 
 if sys.version_info >= (3, 14):
@@ -46,6 +46,7 @@ def replace_working_memory(thread: Thread, new: WorkingMemory) -> None:
 def drop_surplus_versions(agent: Agent) -> None:
     last_to_go = F("thread__checkpoint_count") - agent.working_memory_versions
     EarlierWorkingMemory.objects.filter(agent=agent, version__lte=last_to_go).only("pk").delete()
+    ToolText.objects.filter(agent=agent, last_version__lte=last_to_go).delete()
 
 
 def list_versions(thread: Thread) -> list[WorkingMemoryVersion]:
@@ -82,7 +83,8 @@ def _save(row: WorkingMemoryVersion, column: str) -> None:
     """Large bytes follow by themselves."""
     value = getattr(row, column)
     if len(value) <= limits.MIB:
-        return row.save()
+        row.save()
+        return
     setattr(row, column, b"")
     row.save()
     setattr(row, column, value)

@@ -88,3 +88,4 @@ def clear_working_memory(
     _check(preconditions, thread)
     WorkingMemory.objects.filter(thread=thread).delete()
     thread.earlier_working_memory.all().delete()
+    thread.tool_texts.all().delete()

@@ -7,14 +7,18 @@ from agents_memory.inspection.trouble_locations import first_tool_error
 from agents_memory.jobs.batch import Batch
 from agents_memory.messages import decode_payload
 from agents_memory.models import Review, Thread, WorkingMemory
+from agents_memory.search.tool_indexing import ToolChanges
 
 
 def review_threads(batch: Batch[Review]) -> None:
     for job in batch.jobs.select_related("thread__agent"):
         with batch.attempting(job.pk), batch.storing(job.pk):
+            tools = ToolChanges.of(job.thread)
             _review(job.thread)
-            deleted, _ = Review.objects.filter(pk=job.pk, at=job.at).delete()
-            if not deleted:  # it was asked for again meanwhile
+            tools.store()
+            as_asked = Review.objects.filter(pk=job.pk, at=job.at)
+            # There is more to index, or it was asked for again meanwhile.
+            if not (tools.is_complete and as_asked.delete()[0]):
                 batch.release(job.pk)
 
 

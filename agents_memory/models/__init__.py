@@ -14,7 +14,7 @@ from agents_memory.models.jobs import Heartbeat, Job
 from agents_memory.models.privacy import Erasure, Purge, Tombstone, WithheldTurn
 from agents_memory.models.quality import QualityCount
 from agents_memory.models.recall import LoggedRecall, RecallCheck
-from agents_memory.models.search import Embedding, Passage, PassageChange
+from agents_memory.models.search import Embedding, Passage, PassageChange, ToolText
 from agents_memory.models.sent_forms import SentForm
 from agents_memory.models.summaries import Digest, Summary, SummaryJob
 from agents_memory.models.tenancy import Agent, Alias, Integration
@@ -54,6 +54,7 @@ __all__ = [
     "SummaryJob",
     "Thread",
     "Tombstone",
+    "ToolText",
     "TracedCall",
     "Turn",
     "Upload",

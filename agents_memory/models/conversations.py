@@ -45,6 +45,8 @@ class Thread(AgentOwned):
     # What inspection.review last found in its context.
     first_lost_seq = models.PositiveIntegerField(null=True)
     has_tool_error = models.BooleanField(db_default=False)
+    # The last version of working memory that search.tool_indexing has read.
+    tools_indexed_to = models.PositiveIntegerField(default=0, db_default=0)
     # Set while it is hidden, and its turns are being deleted.
     erasure = models.ForeignKey(
         "Erasure", models.PROTECT, null=True, related_name="+", db_index=False

@@ -154,6 +154,33 @@ class Embedding(Job):
         return Q(model__lt=embedding_model()) | Q(model__gt=embedding_model())
 
 
+class ToolText(AgentOwned):
+    """A stretch of a tool's call or result in working memory, for operators to search."""
+
+    thread = models.ForeignKey(Thread, models.CASCADE, related_name="tool_texts", db_index=False)
+    # Of the whole call or result. See conversations.tool_parts.
+    fingerprint = models.BigIntegerField()
+    start = models.PositiveIntegerField()
+    # The last version that holds it. Null while the latest that was indexed does.
+    last_version = models.PositiveIntegerField(null=True)
+    kind = models.TextField()
+    name = models.TextField()
+    # With its secrets masked, so they cannot be found either.
+    text = models.TextField()
+    terms = SearchVectorField()
+
+    class Meta:
+        db_table = "tool_texts"
+        indexes = [
+            GinIndex(fields=["terms"], name="tool_texts_by_term", gin_pending_list_limit=256)
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["thread", "fingerprint", "start"], name="one_of_a_tool_text"
+            )
+        ]
+
+
 class PassageChange(models.Model):
     """Only the sum of a slot's marks means anything: it is the version of that slot's passages.
 

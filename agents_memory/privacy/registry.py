@@ -107,6 +107,9 @@ PERSONAL_DATA: dict[type[Model], PersonalData] = {
         erased=Deleted.BY_CASCADE,
         export=_AN_INDEX,
     ),
+    models.ToolText: PersonalData(
+        belongs_to={Owner.THREAD: "thread"}, erased=Deleted.AT_ONCE, export=_AN_INDEX
+    ),
     models.Embedding: PersonalData(
         belongs_to={
             Owner.THREAD: "passage__thread",

@@ -13,6 +13,7 @@ from agents_memory.search.words import (
     codes,
     foreign_terms,
     lexeme,
+    numbers_in,
     phrase,
     telling_words,
     words,
@@ -65,6 +66,7 @@ class Term:
         return (
             self.stem in (word.stem, word.folded)
             or not self.spellings.isdisjoint((word.stem, word.folded))
+            or self.folded in numbers_in(word.folded)
             or (self.is_prefix and word.folded.startswith(self.folded))
         )
 

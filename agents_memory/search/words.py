@@ -37,6 +37,7 @@ _JOINED = regex.compile(
 # The usual characters of Chinese, Japanese and Korean, which folding and stemming leave alone.
 _OWN_TERMS = re.compile("[\u4e00-\u9fff\u3041-\u3096\u30a1-\u30fa\u30fc\uac00-\ud7a3]+")
 _ASCII_WORD = re.compile("[A-Za-z0-9]+")
+_NUMBER = re.compile("[0-9]{4,}")
 _CHARACTER = regex.compile(r"\X")
 # Accents, Hebrew points, Arabic vowel signs and emoji variants. Other marks spell the word.
 _OPTIONAL_MARKS = regex.compile(
@@ -109,10 +110,16 @@ def codes(text: str) -> Iterator[Word]:
             yield Word(*match.span(), folded, folded)
 
 
+def numbers_in(word: str) -> list[str]:
+    """People quote W2378156 without its letter."""
+    return [] if word.isalpha() else _NUMBER.findall(word)
+
+
 def index_terms(text: str) -> tuple[str, int]:
     """A tsvector literal, and the number of words.
 
-    It has each word as written and as its stems, and each code whole. Weight B marks a capital.
+    It has each word as written and as its stems, and each code whole and by its long numbers.
+    Weight B marks a capital.
     """
     positions: dict[str, list[str]] = defaultdict(list)
     whole = {code.start: code.folded for code in codes(text)}
@@ -133,7 +140,7 @@ def index_terms(text: str) -> tuple[str, int]:
             if not folded:
                 continue
             count += 1
-            terms = {folded, stem, whole.get(start, stem)}
+            terms = {folded, stem, whole.get(start, stem), *numbers_in(folded)}
             if has_stems:
                 terms |= foreign_terms(word, languages)
             position = f"{count}B" if word[0].isupper() else str(count)

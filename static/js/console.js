@@ -13,7 +13,10 @@ function foldLongText(root) {
       button.ariaExpanded = open;
       button.textContent = open ? "Show less" : "Show more";
     };
-    button.addEventListener("click", () => show(button.ariaExpanded === "false"));
+    button.addEventListener("click", () => {
+      show(button.ariaExpanded === "false");
+      if (button.ariaExpanded === "false") button.scrollIntoView({ block: "nearest" });
+    });
     text.addEventListener("focusin", () => show(true));
     text.classList.add("is-folded");
     text.after(button);
@@ -23,7 +26,10 @@ function foldLongText(root) {
 
 function settle() {
   foldLongText(document);
-  document.querySelector(".is-focus")?.scrollIntoView({ block: "start" });
+  const focus = document.querySelector(".is-focus");
+  focus?.scrollIntoView({ block: "start" });
+  const hit = byId("hit") ?? focus?.querySelector("mark");
+  hit?.scrollIntoView({ block: "center" });
 }
 
 function showFailure(message) {
@@ -96,6 +102,17 @@ document.addEventListener("change", ({ target }) => {
   byId("progress").classList.add("is-busy");
   target.form.requestSubmit();
 });
+
+// The browser would refuse to send a form for a field that it cannot show, and not say why.
+// Such a field is left out, so what is saved for it stays.
+function leaveOutHiddenFaults() {
+  for (const field of document.querySelectorAll("#strategy input")) {
+    field.disabled = false;
+    field.disabled = !field.offsetParent && !field.validity.valid;
+  }
+}
+byId("strategy")?.addEventListener("change", leaveOutHiddenFaults);
+leaveOutHiddenFaults();
 
 // We drop a request for a newer one on purpose, but htmx logs that as an error, with no switch.
 function abortQuietly(xhr) {
@@ -171,4 +188,4 @@ addEventListener("pageshow", (event) => event.persisted && location.reload());
 if (byId("new-key") || byId("reset-link")) history.replaceState(null, "", location.href);
 
 document.querySelector(".items [aria-current]")?.scrollIntoView({ block: "nearest" });
-document.fonts.ready.then(settle);
+const settled = document.fonts.ready.then(settle);

@@ -14,6 +14,8 @@ from agents_memory.common.spans import Span, counted_from, masked, merged
 
 # A secret is looked for again in so many later turns.
 TURNS_REMEMBERED = 4
+# In working memory, where tool calls and their results lie between the turns.
+PARTS_REMEMBERED = 12
 LABELLED_WORDS = 6
 MOST_REPEATED, SHORTEST_REPEATED, LONGEST_REPEATED = 10, 3, 100
 
