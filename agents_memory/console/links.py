@@ -12,8 +12,10 @@ from agents_memory.models import Passage, ToolText
 from agents_memory.search.words import Word
 
 
-def passage_url(visit: Visit, passage: Passage, found: Sequence[Word] = ()) -> str:
-    """`found` are the words to mark there."""
+def passage_url(
+    visit: Visit, passage: Passage, stretch: str = "", found: Sequence[Word] = ()
+) -> str:
+    """`found` are the words to mark there, in `stretch`, which is the passage's text."""
 
     def url(name: str, row_id: object, **query: str) -> str:
         return reverse(name, args=[visit.integration, passage.agent.name, row_id], query=query)
@@ -28,11 +30,11 @@ def passage_url(visit: Visit, passage: Passage, found: Sequence[Word] = ()) -> s
     before = passage.source.text[: passage.start]
     if passage.stop > SHOWN_CHARACTERS:  # the turn would be cut before the passage ends
         position["offset"], before = str(passage.start), ""
-    position |= Marks.of(found, preceded_by=before).query
+    position |= Marks.of(found, stretch, preceded_by=before).query
     return url("conversations", passage.thread_id, **position)
 
 
 def tool_url(visit: Visit, text: ToolText, found: Sequence[Word]) -> str:
     arguments = [visit.integration, text.thread.agent.name, text.thread_id]
-    position = {"tool": tool_name(text.fingerprint), **Marks.of(found).query}
+    position = {"tool": tool_name(text.fingerprint), **Marks.of(found, text.text).query}
     return reverse("conversations", args=arguments, query=position)

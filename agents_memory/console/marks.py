@@ -5,7 +5,7 @@ The address names each word by a short hash, so that the browser's history keeps
 
 import re
 import zlib
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
 
@@ -26,7 +26,9 @@ class Marks:
     before: int = 0
 
     @classmethod
-    def of(cls, found: Iterable[Word], *, preceded_by: str = "") -> "Marks":
+    def of(cls, found: Sequence[Word], stretch: str, *, preceded_by: str = "") -> "Marks":
+        """The words were found in the stretch, and the page shows `preceded_by` before that."""
+        preceded_by += stretch[: found[0].start] if found else ""
         hashes = frozenset(list(dict.fromkeys(map(_hash, found)))[:MOST_WORDS])
         return cls(hashes, before=len(cls(hashes).spans(preceded_by)))
 

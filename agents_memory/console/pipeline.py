@@ -19,6 +19,15 @@ from agents_memory.tenancy.access import one
 from agents_memory.tenancy.audit import Action, record
 
 FAILURES_SHOWN = 20
+PURPOSES = {
+    "trace": "Turns OpenTelemetry spans into conversations.",
+    "filing": "Indexes the words of new turns.",
+    "distillation": "Finds the facts in turns.",
+    "summary": "Writes rolling summaries and daily digests.",
+    "embedding": "Makes the vectors by which search finds meaning.",
+    "erasure": "Deletes the turns that a large erasure has hidden.",
+    "review": "Finds a conversation's troubles, and indexes its tool calls.",
+}
 
 
 @dataclass
@@ -44,7 +53,10 @@ def pipeline(visit: Visit) -> HttpResponse:
         if form.was_sent("agent"):
             _distil_again(visit, form.cleaned["agent"])
         return redirect("pipeline", visit.integration)
-    stages = [(stage, _failures(visit, stage)) for stage in visit.pipeline.stages]
+    stages = [
+        (stage, PURPOSES.get(stage.queue.name), _failures(visit, stage))
+        for stage in visit.pipeline.stages
+    ]
     agents = visit.access.agents().filter(long_term=True).order_by("name")
     return visit.render("pipeline.html", stages=stages, distilling_agents=agents)
 

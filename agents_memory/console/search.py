@@ -18,11 +18,11 @@ from agents_memory.console.forms import (
 from agents_memory.console.links import passage_url, tool_url
 from agents_memory.console.pages import Visit, page
 from agents_memory.console.people_search import people_named, person_meant
-from agents_memory.console.snippets import Piece, matching_words, snippet_of
+from agents_memory.console.snippets import Piece, snippet_of, telling_matches
 from agents_memory.console.thread_list import narrowed, within_dates
 from agents_memory.models import Thread, ToolText
 from agents_memory.search.hits import Hit
-from agents_memory.search.query import Term, parse_query
+from agents_memory.search.query import Query, parse_query
 from agents_memory.search.search import Results, search
 from agents_memory.search.tool_search import search_tools
 from agents_memory.search.words import Word, telling_words
@@ -104,6 +104,7 @@ def search_page(visit: Visit) -> HttpResponse:
         kinds=KINDS,
         roles=ROLES,
         results=results,
+        is_filtered=any(value for name, value in asked.items() if name not in ("q", "more")),
         has_searched=bool(typed),
         people=people_named(visit, typed, agent=visit.agent) if is_open else [],
         hits=hits,
@@ -136,7 +137,9 @@ def shown_hits(visit: Visit, results: Results) -> list[ShownHit]:
     return [
         ShownHit(
             hit,
-            passage_url(visit, hit.passage, _words_to_mark(hit, terms)),
+            passage_url(
+                visit, hit.passage, hit.stretch(), _words_to_mark(hit, results.ranking.query)
+            ),
             snippet_of(
                 hit.stretch(), terms, is_late=hit.start > 0, has_more=hit.stop < len(hit.text)
             ),
@@ -146,10 +149,10 @@ def shown_hits(visit: Visit, results: Results) -> list[ShownHit]:
     ]
 
 
-def _words_to_mark(hit: Hit, terms: list[Term]) -> list[Word]:
+def _words_to_mark(hit: Hit, query: Query) -> list[Word]:
     """A stretch inside a turn that was found by its meaning is marked where it begins."""
     stretch = hit.stretch()
-    return matching_words(stretch, terms) or (telling_words(stretch)[:1] if hit.start else [])
+    return telling_matches(stretch, query) or (telling_words(stretch)[:1] if hit.start else [])
 
 
 def tool_hits(visit: Visit, threads: QuerySet[Thread], typed: str, limit: int) -> list[ToolHit]:
@@ -158,7 +161,7 @@ def tool_hits(visit: Visit, threads: QuerySet[Thread], typed: str, limit: int) -
     return [
         ToolHit(
             text,
-            tool_url(visit, text, matching_words(text.text, query.terms)),
+            tool_url(visit, text, telling_matches(text.text, query)),
             snippet_of(text.text, query.terms, is_late=text.start > 0),
         )
         for text in search_tools(threads, query, limit=limit)

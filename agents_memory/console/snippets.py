@@ -5,13 +5,14 @@ from itertools import groupby
 from typing import NamedTuple
 
 from agents_memory.search.languages import latin_languages_of
-from agents_memory.search.query import Term
-from agents_memory.search.words import Word, foreign_terms, words
+from agents_memory.search.query import Query, Term
+from agents_memory.search.words import Word, codes, foreign_terms, lexeme, words
 
 SNIPPET_CHARACTERS = 280
 # How much is shown before the first match.
 LEAD_CHARACTERS = 70
 MOST_MARKED = 50
+LONGEST_WORD = 20
 
 
 class Piece(NamedTuple):
@@ -19,7 +20,7 @@ class Piece(NamedTuple):
     is_match: bool
 
 
-def matching_words(text: str, terms: list[Term]) -> list[Word]:
+def _matching_words(text: str, terms: list[Term]) -> list[Word]:
     languages, foreign = latin_languages_of(text), {stem for term in terms for stem in term.foreign}
     return [
         word
@@ -29,11 +30,18 @@ def matching_words(text: str, terms: list[Term]) -> list[Word]:
     ]
 
 
+def telling_matches(text: str, query: Query) -> list[Word]:
+    """Where a code or an address of the query stands whole, only its words."""
+    matches = _matching_words(text, query.terms)
+    asked = [range(c.start, c.stop) for c in codes(text) if lexeme(c.folded) in query.literals]
+    return [word for word in matches if any(word.start in code for code in asked)] or matches
+
+
 def snippet_of(
     stretch: str, terms: list[Term], *, is_late: bool, has_more: bool = False
 ) -> list[Piece]:
     text = " ".join(stretch.replace("**", "").split())
-    matches = matching_words(text, terms)[:MOST_MARKED]
+    matches = _matching_words(text, terms)[:MOST_MARKED]
     return _pieces(text, matches, is_late=is_late, has_more=has_more)
 
 
@@ -47,6 +55,8 @@ def _pieces(
 ) -> list[Piece]:
     start = _best_start(text, matches)
     stop = min(start + SNIPPET_CHARACTERS, len(text))
+    if stop < len(text):  # between two words, if there is such a place near
+        stop = max(text.rfind(" ", stop - LONGEST_WORD, stop + 1), 0) or stop
     marked = {index for word in matches for index in range(word.start, word.stop)}
 
     pieces = []

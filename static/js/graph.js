@@ -44,21 +44,7 @@ function graphStyle(container) {
   ];
 }
 
-async function drawGraph() {
-  const container = document.getElementById("graph");
-  if (!container) return;
-  const { nodes, links, focus } = JSON.parse(document.getElementById("graph-data").textContent);
-  await Promise.all([loadGraphLibrary(container.dataset.library), document.fonts.ready]);
-  const graph = cytoscape({
-    container,
-    style: graphStyle(container),
-    maxZoom: 1.05,
-    minZoom: 0.3,
-    elements: [
-      ...nodes.map((node) => ({ data: { ...node, isFocus: node.id === focus } })),
-      ...links.map((link) => ({ data: link })),
-    ],
-  });
+function drawWhole(graph, container, focus) {
   // Started from circles and not at random, so that the same facts give the same picture.
   graph.layout({ name: "concentric" }).run();
   graph.layout({
@@ -73,7 +59,7 @@ async function drawGraph() {
   graph.fit(undefined, 24);
 
   // With many links, their names show only under the pointer.
-  const quiet = links.length > (focus ? 48 : 24) ? graph.edges() : graph.collection();
+  const quiet = graph.edges().length > (focus ? 48 : 24) ? graph.edges() : graph.collection();
   quiet.addClass("quiet");
   graph.on("mouseover", "node", ({ target }) => {
     target.connectedEdges().removeClass("quiet");
@@ -83,6 +69,50 @@ async function drawGraph() {
     quiet.addClass("quiet");
     container.style.cursor = "";
   });
+}
+
+// A phone has no room to read the whole. It gets the first entity, with its neighbours in a column.
+const MOST_NEIGHBOURS = 8;
+const ROW_PIXELS = 44;
+
+function drawOneEntity(graph, container) {
+  const hub = graph.nodes().first();
+  const neighbours = hub.neighborhood("node").slice(0, MOST_NEIGHBOURS);
+  graph.nodes().not(neighbours.union(hub)).remove();
+  graph.edges().not(hub.connectedEdges()).remove();
+  container.style.height = `${(neighbours.length + 1.25) * ROW_PIXELS}px`;
+  // So that a swipe scrolls the page.
+  graph.resize().userPanningEnabled(false).userZoomingEnabled(false).boxSelectionEnabled(false).autoungrabify(true);
+  graph.viewport({ zoom: 1, pan: { x: 0, y: 0 } });
+
+  const [left, middle] = [36, 160];
+  const beside = (x) => ({
+    "text-halign": "right", "text-valign": "center", "text-margin-x": 8, "text-margin-y": 0,
+    "text-max-width": graph.width() - x - 36, "text-events": "yes", width: 16, height: 16,
+  });
+  hub.position({ x: left, y: ROW_PIXELS * 0.75 }).style({ ...beside(left), "font-weight": 600 });
+  neighbours.positions((_, row) => ({ x: middle, y: (row + 1.75) * ROW_PIXELS })).style(beside(middle));
+  for (const edge of graph.edges()) {
+    const [end, direction] = edge.source().same(hub) ? ["target", "downward"] : ["source", "leftward"];
+    edge.style({
+      "curve-style": "taxi", "taxi-direction": direction, "taxi-turn": "100%", "taxi-turn-min-distance": 0,
+      label: "", [`${end}-label`]: edge.data("relation"), [`${end}-text-offset`]: (middle - left) / 2 - 4,
+    });
+  }
+}
+
+async function drawGraph() {
+  const container = document.getElementById("graph");
+  if (!container) return;
+  const { nodes, links, focus } = JSON.parse(document.getElementById("graph-data").textContent);
+  await Promise.all([loadGraphLibrary(container.dataset.library), document.fonts.ready]);
+  const elements = [
+    ...nodes.map((node) => ({ data: { ...node, isFocus: node.id === focus } })),
+    ...links.map((link) => ({ data: link })),
+  ];
+  const graph = cytoscape({ container, elements, style: graphStyle(container), maxZoom: 1.05, minZoom: 0.3 });
+  if (matchMedia("(width <= 40rem)").matches) drawOneEntity(graph, container);
+  else drawWhole(graph, container, focus);
   graph.on("tap", "node", ({ target }) => {
     const form = document.getElementById("entity-form");
     form.elements.entity.value = target.id();

@@ -44,7 +44,7 @@ def test_export_erase_the_receipt_and_what_the_audit_log_then_shows(
         admin.get_by_role("button", name="Export CSV").click()
     rows = list(csv.DictReader(saved.value.path().read_text("utf-8-sig").splitlines()))
     assert {(row["person"], row["thread"]) for row in rows} >= {(f"'{formula}", "'@t")}
-    admin.get_by_label("Person's exact id").fill("mei@example.com")
+    admin.get_by_label("Person's id").fill("mei@example.com")
     admin.get_by_role("button", name="Filter").click()
     done = ["erase", "export", "export", "read", "read", "read"]  # facts, conversation and list
     expect(admin.locator("tbody .badge")).to_have_text(done)
