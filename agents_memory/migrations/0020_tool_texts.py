@@ -32,6 +32,7 @@ def index_numbers(_apps: Any, editor: Any) -> None:
             last = rows[-1][0]
         # Postgres builds no index while rows are still to be checked.
         cursor.execute("SET CONSTRAINTS ALL IMMEDIATE")
+        cursor.execute("SET CONSTRAINTS ALL DEFERRED")
 
 
 class Migration(migrations.Migration):
