@@ -94,9 +94,9 @@ function drawOneEntity(graph, container) {
   neighbours.positions((_, row) => ({ x: middle, y: (row + 1.75) * ROW_PIXELS })).style(beside(middle));
   for (const edge of graph.edges()) {
     const [end, direction] = edge.source().same(hub) ? ["target", "downward"] : ["source", "leftward"];
-    edge.style({
+    edge.addClass("quiet").style({
       "curve-style": "taxi", "taxi-direction": direction, "taxi-turn": "100%", "taxi-turn-min-distance": 0,
-      label: "", [`${end}-label`]: edge.data("relation"), [`${end}-text-offset`]: (middle - left) / 2 - 4,
+      [`${end}-label`]: edge.data("relation"), [`${end}-text-offset`]: (middle - left) / 2 - 4,
     });
   }
 }
