@@ -24,3 +24,4 @@ from memory_console.settings import *  # noqa: E402, F403 - reads the environmen
 
 # Messages that wake workers stay in this process.
 REDIS_URL = "memory://"
+PASSWORD_HASHERS = ["tests.hashing.QuickScrypt"]

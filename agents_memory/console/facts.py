@@ -12,6 +12,7 @@ from agents_memory.common.paging import page_of
 from agents_memory.common.problems import TooLarge
 from agents_memory.common.tokens import estimate_tokens
 from agents_memory.console.bucket_picker import bucket_picker
+from agents_memory.console.confirmations import confirm
 from agents_memory.console.core_memory import core_panel, submit_core
 from agents_memory.console.forms import (
     ConsoleForm,
@@ -220,4 +221,6 @@ def pin(visit: Visit, fact_id: UUID) -> HttpResponse:
         set_pinned(visit.access, agent=visit.agent, fact_id=str(fact_id), is_pinned=is_pinned)
     except TooLarge:  # room is made on the same page
         refusal = {"lacks_room": estimate_tokens(fact.text)}
+    else:
+        confirm(visit.request, "Pinned." if is_pinned else "Unpinned. It is still a fact.")
     return redirect(visit.url("facts", fact.bucket_id, view="core", **refusal))

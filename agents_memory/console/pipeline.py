@@ -8,6 +8,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
+from agents_memory.console.confirmations import confirm
 from agents_memory.console.forms import ConsoleForm, TextField
 from agents_memory.console.links import passage_url
 from agents_memory.console.pages import Visit, page
@@ -19,6 +20,15 @@ from agents_memory.tenancy.access import one
 from agents_memory.tenancy.audit import Action, record
 
 FAILURES_SHOWN = 20
+PURPOSES = {
+    "trace": "Turns OpenTelemetry spans into conversations.",
+    "filing": "Indexes the words of new turns.",
+    "distillation": "Finds the facts in turns.",
+    "summary": "Writes rolling summaries and daily digests.",
+    "embedding": "Makes the vectors by which search finds meaning.",
+    "erasure": "Deletes the turns that a large erasure has hidden.",
+    "review": "Finds a conversation's troubles, and indexes its tool calls.",
+}
 
 
 @dataclass
@@ -44,7 +54,10 @@ def pipeline(visit: Visit) -> HttpResponse:
         if form.was_sent("agent"):
             _distil_again(visit, form.cleaned["agent"])
         return redirect("pipeline", visit.integration)
-    stages = [(stage, _failures(visit, stage)) for stage in visit.pipeline.stages]
+    stages = [
+        (stage, PURPOSES.get(stage.queue.name), _failures(visit, stage))
+        for stage in visit.pipeline.stages
+    ]
     agents = visit.access.agents().filter(long_term=True).order_by("name")
     return visit.render("pipeline.html", stages=stages, distilling_agents=agents)
 
@@ -54,11 +67,13 @@ def _retry_failures(visit: Visit, queue_name: str) -> None:
         if stage.queue.name == queue_name:
             stage.retry_failures()
             record(visit.access, Action.CHANGE, f"retried {stage.queue.name}")
+            confirm(visit.request, "What failed is queued to be tried again.")
 
 
 def _distil_again(visit: Visit, agent: str) -> None:
     distil_history_again(one(visit.access.agents(), "agent", name=agent))
     record(visit.access, Action.CHANGE, DISTILLED_AGAIN, agent=agent)
+    confirm(visit.request, f"The history of {agent} is queued to be distilled again.")
 
 
 @page

@@ -4,15 +4,15 @@ from collections.abc import Container
 from itertools import groupby
 from typing import NamedTuple
 
-from agents_memory.search.hits import Hit
 from agents_memory.search.languages import latin_languages_of
-from agents_memory.search.query import Term
-from agents_memory.search.words import Word, foreign_terms, words
+from agents_memory.search.query import Query, Term
+from agents_memory.search.words import Word, codes, foreign_terms, lexeme, words
 
 SNIPPET_CHARACTERS = 280
 # How much is shown before the first match.
 LEAD_CHARACTERS = 70
 MOST_MARKED = 50
+LONGEST_WORD = 20
 
 
 class Piece(NamedTuple):
@@ -20,16 +20,29 @@ class Piece(NamedTuple):
     is_match: bool
 
 
-def snippet_of(hit: Hit, terms: list[Term]) -> list[Piece]:
-    text = " ".join(hit.stretch().replace("**", "").split())
+def _matching_words(text: str, terms: list[Term]) -> list[Word]:
     languages, foreign = latin_languages_of(text), {stem for term in terms for stem in term.foreign}
-    matches = [
+    return [
         word
         for word in words(text)
         if any(term.matches(word) for term in terms)
         or (foreign and foreign & foreign_terms(text[word.start : word.stop], languages))
     ]
-    return _pieces(text, matches, is_late=hit.start > 0, has_more=hit.stop < len(hit.text))
+
+
+def telling_matches(text: str, query: Query) -> list[Word]:
+    """Where a code or an address of the query stands whole, only its words."""
+    matches = _matching_words(text, query.terms)
+    asked = [range(c.start, c.stop) for c in codes(text) if lexeme(c.folded) in query.literals]
+    return [word for word in matches if any(word.start in code for code in asked)] or matches
+
+
+def snippet_of(
+    stretch: str, terms: list[Term], *, is_late: bool, has_more: bool = False
+) -> list[Piece]:
+    text = " ".join(stretch.replace("**", "").split())
+    matches = _matching_words(text, terms)[:MOST_MARKED]
+    return _pieces(text, matches, is_late=is_late, has_more=has_more)
 
 
 def marked_snippet(text: str, stems: Container[str]) -> list[Piece]:
@@ -42,6 +55,8 @@ def _pieces(
 ) -> list[Piece]:
     start = _best_start(text, matches)
     stop = min(start + SNIPPET_CHARACTERS, len(text))
+    if stop < len(text):  # between two words, if there is such a place near
+        stop = max(text.rfind(" ", stop - LONGEST_WORD, stop + 1), 0) or stop
     marked = {index for word in matches for index in range(word.start, word.stop)}
 
     pieces = []

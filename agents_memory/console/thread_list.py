@@ -53,7 +53,13 @@ class ListNewsForm(ThreadFilterForm):
 def threads_matching_text(visit: Visit, filters: ThreadFilterForm) -> QuerySet[Thread]:
     """By the filter's words, person and metadata. The chart counts these, whatever their day."""
     threads = visit.access.threads(visit.agent).filter(matching(filters.cleaned["q"]))
-    if person := filters.cleaned["person"]:
+    return narrowed(visit, threads, filters, filters.cleaned["person"])
+
+
+def narrowed(
+    visit: Visit, threads: QuerySet[Thread], filters: MetadataForm, person: str | None
+) -> QuerySet[Thread]:
+    if person:
         threads = threads.filter(user__in=visit.access.ids_of(person))
     if filters.metadata_error:
         return threads.none()

@@ -92,5 +92,6 @@ def clear_working_memory(
     note_unreviewed_tool_errors(thread)
     WorkingMemory.objects.filter(thread=thread).delete()
     thread.earlier_working_memory.all().delete()
+    thread.tool_texts.all().delete()
     Thread.objects.filter(pk=thread.pk).update(first_lost_seq=None)
     enqueue_reviews([thread])  # a strategy's context may take its place

@@ -15,16 +15,20 @@ from agents_memory.jobs.enqueue import enqueue_reviews
 from agents_memory.messages import Message, decode_payload
 from agents_memory.messages.message import first_tool_error
 from agents_memory.models import Review, Thread
+from agents_memory.search.tool_indexing import ToolChanges
 
 
 def review_threads(batch: Batch[Review]) -> None:
     for job in batch.jobs.select_related("thread__agent"):
         with batch.attempting(job.pk), batch.storing(job.pk):
+            tools = ToolChanges.of(job.thread)
             if job.tracks_replies:
                 track_replies_again(job.thread)
             _review(job.thread, job.from_version)
-            deleted, _ = Review.objects.filter(pk=job.pk, at=job.at).delete()
-            if not deleted:  # it was asked for again meanwhile
+            tools.store()
+            as_asked = Review.objects.filter(pk=job.pk, at=job.at)
+            # There is more to index, or it was asked for again meanwhile.
+            if not (tools.is_complete and as_asked.delete()[0]):
                 Review.objects.filter(pk=job.pk).update(
                     from_version=job.thread.checkpoint_count, tracks_replies=False
                 )

@@ -47,6 +47,8 @@ class Thread(AgentOwned):
     has_tool_error = models.BooleanField(db_default=False)
     # Its working memory ends on a message that the transcript does not have yet.
     awaits_turns = models.BooleanField(db_default=False)
+    # The last version of working memory that search.tool_indexing has read.
+    tools_indexed_to = models.PositiveIntegerField(default=0, db_default=0)
     # Set while it is hidden, and its turns are being deleted.
     erasure = models.ForeignKey(
         "Erasure", models.PROTECT, null=True, related_name="+", db_index=False

@@ -76,7 +76,7 @@ def test_from_no_model_to_one_that_fails_on_a_row_to_one_of_another_dimension(
     api = new_install.migrated().up(MEMORY_EMBEDDING_MODEL="off").client()
     api.configure(long_term=False)
     api.append("t", chat("The invoice is overdue.", PUPPY, at="2026-06-01"), user="mei")
-    ledger = [f"Ledger entry {n} is reconciled." for n in range(100)]
+    ledger = [f"Ledger entry {n} is reconciled." for n in range(260)]  # over one batch
     api.append("old", chat("It has poisonword in it.", *ledger, at="2020-01-01"), user="mei")
     assert (api.status()["search_mode"], api.status()["pending"]["embedding"]) == ("words", 0)
     assert api.found("dog damaging furniture") == []
@@ -86,7 +86,9 @@ def test_from_no_model_to_one_that_fails_on_a_row_to_one_of_another_dimension(
     api.wait_for_vectors()
     # Transaction ids rise, so they give the order in which vectors were stored.
     first = "SELECT xmin::text::bigint, max(at) FROM search_embeddings GROUP BY 1 ORDER BY 1"
-    assert [at.year for _, at in query(new_install, first)][:2] == [2026, 2020]
+    years = [at.year for _, at in query(new_install, first)]
+    assert 2026 in years[:3]
+    assert years[-1] == 2020
     assert api.status()["failed"] == 1
     assert api.found("dog damaging furniture")[0] == PUPPY
     assert api.found("poisonword") == ["It has poisonword in it."]
@@ -118,7 +120,7 @@ def test_from_no_model_to_one_that_fails_on_a_row_to_one_of_another_dimension(
     new_install.up(MEMORY_EMBEDDING_MODEL=wider, MEMORY_RECALL_DEADLINE="1")
     with new_install.paused("worker"):
         eventually(lambda: api.status()["search_mode"] == "hybrid", 180)
-        assert (api.search("sofa")["pending"], api.found("sofa")) == (104, [PUPPY])
+        assert (api.search("sofa")["pending"], api.found("sofa")) == (264, [PUPPY])
     eventually(lambda: api.status()["pending"]["embedding"] == 0, 180)
     assert (api.status()["failed"], api.found("dog damaging furniture")[0]) == (0, PUPPY)
     stored = "SELECT DISTINCT model, vector_dims(vector) FROM search_embeddings"

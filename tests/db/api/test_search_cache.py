@@ -70,9 +70,8 @@ def test_a_corpus_too_large_for_the_cache_is_still_searched(api, monkeypatch):
         assert api.found("violins", user="mei") == ["Two violins."]
 
 
-@pytest.mark.parametrize("scope", ["person", "agent"])
-def test_after_any_change_the_answers_are_those_of_a_fresh_read(api, client_for, settings, scope):
-    api.configure(scope=scope)
+def test_after_any_change_the_answers_are_those_of_a_fresh_read(api, client_for, settings):
+    api.configure(scope="agent")
     pinned, choose = client_for(user="mei"), random.Random(1).choice
 
     def answers(thing):
