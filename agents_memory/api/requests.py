@@ -89,7 +89,7 @@ def _read_body(request: HttpRequest, limit: int) -> bytes:
     """Django reads a chunked body as empty, which would be stored and acknowledged."""
     declared = request.headers.get("Content-Length", "")
     chunked = "Transfer-Encoding" in request.headers
-    stream = request.META["wsgi.input"] if chunked else request
+    stream: Any = request.META["wsgi.input"] if chunked else request
     body = _read_whole(stream, limit)
     # Granian reports a chunked body that broke off as one that ended. Only JSON can show it.
     is_json = (

@@ -98,7 +98,7 @@ def _rivals_by_name(buckets: Collection[int], people: _People) -> Iterator[_Riva
     named = Fact.objects.current().filter(bucket__in=buckets, user__in=people, name__isnull=False)
     namesakes: dict[tuple[str, str], list[Fact]] = defaultdict(list)
     said = named.select_related("bucket").defer("text").annotate(at=Max("sources__at"))
-    said_at = {fact: fact.at for fact in said.order_by("at")}
+    said_at = {fact: vars(fact)["at"] for fact in said.order_by("at")}
     for fact in said_at:
         namesakes[people[fact.user or ""], _private_chain(fact)].append(fact)
     for facts in namesakes.values():

@@ -102,7 +102,7 @@ def by_thread(pool: Pool) -> Numbers:
     if (worth := pool.statistics.thread_rarity) is None:
         counted = is_thread if is_thread.any() else ~is_thread
         found_in = np.bincount(terms, counted[conversations], len(pool.has_term))
-        worth = rarity(found_in, np.count_nonzero(counted))
+        worth = rarity(found_in.astype(float), int(np.count_nonzero(counted)))
     bm25 = worth[terms] * times * (K1 + 1) / (times + K1) / _query_size(pool)
     return np.bincount(conversations, bm25, len(is_thread)).astype(float)[conversation_of]
 
@@ -111,7 +111,8 @@ def by_exchange(pool: Pool, fit: Numbers) -> Numbers:
     """How well the question before it fits and, for less, the reply to it."""
     fit = fit.clip(min=0)
     of_questions = np.where(pool.texts.has_question, fit, 0)
-    return pool.texts.shifted(of_questions, -1) + REPLY_SHARE * pool.texts.shifted(fit, 1)
+    of_replies = pool.texts.shifted(fit, 1)
+    return np.asarray(pool.texts.shifted(of_questions, -1) + REPLY_SHARE * of_replies)
 
 
 def by_speaker(pool: Pool, query: Query) -> Numbers:

@@ -34,7 +34,7 @@ class StatedFacts:
                 statements[each.fact_id].append(each)
             for fact, entry in missing.items():
                 self._read[entry] = self._linked(statements[fact]) if fact in statements else None
-        return {entry: fact for entry in entries if (fact := self._read[entry])}
+        return {entry: read for entry in entries if (read := self._read[entry])}
 
     def _linked(self, statements: list[sql.FactStatement]) -> StatedFact:
         first, successor = statements[0], None

@@ -79,6 +79,10 @@ def pages_to_view(install: Throwaway) -> dict[str, str]:
         }
 
 
+def _p95(times: list[float]) -> float:
+    return quantiles(times, n=20)[-1]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=54, help="how long the flood lasts")
@@ -109,8 +113,7 @@ def main() -> None:
         )
     print(f"Distilled in a median of {median(waits):.1f} s, against {median(idle_waits):.1f}")
     results = [
-        Result(f"{name} p95", *(quantiles(t[name], n=20)[-1] for t in (busy, idle)), "ms", 3)
-        for name in idle
+        Result(f"{name} p95", _p95(busy[name]), _p95(idle[name]), "ms", at_most=3) for name in idle
     ]
     slowest = "The slowest exchange until distilled, against a limit"
     results.append(Result(slowest, max(waits), MOST_SECONDS_TO_DISTIL, "s", at_most=1))

@@ -92,14 +92,16 @@ def read_results(
             recalls["ours"].append(len(evidence & set(found)) / len(evidence))
     changed = {**cold_medians(install, run, questions), **after_a_write(run, questions)}
     p50 = {name: 1000 * median(each) for name, each in times.items()}
-    peer = min((each.name for each in peers), key=p50.__getitem__)
+    faster = min((each.name for each in peers), key=p50.__getitem__)
     print(
         "Search p50 of the peers, in ms:", {each.name: round(p50[each.name], 1) for each in peers}
     )
-    yield Result("Search p50, against the faster peer", p50["search"], p50[peer], "ms", 0.5)
-    yield Result("Recall p50, with its log, against the same", p50["recall"], p50[peer], "ms", 0.8)
+    yield Result("Search p50, against the faster peer", p50["search"], p50[faster], "ms", 0.5)
+    yield Result(
+        "Recall p50, with its log, against the same", p50["recall"], p50[faster], "ms", 0.8
+    )
     for name, median_ms in changed.items():
-        yield Result(f"{name}, against the same", median_ms, p50[peer], "ms")
+        yield Result(f"{name}, against the same", median_ms, p50[faster], "ms")
     print("Evidence recall@10:", {name: round(mean(each), 3) for name, each in recalls.items()})
 
 

@@ -48,5 +48,5 @@ def large_person_results() -> Iterator[Result]:
                 written[person].append(search(person, number))
     name = "One person's search at 17,000 passages, against 300"
     yield Result(name, median(warm["large"]), median(warm["small"]), "ms", at_most=2.5)
-    yield Result("The same after a write", *(median(written[n]) for n in ("large", "small")), "ms")
+    yield Result("The same after a write", median(written["large"]), median(written["small"]), "ms")
     yield Result("The same, cold", first["large"], first["small"], "ms")
