@@ -27,6 +27,8 @@ _REWORDINGS = [
     (r"\b(lov(es?|ed)|enjoy\w*|ador\w+|prefer(s|red)?)\b", "like"),
     (r"\b(not (only|just)|(the )?(user|person|customer)|really|actually|now|any ?more)\b", ""),
     (r"\bno (?=(i|we|it|my|he|she|they)\b)", ""),
+    # "Eats no peanuts" denies the eating.
+    (r"\b(\w+) no (?!longer)", r"not \1 "),
     (_DENIAL, NOT),
     ("[不没]|ない|ません", f" {NOT} "),
 ]

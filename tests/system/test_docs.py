@@ -25,7 +25,7 @@ def examples(page, language):
         # The later two use the tour's key.
         (
             ["docs/tour.md", "docs/api.md", "docs/erasure.md"],
-            ["moved to Bristol", "Alex, in Porto.", '"removed"'],
+            ["allergic to wool", "Alex, in Porto.", '"removed"'],
         ),
         (["docs/import-export.md"], ["Wrote 1 agent, 2 conversations"]),
     ],
