@@ -13,7 +13,7 @@ from tests.system.install import survivors
 
 def test_it_recovers_after_kill_9_with_no_network(new_install):
     new_install.home.mkdir(mode=0o700)
-    api = new_install.up().client()
+    api = new_install.migrated().up().client()
     api.append("t", chat("acknowledged"))
     before = new_install.processes()
     # Some die with it, and some are left for the next start to take over.

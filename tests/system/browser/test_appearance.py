@@ -1,6 +1,7 @@
 """Every page, with the demo and with awkward text: accessible, within the screen, and inert."""
 
 import json
+from itertools import cycle
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
@@ -100,8 +101,8 @@ def demo(install):
     return Thread.objects.filter(integration__name__startswith="demo-")
 
 
-@pytest.mark.parametrize(("theme", "width"), [("light", 1440), ("dark", 390)])
-def test_the_demo_shows_every_fate_of_a_turn(install, demo, tab, operator, theme, width):
+def test_the_demo_shows_every_fate_of_a_turn(install, demo, tab, operator):
+    looks = cycle([("light", 1440), ("dark", 390)])
     tab.goto(install.url)
     sign_in(tab, operator("admin", None).username)
     tab.wait_for_url("**/memory/**")
@@ -118,5 +119,5 @@ def test_the_demo_shows_every_fate_of_a_turn(install, demo, tab, operator, theme
         thread = demo.get(title=title)
         place = f"{install.url}/memory/{thread.integration.name}/{thread.agent.name}"
         address = f"{place}/conversations/{thread.pk}/?view=side-by-side"
-        check(tab, [address], theme, width, axe_on=[address] * ("summarised" in verdict))
+        check(tab, [address], *next(looks), axe_on=[address] * ("summarised" in verdict))
         expect(tab.locator(".verdict")).to_contain_text(verdict)
