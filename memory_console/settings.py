@@ -147,7 +147,6 @@ except ValueError as error:
 if _database["ENGINE"] != "django.db.backends.postgresql":
     raise StartupError("DATABASE_URL must name a Postgres server: postgresql://...")
 _database["ENGINE"] = "agents_memory.common.database"
-_database["CONN_HEALTH_CHECKS"] = True
 _database["OPTIONS"] = {
     "connect_timeout": 5,
     **_database.get("OPTIONS", {}),

@@ -43,10 +43,13 @@ class ApiRequest(HttpRequest):
 
 
 class Key(HttpBearer):
-    def __init__(self, *scopes: str, body_limit: int = limits.JSON_BODY_BYTES) -> None:
+    def __init__(
+        self, *scopes: str, body_limit: int = limits.JSON_BODY_BYTES, reads_thread: bool = False
+    ) -> None:
         super().__init__()
         self.scopes = scopes
         self.body_limit = body_limit
+        self.reads_thread = reads_thread
 
     def __call__(self, request: HttpRequest) -> Access:
         access: Access | None = super().__call__(request)
@@ -62,8 +65,9 @@ class Key(HttpBearer):
         return access
 
     def authenticate(self, request: HttpRequest, token: str) -> Access:
-        agent = request.resolver_match.kwargs.get("agent", "") if request.resolver_match else ""
-        return access_by_key(token.strip(), agent=agent)
+        named = request.resolver_match.kwargs if request.resolver_match else {}
+        thread = named["thread"] if self.reads_thread else ""
+        return access_by_key(token.strip(), agent=named.get("agent", ""), thread=thread)
 
 
 def release_bodies(get_response: View) -> View:
@@ -170,3 +174,4 @@ def _refuse_constant(name: str) -> None:
 
 
 READ, WRITE, ERASE = Key("read"), Key("write"), Key("erase")
+APPEND = Key("write", reads_thread=True)

@@ -1,6 +1,6 @@
 from ninja import Query, Router, Status
 
-from agents_memory.api.requests import ERASE, READ, WRITE, ApiRequest
+from agents_memory.api.requests import APPEND, ERASE, READ, ApiRequest
 from agents_memory.api.schemas import (
     RECEIPTS,
     AppendIn,
@@ -38,7 +38,7 @@ def _thread_out(thread: Thread) -> ThreadOut:
     )
 
 
-@router.post(f"{THREAD}/turns", auth=WRITE, response={201: AppendOut})
+@router.post(f"{THREAD}/turns", auth=APPEND, response={201: AppendOut})
 def append(request: ApiRequest, agent: str, thread: str, body: AppendIn) -> Status[AppendOut]:
     """Stores the turns whole or not at all. A repeated `id` stores nothing."""
     done = append_turns(request.auth, agent=agent, key=thread, **dict(body))

@@ -55,13 +55,13 @@ api = Api(
 handle_errors(api)
 # A thread's own routes come last: their pattern also matches every route below them.
 for module in (
+    search,
     integration,
     working_memory,
     summaries,
     threads,
     facts,
     core_memory,
-    search,
     settings,
     people,
     otlp,

@@ -11,6 +11,8 @@ from typing import Any, TypeVar
 import psycopg
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Model
+from django.db.models.base import ModelState
+from pydantic_core import to_json
 
 from agents_memory.common.database.base import is_behind_pooler
 
@@ -50,6 +52,11 @@ def array(ids: Iterable[object]) -> str:
     return "{" + ",".join(str(each) for each in ids if each is not None) + "}"
 
 
+def json_text(value: object) -> str:
+    """Times and UUIDs too."""
+    return to_json(value).decode()
+
+
 def vector(numbers: Sequence[float]) -> str:
     """Of a unit vector, with the digits that half precision keeps."""
     template = ",".join(["%.5f"] * len(numbers))  # much faster than formatting each by itself
@@ -62,9 +69,12 @@ def columns(model: type[Model], alias: str) -> str:
 
 
 def load(model: type[M], row: Sequence[Any]) -> M:
-    """From a row that starts with the model's `columns`."""
-    names = _attribute_names(model)
-    return model.from_db(DEFAULT_DB_ALIAS, names, row[: len(names)])
+    """From a row that starts with the model's `columns`. `from_db` takes ten times as long."""
+    instance = model.__new__(model)
+    instance._state = ModelState()
+    instance._state.adding, instance._state.db = False, DEFAULT_DB_ALIAS
+    vars(instance).update(zip(_attribute_names(model), row, strict=False))
+    return instance
 
 
 def load_first(model: type[M], found: Sequence[Sequence[Any]]) -> M | None:

@@ -9,27 +9,8 @@ from typing import NamedTuple
 from django.db.models import Model
 
 from agents_memory.common.json_object import Json
-from agents_memory.common.sql import array, columns, load, load_first, rows
+from agents_memory.common.sql import array, columns, load_first, rows
 from agents_memory.models import Agent, Thread, WorkingMemory
-
-_THREAD_AND_BUCKET = f"""
-    SELECT {columns(Thread, "thread")}, CASE
-        WHEN user_id IS NULL THEN (SELECT id FROM agent_buckets WHERE thread_id = thread.id)
-        ELSE (
-            SELECT id FROM agent_buckets
-            WHERE agent_id = thread.agent_id AND scope = 'person' AND user_id = thread.user_id
-        )
-    END FROM agent_threads thread WHERE agent_id = %s AND key = %s AND erased_at IS NULL
-"""
-
-
-def thread_and_private_bucket(agent: Agent, key: str) -> tuple[Thread | None, int | None]:
-    """Not a thread whose key or person was ever erased."""
-    found = rows(_THREAD_AND_BUCKET, [agent.pk, key])
-    if not found:
-        return None, None
-    return load(Thread, found[0]), found[0][-1]
-
 
 _LOCKED_THREAD = f"""
     SELECT {columns(Thread, "thread")} FROM agent_threads thread

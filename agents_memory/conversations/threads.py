@@ -33,10 +33,11 @@ def find_for_quick_append(
     """The thread, unlocked, and its private bucket, if this write would change neither's owner."""
     key = limits.clean_thread_key(key)
     user, project, owner = access.user(user), access.project(project), access.agent(agent)
-    if owner is None or owner.scope != Agent.Scope.PERSON:
+    found = access.named_threads.pop((agent, key), None)
+    if found is None or owner is None or owner.scope != Agent.Scope.PERSON:
         return None
-    thread, bucket_id = sql.thread_and_private_bucket(owner, key)
-    if thread is None or bucket_id is None:
+    thread, bucket_id = found
+    if thread.erased_at:  # its key or its person was erased before, so old turns are refused
         return None
     if user not in (None, thread.user) or project not in (None, thread.project):
         return None

@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 from uuid import UUID
 
 from django.db import transaction
 from django.db.models import Q, QuerySet, TextChoices
+from django.utils.functional import cached_property
 
 from agents_memory.common import limits
 from agents_memory.common.preconditions import Preconditions

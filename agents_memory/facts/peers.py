@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 from django.db.models import F, Q, QuerySet
+from django.utils.functional import cached_property
 
 from agents_memory.facts.distillers.claim import Verdict
 from agents_memory.facts.distillers.relations import OF_THE_ASSISTANT

@@ -1,11 +1,11 @@
 """Whom a recall is for, and all that it may draw on. Nothing else can reach their prompt."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
+from django.utils.functional import cached_property
 
 from agents_memory.common import limits
 from agents_memory.common.problems import Conflict
@@ -60,7 +60,7 @@ class Caller:
             named[field] = value or held
         return cls(access, owner, named["user"], named["project"], found, key, metadata)
 
-    @property
+    @cached_property
     def ids(self) -> list[str]:
         """All of the person's."""
         return self.access.ids_of(self.user) if self.user else []
@@ -70,7 +70,7 @@ class Caller:
         """The bucket of the agent's present scope, and the caller's private ones."""
         if not self.agent.pk:
             return []
-        found = list(self._private_buckets)
+        found = list(self.history.buckets)
         if self.agent.scope != Agent.Scope.PERSON:
             shared = Q()
             for user in {self.user, *self.ids}:
@@ -79,8 +79,8 @@ class Caller:
         return found
 
     @cached_property
-    def _private_buckets(self) -> dict[Bucket, bool]:
-        return sql.private_buckets(self.agent, self.ids, self.thread) if self.agent.pk else {}
+    def history(self) -> sql.History:
+        return sql.read_history(self.agent, self.ids, self.thread, project=self.access.project_pin)
 
     @cached_property
     def threads(self) -> QuerySet[Thread]:
@@ -97,15 +97,13 @@ class Caller:
     def outdated_facts(self) -> set[UUID]:
         """Current in their own bucket, but replaced in another that is read with it."""
         # Few callers have facts in two buckets, and the others need no query.
-        filled = [each.pk for each in self.buckets if self._private_buckets.get(each, True)]
+        filled = [each.pk for each in self.buckets if self.history.buckets.get(each, True)]
         return outdated_across_buckets(filled, self.ids) if self.ids and filled[1:] else set()
 
     @cached_property
     def withheld(self) -> set[int]:
         """The turns that no model is given again. search.withheld says which."""
-        if not self.agent.pk:
-            return set()
-        return set(with_replies(sql.turns_marked_withheld(self.agent, self.ids, self.thread)))
+        return set(with_replies(self.history.marked_withheld))
 
     @property
     def all_passages(self) -> PassageQuerySet:
@@ -125,7 +123,7 @@ class Caller:
             return self.all_passages.exclude(turn__in=self.withheld)
         return self.all_passages
 
-    @property
+    @cached_property
     def corpus(self) -> Corpus:
         """What their recall is ranked among."""
         integration = self.access.integration.pk

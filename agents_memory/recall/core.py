@@ -80,14 +80,12 @@ def _is_new(caller: Caller) -> bool:
         return False
     if caller.agent.pk is None:
         return True
-    threads = sql.up_to_two_threads(caller.agent, caller.ids, project=caller.access.project_pin)
-    if caller.thread and caller.thread not in threads:
-        threads.append(caller.thread)
+    history = caller.history
     # With no thread named, a lone turn is the one that the agent is about to answer.
     most_turns = FIRST_MEETING_TURNS if caller.thread else 1
-    if len(threads) > 1 or any(thread.turn_count > most_turns for thread in threads):
+    if history.thread_count > 1 or history.most_turns > most_turns:
         return False
-    began = threads[0].created_at if threads else timezone.now()
+    began = history.began or timezone.now()
     profiles = CoreVersion.objects.filter(bucket__in=caller.buckets, bucket__user__in=caller.ids)
     facts = caller.facts.filter(user__in=caller.ids)
     return not (

@@ -3,7 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Container
-from functools import cached_property
+
+from django.utils.functional import cached_property
 
 from agents_memory.common.own_words import without_echoed_memory
 from agents_memory.conversations.exchanges import with_replies
@@ -12,6 +13,7 @@ from agents_memory.recall import sql
 from agents_memory.recall.caller import Caller
 from agents_memory.recall.prompt import HitLine
 from agents_memory.search.hits import Hit
+from agents_memory.search.memo import Memo
 from agents_memory.search.words import telling_stems, words
 from agents_memory.summaries.digests import DigestSource
 
@@ -25,7 +27,10 @@ _LAST_QUESTION = re.compile(r"(?<![^.!?。！？\n])[^.!?。！？\n]+[?？؟]\s
 
 
 class Deduplicator:
-    def __init__(self, caller: Caller, hits: list[Hit], pinned: list[Fact], query: str) -> None:
+    def __init__(
+        self, caller: Caller, hits: list[Hit], pinned: list[Fact], query: str, memo: Memo
+    ) -> None:
+        self._memo = memo
         self.caller, self.hits, self.query = caller, hits, _plain(query)
         self.pinned = {fact.pk for fact in pinned}
         self.facts = (
@@ -135,7 +140,16 @@ class Deduplicator:
     def _outdated(self) -> Container[int | None]:
         """The turns that stated or echoed what no longer holds."""
         threads = {hit.thread_id for hit in self.hits} | {each.thread for each in self.sources}
-        return with_replies(sql.turns_with_outdated_facts(threads, self.caller.outdated_facts))
+        topic = ("outdated turns", frozenset(self.caller.outdated_facts))
+        by_thread = self._memo.each(topic, list(filter(None, threads)), self._read_outdated)
+        return {turn for turns in by_thread.values() for turn in turns}
+
+    def _read_outdated(self, threads: list[int]) -> dict[int, list[int]]:
+        thread_of = sql.turns_with_outdated_facts(threads, self.caller.outdated_facts)
+        by_thread = defaultdict(list)
+        for turn, said in with_replies(thread_of).items():
+            by_thread[thread_of[said]].append(turn)
+        return by_thread
 
     @cached_property
     def _questions(self) -> dict[tuple[int | None, int | None], str]:

@@ -1,6 +1,8 @@
 """The current facts that recall gives whatever the query is, as far as the budget allows."""
 
+import math
 from bisect import bisect
+from functools import partial
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -9,11 +11,12 @@ from agents_memory.recall import sql
 from agents_memory.recall.caller import Caller
 from agents_memory.recall.prompt import HitLine
 from agents_memory.search.hits import Hit, load_hits
+from agents_memory.search.memo import Memo
 
 # A line of a fact is never shorter than this, so no more can fit.
 LEAST_TOKENS_PER_FACT = 14
 LABEL_TOKENS = 10
-MOST_FACTS, MOST_FILTERED = 500, 2000
+MOST_FACTS, MOST_FILTERED, LISTED_AT_ONCE = 500, 2000, 125
 # Past this share of the budget, essential facts wait for the query's best few hits.
 ESSENTIAL_SHARE, BEST_HITS = 0.4, 3
 # If all the remaining facts fit in this share, they go before all but the best few turns.
@@ -46,23 +49,23 @@ class KnownFacts(NamedTuple):
 
 class FactList(NamedTuple):
     listed: list[sql.ListedFact]
+    # Those of them that always matter.
+    essential: list[Hit]
     # There are no other current facts.
     is_all: bool
 
 
-NONE_LISTED = FactList([], is_all=False)
+NONE_LISTED = FactList([], [], is_all=False)
 
 
-def list_facts(caller: Caller, budget: int) -> FactList:
+def list_facts(caller: Caller, budget: int, memo: Memo) -> FactList:
     most = min(budget // LEAST_TOKENS_PER_FACT + 1, MOST_FACTS)
     if caller.metadata:  # it is applied to the list, and may leave few
         most = MOST_FILTERED
-    listed = sql.current_facts(
-        caller.buckets,
-        caller.ids,
-        essential=(ESSENTIAL_RELATIONS, ESSENTIAL_NAMES, ESSENTIAL_WORDS),
-        most=most,
-    )
+    count = math.ceil(most / LISTED_AT_ONCE) * LISTED_AT_ONCE  # so that budgets share a few lists
+    essential = (ESSENTIAL_RELATIONS, ESSENTIAL_NAMES, ESSENTIAL_WORDS)
+    read = partial(sql.current_facts, caller.buckets, caller.ids, essential=essential, most=count)
+    listed = memo.one(("current facts", count), read)[:most]
     is_all = len(listed) < most
     if caller.access.project_pin or caller.metadata:
         reached = caller.facts.filter(pk__in=[each.fact_id for each in listed])
@@ -70,22 +73,18 @@ def list_facts(caller: Caller, budget: int) -> FactList:
             reached = reached.filter(caller.metadata.facts())
         ids = set(reached.values_list("pk", flat=True))
         listed = [each for each in listed if each.fact_id in ids]
-    return FactList(listed, is_all)
+    return FactList(listed, load_facts([each for each in listed if each.is_essential]), is_all)
 
 
 def known_facts(facts: FactList, hits: list[Hit], budget: int) -> KnownFacts:
-    listed, is_all = facts
     by_fact = {hit.fact_id: hit for hit in hits}
-    missing = [each for each in listed if each.fact_id not in by_fact]
-    others = [each for each in missing if not each.is_essential]
-    are_few = is_all and sum(map(_least_tokens, others)) <= REMAINING_SHARE * budget
-    loaded = load_facts([each for each in missing if are_few or each.is_essential])
-    by_fact |= {hit.fact_id: hit for hit in loaded}
+    others = [x for x in facts.listed if not x.is_essential and x.fact_id not in by_fact]
+    are_few = facts.is_all and sum(map(_least_tokens, others)) <= REMAINING_SHARE * budget
     return KnownFacts(
-        [by_fact[each.fact_id] for each in listed if each.is_essential and each.fact_id in by_fact],
-        [hit for hit in loaded if "known" in hit.signals],
-        [] if are_few else others,
-        is_all,
+        essential=[by_fact.get(hit.fact_id, hit) for hit in facts.essential],
+        remaining=load_facts(others) if are_few else [],
+        surplus=[] if are_few else others,
+        is_all=facts.is_all,
     )
 
 

@@ -4,8 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache, cached_property
+from functools import cache
 from itertools import groupby
+
+from django.utils.functional import cached_property
 
 from agents_memory.common.prompting import as_data, as_line
 from agents_memory.common.secrets import without_secrets

@@ -1,10 +1,10 @@
 """Recall: the model's view of memory, within a budget."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from django.conf import settings
+from django.utils.functional import cached_property
 
 from agents_memory.common import limits
 from agents_memory.common.models_in_use import embedding_model
@@ -33,6 +33,7 @@ from agents_memory.recall.prompt import (
 from agents_memory.recall.sql import ListedFact
 from agents_memory.search.hits import Hit
 from agents_memory.search.indexing import index_now
+from agents_memory.search.memo import Memo
 from agents_memory.search.ranker import Ranker, Ranking
 from agents_memory.search.signals import WEIGHTS, Signal
 from agents_memory.tenancy.access import Access
@@ -111,20 +112,21 @@ def recall(
     )
     has_long_term_memory = caller.agent.pk is not None and caller.agent.long_term
 
-    # 2. Index the caller's newest turns, if no worker has yet.
+    # 2. Start to embed the query.
+    ranker = None
+    if has_long_term_memory and not is_opening(query):
+        ranker = Ranker(caller.corpus, query, time_zone=caller.agent.time_zone, seconds=seconds)
+
+    # 3. Meanwhile index their newest turns, if no worker has, and read what is always given.
     is_indexed = True
     if has_long_term_memory and (caller.user or caller.thread):
         is_indexed = index_now(
             caller.agent, users=caller.ids, thread=caller.thread, seconds=seconds
         )
-
-    # 3. While the query is embedded, read what is given whatever it is.
-    ranker = None
-    if has_long_term_memory and not is_opening(query):
-        ranker = Ranker(caller.corpus, query, time_zone=caller.agent.time_zone, seconds=seconds)
+    memo = caller.corpus.memo if ranker else Memo()
     core = read_core_memory(caller)
     always_given = core_lines(core, caller)
-    facts = list_facts(caller, max_tokens) if has_long_term_memory else NONE_LISTED
+    facts = list_facts(caller, max_tokens, memo) if has_long_term_memory else NONE_LISTED
     record(access, Action.SEARCH, "recall", agent=agent, user=caller.user)
 
     # 4. Find their best turns, facts and digests.
@@ -138,7 +140,7 @@ def recall(
     known = known_facts(facts, hits, max_tokens)
 
     # 6. Leave out what is said twice, and then what does not fit.
-    deduplicator = Deduplicator(caller, known.around(hits), core.pinned, query)
+    deduplicator = Deduplicator(caller, known.around(hits), core.pinned, query, memo)
     offered = in_order_of_need(deduplicator.lines(), known, max_tokens)
     given = fit_budget([*always_given, *offered], max_tokens)
 

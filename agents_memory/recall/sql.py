@@ -1,54 +1,52 @@
 """The small queries that every recall makes. See common.sql."""
 
-import json
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
 
 from agents_memory.common.json_object import Json
-from agents_memory.common.sql import array, columns, load, rows
+from agents_memory.common.sql import array, columns, json_text, load, rows
 from agents_memory.models import Agent, Bucket, CoreVersion, LoggedRecall, Thread
-from agents_memory.search.sql import CURRENT_FACTS
-
-_PRIVATE_BUCKETS = f"""
-    SELECT {columns(Bucket, "bucket")},
-        (SELECT true FROM agent_user_memories WHERE bucket_id = bucket.id LIMIT 1)
-    FROM agent_buckets bucket
-    WHERE agent_id = %s AND scope = 'person' AND user_id = ANY(%s::text[]) OR thread_id = %s
-"""
+from agents_memory.search.sql import FACT_IS_CURRENT
 
 
-def private_buckets(agent: Agent, users: list[str], thread: Thread | None) -> dict[Bucket, bool]:
-    """Each with whether it holds any fact."""
-    found = rows(_PRIVATE_BUCKETS, [agent.pk, users, thread and thread.pk])
-    return {load(Bucket, row): bool(row[-1]) for row in found}
+class History(NamedTuple):
+    """What an agent holds of a person and of a thread."""
+
+    # Their private ones, each with whether it holds any fact.
+    buckets: dict[Bucket, bool]
+    marked_withheld: list[int]
+    # Of their threads in the project, if one is named.
+    thread_count: int
+    most_turns: int
+    began: datetime | None
 
 
-_TWO_THREADS = f"""
-    SELECT {columns(Thread, "thread")} FROM agent_threads thread
-    WHERE agent_id = %(agent)s AND user_id = ANY(%(users)s::text[])
-        AND (%(project)s::text IS NULL OR project = %(project)s)
-    LIMIT 2
-"""
-
-
-def up_to_two_threads(agent: Agent, users: list[str], *, project: str | None) -> list[Thread]:
-    found = rows(_TWO_THREADS, {"agent": agent.pk, "users": users, "project": project})
-    return [load(Thread, row) for row in found]
-
-
-_MARKED_TURNS = """
-    SELECT turn_id FROM forgotten_turns WHERE thread_id = ANY(
-        ARRAY(SELECT id FROM agent_threads WHERE agent_id = %s AND user_id = ANY(%s::text[]))
-        || %s::bigint
+_HISTORY = f"""
+    WITH threads AS (
+        SELECT id, project, turn_count, created_at FROM agent_threads
+        WHERE agent_id = %(agent)s AND user_id = ANY(%(users)s::text[]) OR id = %(thread)s
     )
+    SELECT {columns(Bucket, "bucket")},
+        (SELECT true FROM agent_user_memories WHERE bucket_id = bucket.id LIMIT 1),
+        ARRAY(
+            SELECT turn_id FROM forgotten_turns WHERE thread_id = ANY(ARRAY(SELECT id FROM threads))
+        ), counted.*
+    FROM (
+        SELECT count(*), coalesce(max(turn_count), 0), min(created_at) FROM threads
+        WHERE %(project)s::text IS NULL OR project = %(project)s
+    ) counted LEFT JOIN agent_buckets bucket ON thread_id = %(thread)s
+        OR agent_id = %(agent)s AND scope = 'person' AND user_id = ANY(%(users)s::text[])
 """
 
 
-def turns_marked_withheld(agent: Agent, users: list[str], thread: Thread | None) -> list[int]:
-    """Of this person's threads, and of this one."""
-    return [turn for (turn,) in rows(_MARKED_TURNS, [agent.pk, users, thread and thread.pk])]
+def read_history(
+    agent: Agent, users: list[str], thread: Thread | None, *, project: str | None
+) -> History:
+    values = {"agent": agent.pk, "users": users, "thread": thread and thread.pk, "project": project}
+    found = rows(_HISTORY, values)
+    return History({load(Bucket, row): bool(row[-5]) for row in found if row[0]}, *found[0][-4:])
 
 
 class StoredCore(NamedTuple):
@@ -90,19 +88,20 @@ def facts_stated_in(turns: Iterable[int | None], facts: Iterable[UUID]) -> list[
 
 
 _OUTDATED_TURNS = f"""
-    SELECT turn_id FROM agent_statements said
+    SELECT turn_id, thread_id FROM agent_statements said
     WHERE thread_id = ANY(%s::bigint[]) AND turn_id IS NOT NULL
         AND fact_id IS NOT NULL AND effect <> 'ends' AND rejected_at IS NULL
         AND (NOT needs_approval OR approved_at IS NOT NULL) AND (
-            (SELECT true FROM ({CURRENT_FACTS}) fact WHERE fact.id = said.fact_id) IS NULL
+            (SELECT true FROM agent_user_memories WHERE id = said.fact_id AND {FACT_IS_CURRENT})
+                IS NULL
             OR fact_id = ANY(%s::uuid[])
         )
 """
 
 
-def turns_with_outdated_facts(threads: Iterable[int | None], also: Iterable[UUID]) -> list[int]:
-    """`also` are current facts that count as outdated."""
-    return [turn for (turn,) in rows(_OUTDATED_TURNS, [array(threads), array(also)])]
+def turns_with_outdated_facts(threads: Iterable[int], also: Iterable[UUID]) -> dict[int, int]:
+    """Each with its thread. `also` are current facts that count as outdated."""
+    return dict(rows(_OUTDATED_TURNS, [array(threads), array(also)]))
 
 
 class PrecedingReply(NamedTuple):
@@ -145,17 +144,17 @@ _CURRENT_FACTS = f"""
             array_position(%(relations)s::text[], relation),
             CASE WHEN left(text, 300) ~* %(words)s OR name ~* %(names)s THEN 1 END
         ) AS importance, strpos(subject, '''s ') > 0 IS true AS is_of_a_relative
-        FROM agent_user_memories fact
+        FROM agent_user_memories
         WHERE (
             bucket_id = ANY(%(private)s::bigint[])
             OR bucket_id = ANY(%(shared)s::bigint[]) AND user_id = ANY(%(users)s::text[])
-        ) AND (SELECT true FROM ({CURRENT_FACTS}) current WHERE current.id = fact.id)
+        ) AND {FACT_IS_CURRENT}
     ), others AS (
         SELECT latest.* FROM unnest(%(shared)s::bigint[]) AS bucket (id), LATERAL (
             SELECT id, valid_from, octet_length(text), false, NULL::int, false
-            FROM agent_user_memories fact
+            FROM agent_user_memories
             WHERE bucket_id = bucket.id AND (user_id = ANY(%(users)s::text[])) IS NOT true
-                AND (SELECT true FROM ({CURRENT_FACTS}) current WHERE current.id = fact.id)
+                AND {FACT_IS_CURRENT}
             ORDER BY valid_from DESC, id DESC LIMIT %(most)s
         ) latest
     )
@@ -209,7 +208,7 @@ def insert_into_log(
 ) -> None:
     """Not while an erasure holds one of these locks, or has lately left one of these tombstones."""
     values = {
-        "entry": json.dumps(entry, ensure_ascii=False, default=str),
+        "entry": json_text(entry),
         "locks": array(locks),
         "subjects": array(subjects),
         "erased_since": erased_since,

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from django.db.models import Q, QuerySet
+from django.utils.functional import cached_property
 
 from agents_memory.common import limits
 from agents_memory.common.secrets import without_secrets

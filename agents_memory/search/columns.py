@@ -16,7 +16,7 @@ from agents_memory.common.sql import array, rows
 from agents_memory.models.search import PassageQuerySet
 from agents_memory.search.embedders import Vectors
 from agents_memory.search.postings import Flags, Indexes, Postings
-from agents_memory.search.sql import CURRENT_FACTS, rows_around
+from agents_memory.search.sql import FACT_IS_CURRENT, rows_around
 
 Numbers = NDArray[np.float64]
 
@@ -48,13 +48,10 @@ _PASSAGES = """
     FROM search_passages WHERE id = ANY(%s::bigint[])
 """
 _CURRENT = f"""
-    SELECT array_send(array_agg(id)), array_send(array_agg(until)) FROM (
-        SELECT id, (
-            SELECT coalesce(date_part('epoch', expires_at), 'infinity')
-            FROM agent_user_memories fact WHERE id = passage.fact_id
-                AND (SELECT true FROM ({CURRENT_FACTS}) current WHERE current.id = fact.id)
-        ) AS until FROM search_passages passage WHERE id = ANY(%s::bigint[]) OFFSET 0
-    ) passage WHERE until IS NOT NULL
+    SELECT array_send(array_agg(place - 1)), date_part('epoch', min(expires_at))
+    FROM unnest(%s::uuid[]) WITH ORDINALITY AS given (id, place), LATERAL (
+        SELECT expires_at FROM agent_user_memories WHERE id = given.id AND {FACT_IS_CURRENT} LIMIT 1
+    ) fact
 """
 _VECTORS = """
     SELECT
@@ -136,10 +133,11 @@ def read_passages(ids: Indexes) -> tuple[PassageColumns, Postings]:
     return passages, Postings.parse(tsvectors or "", _unpack(next(columns), "i4"))
 
 
-def read_current_facts(ids: Indexes) -> tuple[Indexes, Numbers]:
-    """Those of these passages whose facts are current, and the Unix time at which each expires."""
-    ((current, until),) = rows(_CURRENT, [array(ids.tolist())])
-    return _unpack(current, "i8"), _unpack(until, "f8")
+def read_current_facts(facts: NDArray[np.void]) -> tuple[Indexes, float]:
+    """The places of those that are current, and the Unix time at which the first expires."""
+    ids = facts.tobytes().hex(",", facts.itemsize)
+    ((places, first_expiry),) = rows(_CURRENT, [f"{{{ids}}}"])
+    return _unpack(places, "i8"), first_expiry or np.inf
 
 
 class StoredVectors(NamedTuple):

@@ -3,19 +3,23 @@
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from typing import Self
 
 import numpy as np
+from django.conf import settings
 from django.db.models import Q
+from django.utils.functional import cached_property
 
 from agents_memory.conversations.metadata import MetadataFilter
 from agents_memory.models.search import PassageQuerySet
 from agents_memory.search import sql
 from agents_memory.search.changes import Owners
 from agents_memory.search.columns import list_passages
+from agents_memory.search.memo import Memo
 from agents_memory.search.postings import Flags
 from agents_memory.search.snapshot import Snapshot
-from agents_memory.search.snapshots import MOST_READ_ONCE, kept_snapshot, read_if_small
+from agents_memory.search.snapshots import MOST_READ_ONCE, kept_passages, read_if_small
 
 
 @dataclass(frozen=True)
@@ -67,17 +71,19 @@ EVERYTHING = HitFilter(only_current=False)
 
 @dataclass
 class Corpus:
+    """Nothing is read until it is needed."""
+
     passages: PassageQuerySet
-    # A small corpus is ranked whole. A large one is first narrowed to its candidates.
-    whole: Snapshot | None
+    _read_whole: Callable[[], Snapshot | None]
     integration_id: int
     hit_filter: HitFilter
+    # Those that it had when it was last searched.
+    former_speakers: frozenset[str] = frozenset()
 
     @classmethod
     def read(cls, passages: PassageQuerySet, integration_id: int, hit_filter: HitFilter) -> Self:
         """For one query."""
-        whole = read_if_small(passages, most=MOST_READ_ONCE)
-        return cls(passages, whole, integration_id, hit_filter)
+        return cls(passages, partial(read_if_small, passages), integration_id, hit_filter)
 
     @classmethod
     def kept(
@@ -87,8 +93,21 @@ class Corpus:
         select: Callable[[], PassageQuerySet],
         hit_filter: HitFilter,
     ) -> Self:
-        """For one that is likely to be searched again. See `kept_snapshot`."""
-        return cls(*kept_snapshot(name, owners, select), owners.integration_id, hit_filter)
+        """For one that is likely to be searched again. See `kept_passages`."""
+        if not settings.MEMORY_SEARCH_CACHE:
+            return cls.read(select(), owners.integration_id, hit_filter)
+        kept, read_whole = kept_passages(name, owners, select)
+        speakers = frozenset(last.texts.by_speaker if (last := kept.last_snapshot) else ())
+        return cls(kept.passages, read_whole, owners.integration_id, hit_filter, speakers)
+
+    @cached_property
+    def whole(self) -> Snapshot | None:
+        """A small corpus is ranked whole. A large one is first narrowed to its candidates."""
+        return self._read_whole()
+
+    @property
+    def memo(self) -> Memo:
+        return Memo() if self.whole is None else self.whole.memo
 
     @property
     def is_empty(self) -> bool:

@@ -5,12 +5,12 @@ import json
 import re
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from django.utils.functional import cached_property
 from numpy.typing import NDArray
 
 from agents_memory.common.problems import ModelUnavailable

@@ -2,21 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
 from itertools import islice
 from typing import Any
 
 import numpy as np
+from django.utils.functional import cached_property
 from numpy.typing import NDArray
 
 from agents_memory.models import Passage
 from agents_memory.search.columns import Numbers
-from agents_memory.search.english import FUNCTION_WORDS
 from agents_memory.search.pool import Pool
 from agents_memory.search.postings import Indexes
 from agents_memory.search.query import Query
-from agents_memory.search.stated_facts import ABSENT, StatedFact
-from agents_memory.search.words import lexeme, words
+from agents_memory.search.stated_facts import ABSENT, Name, StatedFact, read_stated_facts
+from agents_memory.search.words import lexeme
 
 FOLLOWED_FACTS = 30
 STARTING_FACTS = 4
@@ -34,7 +34,8 @@ class Links:
         """By entry, and the best first."""
         facts = self.pool.texts.facts
         best = facts[np.argsort(-self.fit[facts])][:FOLLOWED_FACTS]
-        return self.pool.snapshot.stated_facts.of(best.tolist())
+        read = partial(read_stated_facts, self.pool.texts)
+        return self.pool.snapshot.memo.each("stated facts", best.tolist(), read)
 
     @cached_property
     def _links(self) -> tuple[Indexes, Indexes]:
@@ -66,12 +67,14 @@ class Links:
         starts = {
             (entry, name)
             for entry in islice(usable, STARTING_FACTS)
-            for user in self._best[entry].users
-            for name in _names(self._best[entry].text, self._best[entry].entities, user, query)
+            for names in self._best[entry].names
+            for name in _not_asked_about(names, query)
         }
         if not starts:
             return gain
-        facts_naming = self._current_facts_naming({name for _, name in starts})
+        facts_naming = self.pool.snapshot.memo.each(
+            "facts naming", {name for _, name in starts}, self._current_facts_naming
+        )
         has_term = self.pool.has_term
         for start, name in starts:
             if others := list(facts_naming[name] - {start}):
@@ -81,28 +84,20 @@ class Links:
                 gain[others] = np.maximum(gain[others], np.where(adds_a_term, lent, lent / 2))
         return gain
 
-    def _current_facts_naming(self, names: set[str]) -> dict[str, set[int]]:
+    def _current_facts_naming(self, names: list[str]) -> dict[str, set[int]]:
         snapshot, texts = self.pool.snapshot, self.pool.texts
-        among = (self.pool.is_current & texts.is_kind(Passage.Kind.FACT))[texts.entry_of]
+        among = (snapshot.is_current & texts.is_kind(Passage.Kind.FACT))[texts.entry_of]
         return {
             name: set(texts.entry_of[snapshot.rows_matching(name, among=among)].tolist())
             for name in names
         }
 
 
-def _names(text: str, entities: list[str], user: str | None, query: Query) -> list[str]:
-    """As tsqueries. A fact that an agent wrote has no entities, so capitals stand in for them."""
-    things = [list(words(entity)) for entity in entities if not (user and entity.startswith(user))]
-    capitalised = [
-        [word]
-        for word in words(text)
-        if text[word.start].isupper()
-        and word.folded not in FUNCTION_WORDS
-        and (word.start or not entities or any(word.folded == w.folded for t in things for w in t))
-    ]
+def _not_asked_about(names: list[Name], query: Query) -> list[str]:
+    """As tsqueries."""
     new = (
         " <-> ".join(lexeme(word.folded) for word in name)
-        for name in [*capitalised, *things]
+        for name in names
         if not all(any(term.matches(word) for term in query.terms) for word in name)
     )
     return list(dict.fromkeys(new))[:MOST_NAMES]

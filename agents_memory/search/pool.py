@@ -1,10 +1,9 @@
 """The texts that compete for a query, and how well each matches it."""
 
-import time
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
+from django.utils.functional import cached_property
 
 from agents_memory.search.candidates import CandidateFinder
 from agents_memory.search.columns import Numbers
@@ -26,24 +25,25 @@ _LITERAL_WEIGHT, _COSINE_WEIGHT = 1e6, 10
 
 @dataclass
 class Pool:
-    """Each array has a value for each entry of `texts`."""
+    """Each array has a value for each entry of `texts`.
+
+    Those that need the query's vector wait for it, so the others are best used first.
+    """
 
     snapshot: Snapshot
     statistics: Statistics
-    # The id of the passage that fits best, which is the one to show.
-    passage: Indexes
-    is_current: Flags
+    embedder: QueryEmbedder
     # Whether the filters let it be a hit. The others still count as context.
     can_be_hit: Flags
     # A row for each term.
     has_term: Flags
     bm25: Numbers
     literal_count: Numbers
-    # NaN while it has no vector.
-    cosine: Numbers
+    # For each passage.
+    _fit_by_words: Numbers
 
     def __len__(self) -> int:
-        return len(self.passage)
+        return len(self.texts)
 
     @property
     def texts(self) -> Texts:
@@ -53,6 +53,31 @@ class Pool:
     def matches(self) -> tuple[Indexes, Indexes]:
         """Pairs of a term and an entry that has it."""
         return np.divmod(np.flatnonzero(self.has_term), len(self))
+
+    @cached_property
+    def cosine(self) -> Numbers:
+        """NaN while it has no vector."""
+        return self.texts.greatest(self._cosines)
+
+    @cached_property
+    def cosine_spread(self) -> tuple[float, float]:
+        """The mean and the deviation, over the whole corpus."""
+        if self.statistics.cosine_spread:
+            return self.statistics.cosine_spread
+        known = self._cosines[~np.isnan(self._cosines)]
+        return (known.mean(), known.std()) if known.size else (0, 0)
+
+    @cached_property
+    def passage(self) -> Indexes:
+        """The id of the passage that fits best, which is the one to show."""
+        known = np.where(np.isnan(self._cosines), 0, self._cosines)
+        best = self.texts.best_rows(self._fit_by_words + _COSINE_WEIGHT * known)
+        return self.snapshot.passages.id[best]
+
+    @cached_property
+    def _cosines(self) -> Numbers:
+        vector = self.embedder.vector
+        return self.snapshot.cosines(vector.numbers if vector else None)
 
     def count_pending(self) -> int:
         """Of the texts that may be hits, those that wait for a vector."""
@@ -71,7 +96,6 @@ def gather(
         snapshot = Snapshot.read(finder.find())
         if not snapshot:
             return statistics, None
-    # The words come first, since the query may still be being embedded.
     texts, passages = snapshot.texts, snapshot.passages
     occurrences = [_occurrences(term, snapshot.postings) for term in query.terms]
     has_term = np.zeros((len(query.terms), len(texts)), dtype=bool)
@@ -80,29 +104,28 @@ def gather(
     literal_count = np.zeros(len(snapshot))
     for literal in query.literals:
         literal_count[snapshot.rows_matching(literal)] += 1
-    is_current = snapshot.current_until > time.time()
     can_be_hit = corpus.passing(snapshot)
     if corpus.hit_filter.only_current:
-        can_be_hit &= is_current
+        can_be_hit &= snapshot.is_current
 
-    cosines = snapshot.cosines(embedder.vector.numbers if embedder.vector else None)
-    statistics = statistics or _count_whole(snapshot, occurrences, cosines)
+    statistics = statistics or Statistics(
+        size=len(snapshot),
+        found_in=np.array([len(rows) for rows, _ in occurrences], dtype=float),
+        mean_words=max(passages.word_count.mean(), 1),
+    )
     bm25 = np.zeros(len(snapshot))
     for rarity, (rows, counts) in zip(statistics.rarity, occurrences, strict=True):
         saturation = K1 * (1 - B + B * passages.word_count[rows] / statistics.mean_words)
         bm25[rows] += rarity * counts * (K1 + 1) / (counts + saturation)
-    known_cosines = np.where(np.isnan(cosines), 0, cosines)
-    fit = _LITERAL_WEIGHT * literal_count + bm25 + _COSINE_WEIGHT * known_cosines
     return statistics, Pool(
         snapshot=snapshot,
         statistics=statistics,
-        passage=passages.id[texts.best_rows(fit)],
-        is_current=is_current,
+        embedder=embedder,
         can_be_hit=can_be_hit,
         has_term=has_term,
         bm25=texts.greatest(bm25),
         literal_count=texts.greatest(literal_count),
-        cosine=texts.greatest(cosines),
+        _fit_by_words=_LITERAL_WEIGHT * literal_count + bm25,
     )
 
 
@@ -121,16 +144,3 @@ def _occurrences(term: Term, postings: Postings) -> tuple[Indexes, Numbers]:
     # Of a row that is there twice, the first is taken.
     rows, firsts = np.unique(np.concatenate([rows, *loose]), return_index=True)
     return rows, np.append(counts, LOOSE_MATCH)[firsts.clip(max=len(counts))]
-
-
-def _count_whole(
-    snapshot: Snapshot, occurrences: list[tuple[Indexes, Numbers]], cosines: Numbers
-) -> Statistics:
-    known = cosines[~np.isnan(cosines)]
-    return Statistics(
-        size=len(snapshot),
-        found_in=np.array([len(rows) for rows, _ in occurrences], dtype=float),
-        mean_words=max(snapshot.passages.word_count.mean(), 1),
-        cosine_mean=known.mean() if known.size else 0,
-        cosine_deviation=known.std() if known.size else 0,
-    )

@@ -1,10 +1,8 @@
 """An inverted index in memory: for each term, the rows that have it."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import compress, repeat
-from operator import contains
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -30,36 +28,56 @@ class Postings:
     @classmethod
     def parse(cls, tsvectors: str, lengths: Indexes) -> Self:
         """From the rows' tsvectors in one text, `'tea':3,9B 'two':1`, and how many each has."""
-        pieces = tsvectors.split("'")  # search.words makes no term with a quote in it
-        found, positions = pieces[1::2], pieces[2::2]
+        found = tsvectors.split("'")[1::2]  # search.words makes no term with a quote in it
         terms = sorted(set(found))
-        return cls._sorted(
+        number_of = dict(zip(terms, range(len(terms)), strict=True))
+        numbers = np.fromiter(map(number_of.__getitem__, found), np.int32, len(found))
+        characters = np.frombuffer(tsvectors.encode(), np.uint8)
+        quotes = np.flatnonzero(characters == ord("'"))
+
+        def among_positions(character: str) -> NDArray[np.intp]:
+            """How often it follows each term."""
+            places = np.searchsorted(quotes, np.flatnonzero(characters == ord(character)))
+            return np.bincount(places, minlength=len(quotes) + 1)[2::2]
+
+        order = np.argsort(numbers, kind="stable")
+        return cls(
             terms,
-            _numbers(found, among=terms),
-            np.repeat(np.arange(len(lengths), dtype=np.int32), lengths),
-            np.fromiter(map(str.count, positions, repeat(",")), np.uint16, len(found)) + 1,
-            np.fromiter(map(contains, positions, repeat("B")), np.bool_, len(found)),
+            _starts(np.bincount(numbers, minlength=len(terms))),
+            np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)[order],
+            (among_positions(",") + 1).astype(np.uint16)[order],
+            (among_positions("B") > 0)[order],
         )
 
-    @classmethod
-    def joined(cls, parts: Sequence[tuple["Postings", Indexes]]) -> Self:
-        """Each part comes with the new number of each of its rows, or -1 to leave it out."""
-        terms = sorted({term for part, _ in parts for term in part.terms})
-        columns = []
-        for part, new_rows in parts:
-            numbers = np.repeat(_numbers(part.terms, among=terms), np.diff(part.starts))
-            rows = new_rows.astype(np.int32)[part.rows]
-            own = (numbers, rows, part.counts, part.is_capitalised)
-            columns.append([each[rows >= 0] for each in own] if -1 in new_rows else own)
-        return cls._sorted(terms, *map(np.concatenate, zip(*columns, strict=True)))
+    def keeping(self, stays: Flags) -> Self:
+        """Only these rows, numbered anew. A term that none has goes, since it may be erased."""
+        if stays.all():
+            return self
+        is_kept = stays.take(self.rows)
+        left = np.diff(np.searchsorted(np.flatnonzero(~is_kept), self.starts))
+        sizes = np.diff(self.starts) - left
+        return type(self)(
+            list(compress(self.terms, sizes.tolist())),
+            _starts(sizes[sizes > 0]),
+            (np.cumsum(stays, dtype=np.int32) - 1).take(self.rows[is_kept]),
+            self.counts[is_kept],
+            self.is_capitalised[is_kept],
+        )
 
-    @classmethod
-    def _sorted(cls, terms: list[str], numbers: Indexes, *columns: np.ndarray) -> Self:
-        """Without the terms that no row has, which may be the words of an erased text."""
-        sizes = np.bincount(numbers, minlength=len(terms))
-        order = np.argsort(numbers, kind="stable")
-        starts = np.append(0, np.cumsum(sizes[sizes > 0]))
-        return cls(list(compress(terms, sizes.tolist())), starts, *(c[order] for c in columns))
+    def followed_by(self, other: "Postings", *, first_row: int) -> Self:
+        """The other's rows are numbered from `first_row`. Ours are copied, and not sorted again."""
+        places = np.array([bisect_left(self.terms, term) for term in other.terms], dtype=np.intp)
+        is_known = np.array([term in self for term in other.terms], dtype=bool)
+        sizes, added = np.diff(self.starts), np.diff(other.starts)
+        sizes[places[is_known]] += added[is_known]
+        before = np.repeat(self.starts[places + is_known], added)
+        return type(self)(
+            sorted([*self.terms, *compress(other.terms, (~is_known).tolist())]),
+            _starts(np.insert(sizes, places[~is_known], added[~is_known])),
+            np.insert(self.rows, before, other.rows + first_row),
+            np.insert(self.counts, before, other.counts),
+            np.insert(self.is_capitalised, before, other.is_capitalised),
+        )
 
     @property
     def nbytes(self) -> int:
@@ -80,6 +98,5 @@ class Postings:
         return slice(*(self.starts[bisect_left(self.terms, each)] for each in (first, end)))
 
 
-def _numbers(terms: list[str], *, among: list[str]) -> Indexes:
-    number_of = dict(zip(among, range(len(among)), strict=True))
-    return np.fromiter(map(number_of.__getitem__, terms), np.intp, len(terms))
+def _starts(sizes: Indexes) -> Indexes:
+    return np.append(0, np.cumsum(sizes))

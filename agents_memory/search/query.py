@@ -89,7 +89,7 @@ class Query:
     is_literal: bool
 
 
-def parse_query(text: str, *, today: date, speakers: set[str]) -> Query:
+def parse_query(text: str, *, today: date, speakers: Iterable[str]) -> Query:
     found, all_words = telling_words(text), list(words(text, for_query=True))
     names = {word.folded: who for who in speakers for word in list(words(who))[:1]}
     naming = [word for word in found if word.folded in names.keys() - FUNCTION_WORDS]

@@ -3,10 +3,11 @@
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 
 from django.db.models import Value
 from django.db.models.functions import Cast
+from django.utils.functional import cached_property
 from pgvector.django import HalfVectorField
 
 from agents_memory.common import sql

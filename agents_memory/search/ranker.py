@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import partial
 from typing import Literal
 from zoneinfo import ZoneInfo
 
 import numpy as np
 from django.utils import timezone
+from django.utils.functional import cached_property
 
 from agents_memory.search import signals
 from agents_memory.search.columns import Numbers
@@ -18,7 +19,7 @@ from agents_memory.search.pool import Pool, gather
 from agents_memory.search.postings import Flags, Indexes
 from agents_memory.search.provider import WAIT_SECONDS
 from agents_memory.search.query import Query, parse_query
-from agents_memory.search.query_vector import QueryEmbedder, QueryVector
+from agents_memory.search.query_vector import QueryEmbedder
 from agents_memory.search.signals import WEIGHTS, Signal
 from agents_memory.search.spelling import loosen
 
@@ -28,6 +29,14 @@ SIMILAR_ENOUGH, SIMILAR_UNAIDED, SIMILAR_TO_GIBBERISH = 0.12, 0.28, 0.45
 REMARK_WORDS, SIMILAR_TO_REMARK = 3, 0.7
 FACTS_ALWAYS = 3
 LOOKUP_EMPHASIS = 3
+_OF_CONTEXT = (
+    Signal.NEARBY,
+    Signal.THREAD,
+    Signal.EXCHANGE,
+    Signal.SPEAKER,
+    Signal.LENGTH,
+    Signal.GRAPH,
+)
 
 
 @dataclass
@@ -93,73 +102,92 @@ class Ranker:
         without: Collection[str] = (),
         seconds: float = WAIT_SECONDS,
     ) -> None:
-        self._corpus, self._without = corpus, without
-        self._query = parse_query(
-            text,
-            today=timezone.localdate(timezone=ZoneInfo(time_zone)),
-            speakers=set() if Signal.SPEAKER in without else corpus.speakers,
-        )
-        embedded = None if Signal.MEANING in without else self._query.text
-        self._embedder = QueryEmbedder(embedded, seconds=seconds)
+        self._corpus, self._without, self._seconds = corpus, without, seconds
+        today = timezone.localdate(timezone=ZoneInfo(time_zone))
+        self._parse = partial(parse_query, text, today=today)
+        # A speaker's name changes what is embedded, but reading the present ones would delay it.
+        self._speakers = frozenset() if Signal.SPEAKER in without else corpus.former_speakers
+        self._query = self._parse(speakers=self._speakers)
+        self._embedder = self._embed(self._query)
+
+    def _embed(self, query: Query) -> QueryEmbedder:
+        text = None if Signal.MEANING in self._without else query.text
+        return QueryEmbedder(text, seconds=self._seconds)
+
+    def _with_present_speakers(self) -> tuple[Query, QueryEmbedder]:
+        if Signal.SPEAKER in self._without or (now := self._corpus.speakers) == self._speakers:
+            return self._query, self._embedder
+        query = self._parse(speakers=now)
+        return query, self._embedder if query.text == self._query.text else self._embed(query)
 
     def rank(self, *, is_lenient: bool = False, is_exact: bool = False) -> Ranking:
         """`is_lenient` lets a sentence find what bears on it faintly, as a diet does on a meal."""
-        corpus, query, embedder, pool = self._corpus, self._query, self._embedder, None
+        corpus, pool = self._corpus, None
+        query, embedder = self._with_present_speakers()
         if query.terms and not corpus.is_empty:
             statistics, pool = gather(corpus, query, embedder, is_exact=is_exact)
             counted = zip(query.terms, statistics.found_in, strict=True)
             if (loosened := loosen(query, [t for t, n in counted if not n], corpus)) != query:
                 query = loosened
                 _, pool = gather(corpus, query, embedder, is_exact=is_exact)
-        ranking = Ranking(query, embedder.failure)
-        if pool is not None:
-            scoring = _Scoring(pool, query, embedder.vector, self._without)
-            ranking.pool, ranking.parts = pool, scoring.parts
-            ranking.similarity = scoring.similarity
-            ranking.is_relevant = scoring.relevant(is_lenient)
-        return ranking
+        if pool is None:
+            return Ranking(query, embedder.failure)
+        scoring = _Scoring(pool, query, self._without)
+        is_relevant = scoring.relevant(is_lenient)
+        return Ranking(
+            query, embedder.failure, pool, scoring.parts, scoring.similarity, is_relevant
+        )
 
 
 class _Scoring:
-    def __init__(
-        self, pool: Pool, query: Query, query_vector: QueryVector | None, without: Collection[str]
-    ) -> None:
+    def __init__(self, pool: Pool, query: Query, without: Collection[str]) -> None:
         self.pool, self.query = pool, query
+        # To look a word up is to want the turns that have it, and not those around them.
+        unwanted = {*without, *(_OF_CONTEXT if query.is_lookup or query.is_literal else ())}
+        emphasis = LOOKUP_EMPHASIS if query.is_lookup else 1
+
+        def weighed(measures: dict[Signal, Callable[[], Numbers]]) -> dict[Signal, Numbers]:
+            return {
+                s: WEIGHTS[s] * measure() for s, measure in measures.items() if s not in unwanted
+            }
+
+        # These come first, since the query may still be being embedded.
+        zeros = np.zeros(len(pool))
+        words = zeros if Signal.WORDS in without else signals.by_words(pool)
+        parts = weighed(
+            {
+                Signal.EXACT: lambda: pool.literal_count,
+                Signal.WORDS: lambda: words * emphasis,
+                Signal.DATE: lambda: signals.by_date(pool, query),
+                Signal.DERIVED: lambda: signals.by_derivation(pool, query) * emphasis,
+                Signal.NEARBY: lambda: signals.by_nearby_words(pool),
+                Signal.THREAD: lambda: signals.by_thread(pool),
+                Signal.SPEAKER: lambda: signals.by_speaker(pool, query),
+                Signal.LENGTH: lambda: signals.by_length(pool),
+            }
+        )
+
+        query_vector = pool.embedder.vector
         self.is_familiar = bool(query_vector and query_vector.is_familiar)
         baseline = query_vector.baseline if query_vector else 0
         self.similarity = (pool.cosine - baseline) / (1 - baseline)
-        zeros = np.zeros(len(pool))
-        words = zeros if Signal.WORDS in without else signals.by_words(pool)
         meaning = signals.by_meaning(pool, baseline) if query_vector else zeros
         fit = WEIGHTS[Signal.WORDS] * words + WEIGHTS[Signal.MEANING] * meaning
         links = self.links = Links(pool, fit)
-        emphasis = LOOKUP_EMPHASIS if query.is_lookup else 1
-        measures: dict[Signal, Callable[[], Numbers]] = {
-            Signal.EXACT: lambda: pool.literal_count,
-            Signal.WORDS: lambda: words * emphasis,
-            Signal.MEANING: lambda: meaning,
-            Signal.DATE: lambda: signals.by_date(pool, query),
-            Signal.DERIVED: lambda: signals.by_derivation(pool, query) * emphasis,
-            # A turn may say much besides its fact, and an update may be in other words.
-            Signal.FACTS: lambda: np.where(
-                pool.texts.is_turn, links.propagate(meaning) - meaning, links.propagate(fit) - fit
-            ),
-        }
-        # To look a word up is to want the turns that have it, and not those around them.
-        if not (query.is_lookup or query.is_literal):
-            measures |= {
-                Signal.NEARBY: lambda: signals.by_nearby_words(pool),
-                Signal.THREAD: lambda: signals.by_thread(pool),
+        parts |= weighed(
+            {
+                Signal.MEANING: lambda: meaning,
+                # A turn may say much besides its fact, and an update may be in other words.
+                Signal.FACTS: lambda: np.where(
+                    pool.texts.is_turn,
+                    links.propagate(meaning) - meaning,
+                    links.propagate(fit) - fit,
+                ),
                 Signal.EXCHANGE: lambda: signals.by_exchange(pool, fit),
-                Signal.SPEAKER: lambda: signals.by_speaker(pool, query),
-                Signal.LENGTH: lambda: signals.by_length(pool),
                 Signal.GRAPH: lambda: links.by_graph(query),
             }
-        self.parts = {
-            signal: WEIGHTS[signal] * measures[signal]()
-            for signal in Signal
-            if signal in measures and signal not in without
-        }
+        )
+        self.parts = {signal: parts[signal] for signal in Signal if signal in parts}
 
     def relevant(self, is_lenient: bool) -> Flags:
         """Something always ranks first. This says what is a hit at all."""

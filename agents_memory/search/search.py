@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 from django.db.models import Q
+from django.utils.functional import cached_property
 
 from agents_memory.common import limits
 from agents_memory.common.problems import Invalid
@@ -75,8 +76,6 @@ def search(
     owner, person = access.agent(agent), access.user(user)
     within = None if thread is None else access.find_thread(agent, thread)
     ids = access.ids_of(person) if person else []
-    if owner:
-        index_now(owner, users=[] if within else ids, thread=within, seconds=SEARCH_WAIT_SECONDS)
     # These would only skew the word statistics of the turns that they repeat.
     unwanted = tuple(kind for kind in _DERIVED if kinds and kind not in kinds)
     select, integration = partial(_passages_of, access, agent, ids, unwanted), access.integration.pk
@@ -86,7 +85,10 @@ def search(
     else:  # one thread's passages are few, and are seldom searched twice
         corpus = Corpus.read(_of_thread(select(), within), integration, hit_filter)
     time_zone = owner.time_zone if owner else "UTC"
-    ranking = Ranker(corpus, query, time_zone=time_zone, without=without).rank(is_exact=exact)
+    ranker = Ranker(corpus, query, time_zone=time_zone, without=without)
+    if owner:
+        index_now(owner, users=[] if within else ids, thread=within, seconds=SEARCH_WAIT_SECONDS)
+    ranking = ranker.rank(is_exact=exact)
     record(access, Action.SEARCH, "memory", agent=agent, user=person)
     if ranking.pool and corpus.whole:
         pending = ranking.pool.count_pending()

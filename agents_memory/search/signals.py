@@ -72,8 +72,8 @@ def by_words(pool: Pool) -> Numbers:
 
 
 def by_meaning(pool: Pool, baseline: float) -> Numbers:
-    deviation = max(pool.statistics.cosine_deviation, LEAST_DEVIATION * (1 - baseline))
-    z_score = (pool.cosine - pool.statistics.cosine_mean) / deviation
+    mean, deviation = pool.cosine_spread
+    z_score = (pool.cosine - mean) / max(deviation, LEAST_DEVIATION * (1 - baseline))
     # To have no vector yet must not count against it.
     if (is_unknown := np.isnan(z_score)).any():
         z_score[is_unknown] = PRESUMED_MEANING * by_words(pool)[is_unknown].clip(max=1)

@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import reduce
 from typing import Self
 
 import numpy as np
+from django.utils.functional import cached_property
 
 from agents_memory.common.models_in_use import embedding_model
 from agents_memory.search import columns
 from agents_memory.search.columns import Listing, Numbers, PassageColumns
 from agents_memory.search.embedders import Vectors
+from agents_memory.search.memo import Memo
 from agents_memory.search.postings import Flags, Indexes, Postings
-from agents_memory.search.stated_facts import StatedFacts
 from agents_memory.search.texts import Texts
 from agents_memory.search.words import lexemes_of
 
@@ -28,48 +29,46 @@ class Snapshot:
     passages: PassageColumns
     postings: Postings
     texts: Texts
-    # For each text, the Unix time until which it is current. Only a fact ever stops being.
-    current_until: Numbers
+    # For each text. Only a fact ever stops being.
+    is_current: Flags
+    # The Unix time at which the next of its facts expires, and this stops being true.
+    holds_until: float
     # A row for each passage, which is NaN while it has no vector.
     vectors: Vectors
     has_vector: Flags
     # Whether a passage waits for its vector.
     is_pending: Flags
-    stated_facts: StatedFacts
+    memo: Memo
 
     @classmethod
     def read(cls, listing: Listing, earlier: "Snapshot | None" = None) -> Self:
         """Only the passages that `earlier` lacks are read."""
-        parts, missing = [], listing.ids
+        parts: list[tuple[PassageColumns, Postings]] = []
+        missing = listing.ids
         if earlier:
-            stays = _is_listed(earlier.passages, listing)
-            parts.append((earlier.passages[stays], earlier.postings, stays))
-            missing = np.setdiff1d(missing, earlier.passages.id[stays], assume_unique=True)
-        for ids in list(_in_portions(missing)) or ([] if parts else [missing]):
-            new, postings = columns.read_passages(ids)
-            parts.append((new, postings, np.ones(len(new), dtype=bool)))
-        passages = PassageColumns.joined([own for own, _, _ in parts])
-        firsts = np.cumsum([0, *(len(own) for own, _, _ in parts)])
-        renumbered = [
-            (postings, np.where(is_kept, first + np.cumsum(is_kept) - 1, -1))
-            for (_, postings, is_kept), first in zip(parts, firsts, strict=False)
-        ]
+            stays, missing = _compare(earlier.passages, listing)
+            parts.append((earlier.passages[stays], earlier.postings.keeping(stays)))
+        portions = list(_in_portions(missing)) or ([] if parts else [missing])
+        passages, postings = _joined([*parts, *map(columns.read_passages, portions)])
         texts = Texts(passages)
         has_vector = np.zeros(len(passages), dtype=bool)
         vectors = np.empty((len(passages), earlier.vectors.shape[1] if earlier else 0), np.float32)
         if earlier:
             kept = np.count_nonzero(stays)
-            earlier.vectors.compress(stays, axis=0, out=vectors[:kept])
+            # With its default mode, `take` would copy them twice.
+            earlier.vectors.take(np.flatnonzero(stays), axis=0, out=vectors[:kept], mode="clip")
             vectors[kept:], has_vector[:kept] = np.nan, earlier.has_vector[stays]
+        is_current, holds_until = _current(texts)
         return cls(
-            passages,
-            Postings.joined(renumbered),
-            texts,
-            _current_until(passages, texts),
-            vectors,
-            has_vector,
-            np.zeros_like(has_vector),
-            StatedFacts(texts),
+            passages=passages,
+            postings=postings,
+            texts=texts,
+            is_current=is_current,
+            holds_until=holds_until,
+            vectors=vectors,
+            has_vector=has_vector,
+            is_pending=np.zeros_like(has_vector),
+            memo=Memo(),
         ).with_new_vectors()
 
     def with_new_vectors(self) -> Self:
@@ -125,20 +124,28 @@ def _in_portions(ids: Indexes) -> Iterator[Indexes]:
     return (ids[start : start + READ_AT_ONCE] for start in range(0, len(ids), READ_AT_ONCE))
 
 
-def _is_listed(passages: PassageColumns, listing: Listing) -> Flags:
-    """In the same revision."""
+def _compare(passages: PassageColumns, listing: Listing) -> tuple[Flags, Indexes]:
+    """Whether each is still listed in the same revision, and the ids that are listed besides."""
     _, ours, theirs = np.intersect1d(passages.id, listing.ids, True, return_indices=True)
-    is_listed = np.zeros(len(passages), dtype=bool)
-    is_listed[ours] = passages.revision[ours] == listing.revisions[theirs]
-    return is_listed
+    is_same = passages.revision[ours] == listing.revisions[theirs]
+    stays = np.zeros(len(passages), dtype=bool)
+    stays[ours] = is_same
+    return stays, np.delete(listing.ids, theirs[is_same])
 
 
-def _current_until(passages: PassageColumns, texts: Texts) -> Numbers:
-    until = np.full(len(texts), np.inf)
-    until[texts.facts] = -np.inf
-    rows = np.flatnonzero(until[texts.entry_of] < 0)
-    if rows.size:
-        current, expiries = columns.read_current_facts(passages.id[rows])
-        _, ours, theirs = np.intersect1d(passages.id[rows], current, True, return_indices=True)
-        until[texts.entry_of[rows[ours]]] = expiries[theirs]
-    return until
+def _joined(parts: list[tuple[PassageColumns, Postings]]) -> tuple[PassageColumns, Postings]:
+    (first, postings), *later = parts
+    count = len(first)
+    for passages, more in later:
+        postings, count = postings.followed_by(more, first_row=count), count + len(passages)
+    return PassageColumns.joined([passages for passages, _ in parts]), postings
+
+
+def _current(texts: Texts) -> tuple[Flags, float]:
+    """Whether each text is, and until when all of those stay so."""
+    is_current, facts = np.ones(len(texts), dtype=bool), texts.fact[texts.facts]
+    if not facts.size:
+        return is_current, np.inf
+    places, first_expiry = columns.read_current_facts(facts)
+    is_current[np.delete(texts.facts, places)] = False
+    return is_current, first_expiry

@@ -19,7 +19,7 @@ from agents_memory.common.limits import MIB
 from agents_memory.common.models_in_use import embedding_model
 from agents_memory.models.search import PassageQuerySet
 from agents_memory.search.changes import Owners
-from agents_memory.search.columns import list_passages
+from agents_memory.search.columns import Listing, list_passages
 from agents_memory.search.snapshot import Snapshot
 
 # A larger corpus is narrowed by Postgres for each query. Less is worth reading for one query alone.
@@ -33,67 +33,89 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass
-class _Entry:
+class KeptPassages:
     passages: PassageQuerySet
     owners: Owners
     # The version, and the snapshot that is at least as new. They are replaced together.
     state: tuple[int | None, Snapshot | None] = (None, None)
     is_too_large: bool = False
+    # It has too much to read within a request, so the background thread does.
+    is_loading: bool = False
 
-    def refresh(self) -> Snapshot | None:
+    def refresh(self, *, most_new: int) -> Snapshot | None:
         version, snapshot = self.state
         latest = self.owners.version()  # before the passages, so a change in between is not missed
-        if snapshot is not None and latest is not None and latest == version:
+        is_unchanged = latest is not None and latest == version
+        if snapshot is not None and is_unchanged and time.time() < snapshot.holds_until:
             snapshot = snapshot.with_new_vectors()
-        else:
-            snapshot = read_if_small(self.passages, most=MOST_KEPT, earlier=snapshot)
+            self.state = (latest, snapshot)
+            return snapshot
+        listing = list_passages(self.passages, most=MOST_KEPT + 1)
+        self.is_too_large = not _is_within(MOST_KEPT, listing)
+        if not (self.is_too_large or _is_within(most_new, listing, snapshot)):
+            self.is_loading = True
+            return None
+        snapshot = None if self.is_too_large else Snapshot.read(listing, snapshot)
         self.is_too_large = snapshot is None or snapshot.nbytes > _entries().maxsize / 2
-        self.state = (latest, None if self.is_too_large else snapshot)
+        self.state, self.is_loading = (latest, None if self.is_too_large else snapshot), False
         return snapshot
 
+    @property
+    def last_snapshot(self) -> Snapshot | None:
+        """It may be out of date."""
+        return self.state[1]
+
     def size(self) -> int:
-        _, snapshot = self.state
-        return _LEAST_BYTES + (snapshot.nbytes if snapshot else 0)
+        return _LEAST_BYTES + (self.last_snapshot.nbytes if self.last_snapshot else 0)
 
 
 _lock = threading.Lock()
+_has_loading = threading.Event()
 
 
 @cache
-def _entries() -> TTLCache[Hashable, _Entry]:
-    return TTLCache(settings.MEMORY_SEARCH_CACHE * MIB, UNUSED_SECONDS, getsizeof=_Entry.size)
+def _entries() -> TTLCache[Hashable, KeptPassages]:
+    most_bytes = settings.MEMORY_SEARCH_CACHE * MIB
+    return TTLCache(most_bytes, UNUSED_SECONDS, getsizeof=KeptPassages.size)
 
 
-def kept_snapshot(
+def kept_passages(
     name: Hashable, owners: Owners, select: Callable[[], PassageQuerySet]
-) -> tuple[PassageQuerySet, Snapshot | None]:
-    """The passages, and their snapshot unless they are too many.
+) -> tuple[KeptPassages, Callable[[], Snapshot | None]]:
+    """With a function that gives their present snapshot, unless they are too many.
 
     The name and the owners must determine what `select` gives. It is called only for a new name,
     since building its query takes longer than ranking does.
     """
-    if not settings.MEMORY_SEARCH_CACHE:
-        passages = select()
-        return passages, read_if_small(passages, most=MOST_READ_ONCE)
     key = (name, owners, embedding_model())
     with _lock:
-        entry = _entries().get(key)
-    entry = entry or _Entry(select(), owners)
-    if entry.is_too_large:  # it is counted again once the entry has expired
-        return entry.passages, None
-    snapshot = entry.refresh()
-    with _lock:
-        _entries()[key] = entry
-    return entry.passages, snapshot
+        found = _entries().get(key)
+    entry = found or KeptPassages(select(), owners)
+
+    def present_snapshot() -> Snapshot | None:
+        # One that is too large is counted again once the entry has expired.
+        if entry.is_too_large or entry.is_loading:
+            return None
+        snapshot = entry.refresh(most_new=MOST_READ_ONCE)
+        with _lock:
+            _entries()[key] = entry
+        if entry.is_loading:
+            _has_loading.set()
+        return snapshot
+
+    return entry, present_snapshot
 
 
-def read_if_small(
-    passages: PassageQuerySet, *, most: int, earlier: Snapshot | None = None
-) -> Snapshot | None:
-    listing = list_passages(passages, most=most + 1)
-    if len(listing.ids) > most or listing.word_count > most * MOST_WORDS_PER_PASSAGE:
-        return None
-    return Snapshot.read(listing, earlier)
+def read_if_small(passages: PassageQuerySet) -> Snapshot | None:
+    listing = list_passages(passages, most=MOST_READ_ONCE + 1)
+    return Snapshot.read(listing) if _is_within(MOST_READ_ONCE, listing) else None
+
+
+def _is_within(most: int, listing: Listing, besides: Snapshot | None = None) -> bool:
+    count, word_count = len(listing.ids), float(listing.word_count)
+    if besides:
+        count, word_count = count - len(besides), word_count - besides.passages.word_count.sum()
+    return count <= most and word_count <= most * MOST_WORDS_PER_PASSAGE
 
 
 def refresh_all() -> None:
@@ -103,11 +125,13 @@ def refresh_all() -> None:
     if not entries:
         return
     with transaction.atomic():  # so that an idle install makes few transactions
-        # An empty one goes, since its query names a person who may have been erased.
-        emptied = [key for key, entry in entries if not entry.refresh()]
-    with _lock:
-        for key in emptied:
-            _entries().pop(key, None)
+        for key, entry in entries:
+            was_loading, snapshot = entry.is_loading, entry.refresh(most_new=MOST_KEPT)
+            with _lock:
+                if not snapshot:  # its query names a person who may have been erased
+                    _entries().pop(key, None)
+                elif was_loading:
+                    _entries()[key] = entry  # so that its size counts
 
 
 def refresh_in_background() -> None:
@@ -116,7 +140,8 @@ def refresh_in_background() -> None:
 
 def _refresh_forever() -> None:
     while True:
-        time.sleep(CHECK_SECONDS)
+        _has_loading.wait(CHECK_SECONDS)
+        _has_loading.clear()
         try:
             refresh_all()
         except Exception as error:

@@ -3,7 +3,6 @@
 Those that rank take passages, or their ids, that the ORM has limited to the caller's reach.
 """
 
-import json
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 from uuid import UUID
@@ -13,16 +12,17 @@ from django.db import transaction
 from django.db.models import BooleanField, Func, QuerySet
 
 from agents_memory.common.json_object import Json
-from agents_memory.common.sql import array, columns, load, rows, vector
+from agents_memory.common.sql import array, columns, json_text, load, rows, vector
 from agents_memory.models import Agent, Fact, IndexJob, Thread
 
-# The ORM writes this subquery, so that what makes a fact current is decided in one place.
-CURRENT_FACTS = str(Fact.objects.current().values("id").query)
+# A condition on agent_user_memories. The ORM writes it, so that it is decided in one place.
+FACT_IS_CURRENT = str(Fact.objects.current().query).partition(" WHERE ")[2]
 # A condition on passages: it is not that of an outdated fact.
 IS_CURRENT = Func(
     "fact",
-    template=f"""(%(expressions)s IS NULL
-        OR (SELECT true FROM ({CURRENT_FACTS}) fact WHERE fact.id = %(expressions)s))""",
+    template=f"""(%(expressions)s IS NULL OR (
+        SELECT true FROM agent_user_memories WHERE id = %(expressions)s AND {FACT_IS_CURRENT}
+    ))""",
     output_field=BooleanField(),
 )
 
@@ -60,7 +60,7 @@ _NEW_PASSAGES = """
 
 def insert_passages(passages: Sequence[Json]) -> None:
     """Each waits for a vector even with embeddings off, so turning them on needs no more steps."""
-    rows(_NEW_PASSAGES, [json.dumps(passages, ensure_ascii=False, default=str)])
+    rows(_NEW_PASSAGES, [json_text(passages)])
 
 
 # An UPDATE cannot bring back a row that was erased meanwhile, and skipping the rows that an

@@ -1,17 +1,22 @@
-"""What links each of some facts to other texts. It is read when it is first needed."""
+"""What links a fact to other texts: the turns that said it, its successor, and its names."""
 
 from collections import defaultdict
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
+from django.utils.functional import cached_property
 
 from agents_memory.search import sql
+from agents_memory.search.english import FUNCTION_WORDS
 from agents_memory.search.texts import Texts
+from agents_memory.search.words import Word, words
 
 ABSENT = -1
+Name = list[Word]
 
 
-class StatedFact(NamedTuple):
+@dataclass
+class StatedFact:
     text: str
     entities: list[str]
     # Who said it.
@@ -20,28 +25,44 @@ class StatedFact(NamedTuple):
     turns: list[int]
     successor: int | None
 
+    @cached_property
+    def names(self) -> list[list[Name]]:
+        """For each who said it, without their own."""
+        return [self._names(user) for user in self.users]
 
-class StatedFacts:
-    def __init__(self, texts: Texts) -> None:
-        self._texts = texts
-        self._read: dict[int, StatedFact | None] = {}
+    def _names(self, user: str | None) -> list[Name]:
+        """A fact that an agent wrote has no entities, so capitals stand in for them."""
+        things = [
+            list(words(each)) for each in self.entities if not (user and each.startswith(user))
+        ]
+        in_things = {word.folded for thing in things for word in thing}
+        capitalised = [
+            [word]
+            for word in words(self.text)
+            if self.text[word.start].isupper()
+            and word.folded not in FUNCTION_WORDS
+            and (word.start or not self.entities or word.folded in in_things)
+        ]
+        return [*capitalised, *things]
 
-    def of(self, entries: list[int]) -> dict[int, StatedFact]:
-        """Without those that were erased a moment ago."""
-        if missing := {self._texts.fact_id(n): n for n in entries if n not in self._read}:
-            statements = defaultdict(list)
-            for each in sql.statements_of(missing):
-                statements[each.fact_id].append(each)
-            for fact, entry in missing.items():
-                self._read[entry] = self._linked(statements[fact]) if fact in statements else None
-        return {entry: read for entry in entries if (read := self._read[entry])}
 
-    def _linked(self, statements: list[sql.FactStatement]) -> StatedFact:
-        first, successor = statements[0], None
-        if first.superseded_by:
-            found = self._texts.find_fact(first.superseded_by)
-            successor = ABSENT if found is None else found
-        places = [(each.thread_id, each.seq) for each in statements if each.thread_id and each.seq]
-        turns = self._texts.find_turns(*np.array(places, dtype=np.intp).reshape(-1, 2).T)
-        users = {each.user for each in statements}
-        return StatedFact(first.text, first.entities, users, turns[turns >= 0].tolist(), successor)
+def read_stated_facts(texts: Texts, entries: list[int]) -> dict[int, StatedFact]:
+    """Without those that were erased a moment ago."""
+    entry_of = {texts.fact_id(entry): entry for entry in entries}
+    statements = sql.statements_of(entry_of)
+    places = [(each.thread_id or 0, each.seq or 0) for each in statements]
+    turns = texts.find_turns(*np.array(places, dtype=np.intp).reshape(-1, 2).T).tolist()
+    by_fact = defaultdict(list)
+    for statement, turn in zip(statements, turns, strict=True):
+        by_fact[statement.fact_id].append((statement, turn))
+    return {entry_of[fact]: _linked(texts, said) for fact, said in by_fact.items()}
+
+
+def _linked(texts: Texts, said: list[tuple[sql.FactStatement, int]]) -> StatedFact:
+    (first, _), successor = said[0], None
+    if first.superseded_by:
+        found = texts.find_fact(first.superseded_by)
+        successor = ABSENT if found is None else found
+    users = {statement.user for statement, _ in said}
+    turns = [turn for _, turn in said if turn >= 0]
+    return StatedFact(first.text, first.entities, users, turns, successor)

@@ -10,6 +10,7 @@ import numpy as np
 from cachetools import TLRUCache, cached
 from django.db.models import BinaryField, Count, F, Func, IntegerField, Q
 from django.db.models.expressions import CombinedExpression
+from django.utils.functional import cached_property
 from numpy.typing import NDArray
 from pgvector import HalfVector
 
@@ -41,12 +42,13 @@ class Statistics:
     # For each term, the number of passages that have it.
     found_in: Numbers
     mean_words: float
-    cosine_mean: float
-    cosine_deviation: float
-    # Passages for each conversation. None where the pool is the whole corpus, and shows them all.
+    # These are None where the pool is the whole corpus, and shows them itself.
+    # The mean and the deviation of the query's cosines.
+    cosine_spread: tuple[float, float] | None = None
+    # Passages for each conversation.
     thread_length: float | None = None
 
-    @property
+    @cached_property
     def rarity(self) -> Numbers:
         return rarity(self.found_in, self.size)
 
@@ -102,8 +104,7 @@ def count_corpus(
         size=max(sample.corpus_size, int(found_in.max())),
         found_in=found_in,
         mean_words=sample.mean_words,
-        cosine_mean=float(cosines.mean()),
-        cosine_deviation=float(cosines.std()) or 0.1,
+        cosine_spread=(float(cosines.mean()), float(cosines.std()) or 0.1),
         thread_length=sample.thread_length,
     )
 

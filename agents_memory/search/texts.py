@@ -1,10 +1,10 @@
 """The turns, facts, digests and summaries that some passages were cut from, as columns."""
 
-from functools import cached_property
 from typing import Any
 from uuid import UUID
 
 import numpy as np
+from django.utils.functional import cached_property
 from numpy.typing import NDArray
 
 from agents_memory.models import Passage

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from django.db.models import Case, Q, When
+from django.utils.functional import cached_property
 
 from agents_memory.common.tokens import estimate_tokens
 from agents_memory.models import Thread, Turn

@@ -59,6 +59,10 @@ class Access:
     # Those that it has found. A request asks for its agent and its person many times.
     known_agents: dict[str, Agent] = field(default_factory=dict, init=False, compare=False)
     known_people: dict[str, list[str]] = field(default_factory=dict, init=False, compare=False)
+    # By agent and key: the one that an append names, as it was when its API key was read.
+    named_threads: dict[tuple[str, str], sql.NamedThread] = field(
+        default_factory=dict, init=False, compare=False
+    )
 
     def require(self, *any_of: str) -> None:
         if self.scopes.isdisjoint(any_of):

@@ -61,17 +61,19 @@ def create_key(
     return key
 
 
-def access_by_key(key: str, *, agent: str = "") -> Access:
-    """Reads the agent that the request names as well, which saves a query."""
-    found, named = sql.find_key(_digest(key), agent=limits.storable(agent))
+def access_by_key(key: str, *, agent: str = "", thread: str = "") -> Access:
+    """Reads the agent and the thread that the request names as well, which saves two queries."""
+    found = sql.find_key(_digest(key), agent=limits.storable(agent), thread=limits.storable(thread))
     if found is None:
         raise Unauthenticated("This key is not known.")
-    if found.revoked_at:
+    if found.key.revoked_at:
         raise Unauthenticated("This key has been revoked.")
-    _note_use(found)
-    access = key_access(found)
-    if named and found.agent in (None, agent):
-        access.known_agents[agent] = named
+    _note_use(found.key)
+    access = key_access(found.key)
+    if found.agent and found.key.agent in (None, agent):
+        access.known_agents[agent] = found.agent
+        if found.thread:
+            access.named_threads[agent, found.thread.thread.key] = found.thread
     return access
 
 

@@ -1,30 +1,62 @@
 """The queries that every request, or every first write to a thread, makes. See common.sql."""
 
 from collections.abc import Iterable
+from itertools import accumulate
+from typing import NamedTuple
 
 from agents_memory.common.sql import array, columns, load, load_first, rows
 from agents_memory.models import Agent, ApiKey, Bucket, Erasure, Integration, Thread
 
-_KEY = f"""
-    SELECT {columns(ApiKey, "key")}, {columns(Integration, "owner")}, {columns(Agent, "agent")}
-    FROM api_keys key
-    JOIN integrations owner ON owner.id = key.integration_id
+_KEY_COLUMNS = (
+    f"{columns(ApiKey, 'key')}, {columns(Integration, 'owner')}, {columns(Agent, 'agent')}"
+)
+_KEY_TABLES = """
+    api_keys key JOIN integrations owner ON owner.id = key.integration_id
     LEFT JOIN agents agent ON agent.integration_id = key.integration_id AND agent.name = %s
-    WHERE key.digest = %s
 """
-_INTEGRATION_STARTS = len(ApiKey._meta.concrete_fields)
-_AGENT_STARTS = _INTEGRATION_STARTS + len(Integration._meta.concrete_fields)
+_KEY = f"SELECT {_KEY_COLUMNS} FROM {_KEY_TABLES} WHERE key.digest = %s"
+_KEY_AND_THREAD = f"""
+    SELECT {_KEY_COLUMNS}, {columns(Thread, "thread")}, CASE
+        WHEN thread.user_id IS NULL THEN (SELECT id FROM agent_buckets WHERE thread_id = thread.id)
+        ELSE (
+            SELECT id FROM agent_buckets
+            WHERE agent_id = agent.id AND scope = 'person' AND user_id = thread.user_id
+        )
+    END FROM {_KEY_TABLES} LEFT JOIN LATERAL (
+        SELECT * FROM agent_threads WHERE agent_id = agent.id AND key = %s LIMIT 1
+    ) thread ON true WHERE key.digest = %s
+"""
+_INTEGRATION_STARTS, _AGENT_STARTS, _THREAD_STARTS = accumulate(
+    len(model._meta.concrete_fields) for model in (ApiKey, Integration, Agent)
+)
 
 
-def find_key(digest: str, *, agent: str) -> tuple[ApiKey | None, Agent | None]:
-    """With its integration, and the agent of this name there."""
-    found = rows(_KEY, [agent, digest])
+class NamedThread(NamedTuple):
+    thread: Thread
+    private_bucket_id: int
+
+
+class FoundKey(NamedTuple):
+    # With its integration.
+    key: ApiKey
+    agent: Agent | None
+    thread: NamedThread | None
+
+
+def find_key(digest: str, *, agent: str, thread: str = "") -> FoundKey | None:
+    """With the agent and the thread of these names, if they are in its integration."""
+    found = (
+        rows(_KEY_AND_THREAD, [agent, thread, digest]) if thread else rows(_KEY, [agent, digest])
+    )
     if not found:
-        return None, None
-    key = load(ApiKey, found[0])
-    key.integration = load(Integration, found[0][_INTEGRATION_STARTS:])
-    named = load(Agent, found[0][_AGENT_STARTS:])
-    return key, named if named.pk else None
+        return None
+    (row,), named_thread = found, None
+    key = load(ApiKey, row)
+    key.integration = load(Integration, row[_INTEGRATION_STARTS:])
+    if thread and row[-1]:
+        named_thread = NamedThread(load(Thread, row[_THREAD_STARTS:]), row[-1])
+    named_agent = load(Agent, row[_AGENT_STARTS:])
+    return FoundKey(key, named_agent if named_agent.pk else None, named_thread)
 
 
 _THREAD = f"""

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from itertools import pairwise
 from typing import Any
+
+from django.utils.functional import cached_property
 
 from agents_memory.common import limits
 from agents_memory.conversations.fingerprints import fingerprint, squeeze

@@ -6,7 +6,7 @@ from statistics import median
 
 import numpy as np
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Count, Max, Min, Q
 from django.utils import timezone
 
 from agents_memory.conversations import sql as conversations_sql
@@ -20,6 +20,7 @@ from agents_memory.models import (
     Passage,
     Thread,
     Turn,
+    WithheldTurn,
 )
 from agents_memory.recall import sql as recall_sql
 from agents_memory.search import sql as search_sql
@@ -55,13 +56,9 @@ def compare() -> list[Result]:
             lambda: _append_by_orm(thread, bucket),
         ),
         _compare(
-            "A caller's buckets",
-            lambda: recall_sql.private_buckets(agent, [PERSON], thread),
-            lambda: list(
-                Bucket.objects.filter(
-                    Q(agent=agent, scope="person", user=PERSON) | Q(thread=thread)
-                )
-            ),
+            "A caller's buckets and threads",
+            lambda: recall_sql.read_history(agent, [PERSON], thread, project=None),
+            lambda: _history_by_orm(agent, thread),
         ),
         _compare(
             "A person's passages, for ranking",
@@ -96,6 +93,13 @@ def _milliseconds(step: Step) -> float:
         seconds = time.perf_counter() - began
         transaction.set_rollback(True)
     return 1000 * seconds
+
+
+def _history_by_orm(agent: Agent, thread: Thread) -> None:
+    threads = Thread.objects.filter(Q(agent=agent, user=PERSON) | Q(pk=thread.pk))
+    threads.aggregate(Count("pk"), Max("turn_count"), Min("created_at"))
+    list(WithheldTurn.objects.filter(thread__in=threads).values_list("turn"))
+    list(Bucket.objects.filter(Q(agent=agent, scope="person", user=PERSON) | Q(thread=thread)))
 
 
 def _append_by_sql(thread: Thread, bucket: Bucket) -> None:

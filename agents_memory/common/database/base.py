@@ -1,5 +1,8 @@
 """The back end itself. Django looks for it in a module of this name."""
 
+import select
+import time
+from contextlib import suppress
 from typing import Any, Self
 from weakref import WeakKeyDictionary
 
@@ -9,6 +12,10 @@ from django.db.models import Model
 
 from agents_memory.common.database.hosted import NO_TIME_LIMIT, close_to_data_api
 
+# A session that has been idle for longer may have been dropped by the network, without a word.
+TRUSTED_SECONDS = 2
+
+_last_used: WeakKeyDictionary[psycopg.Connection[Any], float] = WeakKeyDictionary()
 _is_pooled: WeakKeyDictionary[psycopg.Connection[Any], bool] = WeakKeyDictionary()
 
 
@@ -19,6 +26,17 @@ def is_behind_pooler(session: psycopg.Connection[Any]) -> bool:
         ((process,),) = session.execute("SELECT pg_backend_pid()").fetchall()
         _is_pooled[session] = process != session.info.backend_pid
     return _is_pooled[session]
+
+
+def _is_alive(session: psycopg.Connection[Any]) -> bool:
+    """Postgres is asked only if there is a doubt. One that ends a session writes to it first."""
+    socket = select.poll()
+    socket.register(session, select.POLLIN)
+    if time.monotonic() - _last_used.get(session, 0) < TRUSTED_SECONDS and not socket.poll(0):
+        return True
+    with suppress(psycopg.Error):
+        session.execute("")
+    return not session.closed
 
 
 class DatabaseSchemaEditor(schema.DatabaseSchemaEditor):
@@ -35,6 +53,17 @@ class DatabaseSchemaEditor(schema.DatabaseSchemaEditor):
 
 class DatabaseWrapper(base.DatabaseWrapper):
     SchemaEditorClass = DatabaseSchemaEditor
+
+    def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
+        """In place of CONN_HEALTH_CHECKS, which costs each request a round trip."""
+        while not _is_alive(session := super().get_new_connection(conn_params)):
+            self.pool.putconn(session)  # which replaces it
+        return session
+
+    def close(self) -> None:
+        if self.connection:
+            _last_used[self.connection] = time.monotonic()
+        super().close()
 
     def chunked_cursor(self) -> Any:
         """For `.iterator()`, which therefore streams its rows only within a transaction.

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
 from typing import Literal, NamedTuple
 
+from django.utils.functional import cached_property
 from pydantic import BaseModel
 
 from agents_memory.common.own_words import own_words

@@ -8,10 +8,10 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
-from functools import cached_property
 from typing import Any
 
 from dateutil import parser
+from django.utils.functional import cached_property
 
 from agents_memory.common import limits
 from agents_memory.common.problems import Invalid

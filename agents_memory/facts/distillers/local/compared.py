@@ -2,9 +2,9 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
+from django.utils.functional import cached_property
 
 from agents_memory.facts.distillers.claim import Traits
 from agents_memory.facts.distillers.local.encoding import DIMENSIONS

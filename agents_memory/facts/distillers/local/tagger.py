@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
 import regex
+from django.utils.functional import cached_property
 
 from agents_memory.facts.distillers.local.encoding import EncodedTurn
 from agents_memory.facts.distillers.local.reader import Reader
