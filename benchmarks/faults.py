@@ -71,14 +71,9 @@ def plan(rounds: int, seed: int) -> list[Fault]:
     ]
 
 
-def run(faults: list[Fault]) -> Result:
-    with (
-        fake_llm() as llm,
-        throwaway(
-            MEMORY_LLM_URL=llm.url, MEMORY_LLM_MODEL="fake", MEMORY_LLM_TIMEOUT=str(LLM_TIMEOUT)
-        ) as install,
-        _client(install) as api,
-    ):
+def run(install: Throwaway, faults: list[Fault]) -> Result:
+    """Starts the install."""
+    with fake_llm() as llm, _start(install, llm) as api:
         api.patch("settings", json=SETTINGS).raise_for_status()
         writers = _write_through(faults, install, llm, api)
         began = time.monotonic()
@@ -97,11 +92,11 @@ def run(faults: list[Fault]) -> Result:
         )
 
 
-def _client(install: Throwaway) -> httpx.Client:
-    key = install.run("createkey", "--integration=faults", "--scopes=read,write,configure").stdout
+def _start(install: Throwaway, llm: FakeLlm) -> httpx.Client:
+    install.up(MEMORY_LLM_URL=llm.url, MEMORY_LLM_MODEL="fake", MEMORY_LLM_TIMEOUT=str(LLM_TIMEOUT))
     return httpx.Client(
         base_url=f"{install.url}/api/v1/agents/faults/",
-        headers={"Authorization": f"Bearer {key.strip()}"},
+        headers={"Authorization": f"Bearer {install.new_key('faults')}"},
         timeout=30,
     )
 
@@ -171,7 +166,8 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=8, help=f"of {len(KINDS)} faults each")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
-    result = run(plan(options.rounds, options.seed))
+    with throwaway(is_started=False) as install:
+        result = run(install, plan(options.rounds, options.seed))
     print(f"{result.faults.total()} faults: {dict(result.faults)}")
     print(f"{result.turns:,} turns acknowledged; retries: {dict(result.retries)}")
     print(f"The backlog was watched for {result.seconds_to_drain:.0f} s after the last write.")

@@ -40,8 +40,10 @@ class Run:
         return sum(pending[queue] for queue in queues or pending)
 
     def wait(self, *queues: str) -> None:
+        # Asking takes the cores from the work, so it sleeps for as long as that surely takes.
+        most_per_second = 1000 if queues == ("embedding",) else 200
         while count := self.pending(*queues):
-            time.sleep(min(0.05 + count / 1000, 2))  # asking takes the cores from the work
+            time.sleep(min(0.05 + count / most_per_second, 2))
 
     def timed(self, path: str, body: Json) -> tuple[float, Json]:
         """The seconds that a POST took, by a client light enough to add little to them."""

@@ -1,6 +1,7 @@
-"""The worker's Celery app."""
+"""The worker's Celery app. Run as a program, it takes the names of its queues, or else all."""
 
 import os
+import sys
 
 import django
 from celery import Celery
@@ -18,6 +19,9 @@ from django.conf import settings  # noqa: E402 - these need Django to be set up
 from agents_memory.pipeline.queues import QUEUES  # noqa: E402
 from agents_memory.tasks import RunQueues  # noqa: E402
 from memory_console.tidying import keep_tidy  # noqa: E402
+
+# For wake-up messages and periodic tasks. Each queue has a thread of its own besides.
+TASK_THREADS = 8
 
 app = Celery("memory_console", broker=settings.REDIS_URL, include=["agents_memory.tasks"])
 app.conf.update(
@@ -42,3 +46,16 @@ def _start_tidying(**_: object) -> None:
 
 setup_logging.connect(_keep_djangos_logging)
 worker_ready.connect(_start_tidying)
+
+if __name__ == "__main__":
+    worker = app.Worker(
+        pool_cls="threads",
+        concurrency=TASK_THREADS,
+        queues=sys.argv[1:],
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+        quiet=True,
+    )
+    worker.start()
+    sys.exit(worker.exitcode)

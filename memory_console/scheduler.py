@@ -28,3 +28,7 @@ app.conf.update(
         ),
     },
 )
+
+if __name__ == "__main__":
+    # The schedule is fixed, so it needs no file.
+    app.Beat(scheduler="celery.beat:Scheduler", loglevel="WARNING", quiet=True).run()

@@ -15,16 +15,17 @@ J = TypeVar("J", bound="Job")
 class JobQuerySet(models.QuerySet[J]):
     def waiting(self) -> Self:
         """Still to be done, whether or not they are due yet."""
-        return self._undone().exclude(failed_with=self.model.processed_by())
+        return self.undone().exclude(failed_with=self.model.processed_by())
 
     def failed(self) -> Self:
         """Given up on by the model that is in use."""
-        return self._undone().filter(failed_with=self.model.processed_by())
+        return self.undone().filter(failed_with=self.model.processed_by())
 
     def due(self) -> Self:
         return self.waiting().filter(Q(retry_at=None) | Q(retry_at__lte=timezone.now()))
 
-    def _undone(self) -> Self:
+    def undone(self) -> Self:
+        """Waiting or failed."""
         if self.model.processed_by() is None:
             return self.none()
         return self.filter(self.model.is_undone())

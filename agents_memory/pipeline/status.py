@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
+from functools import cache
+from itertools import compress
 from typing import Any
 
-from django.db.models import Min, QuerySet
+from django.db.models import Exists, Min, OuterRef, QuerySet
 from django.utils import timezone
+from django.utils.functional import cached_property
 
 from agents_memory.common.disk import DISK_IS_FULL, own_disk_is_full
+from agents_memory.common.sql import rows
 from agents_memory.jobs.heartbeats import SILENCE
 from agents_memory.jobs.queue import Queue
 from agents_memory.jobs.wakeup import wake_workers
@@ -23,6 +26,7 @@ class Stage:
 
     queue: Queue[Any]
     integration: Integration
+    _unfinished: "_Unfinished"
 
     @property
     def model(self) -> str | None:
@@ -42,12 +46,14 @@ class Stage:
 
     @cached_property
     def pending(self) -> int:
+        if not self._unfinished.names:  # any queue's work may become this one's
+            return 0
         # In this order, so that work which moves on meanwhile is not missed by both counts.
         return self._upcoming + self.queue.count(self.waiting)
 
     @cached_property
     def failed(self) -> int:
-        return self.queue.count(self.failures)
+        return self.queue.count(self.failures) if self.queue.name in self._unfinished.names else 0
 
     @cached_property
     def waiting_since(self) -> datetime | None:
@@ -89,9 +95,32 @@ class Stage:
         return int(self._index_jobs.aggregate(work=self.queue.upcoming)["work"])
 
 
+@dataclass
+class _Unfinished:
+    """The queues that hold undone work. Mostly none does, and then nothing has to be counted."""
+
+    integration: Integration
+
+    @cached_property
+    def names(self) -> set[str]:
+        query, values = _asking_each_queue(tuple(q.table.processed_by() for q in QUEUES.values()))
+        (found,) = rows(query, [*values, self.integration.pk], is_prepared=False)
+        return set(compress(QUEUES, found[1:]))
+
+
+@cache
+def _asking_each_queue(_models: tuple[str | None, ...]) -> tuple[str, tuple[Any, ...]]:
+    """Building it takes longer than running it. What is undone depends only on the models."""
+    undone = (queue.table.objects.undone() for queue in QUEUES.values())
+    exists = [Exists(jobs.filter(integration=OuterRef("pk"))) for jobs in undone]
+    query, values = Integration.objects.values_list("pk", *exists).query.sql_with_params()
+    return f"SELECT * FROM ({query}) integration WHERE pk = %s", values
+
+
 class Pipeline:
     def __init__(self, integration: Integration) -> None:
-        self.by_name = {name: Stage(queue, integration) for name, queue in QUEUES.items()}
+        unfinished = _Unfinished(integration)
+        self.by_name = {name: Stage(each, integration, unfinished) for name, each in QUEUES.items()}
         self.stages = [stage for stage in self.by_name.values() if stage.queue.page == "Pipeline"]
         self.distillation = self.by_name["distillation"]
         self.embedding = self.by_name["embedding"]

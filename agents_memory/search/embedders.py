@@ -29,7 +29,8 @@ REVISIONS = {
 }
 ONNX_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 MOST_TOKENS = 256
-ONNX_BATCH_TOKENS = 1024
+# More are no quicker, and each thread would keep the memory that they took.
+ONNX_BATCH_TOKENS = 256
 
 
 class TokenVectors(NamedTuple):

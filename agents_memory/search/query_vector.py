@@ -22,7 +22,8 @@ LEAST_BYTES_PER_TOKEN = 2.9
 LEAST_LATIN_SHARE = 0.5
 _UNRELATED = ("The train is late.", "She baked rye bread.", "Invoices are due.", "Snow fell.")
 _PROBE = ("火车晚点了。", "她烤了黑麦面包。", "发票到期了。", "下雪了。")
-_threads = ThreadPoolExecutor(4, thread_name_prefix="query")
+THREADS = 4
+_threads = ThreadPoolExecutor(THREADS, thread_name_prefix="query")
 
 
 @dataclass

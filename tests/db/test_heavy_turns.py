@@ -1,11 +1,13 @@
 """Indexing that would take longer than a recall may wait."""
 
+import threading
+
 import psycopg
 
 from agents_memory.jobs.runner import Runner
 from agents_memory.models import IndexJob, Passage
 from agents_memory.pipeline.queues import QUEUES
-from agents_memory.search import indexing, portions
+from agents_memory.search import indexing, portions, query_vector
 from tests.support import chat, ok
 
 CHINESE = "我住在北京，喜欢喝茶。" * 30_000
@@ -42,3 +44,15 @@ def test_a_heavy_append_is_indexed_in_portions_and_each_turn_once(api, monkeypat
         pass
     assert sizes == [2, 2, 2, 2, 1]
     assert sorted(Passage.objects.values_list("seq", flat=True)) == list(range(1, 10))
+
+
+def test_a_recall_does_not_wait_for_a_busy_embedder(api, settings):
+    api.append("t", chat("My bicycle is green."), user="mei")
+    api.wait_until_idle()
+    settings.MEMORY_RECALL_DEADLINE, is_free = 50, threading.Event()
+    for _ in range(query_vector.THREADS):
+        query_vector._threads.submit(is_free.wait, 60)
+    recalled = api.recall("bicycle")
+    is_free.set()
+    assert recalled["degraded"] is True
+    assert "bicycle is green" in recalled["prompt"]

@@ -56,8 +56,10 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         """In place of CONN_HEALTH_CHECKS, which costs each request a round trip."""
-        while not _is_alive(session := super().get_new_connection(conn_params)):
+        session = super().get_new_connection(conn_params)
+        while self.pool and not _is_alive(session):
             self.pool.putconn(session)  # which replaces it
+            session = self.pool.getconn()
         return session
 
     def close(self) -> None:

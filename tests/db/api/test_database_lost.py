@@ -64,3 +64,14 @@ def test_every_route_answers_503_wherever_it_loses_the_database(api, database_ur
                 assert answer["Content-Type"] == f"application/{kind}"
             assert answer.status_code < 300 or "receipts" in path, (method, path)
     assert api.get("threads").status_code == 200
+
+
+def test_a_connection_that_was_ended_while_idle_is_replaced_unseen(api, database_url):
+    assert api.get("threads").status_code == 200
+    ending = """
+        SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity
+        WHERE datname = current_database() AND pid <> pg_backend_pid()
+    """
+    with psycopg.connect(database_url, autocommit=True) as admin:
+        assert admin.execute(ending).rowcount
+    assert api.get("threads").status_code == 200

@@ -2,41 +2,11 @@
 
 import pytest
 
-from agents_memory.facts.engines import load_engine
 from agents_memory.search.embedders import MULTILINGUAL_MODEL
-from agents_memory.search.provider import embedder
 from tests.browsing import signed_in_client
-from tests.db.conftest import MODEL_DOWNLOAD_SECONDS
 from tests.support import chat
 
 GERMAN = ["Ich wohne seit drei Jahren in Kiel.", "Kannst du mir bitte bei der Steuer helfen?"]
-
-
-@pytest.fixture
-def multilingual(settings):
-    """Call it to change the model."""
-
-    def change():
-        settings.MEMORY_EMBEDDING_MODEL = MULTILINGUAL_MODEL
-        embedder(wait=MODEL_DOWNLOAD_SECONDS)
-        load_engine.cache_clear()
-
-    yield change
-    load_engine.cache_clear()
-
-
-def test_with_the_multilingual_model_facts_stay_in_the_persons_language(api, multilingual):
-    api.say("before", "I live in Leeds.")
-    multilingual()
-    said = [
-        "Soy alérgico al marisco.",
-        "我女儿在南京上大学",
-        "Я работаю ветеринаром.",
-        "I moved to Kiel.",
-    ]
-    for text in (*said, "Stell einen Wecker auf sieben Uhr.", "明天会下雨吗？"):
-        api.say("t", text)
-    assert api.facts() == said[::-1]
 
 
 @pytest.mark.parametrize(

@@ -2,14 +2,16 @@
 
 import gc
 import random
+from datetime import timedelta
 
 import pytest
+from django.utils import timezone
 
-from agents_memory.models import PassageChange, Thread
+from agents_memory.models import Fact, PassageChange, Thread
 from agents_memory.search import snapshots
 from agents_memory.search.changes import Owners, merge_changes
 from agents_memory.search.postings import Postings
-from tests.support import chat, ok
+from tests.support import chat, eventually, ok
 
 THINGS = ["kayak", "violin", "allotment", "telescope", "tandem"]
 PEOPLE = ["mei", "ann"]
@@ -110,3 +112,37 @@ def test_after_any_change_the_answers_are_those_of_a_fresh_read(api, client_for,
         settings.MEMORY_SEARCH_CACHE, size = 0, settings.MEMORY_SEARCH_CACHE
         assert kept == answers(thing), step.__name__
         settings.MEMORY_SEARCH_CACHE = size
+
+
+@pytest.mark.usefixtures("undistilled")
+def test_a_large_corpus_is_loaded_in_the_background_and_searched_meanwhile(api, monkeypatch):
+    monkeypatch.setattr(snapshots, "MOST_READ_ONCE", 2)
+    api.append("t", chat("One kayak.", "Two violins.", "Three tandems."), user="mei")
+    assert api.found("violins", user="mei") == ["Two violins."]
+    assert not is_in_memory("tandem")
+    snapshots.refresh_all()
+    api.append("t", chat("Four oboes."), user="mei")
+    assert api.found("oboes", user="mei") == ["Four oboes."]
+    assert is_in_memory("tandem")
+
+
+def test_a_fact_stops_being_found_when_it_expires_though_nothing_was_written(api):
+    api.remember("Has a hired kayak.", user="mei")
+    api.wait_until_idle()
+    Fact.objects.update(expires_at=timezone.now() + timedelta(seconds=1))
+    assert api.found("kayak", user="mei")
+    assert "kayak" in api.recall("violin")["prompt"]
+    eventually(lambda: not Fact.objects.current().exists())
+    assert not api.found("kayak", user="mei")
+    assert "kayak" not in api.recall("violin")["prompt"]
+
+
+@pytest.mark.usefixtures("undistilled")
+def test_a_new_speakers_name_counts_in_the_next_search(api):
+    api.append("t", chat("I sail a dinghy.", speaker="Ann"), user="mei")
+    assert api.found("dinghy", user="mei")
+    api.append("t", chat("I sail a ketch.", speaker="Noor"), user="mei")
+    api.wait_until_idle()
+    kept = api.search("What does Noor sail?", user="mei")["hits"]
+    assert kept[0]["text"] == "I sail a ketch."
+    assert kept == api.search("What does Noor sail?", user="mei")["hits"]
