@@ -27,7 +27,7 @@ def keep_tidy() -> None:
 
 def _watch() -> None:
     process = psutil.Process()
-    settled, was_busy = process.memory_info().rss, False
+    settled, was_busy = 0, False  # so that what loading the models left over goes too
     while True:
         time.sleep(CHECK_SECONDS)
         has_changed = abs(process.memory_info().rss - settled) > NOTABLE_BYTES

@@ -2,8 +2,11 @@
 
 from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import reduce
 from itertools import accumulate
+from operator import or_
 
 from django.db.models import Case, Exists, OuterRef, Q, TextField, When
 from django.db.models.functions import Left, Right
@@ -58,23 +61,29 @@ def _never_keep(agent: Agent) -> str | None:
 
 
 def _replies(turns: list[Turn]) -> dict[Turn, Turn]:
-    following = Q(pk__in=[])
     answered = {(t.thread_id, t.seq + 1): t for t in turns if t.role == Turn.Role.USER}
-    for (thread, seq), turn in answered.items():
-        following |= Q(thread=thread, seq=seq, bucket=turn.bucket_id)
-    replies = Turn.objects.filter(following, ~_IS_WITHHELD, role=Turn.Role.ASSISTANT)
-    rows = replies.select_related("integration", "agent", "bucket", "thread").defer("metadata")
-    return {answered[reply.thread_id, reply.seq]: reply for reply in rows}
+    following = Turn.objects.filter(_at(answered), ~_IS_WITHHELD, role=Turn.Role.ASSISTANT)
+    replies = {}
+    for reply in following.defer("metadata"):
+        turn = answered[reply.thread_id, reply.seq]
+        if reply.bucket_id == turn.bucket_id:
+            for shared in ("integration", "agent", "bucket", "thread"):
+                setattr(reply, shared, getattr(turn, shared))
+            replies[turn] = reply
+    return replies
+
+
+def _at(places: Iterable[tuple[int, int]]) -> Q:
+    """Each is a thread's id and a seq."""
+    seqs = defaultdict(set)
+    for thread, seq in places:
+        seqs[thread].add(seq)
+    return reduce(or_, (Q(thread=t, seq__in=own) for t, own in seqs.items()), Q(pk__in=[]))
 
 
 def _earlier_turns(turns: list[Turn]) -> dict[tuple[int, int], dict[int, tuple[str, str]]]:
     """By thread and bucket, and then by seq: the role and the text."""
-    seqs: dict[int, set[int]] = defaultdict(set)
-    for turn in turns:
-        seqs[turn.thread_id] |= set(_context_seqs(turn))
-    wanted = Q(pk__in=[])
-    for thread, own in seqs.items():
-        wanted |= Q(thread=thread, seq__in=own)
+    wanted = _at((turn.thread_id, seq) for turn in turns for seq in _context_seqs(turn))
     text = Case(
         When(role=Turn.Role.USER, then=Left("text", CONTEXT_CHARACTERS)),
         default=Right("text", CONTEXT_CHARACTERS),

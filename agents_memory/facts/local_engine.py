@@ -42,7 +42,7 @@ class LocalEngine:
     distiller: LocalDistiller
     comparer: Comparer
     threads: Executor
-    jobs_ahead: int = 8
+    jobs_ahead: int = 16
 
     @classmethod
     def load(cls) -> "LocalEngine":

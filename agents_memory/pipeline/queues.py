@@ -73,7 +73,7 @@ _DECLARED: list[Queue[Any]] = [
         order=_last_hour_then_oldest,
         prepare=load_engine,
         upcoming=Sum("to_distil", filter=Q(agent__long_term=True), default=0),
-        **_language_work(local_batch_size=48, llm_batch_size=settings.MEMORY_LLM_CONCURRENCY),
+        **_language_work(local_batch_size=96, llm_batch_size=settings.MEMORY_LLM_CONCURRENCY),
     ),
     Queue(
         table=SummaryJob,

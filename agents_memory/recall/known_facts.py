@@ -73,25 +73,24 @@ def list_facts(caller: Caller, budget: int, memo: Memo) -> FactList:
             reached = reached.filter(caller.metadata.facts())
         ids = set(reached.values_list("pk", flat=True))
         listed = [each for each in listed if each.fact_id in ids]
-    return FactList(listed, load_facts([each for each in listed if each.is_essential]), is_all)
+    return FactList(listed, load_facts([x for x in listed if x.is_essential], memo), is_all)
 
 
-def known_facts(facts: FactList, hits: list[Hit], budget: int) -> KnownFacts:
+def known_facts(facts: FactList, hits: list[Hit], budget: int, memo: Memo) -> KnownFacts:
     by_fact = {hit.fact_id: hit for hit in hits}
     others = [x for x in facts.listed if not x.is_essential and x.fact_id not in by_fact]
     are_few = facts.is_all and sum(map(_least_tokens, others)) <= REMAINING_SHARE * budget
     return KnownFacts(
         essential=[by_fact.get(hit.fact_id, hit) for hit in facts.essential],
-        remaining=load_facts(others) if are_few else [],
+        remaining=load_facts(others, memo) if are_few else [],
         surplus=[] if are_few else others,
         is_all=facts.is_all,
     )
 
 
-def load_facts(listed: list[sql.ListedFact]) -> list[Hit]:
-    return load_hits(
-        {each.passage_id: {"essential" if each.is_essential else "known": 0.1} for each in listed}
-    )
+def load_facts(listed: list[sql.ListedFact], memo: Memo | None = None) -> list[Hit]:
+    scored = {x.passage_id: {"essential" if x.is_essential else "known": 0.1} for x in listed}
+    return load_hits(scored, memo)
 
 
 def count_fitting(listed: list[sql.ListedFact], room: int) -> int:

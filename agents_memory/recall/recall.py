@@ -137,7 +137,7 @@ def recall(
         hits = opening_hits(caller, limit) if has_long_term_memory else []
 
     # 5. Add the facts that always matter, and the other current ones if they are few.
-    known = known_facts(facts, hits, max_tokens)
+    known = known_facts(facts, hits, max_tokens, memo)
 
     # 6. Leave out what is said twice, and then what does not fit.
     deduplicator = Deduplicator(caller, known.around(hits), core.pinned, query, memo)
@@ -146,7 +146,7 @@ def recall(
 
     # 7. Fill any room that is left with more facts.
     count = count_fitting(known.surplus, max_tokens - cost(given))
-    if more := deduplicator.further_lines(load_facts(known.surplus[:count])):
+    if more := deduplicator.further_lines(load_facts(known.surplus[:count], memo)):
         offered, given = [*offered, *more], fit_budget([*given, *more], max_tokens)
 
     # 8. Write the block for the prompt.

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -196,16 +197,23 @@ def onnx_session(model_file: Path) -> Any:
     )
 
 
+@cache
+def read_tokenizer(file: Path) -> Any:
+    """The distiller shares the default model's, which takes 8 MB."""
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(str(file))
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(MOST_TOKENS)
+    return tokenizer
+
+
 class OnnxEmbedder:
     """Mean-pooled BERT-style models, without torch."""
 
     def __init__(self, model_file: Path, tokenizer_file: Path, prefixes: Prefixes) -> None:
-        from tokenizers import Tokenizer
-
         self._prefixes = prefixes
-        self._tokenizer = Tokenizer.from_file(str(tokenizer_file))
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(MOST_TOKENS)
+        self._tokenizer = read_tokenizer(tokenizer_file)
         self._session = onnx_session(model_file)
         self._input_names = [wanted.name for wanted in self._session.get_inputs()]
 

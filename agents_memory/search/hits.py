@@ -11,6 +11,7 @@ from agents_memory.common.problems import NotFound
 from agents_memory.common.spans import Span, masked_stretch
 from agents_memory.models import Passage
 from agents_memory.search import sql
+from agents_memory.search.memo import Memo
 
 
 @dataclass(eq=False, slots=True)
@@ -69,12 +70,12 @@ class Hit:
         return self._passages()[self.passage_id]
 
 
-def load_hits(scored: dict[int, dict[str, float]]) -> list[Hit]:
+def load_hits(scored: dict[int, dict[str, float]], memo: Memo | None = None) -> list[Hit]:
     @cache
     def passages() -> dict[int, Passage]:
         whole = Passage.objects.select_related("agent", "thread", *Passage.Kind.values)
         heavy = ("terms", "turn__metadata", "summary__passes", "digest__read_to")
         return whole.defer(*heavy).in_bulk(scored)
 
-    found = sql.hit_fields(scored) if scored else {}
+    found = (memo or Memo()).each("hits", scored, sql.hit_fields)
     return [Hit(parts, passages, *found[pk]) for pk, parts in scored.items() if pk in found]

@@ -8,12 +8,17 @@ from pathlib import Path
 import numpy as np
 from tokenizers import Encoding, Tokenizer
 
-from agents_memory.search.embedders import DEFAULT_MODEL, Vectors, onnx_session, tokenizer_file
+from agents_memory.search.embedders import (
+    DEFAULT_MODEL,
+    Vectors,
+    onnx_session,
+    read_tokenizer,
+    tokenizer_file,
+)
 from agents_memory.search.languages import latin_share
 
 Span = tuple[int, int]
 
-MOST_TOKENS = 192
 LEAST_LATIN_SHARE = 2 / 3
 # Neighbouring sentences are read together, up to this many characters.
 WINDOW_CHARACTERS = 420
@@ -24,9 +29,7 @@ def is_readable(text: str) -> bool:
 
 
 def load_tokenizer() -> Tokenizer:
-    tokenizer = Tokenizer.from_file(str(tokenizer_file(DEFAULT_MODEL)))
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(MOST_TOKENS)
+    tokenizer: Tokenizer = read_tokenizer(tokenizer_file(DEFAULT_MODEL))
     return tokenizer
 
 
