@@ -50,7 +50,7 @@ def build_vector_indexes() -> None:
 
 
 @shared_task  # type: ignore[untyped-decorator]
-def merge_quality_counts() -> None:
+def merge_counters() -> None:
     merge_counts()
     merge_changes()
 

@@ -19,9 +19,7 @@ app.conf.update(
         # It is also the scheduler's heartbeat, so the first is sent at once.
         "retention": _every(10, task="agents_memory.tasks.apply_retention", queue="erasure")
         | {"last_run_at": datetime.fromtimestamp(0, UTC)},
-        "quality counts": _every(
-            30, task="agents_memory.tasks.merge_quality_counts", queue="review"
-        ),
+        "counters": _every(30, task="agents_memory.tasks.merge_counters", queue="review"),
         "recall checks": _every(60, task="agents_memory.tasks.run_daily_checks", queue="embedding"),
         "vector indexes": _every(
             60, task="agents_memory.tasks.build_vector_indexes", queue="embedding"

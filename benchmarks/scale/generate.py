@@ -12,6 +12,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import psycopg
 from pgvector import HalfVector
 
 from agents_memory.search.background import embed_backlog
@@ -63,21 +64,30 @@ class DataSet:
 
 
 @cache
-def sentences() -> tuple[list[str], Vectors]:
+def sentences(share: float) -> tuple[list[str], Vectors]:
     threads = [thread for person in read_people(DATA) for thread in person.threads.values()]
     found = {turn["text"] for thread in threads for turn in thread}
     for name in ("facts", "junk"):
         found |= {line for line in sentence_lines(name) if line[:1].isalpha()}
-    texts = sorted(text for text in found if len(text.encode()) < 350)
+    texts = sorted(text for text in found if len(text.encode()) < 350)[:: round(1 / share)]
     return texts, embed_backlog(load_embedder(DEFAULT_MODEL, "auto"), texts)
 
 
 def generate(install: Throwaway, data_set: DataSet) -> None:
-    """The integration and its two agents must exist, and the worker must be paused."""
-    texts, vectors = sentences()
+    """The worker must be paused."""
+    fill(install.database_url, data_set)
+    build = f"from agents_memory.search.vector_index import *; build_indexes({DEFAULT_MODEL!r})"
+    build += "; from agents_memory.inspection.quality import merge_counts; merge_counts()"
+    command = [sys.executable, "-m", "memory_console", "shell", "--verbosity=0", "-c", build]
+    subprocess.run(command, env=install.environment, check=True)
+
+
+def fill(database_url: str, data_set: DataSet, *, share_of_sentences: float = 1) -> None:
+    """The integration and its two agents must exist."""
+    texts, vectors = sentences(share_of_sentences)
     noises = np.random.default_rng(1).normal(size=(NOISES, vectors.shape[1]))
     noises *= NOISE / np.linalg.norm(noises, axis=1, keepdims=True)
-    with install.database() as database, database.cursor() as cursor:
+    with psycopg.connect(database_url, autocommit=True) as database, database.cursor() as cursor:
         cursor.execute(
             """
             CREATE TEMP TABLE sentences
@@ -102,7 +112,3 @@ def generate(install: Throwaway, data_set: DataSet) -> None:
         values = {"sentences": len(texts), "noises": NOISES, "every": TURNS_PER_FACT}
         for statement in script.format(**values, model=DEFAULT_MODEL).split(";\n"):
             cursor.execute(statement.encode())
-    build = f"from agents_memory.search.vector_index import *; build_indexes({DEFAULT_MODEL!r})"
-    build += "; from agents_memory.inspection.quality import merge_counts; merge_counts()"
-    command = [sys.executable, "-m", "memory_console", "shell", "--verbosity=0", "-c", build]
-    subprocess.run(command, env=install.environment, check=True)

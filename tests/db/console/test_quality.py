@@ -56,12 +56,12 @@ def test_the_counts_are_metrics_and_follow_a_merge_a_restore_and_an_erasure(
     api, eventful, tmp_path
 ):
     assert metrics(api) == COUNTS
-    tasks.merge_quality_counts()
+    tasks.merge_counters()
     run_command("backup", tmp_path / "backup.zip")
     run_command("restore", tmp_path / "backup.zip")
     assert metrics(api) == COUNTS
     ok(api.delete("users/mei"))
-    tasks.merge_quality_counts()
+    tasks.merge_counters()
     assert not QualityCount.objects.exists()
 
 
