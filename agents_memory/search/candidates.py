@@ -3,10 +3,11 @@
 Filters apply before any limit does, so they never shorten the results.
 """
 
+from bisect import bisect
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time
-from itertools import combinations
+from itertools import accumulate, combinations
 from math import prod
 
 from django.db.models import Expression, FloatField
@@ -24,8 +25,9 @@ from agents_memory.search.statistics import MOST_SCANNED, Statistics
 from agents_memory.search.vector_index import nearest
 
 CANDIDATES = 200
-# In a corpus too large to scan: how many matches are weighed, and how many words are combined.
-MOST_WEIGHED = 3000
+# In a corpus too large to scan: how many matches are weighed by their words and compared by
+# their vectors, and how many words are combined.
+MOST_WEIGHED, MOST_COMPARED = 3000, 8000
 RAREST_TERMS = 9
 LITERAL_WEIGHT = 1000.0
 
@@ -122,11 +124,14 @@ class CandidateFinder:
             for words in combinations(shares, count)
         }
 
-    def _scan_by_meaning(self, passages: PassageQuerySet) -> list[int]:
+    def _scan_by_meaning(
+        self, passages: PassageQuerySet, *, most_weighed: int | None = None
+    ) -> list[int]:
         if self.query_vector is None:
             return []
         embedded = passages.filter(embedding__model=self.query_vector.model)
-        return _best(embedded, -MaxInnerProduct("embedding__vector", self.query_vector.expression))
+        nearness = -MaxInnerProduct("embedding__vector", self.query_vector.expression)
+        return _best(embedded, nearness, most_weighed=most_weighed)
 
     def _look_up_by_meaning(self, passages: PassageQuerySet, must_be_full: bool) -> list[int]:
         if self.query_vector is None:
@@ -135,7 +140,18 @@ class CandidateFinder:
         # An approximate index filters after it scans, and may come back with too few.
         if found is None or (must_be_full and len(found) < CANDIDATES):
             return self._scan_by_meaning(passages)
-        return found
+        # It also misses whole clusters of near texts, but most of those have one of the words.
+        if rarest := self._rarest_patterns():
+            matching = passages.filter(terms__matches=any_of(rarest))
+            found += self._scan_by_meaning(matching, most_weighed=2 * MOST_COMPARED)
+        return self._scan_by_meaning(self.corpus.passages.among(found))
+
+    def _rarest_patterns(self) -> list[str]:
+        """As many as have about MOST_COMPARED matches between them."""
+        counted = zip(self.statistics.found_in, self.query.terms, strict=True)
+        known = sorted((count, term.pattern) for count, term in counted if count)
+        fitting = bisect(list(accumulate(count for count, _ in known)), MOST_COMPARED)
+        return [pattern for _, pattern in known[:fitting]]
 
 
 def _best(
