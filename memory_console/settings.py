@@ -112,13 +112,11 @@ INSTALLED_APPS = [
     "axes",
     "django.contrib.auth",
     "django.contrib.contenttypes",
-    "django.contrib.humanize",
     "django.contrib.postgres",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
     "django_htmx",
     "ninja",
-    "template_partials",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
@@ -164,19 +162,12 @@ _package = Path(__file__).resolve().parent
 _assets = _package if (_package / "templates").is_dir() else _package.parent
 TEMPLATES = [
     {
-        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "BACKEND": "django.template.backends.jinja2.Jinja2",
         "DIRS": [_assets / "templates"],
-        "APP_DIRS": True,
-        "OPTIONS": {
-            "context_processors": ["django.template.context_processors.request"],
-            "builtins": [
-                "agents_memory.console.tags",
-                "django.contrib.humanize.templatetags.humanize",
-                "django.templatetags.static",
-                "template_partials.templatetags.partials",
-            ],
-        },
-    }
+        "OPTIONS": {"environment": "agents_memory.console.environment.environment"},
+    },
+    # Only for the API reference, whose template comes with django-ninja.
+    {"BACKEND": "django.template.backends.django.DjangoTemplates", "APP_DIRS": True},
 ]
 STATIC_URL = f"{_url.path}/static/"
 STATICFILES_DIRS = [_assets / "static"]

@@ -11,14 +11,18 @@ from django.urls import reverse
 _STAND_INS = {int: 0, UUID: UUID(int=0)}
 
 
-def address(name: str, *arguments: Any, query: dict[str, Any] | None = None) -> str:
+def address(name: str, /, *arguments: Any, **query: Any) -> str:
     stand_in = _STAND_INS.get(type(arguments[-1])) if arguments else None
     if stand_in is None:
         path = _reversed(name, *arguments)
     else:
         start, _, end = _reversed(name, *arguments[:-1], stand_in).rpartition(str(stand_in))
         path = f"{start}{arguments[-1]}{end}"
-    return f"{path}?{urlencode(query, doseq=True)}" if query else path
+    return f"{path}?{query_string(query)}" if query else path
+
+
+def query_string(query: dict[str, Any]) -> str:
+    return urlencode(query, doseq=True)
 
 
 @lru_cache(maxsize=1000)

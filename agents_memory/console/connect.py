@@ -93,4 +93,4 @@ def arrival(visit: Visit) -> HttpResponse:
     if thread is None:
         return nothing_new()
     record_read(visit.access, "conversation", thread)
-    return visit.render("parts.html#arrived", thread=thread)
+    return visit.render("arrived.html", thread=thread)

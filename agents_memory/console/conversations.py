@@ -19,7 +19,6 @@ from agents_memory.console.transcript import TURNS_PER_PAGE, shown_turns, transc
 from agents_memory.console.working_memory import (
     ShownWorkingMemory,
     part_texts,
-    version_steps,
     working_memory_panel,
 )
 from agents_memory.conversations.secrets import secrets_in_turns
@@ -75,7 +74,9 @@ def conversations(visit: Visit, thread_id: int | None = None) -> HttpResponse:
     filters = ThreadFilterForm(visit.request.GET)
     context = thread_list(visit, filters)
     record_listing(visit, context["threads"], filters.cleaned["person"])
-    if thread_id is not None:
+    if thread_id is None:
+        context["thread"] = None
+    else:
         context |= _open_conversation(visit, open_thread(visit, thread_id))
     return visit.render(
         "conversations/page.html", tab="conversations", open_id=thread_id, **context
@@ -85,13 +86,12 @@ def conversations(visit: Visit, thread_id: int | None = None) -> HttpResponse:
 def _open_conversation(visit: Visit, thread: Thread) -> dict[str, Any]:
     form = ConversationForm(visit.request.GET)
     view = form.cleaned["view"]
-    version = form.cleaned["version"]
     if form.cleaned["why"]:
         view, panel = "why", explanation_panel(visit, thread, form)
     elif view == "working-memory":
-        panel = working_memory_panel(visit, thread, form) | version_steps(thread, version)
+        panel = working_memory_panel(visit, thread, form)
     elif view == "side-by-side":
-        panel = side_by_side_panel(visit, thread, form) | version_steps(thread, version)
+        panel = side_by_side_panel(visit, thread, form)
     else:
         panel = transcript_panel(visit, thread, form)
     return {
@@ -100,9 +100,10 @@ def _open_conversation(visit: Visit, thread: Thread) -> dict[str, Any]:
         "view": view,
         "views": VIEWS,
         "focus": form.cleaned["turn"],
-        "position": form,
+        "seq_in_view": None,
         "is_plain": form.cleaned["plain"],
         "seeks_tool_error": form.cleaned["find"] == "tool-error",
+        "found_tool_error": False,
         **panel,
     }
 

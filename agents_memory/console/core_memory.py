@@ -119,6 +119,8 @@ def _editor(visit: Visit, block: Block, rows: SectionRows) -> dict[str, Any]:
     ]
     return {
         "core": block,
+        "conflict": None,
+        "error": None,
         "opened_version": block.version,
         "sections": rows,
         "tokens": block.tokens_with(dict(rows)),

@@ -49,7 +49,7 @@ def posted_reason(visit: Visit) -> str | None:
     return reason
 
 
-def dialog(visit: Visit, template: str, **context: object) -> HttpResponse:
+def dialog(visit: Visit, template: str, **context: Any) -> HttpResponse:
     minutes = settings.MEMORY_ERASED_MINUTES
     return visit.render(template, reasons=REASONS, refusal_minutes=minutes, **context)
 

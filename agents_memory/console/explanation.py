@@ -74,6 +74,7 @@ def explanation_panel(visit: Visit, thread: Thread, position: PositionForm) -> d
     exchange = [reply.asked.seq, seq] if reply.asked else [seq]
     return {
         "reply": reply,
+        "seq_in_view": seq,
         "turns": shown_turns(visit, thread, exchange, position).values(),
         "earlier_reply": seqs.filter(seq__lt=seq).last(),
         "later_reply": seqs.filter(seq__gt=seq).first(),
@@ -103,7 +104,6 @@ def _recall_part(visit: Visit, reply: Reply) -> dict[str, Any]:
     missed = missed_facts(visit.access, reply, entries)
     return part | {
         "missed": [(*REASONS[reason], facts) for reason, facts in missed.by_reason.items()],
-        "missed_count": sum(map(len, missed.by_reason.values())),
         "misses_more": missed.has_more,
     }
 
@@ -123,6 +123,8 @@ def _working_memory_part(visit: Visit, reply: Reply) -> dict[str, Any]:
     any_version = context.before or context.after
     part: dict[str, Any] = {
         "context": context,
+        "working_memory": None,
+        "tool_messages": [],
         "uses_strategy": uses_strategy_context(
             reply.thread.agent, any_version.stored if any_version else None
         ),

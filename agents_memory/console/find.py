@@ -25,7 +25,8 @@ class FindForm(ConsoleForm):
 @page
 def find(visit: Visit) -> HttpResponse:
     form = FindForm(visit.request.GET)
-    found: dict[str, Any] = {}
+    found: dict[str, Any] = {"people": [], "threads": [], "hits": [], "tool_hits": []}
+    results = None
     if typed := form.cleaned["q"]:
         results = search_every_agent(visit.access, query=typed, limit=REMARKS)
         every_thread = Thread.objects.visible().filter(agent__in=visit.access.agents())
@@ -34,10 +35,9 @@ def find(visit: Visit) -> HttpResponse:
             "threads": _threads(visit, typed),
             "hits": shown_hits(visit, results),
             "tool_hits": tool_hits(visit, every_thread, typed, TOOL_HITS_BESIDE),
-            "results": results,
         }
     return visit.render(
-        "find.html", is_finding=True, form=form, latest_threads=LATEST_THREADS, **found
+        "find.html", form=form, results=results, latest_threads=LATEST_THREADS, **found
     )
 
 

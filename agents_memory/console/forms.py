@@ -4,7 +4,7 @@ Forms only read input. Whether a name, a role or a setting is allowed is for its
 that the API and the commands refuse the same things in the same words.
 
 No field is required, and a filter that cannot be read is ignored while the others still apply.
-Templates write their own inputs, with `form.name.value`: rendering widgets is much slower.
+Templates write their own inputs, with `form["name"].value()`: rendering widgets is much slower.
 """
 
 from collections.abc import Collection, Mapping

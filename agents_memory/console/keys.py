@@ -1,14 +1,12 @@
 """An integration's API keys."""
 
-from typing import Any
-
 from django.http import HttpResponse
 from django.shortcuts import redirect
 
 from agents_memory.common.paging import page_of
 from agents_memory.common.problems import Invalid
 from agents_memory.console.confirmations import confirm
-from agents_memory.console.connect import example_write
+from agents_memory.console.connect import ExampleWrite, example_write
 from agents_memory.console.forms import ConsoleForm, TextField, TextListField
 from agents_memory.console.pages import Visit, page
 from agents_memory.console.repeats import shown_once
@@ -78,7 +76,14 @@ def _create(visit: Visit, form: NewKeyForm) -> HttpResponse:
     return shown_once(visit.request, _keys_page(visit, NewKeyForm(), new_key=key, example=example))
 
 
-def _keys_page(visit: Visit, form: NewKeyForm, **outcome: Any) -> HttpResponse:
+def _keys_page(
+    visit: Visit,
+    form: NewKeyForm,
+    *,
+    error: str | None = None,
+    new_key: str | None = None,
+    example: ExampleWrite | None = None,
+) -> HttpResponse:
     filters = KeyListForm(visit.request.GET)
     rows = ApiKey.objects.filter(integration=visit.access.integration)
     return visit.render(
@@ -88,5 +93,7 @@ def _keys_page(visit: Visit, form: NewKeyForm, **outcome: Any) -> HttpResponse:
         filters=filters,
         scopes=SCOPES,
         form=form,
-        **outcome,
+        error=error,
+        new_key=new_key,
+        example=example,
     )

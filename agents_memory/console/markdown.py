@@ -10,11 +10,11 @@ from collections.abc import Callable, Sequence
 from html import escape
 from typing import Any
 
-from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt, rules_inline
 from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
+from markupsafe import Markup
 
 from agents_memory.console.text import clip
 
@@ -132,12 +132,12 @@ class _Parser(MarkdownIt):
 _parser = _Parser()
 
 
-def markdown(text: str) -> SafeString:
+def markdown(text: str) -> Markup:
     text = clip(text)
     if _UNMARKED.fullmatch(text):
-        return SafeString(f"<p>{escape(text)}</p>")
+        return Markup(f"<p>{escape(text)}</p>")
     try:
         steps = SPARE_STEPS + STEPS_PER_CHARACTER * len(text)
-        return SafeString(_parser.render(text, {"steps_left": steps}))
+        return Markup(_parser.render(text, {"steps_left": steps}))
     except _TooIntricate:
-        return SafeString(f'<p class="plain">{escape(text)}</p>')
+        return Markup(f'<p class="plain">{escape(text)}</p>')

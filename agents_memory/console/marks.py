@@ -9,8 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
 
-from django.utils.html import conditional_escape
-from django.utils.safestring import SafeString
+from markupsafe import Markup, escape
 
 from agents_memory.common.spans import Span, merged
 from agents_memory.search.words import Word, words
@@ -42,9 +41,9 @@ class Marks:
         return merged((word.start, word.stop) for word in words(text) if _hash(word) in self.hashes)
 
 
-def marked(text: str, marks: Marks | None) -> SafeString:
+def marked(text: str, marks: Marks | None) -> Markup:
     """Of plain text, or of HTML that is safe already."""
-    html = conditional_escape(text)
+    html = escape(text)
     if not (marks and marks.hashes):
         return html
     pieces, numbers = [], count()
@@ -55,7 +54,7 @@ def marked(text: str, marks: Marks | None) -> SafeString:
             pieces += [piece[done:start], tag, piece[start:stop], "</mark>"]
             done = stop
         pieces.append(piece[done:])
-    return SafeString("".join(pieces))
+    return Markup("".join(pieces))
 
 
 def _hash(word: Word) -> str:

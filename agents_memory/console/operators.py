@@ -1,6 +1,6 @@
 """An integration's operators and their roles."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.http import HttpResponse
@@ -21,6 +21,12 @@ from agents_memory.tenancy.operators import (
     roles_of,
 )
 from agents_memory.tenancy.passwords import reset_link_hours, reset_path
+
+
+class ResetLink(NamedTuple):
+    url: str
+    operator: str
+    hours: int
 
 
 class NewOperatorForm(NewPasswordForm):
@@ -72,7 +78,7 @@ def _change_grant(visit: Visit, form: GrantForm) -> HttpResponse:
 def _reset_link(visit: Visit, grant_id: str) -> HttpResponse:
     operator = grant_to_change(visit.access, visit.request.user, grant_id).operator
     link = visit.request.build_absolute_uri(reset_path(operator, actor=visit.access.actor))
-    response = _operators_page(visit, reset_link=link, reset_for=operator, hours=reset_link_hours())
+    response = _operators_page(visit, reset=ResetLink(link, operator.username, reset_link_hours()))
     return shown_once(visit.request, response)
 
 
@@ -92,7 +98,12 @@ def _add_operator(visit: Visit, form: NewOperatorForm) -> HttpResponse:
 
 
 def _operators_page(
-    visit: Visit, *, chosen: dict[str, Any] | None = None, **outcome: Any
+    visit: Visit,
+    *,
+    form: NewOperatorForm | None = None,
+    error: str | None = None,
+    chosen: dict[str, Any] | None = None,
+    reset: ResetLink | None = None,
 ) -> HttpResponse:
     """`chosen` is a change of role that was refused, and stays selected."""
     me, own = visit.request.user, roles_of(visit.request.user)
@@ -110,5 +121,7 @@ def _operators_page(
         rows=rows,
         roles=Grant.Role.values,
         has_oidc=bool(settings.MEMORY_OIDC_ISSUER),
-        **outcome,
+        form=form or NewOperatorForm(),
+        error=error,
+        reset=reset,
     )

@@ -8,18 +8,18 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 from zoneinfo import ZoneInfo
 
-from django.contrib.auth.models import User
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.middleware.csrf import get_token
 from django.shortcuts import render
 from django.utils import timezone
 from django_htmx.http import HttpResponseClientRedirect
-from django_htmx.middleware import HtmxDetails
+from markupsafe import Markup
 
 from agents_memory.common.problems import Forbidden, NotFound, Problem
-from agents_memory.console.addresses import address
 from agents_memory.console.errors import error_page
-from agents_memory.console.repeats import act_once
+from agents_memory.console.location import ConsoleRequest, Location
+from agents_memory.console.repeats import act_once, csrf_fields
 from agents_memory.console.secrets import SecretScreen
 from agents_memory.people.shown import people_in
 from agents_memory.pipeline.status import Pipeline
@@ -28,20 +28,12 @@ from agents_memory.tenancy.audit import gathering_reads, record_shown
 from agents_memory.tenancy.operators import is_global_admin
 
 
-class ConsoleRequest(HttpRequest):
-    htmx: HtmxDetails
-    user: User
-
-
 @dataclass
-class Visit:
+class Visit(Location):
     """One request by a signed-in operator, with the integration and agent in its address."""
 
-    request: ConsoleRequest
     # One for each integration in which the operator has a role.
     accesses: list[Access]
-    integration: str | None = None
-    agent: str = ""
     secrets: SecretScreen = field(default_factory=SecretScreen)
 
     @cached_property
@@ -83,13 +75,16 @@ class Visit:
         if not self.may_configure:
             raise Forbidden(f"This needs the admin role in {self.integration}.")
 
-    def url(self, name: str, *arguments: Any, **query: Any) -> str:
-        """The address of one of this agent's pages."""
-        return address(name, self.integration, self.agent, *arguments, query=query)
+    def csrf_fields(self) -> Markup:
+        return csrf_fields(self._csrf_token)
 
-    def render(self, template: str, **context: Any) -> HttpResponse:
+    @cached_property
+    def _csrf_token(self) -> str:
+        return get_token(self.request)
+
+    def render(self, template: str, *, tab: str | None = None, **context: Any) -> HttpResponse:
         """The audit log learns here whose data a page shows, so that no view can leave it out."""
-        response = render(self.request, template, {"visit": self, **context})
+        response = render(self.request, template, {"visit": self, "tab": tab, **context})
         if people := people_in(context):
             route = self.request.resolver_match
             name = (route.url_name if route else None) or "console"
@@ -107,7 +102,7 @@ def page(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBas
     ) -> HttpResponseBase:
         if not request.user.is_authenticated:
             return _to_sign_in(request)
-        visit = Visit(request, operator_accesses(request.user), integration, agent)
+        visit = Visit(request, integration, agent, operator_accesses(request.user))
         try:
             if agent and agent not in visit.agents:
                 raise NotFound("No such agent.")

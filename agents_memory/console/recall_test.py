@@ -95,6 +95,7 @@ def recall_test_panel(visit: Visit, bucket: Bucket) -> dict[str, Any]:
         "form": form,
         "recalled": recalled,
         "budget": budget,
+        "verdict": None,
         # For the audit log, as is "evidence".
         "pinned": [line.fact for line in recalled.core_lines if isinstance(line, PinnedLine)],
         "given": [each for each in shown if each.memory in recalled.given],
@@ -117,6 +118,7 @@ def _shown_memories(visit: Visit, memories: list[HitLine]) -> list[ShownMemory]:
 def _verdict_context(visit: Visit, verdict: Verdict) -> dict[str, Any]:
     context: dict[str, Any] = {
         "verdict": verdict,
+        "evidence_signals": [],
         "nearest": [(hit, passage_url(visit, hit.passage)) for hit in verdict.nearest],
     }
     if evidence := verdict.evidence:

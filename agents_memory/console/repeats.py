@@ -1,11 +1,12 @@
 """A form that is sent twice, by a double click or a reload, acts once.
 
-Each form that a page shows has a random id, from `{% csrf_token %}`. A post with none, as a
+Each form that a page shows has a random id, from `csrf_fields`. A post with none, as a
 script sends it, acts every time.
 """
 
 import hashlib
 import json
+import secrets
 import time
 from collections.abc import Callable
 from datetime import timedelta
@@ -13,6 +14,7 @@ from datetime import timedelta
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
 from django.utils import timezone
+from markupsafe import Markup
 
 from agents_memory.common.problems import Conflict
 from agents_memory.models import SentForm
@@ -20,6 +22,15 @@ from agents_memory.models import SentForm
 FIELD = "form_id"
 WAIT_SECONDS = 15
 POLL_SECONDS = 0.05
+
+
+def csrf_fields(token: str) -> Markup:
+    """What every form that posts must hold: Django's token, and the id that makes it act once."""
+    return Markup(
+        f'<input type="hidden" name="csrfmiddlewaretoken" value="{token}">'
+        f'<input type="hidden" name="{FIELD}" value="{secrets.token_hex(16)}" '
+        'autocomplete="off">'  # or Firefox puts the old value back after a reload
+    )
 
 
 def act_once(request: HttpRequest, view: Callable[[], HttpResponseBase]) -> HttpResponseBase:

@@ -137,7 +137,7 @@ def mark(visit: Visit) -> HttpResponse:
         return redirect(visit.url("fact", facts[0].pk) if len(facts) == 1 else visit.url("review"))
     fresh = for_rows(visit, Fact.objects.all()).in_bulk([fact.pk for fact in facts])
     rows = [(row, fresh.get(fact.pk)) for row, fact in zip(asked["fact"], facts, strict=True)]
-    return visit.render("facts/review.html#changed", rows=rows)
+    return visit.render("facts/review_changes.html", rows=rows)
 
 
 def for_rows(visit: Visit, facts: QuerySet[Fact]) -> QuerySet[Fact]:

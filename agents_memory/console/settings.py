@@ -59,7 +59,7 @@ def agent_settings(visit: Visit) -> HttpResponse:
     query = SettingsQueryForm(visit.request.GET)
     if query.was_sent("retention_days"):
         retention = _retention_preview(visit, query.cleaned["retention_days"])
-        return visit.render("settings.html#retention", **retention)
+        return visit.render("settings_retention.html", **retention)
     agent = agent_or_new(visit.access, visit.agent)
     if visit.is_post:
         return _preview_or_save(visit, agent)
@@ -127,7 +127,7 @@ def _settings_page(visit: Visit, agent: Agent, form: SettingsForm, **outcome: An
         zones=sorted(available_timezones()),
         threads=offered,
         **_retention_preview(visit, _retention_days_shown(agent, form)),
-        **outcome,
+        **{"clash": None, "error": None, "is_preview": False, "previewed": None} | outcome,
     )
 
 
@@ -139,7 +139,7 @@ def _retention_days_shown(agent: Agent, form: SettingsForm) -> int | None:
 
 def _retention_preview(visit: Visit, days: int | None) -> dict[str, Any]:
     if not days or days > limits.LONGEST_RETENTION:
-        return {}
+        return {"days": None}
     idle = expired(visit.access, visit.agent, days)
     return {
         "days": days,

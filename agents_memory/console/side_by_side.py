@@ -10,7 +10,7 @@ from agents_memory.console.pages import Visit
 from agents_memory.console.position import NumberedPage, PositionForm
 from agents_memory.console.secrets import ScreenedMessages
 from agents_memory.console.transcript import ShownTurn, shown_turns
-from agents_memory.console.working_memory import ShownMessage, ShownWorkingMemory
+from agents_memory.console.working_memory import ShownMessage, ShownWorkingMemory, VersionSteps
 from agents_memory.inspection.alignment import Alignment, align, can_align
 from agents_memory.inspection.rows import LOST, Row, TurnStatus
 from agents_memory.inspection.strategy_context import StrategyContext, uses_strategy_context
@@ -69,6 +69,7 @@ def side_by_side_panel(visit: Visit, thread: Thread, position: PositionForm) -> 
     panel: dict[str, Any] = {
         "working_memory": working_memory,
         "strategy": None,
+        "steps": VersionSteps.of(thread, position.cleaned["version"]),
         "has_both": has_strategy and working_memory is not None,
     }
     whose = position.cleaned["whose"] or ("agent" if position.cleaned["version"] else "")

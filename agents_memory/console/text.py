@@ -26,6 +26,10 @@ def clip(text: str, length: int = SHOWN_CHARACTERS) -> str:
     return storable(text[:length]) + "…" * (is_cut or len(text) > length)
 
 
+def is_long(text: str) -> bool:
+    return len(text) > SHOWN_CHARACTERS
+
+
 def adds_to(quote: str | None, fact: str) -> bool:
     """Whether it has words that the fact does not show already."""
     return " ".join((quote or "").casefold().split()) not in fact.casefold()

@@ -142,12 +142,10 @@ def timeline_panel(
     )
     # One more than are shown tells whether there is an older page.
     dates = timeline.dates(until or AFTER_EVERY_DAY, DAYS_PER_PAGE + 1)
-    if not dates:
-        return {"agent": agent}
     shown = dates[:DAYS_PER_PAGE]
     return {
         "agent": agent,
-        "days": timeline.days(shown),
+        "days": timeline.days(shown) if shown else [],
         "older": shown[-1] - timedelta(days=1) if len(dates) > len(shown) else None,
         "facts_per_day": FACTS_PER_DAY,
     }

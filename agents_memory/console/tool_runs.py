@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from agents_memory.common.limits import MIB
+from agents_memory.console.marks import Marks
 from agents_memory.console.pages import Visit
 from agents_memory.console.position import PositionForm
 from agents_memory.console.secrets import ScreenedMessages
@@ -23,6 +24,7 @@ class ShownTool:
     part: Part
     placed: PlacedTool
     is_focus: bool
+    marks: Marks | None
 
 
 @dataclass
@@ -64,7 +66,7 @@ def tool_name(fingerprint: int) -> str:
 class TranscriptTools:
     def __init__(self, visit: Visit, thread: Thread, position: PositionForm) -> None:
         sought = position.cleaned["tool"]
-        self._visit = visit
+        self._visit, self._position = visit, position
         self._use = ToolUse.of(thread, most_bytes=math.inf if sought else BYTES_READ_UNASKED)
         self._screened: dict[int, ScreenedMessages] = {}
         self.is_cut = self._use.is_cut
@@ -86,4 +88,5 @@ class TranscriptTools:
         if placed.version not in self._screened:
             self._screened[placed.version] = ScreenedMessages(self._visit.secrets, placed.messages)
         part = self._screened[placed.version].part(placed.tool.message, placed.tool.position)
-        return ShownTool(part, placed, is_focus=placed is self.focus)
+        is_focus = placed is self.focus
+        return ShownTool(part, placed, is_focus, self._position.marks if is_focus else None)

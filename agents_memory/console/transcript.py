@@ -55,6 +55,7 @@ def transcript_panel(visit: Visit, thread: Thread, position: PositionForm) -> di
         "turns": [(turn, runs.get(seq)) for seq, turn in turns.items()],
         "tools": tools,
         "focus": focus,
+        "seq_in_view": tools.focus.after_seq if tools.focus else None,
     }
 
 

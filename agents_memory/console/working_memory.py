@@ -18,6 +18,7 @@ from agents_memory.inspection.summary_detection import looks_like_summary, narra
 from agents_memory.messages import Decoded, Message, decode_payload
 from agents_memory.messages.message import first_tool_error
 from agents_memory.models import Thread, WorkingMemory
+from agents_memory.models.conversations import WorkingMemoryVersion
 
 MESSAGES_PER_PAGE = 100
 # Up to so many are always paired with their turns, so that another view can open at the same one.
@@ -129,25 +130,38 @@ def _hex_dump(data: bytes) -> str:
     return "\n".join(lines)
 
 
-def version_steps(thread: Thread, version: int) -> dict[str, Any]:
+@dataclass
+class VersionSteps:
     """For the control that steps through the versions."""
-    versions = list_versions(thread)[::-1]
-    numbers = [each.version for each in versions]
-    shown = version or max(numbers, default=0)
-    return {
-        "versions": versions,
-        "shown_version": shown,
-        "latest_version": max(numbers, default=0),
-        "earlier_version": max((number for number in numbers if number < shown), default=None),
-        "later_version": min((number for number in numbers if number > shown), default=None),
-    }
+
+    # Latest first.
+    versions: list[WorkingMemoryVersion]
+    shown: int
+    latest: int
+    earlier: int | None
+    later: int | None
+
+    @classmethod
+    def of(cls, thread: Thread, version: int) -> "VersionSteps":
+        versions = list_versions(thread)
+        numbers = [each.version for each in versions]
+        latest = max(numbers, default=0)
+        shown = version or latest
+        earlier = max((number for number in numbers if number < shown), default=None)
+        later = min((number for number in numbers if number > shown), default=None)
+        return cls(versions, shown, latest, earlier, later)
 
 
 def working_memory_panel(visit: Visit, thread: Thread, position: PositionForm) -> dict[str, Any]:
     working_memory = ShownWorkingMemory.of(thread, position.cleaned["version"])
+    panel = {
+        "working_memory": working_memory,
+        "strategy": None,
+        "steps": VersionSteps.of(thread, position.cleaned["version"]),
+    }
     if working_memory is None or working_memory.decoded is None or position.cleaned["raw"]:
         raw = working_memory and working_memory.raw(visit.secrets)
-        return {"working_memory": working_memory, "raw": raw}
+        return panel | {"raw": raw, "page": None, "absent_turn": None}
     messages = working_memory.decoded.messages
     error = first_tool_error(messages) if position.cleaned["find"] == "tool-error" else None
     focus, turn = None if error is None else error + 1, position.cleaned["turn"]
@@ -175,8 +189,7 @@ def working_memory_panel(visit: Visit, thread: Thread, position: PositionForm) -
         each.seq = seqs.get(each.index)
     if focus:
         shown[focus - page.first].is_focus = True
-    return {
-        "working_memory": working_memory,
+    return panel | {
         "page": page,
         "shown_messages": shown,
         "found_tool_error": error is not None,

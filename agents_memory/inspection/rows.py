@@ -12,6 +12,10 @@ class TurnStatus(StrEnum):
     GONE = "gone"
     NEWER = "newer than the checkpoint"
 
+    @property
+    def slug(self) -> str:
+        return self.replace(" ", "-")
+
 
 PRESENT = (TurnStatus.KEPT, TurnStatus.SHORTENED)
 LOST = (TurnStatus.SUMMARISED, TurnStatus.PROBABLY_SUMMARISED, TurnStatus.GONE)

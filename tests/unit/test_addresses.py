@@ -16,4 +16,4 @@ from agents_memory.console.addresses import address
 def test_it_is_what_reverse_gives(integration, name, ids):
     arguments, query = [integration, "agent-0", *ids], {"id": ["a&b", "c d"]}
     assert address(name, *arguments) == reverse(name, args=arguments)
-    assert address(name, *arguments, query=query) == reverse(name, args=arguments, query=query)
+    assert address(name, *arguments, **query) == reverse(name, args=arguments, query=query)
