@@ -2,13 +2,13 @@
 
 from functools import lru_cache
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import quote_plus
 from uuid import UUID
 
 from django.urls import reverse
 
 # Ids need no quoting, so one of these stands in for a row's, and is then replaced.
-_STAND_INS = {int: 0, UUID: UUID(int=0)}
+_STAND_INS = {int: "0", UUID: str(UUID(int=0))}
 
 
 def address(name: str, /, *arguments: Any, **query: Any) -> str:
@@ -16,13 +16,25 @@ def address(name: str, /, *arguments: Any, **query: Any) -> str:
     if stand_in is None:
         path = _reversed(name, *arguments)
     else:
-        start, _, end = _reversed(name, *arguments[:-1], stand_in).rpartition(str(stand_in))
+        start, _, end = _reversed(name, *arguments[:-1], stand_in).rpartition(stand_in)
         path = f"{start}{arguments[-1]}{end}"
     return f"{path}?{query_string(query)}" if query else path
 
 
 def query_string(query: dict[str, Any]) -> str:
-    return urlencode(query, doseq=True)
+    """As `urlencode` gives it. A list repeats its name."""
+    pairs = []
+    for name, value in query.items():
+        for each in value if isinstance(value, list) else [value]:
+            pairs.append(
+                f"{_quoted_name(name)}={each if type(each) is int else quote_plus(str(each))}"
+            )
+    return "&".join(pairs)
+
+
+@lru_cache(maxsize=100)
+def _quoted_name(name: str) -> str:
+    return quote_plus(name)
 
 
 @lru_cache(maxsize=1000)

@@ -23,7 +23,7 @@ from agents_memory.console.working_memory import (
 )
 from agents_memory.conversations.secrets import secrets_in_turns
 from agents_memory.conversations.versions import read_version
-from agents_memory.inspection.troubles import Troubles, troubles_of
+from agents_memory.inspection.troubles import Troubles
 from agents_memory.models import Thread
 from agents_memory.tenancy.access import one
 from agents_memory.tenancy.audit import Action, record, record_read
@@ -54,15 +54,21 @@ class DownloadForm(ConsoleForm):
 
 
 def open_thread(visit: Visit, thread_id: int) -> Thread:
-    threads = Troubles(visit.access.integration).annotate(visit.access.threads(visit.agent))
+    return _opened(visit, _find_thread(visit, thread_id), PositionForm(visit.request.GET))
+
+
+def _find_thread(visit: Visit, thread_id: int) -> Thread:
     try:
-        thread = one(threads, "conversation", pk=thread_id)
+        return one(visit.access.threads(visit.agent), "conversation", pk=thread_id)
     except NotFound:
         raise NotFound("There is no such conversation. It may have been erased.") from None
+
+
+def _opened(visit: Visit, thread: Thread, position: PositionForm) -> Thread:
     thread.agent = visit.access.agent(visit.agent) or thread.agent  # it is loaded already
     record_read(visit.access, "conversation", thread)
     visit.secrets.thread = thread
-    if PositionForm(visit.request.GET).cleaned["reveal"]:
+    if position.cleaned["reveal"]:
         visit.require_support()
         record_read(visit.access, "revealed secrets", thread)
         visit.secrets.is_revealed = True
@@ -77,7 +83,10 @@ def conversations(visit: Visit, thread_id: int | None = None) -> HttpResponse:
     if thread_id is None:
         context["thread"] = None
     else:
-        context |= _open_conversation(visit, open_thread(visit, thread_id))
+        listed = [each for each in context["threads"].items if each.pk == thread_id]
+        troubles = Troubles(visit.access.integration)
+        (thread,) = listed or troubles.mark([_find_thread(visit, thread_id)])
+        context |= _open_conversation(visit, thread)
     return visit.render(
         "conversations/page.html", tab="conversations", open_id=thread_id, **context
     )
@@ -85,7 +94,7 @@ def conversations(visit: Visit, thread_id: int | None = None) -> HttpResponse:
 
 def _open_conversation(visit: Visit, thread: Thread) -> dict[str, Any]:
     form = ConversationForm(visit.request.GET)
-    view = form.cleaned["view"]
+    thread, view = _opened(visit, thread, form), form.cleaned["view"]
     if form.cleaned["why"]:
         view, panel = "why", explanation_panel(visit, thread, form)
     elif view == "working-memory":
@@ -96,7 +105,7 @@ def _open_conversation(visit: Visit, thread: Thread) -> dict[str, Any]:
         panel = transcript_panel(visit, thread, form)
     return {
         "thread": thread,
-        "troubles": troubles_of(thread),
+        "troubles": thread.troubles,
         "view": view,
         "views": VIEWS,
         "focus": form.cleaned["turn"],

@@ -14,6 +14,7 @@ from agents_memory.common.tokens import estimate_tokens
 from agents_memory.console.bucket_picker import bucket_picker
 from agents_memory.console.confirmations import confirm
 from agents_memory.console.core_memory import core_panel, submit_core
+from agents_memory.console.fact_rows import fact_rows
 from agents_memory.console.forms import (
     ConsoleForm,
     DayField,
@@ -25,7 +26,6 @@ from agents_memory.console.forms import (
 from agents_memory.console.pages import Visit, page
 from agents_memory.console.recall_log import uses_of
 from agents_memory.console.recall_test import recall_test_panel
-from agents_memory.console.review import for_rows
 from agents_memory.console.timeline import timeline_panel
 from agents_memory.core_memory.blocks import pins_in
 from agents_memory.core_memory.pins import set_pinned
@@ -114,7 +114,9 @@ def facts(visit: Visit, bucket_id: int | None = None) -> HttpResponse:
 
 
 def _unread_languages(visit: Visit, bucket: Bucket | None) -> UnreadLanguages | None:
-    threads = visit.access.threads(visit.agent).filter(agent__long_term=True)
+    if not agent_or_new(visit.access, visit.agent).long_term:
+        return None
+    threads = visit.access.threads(visit.agent)
     return unread_languages(threads.filter(user=bucket.user) if bucket and bucket.user else threads)
 
 
@@ -153,13 +155,14 @@ def _facts_of(visit: Visit, bucket: Bucket | None) -> FactQuerySet:
 
 def _page_of_facts(visit: Visit, facts: FactQuerySet, filters: FactFilterForm) -> dict[str, Any]:
     """What facts/list.html draws."""
-    rows = for_rows(visit, facts).select_related("bucket")
+    rows = facts.select_related("bucket")
     listed = page_of(rows, order=Fact.LATEST_FIRST, cursor=filters.cleaned["cursor"])
     agent = agent_or_new(visit.access, visit.agent)
     outdated = outdated_in_recall(agent, (fact.user for fact in listed.items))
     pins = pins_in(agent, (fact.bucket for fact in listed.items), outdated)
     return {
-        "facts": listed,
+        "rows": fact_rows(listed.items),
+        "next": listed.next,
         "outdated": outdated,
         "pin_obstacles": {fact.pk: obstacle for fact, obstacle in pins.items()},
     }

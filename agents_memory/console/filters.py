@@ -1,5 +1,6 @@
 """How templates write numbers, times and the names of things."""
 
+import calendar
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from datetime import date as Day
@@ -7,12 +8,14 @@ from datetime import date as Day
 from django.utils import dateformat, timezone
 from markupsafe import Markup
 
-from agents_memory.inspection.troubles import LABELS, troubles_of
+from agents_memory.inspection.troubles import LABELS
 from agents_memory.models import Bucket, Fact, Thread
 
 MINUTE = 60
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
+# `ago` runs for each row of a page, where `strftime` costs too much.
+_WEEKDAYS, _MONTHS = list(calendar.day_abbr), list(calendar.month_abbr)[1:]
 
 
 def intcomma(number: int) -> str:
@@ -20,7 +23,7 @@ def intcomma(number: int) -> str:
 
 
 def trouble_labels(thread: Thread) -> list[str]:
-    return [LABELS[name] for name in troubles_of(thread)]
+    return [LABELS[name] for name in thread.troubles]
 
 
 def bucket_name(bucket: Bucket) -> str:
@@ -38,7 +41,7 @@ def turn_range(seqs: Sequence[int]) -> str:
 
 def days_through(first: Day, last: Day) -> str:
     """With the year only once, where both have the same."""
-    end = f"{last.day} {last:%b %Y}"
+    end = _day(last)
     if first == last:
         return end
     return f"{first.day} {first:%b}{f' {first.year}' if first.year != last.year else ''} – {end}"
@@ -60,11 +63,16 @@ def exactly(moment: datetime) -> str:
 
 
 def _in_full(local: datetime) -> str:
-    return f"{local:%a} {local.day} {local:%b %Y, %H:%M:%S %Z}"
+    clock = local.time().isoformat("seconds")
+    return f"{_WEEKDAYS[local.weekday()]} {_day(local)}, {clock} {local.tzname()}"
+
+
+def _day(day: Day) -> str:
+    return f"{day.day} {_MONTHS[day.month - 1]} {day.year}"
 
 
 def ago(moment: datetime) -> Markup:
-    local = timezone.localtime(moment)
+    local = moment.astimezone(timezone.get_current_timezone())
     title, age = _in_full(local), _age_or_date(local)
     return Markup(f'<time datetime="{moment.isoformat()}" title="{title}">{age}</time>')
 
@@ -72,7 +80,7 @@ def ago(moment: datetime) -> Markup:
 def _age_or_date(local: datetime) -> str:
     seconds = (datetime.now(UTC) - local).total_seconds()
     if seconds <= -MINUTE or seconds >= 30 * DAY:
-        return f"{local.day} {local:%b %Y}"
+        return _day(local)
     if seconds < MINUTE:
         return "just now"
     if seconds < HOUR:

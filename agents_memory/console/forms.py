@@ -10,7 +10,7 @@ Templates write their own inputs, with `form["name"].value()`: rendering widgets
 from collections.abc import Collection, Mapping
 from datetime import date, datetime, time
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 from django import forms
 from django.core.exceptions import NON_FIELD_ERRORS
@@ -53,7 +53,14 @@ class ConsoleForm(forms.Form):
         return name in self.data
 
 
-class OptionalField(forms.Field):
+class SharedField(forms.Field):
+    """No form changes it, so each is spared the copy that Django would make."""
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+
+class OptionalField(SharedField):
     def __init__(self, **options: Any) -> None:
         super().__init__(required=False, **options)
 
@@ -65,7 +72,7 @@ class VerbatimField(OptionalField):
         return value or ""
 
 
-class TextField(forms.CharField):
+class TextField(SharedField, forms.CharField):
     """NUL and lone surrogates become U+FFFD, where Django's own field would refuse NUL."""
 
     def __init__(self, **options: Any) -> None:

@@ -74,12 +74,13 @@ def _compare_agents(visit: Visit) -> HttpResponse:
 
 
 def _latest_threads(visit: Visit) -> list[Thread]:
-    troubles, found = Troubles(visit.access.integration), []
+    found: list[Thread] = []
     for agent in visit.agents:  # one at a time, so that each reads its index in order
-        threads = troubles.annotate(visit.access.threads(agent)).select_related("agent")
+        threads = visit.access.threads(agent).select_related("agent")
         found += list(threads.order_by(*Thread.LATEST_FIRST)[:LATEST_THREADS])
     record(visit.access, Action.READ, "list of conversations")
-    return sorted(found, key=lambda thread: thread.last_activity_at, reverse=True)[:LATEST_THREADS]
+    found.sort(key=lambda thread: thread.last_activity_at, reverse=True)
+    return Troubles(visit.access.integration).mark(found[:LATEST_THREADS])
 
 
 def _default_integration(accesses: list[Access]) -> Integration:

@@ -16,7 +16,9 @@ from django.utils import timezone
 from django_htmx.http import HttpResponseClientRedirect
 from markupsafe import Markup
 
+from agents_memory.common.limits import storable
 from agents_memory.common.problems import Forbidden, NotFound, Problem
+from agents_memory.console import sql
 from agents_memory.console.errors import error_page
 from agents_memory.console.location import ConsoleRequest, Location
 from agents_memory.console.repeats import act_once, csrf_fields
@@ -45,17 +47,17 @@ class Visit(Location):
 
     @cached_property
     def agents(self) -> list[str]:
-        return list(self.access.agents().order_by("name").values_list("name", flat=True))
+        return sql.agent_names(self.access.integration)
 
     @cached_property
     def pipeline(self) -> Pipeline:
         return Pipeline(self.access.integration)
 
-    @property
+    @cached_property
     def may_erase(self) -> bool:
         return "erase" in self.access.scopes
 
-    @property
+    @cached_property
     def may_configure(self) -> bool:
         return "configure" in self.access.scopes
 
@@ -104,14 +106,21 @@ def page(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBas
             return _to_sign_in(request)
         visit = Visit(request, integration, agent, operator_accesses(request.user))
         try:
-            if agent and agent not in visit.agents:
-                raise NotFound("No such agent.")
+            if agent:
+                _load_agent(visit)
             with timezone.override(_browser_zone(request)), gathering_reads():
                 return act_once(request, lambda: view(visit, **arguments))
         except Problem as problem:
             return error_page(request, problem.status, str(problem))
 
     return signed_in
+
+
+def _load_agent(visit: Visit) -> None:
+    agent = sql.find_agent(visit.access.integration, storable(visit.agent))
+    if agent is None:
+        raise NotFound("No such agent.")
+    visit.access.known_agents[visit.agent] = agent
 
 
 def nothing_new() -> HttpResponse:

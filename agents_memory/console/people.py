@@ -65,9 +65,10 @@ def person_page(visit: Visit, bucket_id: int) -> HttpResponse:
 
     person = PersonOverview(visit.access, user)
     record(visit.access, Action.READ, "person", user=user)
-    threads = person.troubles.annotate(person.threads).select_related("agent")
-    threads = threads.order_by(*Thread.LATEST_FIRST)
+    threads = person.threads.select_related("agent").order_by(*Thread.LATEST_FIRST)
     troubled = list(threads.filter(person.troubles.condition(ANY))[:THREADS])
+    others = list(threads.exclude(pk__in=[each.pk for each in troubled])[:THREADS])
+    person.troubles.mark(troubled + others)
     facts = person.facts.select_related("agent").order_by(*Fact.LATEST_FIRST)
     return visit.render(
         "person_page.html",
@@ -76,7 +77,7 @@ def person_page(visit: Visit, bucket_id: int) -> HttpResponse:
         form=form,
         error=error,
         troubled=troubled,
-        threads=threads.exclude(pk__in=[each.pk for each in troubled])[:THREADS],
+        threads=others,
         thread_count=sum(each.threads for each in person.agents) - len(troubled),
         facts=facts[:FACTS],
         fact_count=sum(each.facts for each in person.agents),

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from django.core.exceptions import ValidationError
-from django.db.models import Prefetch, Q, QuerySet
+from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST
 from agents_memory.common import limits
 from agents_memory.common.paging import page_of
 from agents_memory.console.confirmations import confirm
+from agents_memory.console.fact_rows import fact_rows
 from agents_memory.console.forms import (
     ConsoleForm,
     DayField,
@@ -22,7 +23,6 @@ from agents_memory.console.forms import (
 from agents_memory.console.pages import Visit, page
 from agents_memory.console.people_search import person_meant
 from agents_memory.facts.distillers.relations import CLAIM, RELATIONS
-from agents_memory.facts.history import with_sources
 from agents_memory.facts.marks import Mark, mark_facts
 from agents_memory.models import Fact
 from agents_memory.models.facts import IS_HELD
@@ -100,16 +100,17 @@ def review(visit: Visit) -> HttpResponse:
     facts = facts.filter(listing.condition, between(listing.time, asked["since"], asked["until"]))
     if asked["show"] == "new":
         if not asked["cursor"]:
-            waiting = for_rows(visit, facts.filter(IS_HELD))
+            waiting = facts.filter(IS_HELD)
             held = page_of(waiting, order=Fact.LATEST_FIRST, cursor=None, limit=HELD_AT_THE_TOP)
         facts = facts.unreviewed()
     record(visit.access, Action.READ, "facts", agent=visit.agent, user=person)
-    order = [f"-{listing.time}", "-id"]
+    listed = page_of(facts, order=[f"-{listing.time}", "-id"], cursor=asked["cursor"])
     return visit.render(
         "facts/review.html",
         tab="review",
         filters=filters,
-        held=held,
+        on_top=fact_rows(held.items) if held else [],
+        has_more_held=bool(held and held.next),
         held_count=held_count,
         show=asked["show"],
         count=facts[: MOST_COUNTED + 1].count(),
@@ -117,7 +118,8 @@ def review(visit: Visit) -> HttpResponse:
         listings=LISTINGS,
         relations=sorted([CLAIM, *RELATIONS]),
         is_filtered=any(asked[name] for name in ("person", "kind", "since", "until")),
-        facts=page_of(for_rows(visit, facts), order=order, cursor=asked["cursor"]),
+        rows=fact_rows(listed.items),
+        next=listed.next,
     )
 
 
@@ -135,12 +137,8 @@ def mark(visit: Visit) -> HttpResponse:
         done = MARKED[chosen] if is_set else "The mark is undone."
         confirm(visit.request, done)
         return redirect(visit.url("fact", facts[0].pk) if len(facts) == 1 else visit.url("review"))
-    fresh = for_rows(visit, Fact.objects.all()).in_bulk([fact.pk for fact in facts])
-    rows = [(row, fresh.get(fact.pk)) for row, fact in zip(asked["fact"], facts, strict=True)]
-    return visit.render("facts/review_changes.html", rows=rows)
-
-
-def for_rows(visit: Visit, facts: QuerySet[Fact]) -> QuerySet[Fact]:
-    """With what a row shows of each: its sources, its successor and what it replaced."""
-    replaced = Prefetch("replaced", Fact.objects.only("text", "user", "superseded_by"), "earlier")
-    return with_sources(facts, visit.access).prefetch_related("superseded_by", replaced)
+    fresh = {
+        row.fact: row for row in fact_rows(Fact.objects.filter(pk__in=[each.pk for each in facts]))
+    }
+    changes = [(old_id, fresh.get(fact)) for old_id, fact in zip(asked["fact"], facts, strict=True)]
+    return visit.render("facts/review_changes.html", changes=changes)

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice, repeat
 
-from agents_memory.common.secrets import PARTS_REMEMBERED, SecretFinder, find_secrets, with_repeats
+from agents_memory.common.secrets import PARTS_REMEMBERED, SecretFinder, with_repeats
 from agents_memory.common.spans import Span, masked, merged
+from agents_memory.console.clean_texts import secrets_in
 from agents_memory.console.text import SCANNED_CHARACTERS, Screened
 from agents_memory.conversations.secrets import known_secrets
 from agents_memory.messages import Message
@@ -33,7 +34,7 @@ class SecretScreen:
 
     def show(self, text: str, secrets: list[Span] | None = None) -> Screened:
         """`secrets` are the text's own, if they were found with its context."""
-        secrets = find_secrets(text) if secrets is None else secrets
+        secrets = secrets_in(text) if secrets is None else secrets
         self.has_secrets |= bool(secrets)
         return Screened(text if self.is_revealed else masked(text, secrets))
 
@@ -47,7 +48,7 @@ class ScreenedMessages:
         self._texts: dict[int, str] = {}
         self._first_parts: dict[int, int] = {}
         self._next_index = 0
-        self._finder = SecretFinder(self._texts, remembered=PARTS_REMEMBERED)
+        self._finder = SecretFinder(self._texts, remembered=PARTS_REMEMBERED, find=secrets_in)
 
     def message(
         self, index: int, *, most_parts: int | None = None, is_whole: bool = False
@@ -64,7 +65,7 @@ class ScreenedMessages:
             return part
         text, secrets = self._texts[number], self._finder.secrets_in(number)
         if is_whole and text != part.text:
-            text, secrets = part.text, merged([*secrets, *find_secrets(part.text)])
+            text, secrets = part.text, merged([*secrets, *secrets_in(part.text)])
         secrets = with_repeats(text, secrets, self._screen.known)
         return replace(part, text=self._screen.show(text, secrets))
 
@@ -80,7 +81,7 @@ class ScreenedMessages:
             if size > len(text) + SCANNED_CHARACTERS:
                 break
         known = [*self._screen.known, *self._finder.values_in(numbers)]
-        return self._screen.show(text, with_repeats(text, find_secrets(text), known))
+        return self._screen.show(text, with_repeats(text, secrets_in(text), known))
 
     def _first_part(self, index: int) -> int:
         """Reads the message's parts, after as many earlier ones as can tell what they are."""

@@ -11,7 +11,8 @@ from agents_memory.console.position import NumberedPage, PositionForm
 from agents_memory.console.secrets import ScreenedMessages
 from agents_memory.console.transcript import ShownTurn, shown_turns
 from agents_memory.console.working_memory import ShownMessage, ShownWorkingMemory, VersionSteps
-from agents_memory.inspection.alignment import Alignment, align, can_align
+from agents_memory.inspection.alignment import Alignment, can_align
+from agents_memory.inspection.known_alignments import alignment_of
 from agents_memory.inspection.rows import LOST, Row, TurnStatus
 from agents_memory.inspection.strategy_context import StrategyContext, uses_strategy_context
 from agents_memory.inspection.version_history import Departure, departures
@@ -65,11 +66,12 @@ class ShownRow:
 
 def side_by_side_panel(visit: Visit, thread: Thread, position: PositionForm) -> dict[str, Any]:
     working_memory = ShownWorkingMemory.of(thread, position.cleaned["version"])
+    steps = VersionSteps.of(thread, position.cleaned["version"])
     has_strategy = thread.agent.strategy != Agent.Strategy.NONE
     panel: dict[str, Any] = {
         "working_memory": working_memory,
         "strategy": None,
-        "steps": VersionSteps.of(thread, position.cleaned["version"]),
+        "steps": steps,
         "has_both": has_strategy and working_memory is not None,
     }
     whose = position.cleaned["whose"] or ("agent" if position.cleaned["version"] else "")
@@ -79,9 +81,10 @@ def side_by_side_panel(visit: Visit, thread: Thread, position: PositionForm) -> 
         panel |= _comparison(visit, thread, position, context.alignment, context.messages)
     elif working_memory and can_align(working_memory.decoded):
         messages = working_memory.decoded.messages
-        alignment = align(thread, working_memory.stored, messages)
+        alignment = alignment_of(thread, working_memory.stored, messages)
         panel |= _comparison(visit, thread, position, alignment, messages)
-        _add_departures(thread, working_memory.stored.version, panel["rows"])
+        if steps.earlier:
+            _add_departures(thread, working_memory.stored.version, panel["rows"])
     return panel
 
 

@@ -5,7 +5,8 @@ from contextlib import suppress
 from typing import Any
 
 from agents_memory.common.limits import storable
-from agents_memory.common.secrets import without_secrets
+from agents_memory.common.spans import masked
+from agents_memory.console.clean_texts import secrets_in
 
 # Longer text is cut, with a link to the whole of it.
 SHOWN_CHARACTERS = 8000
@@ -22,7 +23,8 @@ def clip(text: str, length: int = SHOWN_CHARACTERS) -> str:
     """Every stored text goes through this on its way to a page, so it masks secrets too."""
     is_cut = len(text) > length + SECRET_MARGIN
     if not isinstance(text, Screened):
-        text = without_secrets(text[: length + SECRET_MARGIN])
+        text = text[: length + SECRET_MARGIN]
+        text = masked(text, secrets_in(text))
     return storable(text[:length]) + "…" * (is_cut or len(text) > length)
 
 

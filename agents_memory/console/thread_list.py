@@ -18,7 +18,7 @@ from agents_memory.console.forms import (
 )
 from agents_memory.console.pages import Visit, nothing_new, page
 from agents_memory.conversations.threads import matching
-from agents_memory.inspection.troubles import ANY, LABELS, Troubles, troubles_of
+from agents_memory.inspection.troubles import ANY, LABELS, Troubles
 from agents_memory.models import Thread
 from agents_memory.people.shown import people_in
 from agents_memory.tenancy.audit import Action, record
@@ -52,7 +52,9 @@ class ListNewsForm(ThreadFilterForm):
 
 def threads_matching_text(visit: Visit, filters: ThreadFilterForm) -> QuerySet[Thread]:
     """By the filter's words, person and metadata. The chart counts these, whatever their day."""
-    threads = visit.access.threads(visit.agent).filter(matching(filters.cleaned["q"]))
+    threads = visit.access.threads(visit.agent)
+    if words := filters.cleaned["q"]:
+        threads = threads.filter(matching(words))
     return narrowed(visit, threads, filters, filters.cleaned["person"])
 
 
@@ -72,6 +74,8 @@ def within_dates(
     threads: QuerySet[Thread], since: date | None, until: date | None
 ) -> QuerySet[Thread]:
     """A conversation belongs to every day between its first turn and its last."""
+    if not (since or until):
+        return threads
     if since and until and since > until:
         return threads.none()
     return threads.filter(
@@ -89,9 +93,8 @@ def thread_list(visit: Visit, filters: ThreadFilterForm) -> dict[str, Any]:
     trouble = filters.cleaned["trouble"]
     if trouble:
         threads = threads.filter(troubles.condition(trouble))
-    listed = page_of(
-        troubles.annotate(threads), order=Thread.LATEST_FIRST, cursor=filters.cleaned["cursor"]
-    )
+    listed = page_of(threads, order=Thread.LATEST_FIRST, cursor=filters.cleaned["cursor"])
+    troubles.mark(listed.items)
     return {
         "filters": filters,
         "threads": listed,
@@ -107,7 +110,7 @@ def thread_list(visit: Visit, filters: ThreadFilterForm) -> dict[str, Any]:
 
 def _state_of(threads: list[Thread]) -> str:
     """A short hash that changes when the list would look different."""
-    state = [(thread.pk, thread.turn_count, troubles_of(thread)) for thread in threads]
+    state = [(thread.pk, thread.turn_count, thread.troubles) for thread in threads]
     return hashlib.sha256(str(state).encode()).hexdigest()[:12]
 
 

@@ -6,21 +6,19 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Case, Value, When
-from django.db.models.functions import Left
-
-from agents_memory.common.secrets import TURNS_REMEMBERED
 from agents_memory.common.spans import Span, counted_from
 from agents_memory.common.sql import array
+from agents_memory.console import sql
 from agents_memory.console.marks import Marks
 from agents_memory.console.pages import Visit
 from agents_memory.console.position import NumberedPage, PositionForm
+from agents_memory.console.sql import ClippedTurn
 from agents_memory.console.text import SCANNED_CHARACTERS, Screened
 from agents_memory.console.tool_runs import TranscriptTools
 from agents_memory.conversations.replies import unanswered_seqs
 from agents_memory.conversations.secrets import secrets_in_turns
 from agents_memory.inspection.trouble_locations import first_unanswered_seq, first_undistilled_seq
-from agents_memory.models import Fact, Passage, Statement, Thread, Turn
+from agents_memory.models import Fact, Thread, Turn
 from agents_memory.search.withheld import withheld_turns
 
 TURNS_PER_PAGE = 100
@@ -65,13 +63,15 @@ def shown_turns(
     """By seq."""
     focus = position.cleaned["turn"]
     offset = position.cleaned["offset"]
-    turns = _clipped_turns(thread, seqs, focus, offset)
+    clipped = sql.clipped_turns(thread, seqs, length=SCANNED_CHARACTERS, focus=focus, offset=offset)
+    turns = [each.turn for each in clipped]
     unanswered = unanswered_seqs(thread, turns)
-    turn_ids = [turn.pk for turn in turns]
-    failed_stages = _failed_stages_by_turn(visit, turn_ids)
-    facts = _facts_by_turn(turn_ids)
-    secrets = _secrets_by_seq(thread, turns)
-    withheld = withheld_turns(Thread.objects.filter(pk=thread.pk))
+    failed_stages = _failed_stages_by_turn(
+        visit, [each.turn.pk for each in clipped if each.has_failed_job]
+    )
+    facts = _facts_by_turn([turn.pk for turn in turns])
+    secrets = _secrets_by_seq(thread, clipped)
+    withheld = _withheld_turns(thread)
     return {
         turn.seq: ShownTurn(
             turn,
@@ -90,38 +90,30 @@ def shown_turns(
     }
 
 
-def _secrets_by_seq(thread: Thread, turns: list[Turn]) -> dict[int, list[Span]]:
-    """Indexing has looked for them, so only turns that it marked or has not read are searched."""
-    longest = max((len(turn.text) for turn in turns), default=0)
-    passages = Passage.objects.filter(turn__id__any=array(t.pk for t in turns), start__lt=longest)
-    indexed = list(passages.order_by("stop").values_list("seq", "stop", "secrets"))
-    read = {seq: stop for seq, stop, _ in indexed}
-    unsure = {seq for seq, _, secrets in indexed if secrets}
-    unsure |= {turn.seq for turn in turns if read.get(turn.seq, 0) < len(turn.text.rstrip())}
-    # The next few may repeat a secret.
-    turns = [t for t in turns if not unsure.isdisjoint(range(t.seq - TURNS_REMEMBERED, t.seq + 1))]
-    found = secrets_in_turns({(thread.pk, turn.seq): turn.text for turn in turns}) if turns else {}
-    return {seq: secrets for (_, seq), secrets in found.items()}
+def _secrets_by_seq(thread: Thread, clipped: list[ClippedTurn]) -> dict[int, list[Span]]:
+    """Indexing has found them, so only the turns that it has not read are searched."""
+    unread = {
+        (thread.pk, each.turn.seq): each.turn.text for each in clipped if each.secrets is None
+    }
+    found = {seq: secrets for (_, seq), secrets in secrets_in_turns(unread).items()}
+    return found | {each.turn.seq: each.secrets for each in clipped if each.secrets}
+
+
+def _withheld_turns(thread: Thread) -> set[int]:
+    if not sql.has_withheld_turn(thread):
+        return set()
+    return withheld_turns(Thread.objects.filter(pk=thread.pk))
 
 
 def _from(start: int, visit: Visit, turn: Turn, secrets: list[Span]) -> Screened:
     return visit.secrets.show(turn.text[start:], counted_from(start, secrets))
 
 
-def _clipped_turns(thread: Thread, seqs: Iterable[int], focus: int, offset: int) -> list[Turn]:
-    """Reads each text only as far as it is shown, which in the turn in focus is from `offset`."""
-    length = Case(When(seq=focus, then=Value(offset)), default=Value(0)) + SCANNED_CHARACTERS
-    rows = thread.turns.filter(seq__in=list(seqs)).defer("text").order_by("seq")
-    turns: list[Turn] = []
-    for turn in rows.annotate(shown_text=Left("text", length)):
-        turn.text = turn.shown_text
-        turns.append(turn)
-    return turns
-
-
 def _failed_stages_by_turn(visit: Visit, turns: list[int]) -> defaultdict[int, list[str]]:
+    failed: defaultdict[int, list[str]] = defaultdict(list)
+    if not turns:
+        return failed
     stages = [(visit.pipeline.distillation, "turn"), (visit.pipeline.embedding, "passage__turn")]
-    failed = defaultdict(list)
     for stage, path_to_turn in stages:
         failures = stage.failures.filter(**{f"{path_to_turn}__id__any": array(turns)})
         for turn_id in set(failures.values_list(path_to_turn, flat=True)):
@@ -129,14 +121,9 @@ def _failed_stages_by_turn(visit: Visit, turns: list[int]) -> defaultdict[int, l
     return failed
 
 
-def _facts_by_turn(turns: list[int]) -> defaultdict[int | None, list[Fact]]:
-    statements = (
-        Statement.objects.filter(turn__id__any=array(turns))
-        .select_related("fact")
-        .only("turn", "fact")
-    )
-    facts: defaultdict[int | None, list[Fact]] = defaultdict(list)
-    for statement in statements:
-        if statement.fact and statement.fact not in facts[statement.turn_id]:
-            facts[statement.turn_id].append(statement.fact)
+def _facts_by_turn(turns: list[int]) -> defaultdict[int, list[Fact]]:
+    facts: defaultdict[int, list[Fact]] = defaultdict(list)
+    for turn, fact in sql.facts_of_turns(turns):
+        if fact not in facts[turn]:
+            facts[turn].append(fact)
     return facts

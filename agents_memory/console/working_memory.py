@@ -11,14 +11,15 @@ from agents_memory.console.pages import Visit
 from agents_memory.console.position import NumberedPage, PositionForm
 from agents_memory.console.secrets import ScreenedMessages, SecretScreen
 from agents_memory.console.text import SECRET_MARGIN, SHOWN_CHARACTERS
-from agents_memory.conversations.versions import list_versions, read_version, read_versions
-from agents_memory.inspection.alignment import align, can_align
+from agents_memory.conversations.versions import read_version, read_versions
+from agents_memory.inspection.alignment import can_align
+from agents_memory.inspection.known_alignments import alignment_of
 from agents_memory.inspection.rows import PRESENT, Row
+from agents_memory.inspection.sql import KeptVersion, kept_versions
 from agents_memory.inspection.summary_detection import looks_like_summary, narrates
 from agents_memory.messages import Decoded, Message, decode_payload
 from agents_memory.messages.message import first_tool_error
 from agents_memory.models import Thread, WorkingMemory
-from agents_memory.models.conversations import WorkingMemoryVersion
 
 MESSAGES_PER_PAGE = 100
 # Up to so many are always paired with their turns, so that another view can open at the same one.
@@ -135,7 +136,7 @@ class VersionSteps:
     """For the control that steps through the versions."""
 
     # Latest first.
-    versions: list[WorkingMemoryVersion]
+    versions: list[KeptVersion]
     shown: int
     latest: int
     earlier: int | None
@@ -143,7 +144,7 @@ class VersionSteps:
 
     @classmethod
     def of(cls, thread: Thread, version: int) -> "VersionSteps":
-        versions = list_versions(thread)
+        versions = kept_versions(thread)
         numbers = [each.version for each in versions]
         latest = max(numbers, default=0)
         shown = version or latest
@@ -165,7 +166,7 @@ def working_memory_panel(visit: Visit, thread: Thread, position: PositionForm) -
     messages = working_memory.decoded.messages
     error = first_tool_error(messages) if position.cleaned["find"] == "tool-error" else None
     focus, turn = None if error is None else error + 1, position.cleaned["turn"]
-    aligned = cache(partial(align, thread, working_memory.stored, messages))
+    aligned = cache(partial(alignment_of, thread, working_memory.stored, messages))
     is_placed = working_memory.is_comparable and (turn or len(messages) <= MESSAGES_PLACED_UNASKED)
     rows = aligned().rows if is_placed else []
     row = next((row for row in rows if turn in row.seqs), None)

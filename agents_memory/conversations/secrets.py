@@ -11,6 +11,7 @@ from agents_memory.common.redaction import redacted_turn, redacted_value
 from agents_memory.common.secrets import MOST_REPEATED, TURNS_REMEMBERED, SecretFinder
 from agents_memory.common.spans import Span, masked
 from agents_memory.conversations.drafts import Draft
+from agents_memory.conversations.sql import texts_with_secrets
 from agents_memory.models import Thread, Turn
 
 # A thread's id and a turn's seq.
@@ -25,13 +26,9 @@ def secrets_in_turns(texts: Mapping[Place, str]) -> dict[Place, list[Span]]:
 
 def known_secrets(thread: Thread) -> list[str]:
     """The values of those in its latest turns, as far as they are indexed."""
-    latest = thread.passages.filter(turn__isnull=False, seq__gt=thread.turn_count - TURNS_SEARCHED)
-    holding = latest.filter(secrets__isnull=False).order_by("-seq")[:MOST_REPEATED]
-    return [
-        text[a:b]
-        for text, own in holding.values_list("turn__text", "secrets")
-        for a, b in (own or [])[:MOST_REPEATED]
-    ]
+    after = thread.turn_count - TURNS_SEARCHED
+    holding = texts_with_secrets(thread, after=after, limit=MOST_REPEATED)
+    return [text[a:b] for text, own in holding for a, b in own[:MOST_REPEATED]]
 
 
 def _finders(texts: Mapping[Place, str]) -> dict[int, SecretFinder]:

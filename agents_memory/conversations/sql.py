@@ -9,6 +9,7 @@ from typing import NamedTuple
 from django.db.models import Model
 
 from agents_memory.common.json_object import Json
+from agents_memory.common.spans import Span
 from agents_memory.common.sql import array, columns, load, load_first, rows
 from agents_memory.models import Agent, Thread, WorkingMemory
 
@@ -168,3 +169,29 @@ def present_working_memory(thread: Thread) -> WorkingMemory | None:
 def store_bytes(row: Model, column: str) -> None:
     update = f"UPDATE {row._meta.db_table} SET {column} = %s WHERE {row._meta.pk.column} = %s"
     rows(update, [getattr(row, column), row.pk], is_prepared=False)
+
+
+_LAST_WORDS = """
+    SELECT left(text, %(characters)s) FROM unnest(%(threads)s::bigint[]) thread (id), LATERAL (
+        SELECT role, text FROM agent_turns WHERE thread_id = thread.id
+        ORDER BY seq DESC LIMIT %(turns)s
+    ) turn WHERE role = 'user'
+"""
+
+
+def last_words_of_people(thread_ids: Iterable[int], *, turns: int, characters: int) -> list[str]:
+    """The start of each turn of the person's, among so many at the end of each thread."""
+    values = {"threads": array(thread_ids), "turns": turns, "characters": characters}
+    return [text for (text,) in rows(_LAST_WORDS, values)]
+
+
+_SECRETS = """
+    SELECT (SELECT text FROM agent_turns WHERE id = turn_id), secrets FROM search_passages
+    WHERE thread_id = %s AND seq > %s AND turn_id IS NOT NULL AND secrets IS NOT NULL
+    ORDER BY seq DESC LIMIT %s
+"""
+
+
+def texts_with_secrets(thread: Thread, *, after: int, limit: int) -> list[tuple[str, list[Span]]]:
+    """Latest first: a turn's text, with the secrets in one of its passages."""
+    return rows(_SECRETS, [thread.pk, after, limit])

@@ -13,16 +13,18 @@ from django.db.models import Q, QuerySet, TextChoices
 from agents_memory.common import limits
 from agents_memory.common.preconditions import Preconditions
 from agents_memory.common.problems import Forbidden, Invalid, NotFound, TooLarge
+from agents_memory.common.sql import array, rows
 from agents_memory.common.tokens import estimate_tokens
 from agents_memory.facts.across_buckets import outdated_in_recall
 from agents_memory.facts.history import later_versions
-from agents_memory.models import Agent, Bucket, CoreVersion, Fact, Statement
+from agents_memory.models import Agent, Bucket, CoreVersion, Fact
 from agents_memory.tenancy.access import Access
 from agents_memory.tenancy.audit import Action, record
 from agents_memory.tenancy.buckets import lock_buckets
 
 KEPT_VERSIONS = 100
 MOST_SECTIONS = 32
+_PINNED = "SELECT fact_id FROM agent_statements WHERE bucket_id = ANY(%s::bigint[]) AND is_pinned"
 
 
 class PinObstacle(TextChoices):
@@ -116,7 +118,8 @@ def pins_in(
 ) -> dict[Fact, PinObstacle | None]:
     """`Block.pins` of them all, in a few queries."""
     blocks = {bucket.pk: Block(agent, bucket) for bucket in buckets}
-    pinned = _pinned_facts(blocks)
+    if not (pinned := _pinned_facts(blocks)):
+        return {}
     versions = CoreVersion.objects.filter(bucket__in=pinned).order_by("bucket", "-version")
     latest = {version.bucket_id: version for version in versions.distinct("bucket")}
     pins: dict[Fact, PinObstacle | None] = {}
@@ -128,8 +131,8 @@ def pins_in(
 
 def _pinned_facts(buckets: Collection[int]) -> dict[int, list[Fact]]:
     """By bucket, the earliest first."""
-    marked = Statement.objects.filter(bucket__in=buckets, is_pinned=True).values("fact")
-    facts = list(Fact.objects.filter(pk__in=marked))
+    marked = [pk for (pk,) in rows(_PINNED, [array(buckets)])]
+    facts = list(Fact.objects.filter(pk__in=marked)) if marked else []
     if later := later_versions(*(fact for fact in facts if fact.superseded_by_id)):
         facts += Fact.objects.filter(pk__in=later, superseded_by=None)
     by_bucket = defaultdict(list)

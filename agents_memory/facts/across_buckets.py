@@ -16,7 +16,7 @@ from django.db.models.functions import Greatest
 from agents_memory.facts.fold import CERTAIN
 from agents_memory.facts.replay import chain_key
 from agents_memory.facts.statements import written_chain
-from agents_memory.models import Agent, Alias, Bucket, Fact, StatementLink
+from agents_memory.models import Agent, Bucket, Fact, StatementLink
 from agents_memory.tenancy import sql
 from agents_memory.tenancy.buckets import buckets_beside, with_linked_buckets
 
@@ -41,10 +41,7 @@ def outdated_in_recall(agent: Agent, users: Iterable[str | None]) -> set[UUID]:
     people = {user: user for user in users if user}
     if not (people and agent.pk):
         return set()
-    aliases = Alias.objects.filter(integration=agent.integration_id)
-    main_ids = aliases.filter(alias__in=people).values("main_id")
-    linked = aliases.filter(Q(main_id__in=people) | Q(main_id__in=main_ids))
-    for alias, main_id in linked.values_list("alias", "main_id"):
+    for alias, main_id in sql.links_of_people(agent.integration_id, list(people)):
         people |= {alias: main_id, main_id: main_id}
     if agent.scope == Agent.Scope.PERSON and len(set(people.values())) == len(people):
         return set()

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from django.conf import settings
 from django.conf.locale import LANG_INFO
-from django.db.models import Q, QuerySet
-from django.db.models.functions import Left
+from django.db.models import QuerySet
 
 from agents_memory.common.own_words import own_words
-from agents_memory.models import Thread, Turn
+from agents_memory.conversations.sql import last_words_of_people
+from agents_memory.models import Thread
 from agents_memory.search.embedders import DEFAULT_MODEL, MULTILINGUAL_MODEL
 from agents_memory.search.languages import SAMPLE_CHARACTERS, language_of
 from agents_memory.search.provider import distillers_model
@@ -34,12 +34,9 @@ def unread_languages(threads: QuerySet[Thread]) -> UnreadLanguages | None:
     """By the last turns of the latest of these threads."""
     if settings.MEMORY_LLM_URL:
         return None
-    latest = threads.order_by(*Thread.LATEST_FIRST).values_list("pk", "turn_count")
-    last_turns = Q(pk__in=[])
-    for thread, turn_count in latest[:THREADS_SAMPLED]:
-        last_turns |= Q(thread=thread, seq__gt=turn_count - TURNS_OF_EACH)
-    turns = Turn.objects.filter(last_turns, role=Turn.Role.USER)
-    texts = map(own_words, turns.values_list(Left("text", SAMPLE_CHARACTERS), flat=True))
+    latest = threads.order_by(*Thread.LATEST_FIRST).values_list("pk", flat=True)[:THREADS_SAMPLED]
+    said = last_words_of_people(latest, turns=TURNS_OF_EACH, characters=SAMPLE_CHARACTERS)
+    texts = map(own_words, said)
     found = [language_of(text) for text in texts if len(text.strip().encode()) >= SHORTEST_BYTES]
     counts = Counter(language for language, chance in found if chance >= LEAST_CHANCE)
     read = ["en"] if distillers_model() == DEFAULT_MODEL else _MULTILINGUAL.split()

@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 
 from agents_memory.conversations.tool_parts import ToolPart, tool_parts
-from agents_memory.conversations.versions import list_versions, read_versions
-from agents_memory.inspection.alignment import align, can_align
+from agents_memory.conversations.versions import read_versions
+from agents_memory.inspection import sql
+from agents_memory.inspection.alignment import can_align
+from agents_memory.inspection.known_alignments import alignment_of
 from agents_memory.inspection.rows import PRESENT, Row
 from agents_memory.messages import Message, decode_payload
 from agents_memory.messages.message import Text
@@ -53,11 +55,10 @@ def _versions_with_tools(thread: Thread) -> dict[int, int]:
     """The size of each that is the last to hold one, or that is not indexed yet. Latest first."""
     if not thread.checkpoint_count:
         return {}
-    last_versions = thread.tool_texts.values_list("last_version", flat=True).distinct()
-    holding = {version or thread.tools_indexed_to for version in last_versions}
+    holding = {each or thread.tools_indexed_to for each in sql.last_versions_of_tools(thread)}
     return {
         each.version: each.size
-        for each in list_versions(thread)
+        for each in sql.kept_versions(thread)
         if each.version in holding or each.version > thread.tools_indexed_to
     }
 
@@ -69,7 +70,9 @@ def _placed(thread: Thread, memory: WorkingMemory, seen: set[int]) -> list[Place
     messages = decoded.messages
     if not (tools := [tool for tool in tool_parts(messages) if tool.fingerprint not in seen]):
         return []
-    seqs = _after_seqs(tools, messages, align(thread, memory, messages).rows, memory.turn_count)
+    seqs = _after_seqs(
+        tools, messages, alignment_of(thread, memory, messages).rows, memory.turn_count
+    )
     placed = zip(tools, seqs, strict=True)
     return [PlacedTool(tool, seq, memory.version, messages) for tool, seq in placed]
 

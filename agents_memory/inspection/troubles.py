@@ -1,12 +1,12 @@
 """What can go wrong in a conversation, as conditions on its thread."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-from django.db.models import BooleanField, ExpressionWrapper, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from agents_memory.conversations.replies import PATIENCE
+from agents_memory.conversations.replies import PATIENCE, has_unanswered_turn
+from agents_memory.inspection import sql
 from agents_memory.models import Distillation, Integration, Thread
 
 LABELS = {
@@ -33,22 +33,24 @@ class Troubles:
         if name == "tool-error":
             return Q(has_tool_error=True)
         if name == "distillation-failed":
-            failures = Distillation.objects.failed().filter(integration=self.integration)
-            return Q(pk__in=failures.exclude(turn=None).values("turn__thread"))
+            return Q(pk__in=self._failures().values("turn__thread"))
         raise ValueError(f"No such trouble: {name}")
 
-    def annotate(self, threads: QuerySet[Thread]) -> QuerySet[Thread]:
-        """Adds what `troubles_of` reads."""
-        flags = {
-            _annotation(name): ExpressionWrapper(self.condition(name), BooleanField())
-            for name in LABELS
-        }
-        return threads.annotate(**flags)
+    def mark(self, threads: list[Thread]) -> list[Thread]:
+        """Sets `troubles` on each to the names of the conditions that would find it."""
+        failed: set[int] = set()
+        if threads and sql.has_failed_distillation(self.integration):
+            failures = self._failures().filter(turn__thread__in=threads)
+            failed.update(failures.values_list("turn__thread", flat=True).distinct())
+        for thread in threads:
+            found = {
+                "no-reply": has_unanswered_turn(thread),
+                "context-lost": thread.first_lost_seq is not None,
+                "tool-error": thread.has_tool_error,
+                "distillation-failed": thread.pk in failed,
+            }
+            thread.troubles = [name for name in LABELS if found[name]]
+        return threads
 
-
-def troubles_of(thread: Thread) -> Sequence[str]:
-    return [name for name in LABELS if getattr(thread, _annotation(name))]
-
-
-def _annotation(name: str) -> str:
-    return f"trouble_{name.replace('-', '_')}"
+    def _failures(self) -> QuerySet[Distillation]:
+        return Distillation.objects.failed().filter(integration=self.integration).exclude(turn=None)

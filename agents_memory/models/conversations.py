@@ -57,6 +57,8 @@ class Thread(AgentOwned):
     erased_at = models.DateTimeField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
     last_activity_at = models.DateTimeField(default=timezone.now)
+    # Set by inspection.troubles, for the pages that show them.
+    troubles: list[str]
 
     objects = ThreadQuerySet.as_manager()
 

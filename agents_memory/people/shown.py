@@ -12,6 +12,11 @@ from agents_memory.recall.log_reading import ReadRecall
 from agents_memory.search.hits import Hit
 
 _OF_ONE_PERSON = (Thread, Fact, Statement, LoggedRecall, RecallCheck, Hit)
+_PLAIN = (str, int, type(None))
+
+
+class People(set[str | None]):
+    """For the `shows` of something that was not read as models."""
 
 
 def people_in(*shown: Any) -> set[str]:
@@ -23,12 +28,15 @@ def people_in(*shown: Any) -> set[str]:
     waiting = list(shown)
     while waiting:
         each = waiting.pop()
-        if isinstance(each, str | int) or id(each) in seen:
+        if isinstance(each, _PLAIN) or id(each) in seen:
             continue
         seen[id(each)] = each
+        if isinstance(each, People):
+            people |= each
+            continue
         if isinstance(each, _OF_ONE_PERSON):
             people.add(each.user)
-        if isinstance(each, Digest | Hit):  # a shared bucket's digest lists several people's facts
+        if isinstance(each, (Digest, Hit)):  # a shared bucket's digest lists several people's facts
             quoted_facts.update(source.get("fact") for source in each.sources or ())
         waiting.extend(_parts_of(each))
     if facts := quoted_facts - {None}:
@@ -39,6 +47,10 @@ def people_in(*shown: Any) -> set[str]:
 def _parts_of(shown: Any) -> Iterable[Any]:
     """Only what is loaded already: nothing else can have been shown."""
     match shown:
+        case Model():
+            lists = [each for each in vars(shown).values() if type(each) is list]
+            prefetched = vars(shown).get("_prefetched_objects_cache")
+            return *shown._state.fields_cache.values(), prefetched, *lists
         case list() | tuple() | set():
             return shown
         case dict():
@@ -47,9 +59,6 @@ def _parts_of(shown: Any) -> Iterable[Any]:
             return shown.items
         case QuerySet():
             return shown._result_cache or ()
-        case Model():
-            lists = [each for each in vars(shown).values() if isinstance(each, list)]
-            return shown._state.fields_cache, vars(shown).get("_prefetched_objects_cache"), *lists
         case Block():
             return shown.pinned
         case ReadRecall():

@@ -322,15 +322,7 @@ def key_access(key: ApiKey) -> Access:
 
 def operator_accesses(operator: User) -> list[Access]:
     """One for each integration in which the operator has a role, by name."""
-    roles: dict[int | None, str] = dict(operator.grants.values_list("integration", "role"))
-    integrations = Integration.objects.order_by("name")
-    if None not in roles:
-        integrations = integrations.filter(grants__operator=operator)
     return [
-        Access(
-            integration,
-            ROLE_SCOPES[roles.get(integration.pk) or roles[None]],
-            actor=operator.username,
-        )
-        for integration in integrations
+        Access(integration, ROLE_SCOPES[role], actor=operator.username)
+        for integration, role in sql.roles_by_integration(operator.pk)
     ]

@@ -9,6 +9,7 @@ from agents_memory.models import AuditEntry, Grant
 from agents_memory.tenancy.access import Access, one
 from agents_memory.tenancy.audit import record
 from agents_memory.tenancy.credentials import create_operator, operators_named
+from agents_memory.tenancy.sql import global_role
 
 # By integration. None stands for every integration that has no role of its own.
 Roles = dict[int | None, str]
@@ -21,7 +22,7 @@ def grants_in(access: Access) -> QuerySet[Grant]:
 
 
 def is_global_admin(operator: User) -> bool:
-    return operator.grants.filter(integration=None, role=Grant.Role.ADMIN).exists()
+    return global_role(operator.pk) == Grant.Role.ADMIN
 
 
 def roles_of(operator: User) -> Roles:

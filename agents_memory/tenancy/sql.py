@@ -130,3 +130,37 @@ def buckets_beside(bucket: Bucket, users: list[str]) -> list[int]:
         "users": users,
     }
     return [pk for (pk,) in rows(_BUCKETS_BESIDE, values)]
+
+
+_ROLES = f"""
+    SELECT {columns(Integration, "owner")}, role FROM integrations owner, LATERAL (
+        SELECT role FROM grants
+        WHERE operator_id = %s AND (integration_id = owner.id OR integration_id IS NULL)
+        ORDER BY integration_id NULLS LAST LIMIT 1
+    ) held ORDER BY name
+"""
+_GLOBAL_ROLE = "SELECT role FROM grants WHERE operator_id = %s AND integration_id IS NULL"
+
+
+def roles_by_integration(operator_id: int) -> list[tuple[Integration, str]]:
+    """By name. A role in one integration overrides the role in all."""
+    return [(load(Integration, row), row[-1]) for row in rows(_ROLES, [operator_id])]
+
+
+def global_role(operator_id: int) -> str | None:
+    return next((role for (role,) in rows(_GLOBAL_ROLE, [operator_id])), None)
+
+
+_LINKS = """
+    SELECT alias, main_id FROM aliases WHERE integration_id = %(integration)s AND main_id = ANY(
+        %(users)s::text[] || ARRAY(
+            SELECT main_id FROM aliases
+            WHERE integration_id = %(integration)s AND alias = ANY(%(users)s::text[])
+        )
+    )
+"""
+
+
+def links_of_people(integration_id: int, users: list[str]) -> list[tuple[str, str]]:
+    """Each alias of any of them, with its main id."""
+    return rows(_LINKS, {"integration": integration_id, "users": users})

@@ -5,7 +5,7 @@ having been found in the turns just before. It is quick enough to run as a turn 
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from agents_memory.common.secrets.shapes import self_evident
 from agents_memory.common.secrets.statements import plainly_stated
@@ -46,8 +46,14 @@ def with_repeats(text: str, spans: list[Span], values: Iterable[str]) -> list[Sp
 class SecretFinder:
     """For the texts of one conversation, numbered in order. Some may be missing."""
 
-    def __init__(self, texts: Mapping[int, str], *, remembered: int = TURNS_REMEMBERED) -> None:
-        self._texts, self._remembered = texts, remembered
+    def __init__(
+        self,
+        texts: Mapping[int, str],
+        *,
+        remembered: int = TURNS_REMEMBERED,
+        find: Callable[..., list[Span]] = find_secrets,
+    ) -> None:
+        self._texts, self._remembered, self._find = texts, remembered, find
         self._found: dict[int, list[Span]] = {}
 
     def secrets_in(self, number: int) -> list[Span]:
@@ -66,7 +72,7 @@ class SecretFinder:
 
     def _own(self, number: int) -> list[Span]:
         if number not in self._found:
-            self._found[number] = find_secrets(self.text(number), asked=self.text(number - 1))
+            self._found[number] = self._find(self.text(number), asked=self.text(number - 1))
         return self._found[number]
 
 
