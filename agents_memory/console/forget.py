@@ -114,7 +114,7 @@ def forget_many(visit: Visit) -> HttpResponse:
     form = SelectionForm(visit.request.POST)
     held = visit.access.facts(visit.agent).select_related("agent")
     facts = [one(held, "fact", pk=each) for each in form.cleaned["fact"]]
-    forgettings = [Forgetting(visit.access, visit.agent, fact) for fact in facts]
+    forgettings = Forgetting.of_many(visit.access, visit.agent, facts)
     if not form.was_sent("reason"):
         return _forget_many_dialog(visit, facts, forgettings)
     if form.was_sent("copies"):

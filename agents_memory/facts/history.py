@@ -1,6 +1,6 @@
 """Reads facts by their place in time."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 from uuid import UUID
 
@@ -40,12 +40,17 @@ def _versions(facts: Collection[Fact], query: str) -> list[UUID]:
     return [pk for (pk,) in rows if pk not in own]
 
 
-def twins_of(fact: Fact, among: QuerySet[Fact]) -> list[Fact]:
-    """Recall shows only one: of a written and a distilled fact, or of two under linked ids."""
-    stems, linked = telling_stems(fact.text[:1000]), with_linked_buckets(fact.bucket)
-    is_beside = Q(bucket=fact.bucket_id, user=fact.user) & ~Q(origin=fact.origin)
+def twins_of(facts: Sequence[Fact], among: QuerySet[Fact]) -> list[Fact]:
+    """Recall shows only one: of a written and a distilled fact, or of two under linked ids.
+
+    The facts have one bucket, person and origin.
+    """
+    first, stems = facts[0], {frozenset(telling_stems(each.text[:1000])) for each in facts}
+    linked = with_linked_buckets(first.bucket)
+    is_beside = Q(bucket=first.bucket_id, user=first.user) & ~Q(origin=first.origin)
     others = among.filter(is_beside | Q(bucket__in=linked[1:]), closed_at=None)
-    return [each for each in others if stems and telling_stems(each.text[:1000]) == stems]
+    stems.discard(frozenset())
+    return [each for each in others if frozenset(telling_stems(each.text[:1000])) in stems]
 
 
 def with_sources(facts: QuerySet[Fact], access: Access) -> QuerySet[Fact]:

@@ -85,4 +85,4 @@ def _to_mark(fact: Fact, mark: Mark, among: QuerySet[Fact]) -> list[Fact]:
     if getattr(fact, mark.field):
         return []
     # Recall would give its twin in its place.
-    return [fact, *twins_of(fact, among)] if mark is Mark.REJECTED else [fact]
+    return [fact, *twins_of([fact], among)] if mark is Mark.REJECTED else [fact]

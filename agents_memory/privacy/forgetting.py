@@ -1,7 +1,8 @@
 """Works out what forgetting a fact touches. The dialog shows it, and forget.py carries it out."""
 
 import re
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -30,17 +31,45 @@ _NAMES_A_PLACE = re.compile(r"\b(?:in|at|from|near|for|called|named) [A-Z]")
 
 
 @dataclass
+class _Wording:
+    stems: set[str]
+    # Those with which a written fact names its person.
+    subject: set[str]
+
+    @classmethod
+    def of(cls, fact: Fact) -> "_Wording":
+        named = _SUBJECT.match(fact.text) if fact.origin == Fact.Origin.AGENT else None
+        return cls(telling_stems(fact.text[:1000]), telling_stems(named[0]) if named else set())
+
+    def is_like(self, other: "_Wording") -> bool:
+        if self.stems.isdisjoint(other.stems):
+            return False
+        subject = self.subject | other.subject
+        return bool(own := self.stems - subject) and own == other.stems - subject
+
+
+@dataclass
 class Forgetting:
     access: Access
     agent: str
     fact: Fact
     # The ids of turns that mention it, and that somebody has chosen not to withhold.
     spared: Collection[int] = ()
+    # More facts of the same bucket, person and origin, which go with it.
+    alongside: Sequence[Fact] = ()
+
+    @classmethod
+    def of_many(cls, access: Access, agent: str, facts: Iterable[Fact]) -> list["Forgetting"]:
+        """As few as cover them, since each reads all of its person's facts."""
+        alike = defaultdict(list)
+        for fact in facts:
+            alike[fact.bucket_id, fact.user, fact.origin].append(fact)
+        return [cls(access, agent, first, alongside=rest) for first, *rest in alike.values()]
 
     @cached_property
     def versions(self) -> list[Fact]:
         """It, its twins and the earlier versions of each. Latest first."""
-        same = [self.fact, *twins_of(self.fact, self._own), *self._rewordings()]
+        same = [*self._chosen, *twins_of(self._chosen, self._own), *self._rewordings()]
         same += self._own.filter(
             pk__in=[pk for fact in same for pk in replaced_across_buckets(fact)]
         )
@@ -67,7 +96,7 @@ class Forgetting:
             )
         )
         turn_of = dict(said.values_list("fact", "turn"))
-        stay = [*(each.pk for each in self.versions), *later_versions(self.fact)]
+        stay = [*(each.pk for each in self.versions), *later_versions(*self._chosen)]
         others = self._own.filter(pk__in=turn_of, user=self.fact.user).exclude(pk__in=stay)
         return {other: turn_of[other.pk] for other in others if self._is_told_by(other)}
 
@@ -80,7 +109,7 @@ class Forgetting:
         """The person's other facts that tell it too, in any bucket of any agent in reach."""
         if not self.fact.user:
             return []
-        settled = [*(each.pk for each in self.leaving), *later_versions(self.fact)]
+        settled = [*(each.pk for each in self.leaving), *later_versions(*self._chosen)]
         found: list[Fact] = []
         for agent in self.access.agents():
             theirs = self.access.own_facts(agent.name).filter(
@@ -105,15 +134,10 @@ class Forgetting:
 
     def _rewordings(self) -> list[Fact]:
         """An agent writes "Al takes lithium" where the person said "I take lithium"."""
-        own = telling_stems(self.fact.text[:1000])
+        chosen = [_Wording.of(fact) for fact in self._chosen]
         beside = self._own.filter(bucket=self.fact.bucket_id, user=self.fact.user, closed_at=None)
-        found = []
-        for other in beside.exclude(origin=self.fact.origin):
-            written = other if other.origin == Fact.Origin.AGENT else self.fact
-            subject = telling_stems(_SUBJECT.match(written.text)[0])  # type: ignore[index]
-            if own - subject and own - subject == telling_stems(other.text[:1000]) - subject:
-                found.append(other)
-        return found
+        others = beside.exclude(origin=self.fact.origin)
+        return [other for other in others if any(map(_Wording.of(other).is_like, chosen))]
 
     def threads(self) -> QuerySet[Thread]:
         holding = Turn.objects.filter(pk__in=self.turns).values_list("thread", flat=True)
@@ -141,6 +165,10 @@ class Forgetting:
     @cached_property
     def key_words(self) -> KeyWordsOfFacts:
         return KeyWordsOfFacts(self.versions)
+
+    @property
+    def _chosen(self) -> list[Fact]:
+        return [self.fact, *self.alongside]
 
     @property
     def _own(self) -> QuerySet[Fact]:

@@ -4,7 +4,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 from agents_memory.facts.distillation import distil_history_again
-from agents_memory.models import AuditEntry, Passage, Turn, Upload
+from agents_memory.models import AuditEntry, Fact, Passage, Turn, Upload
 from tests.browsing import signed_in_client, submit, words_of
 from tests.conversations import talk
 from tests.support import chat, ok, tables_holding
@@ -119,6 +119,25 @@ def test_the_agents_wording_goes_too_and_core_memory_is_pointed_out(api, lithium
     assert "tone" not in dialog
     ok(api.delete(f"facts/{lithium['id']}"))
     assert api.facts() == ["Wants lithium reminders."]
+
+
+def test_the_dialog_for_many_facts_reads_their_persons_others_only_once(
+    api, lithium, browser, url, monkeypatch
+):
+    texts = ["Owns a kayak.", "Plays the oboe.", "The user takes lithium every morning."]
+    chosen = [api.remember(text, user="mei")["id"] for text in texts]
+    other = api.remember("Keeps bees.", user="mei")["id"]
+    read, load = [], Fact.from_db
+
+    def noting(*row):
+        fact = load(*row)
+        read.append(str(fact.pk))
+        return fact
+
+    monkeypatch.setattr(Fact, "from_db", noting)
+    dialog = words_of(submit(browser, url("review/forget"), fact=chosen))
+    assert "1 other fact: earlier versions, and any that tell the same" in dialog
+    assert read.count(other) == 1
 
 
 def test_a_title_that_gives_the_fact_away_goes_and_other_facts_of_a_place_stay(api):
