@@ -1,4 +1,4 @@
-"""Runs the hand-written SQL of the paths that every append, search and recall takes.
+"""Runs the hand-written SQL of the paths that every append, search, recall and page takes.
 
 There, building a query costs the ORM several times what Postgres needs to answer it. Those queries
 stand whole in each package's `sql` module. Everything else uses the ORM.

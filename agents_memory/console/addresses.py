@@ -26,9 +26,8 @@ def query_string(query: dict[str, Any]) -> str:
     pairs = []
     for name, value in query.items():
         for each in value if isinstance(value, list) else [value]:
-            pairs.append(
-                f"{_quoted_name(name)}={each if type(each) is int else quote_plus(str(each))}"
-            )
+            quoted = each if type(each) is int else quote_plus(str(each))
+            pairs.append(f"{_quoted_name(name)}={quoted}")
     return "&".join(pairs)
 
 

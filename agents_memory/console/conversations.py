@@ -9,13 +9,14 @@ from django_htmx.http import HttpResponseClientRefresh
 from agents_memory.common import limits
 from agents_memory.common.problems import NotFound
 from agents_memory.console.explanation import explanation_panel
-from agents_memory.console.forms import ConsoleForm, NumberField, OneOfField
+from agents_memory.console.forms import ConsoleForm, OneOfField
 from agents_memory.console.pages import Visit, nothing_new, page
 from agents_memory.console.position import PositionForm
 from agents_memory.console.secrets import ScreenedMessages
 from agents_memory.console.side_by_side import side_by_side_panel
 from agents_memory.console.thread_list import ThreadFilterForm, record_listing, thread_list
-from agents_memory.console.transcript import TURNS_PER_PAGE, shown_turns, transcript_panel
+from agents_memory.console.transcript import transcript_news, transcript_panel
+from agents_memory.console.transcript_end import NewsForm
 from agents_memory.console.working_memory import (
     ShownWorkingMemory,
     part_texts,
@@ -38,12 +39,6 @@ VIEWS = {
 
 class ConversationForm(PositionForm):
     view = OneOfField(VIEWS, default="transcript")
-
-
-class NewsForm(PositionForm):
-    after = NumberField()  # the last turn that the page knows of
-    # How many checkpoints it knows of. The transcript, which shows none, does not send this.
-    checkpoint = NumberField()
 
 
 class DownloadForm(ConsoleForm):
@@ -124,23 +119,16 @@ def thread_news(visit: Visit, thread_id: int) -> HttpResponse:
     if thread is None:  # its text must not stay on the screen
         return HttpResponseClientRefresh()
     form = NewsForm(visit.request.GET)
-    after = form.cleaned["after"]
     is_transcript = not form.was_sent("checkpoint")
-    has_new_turns = thread.turn_count > after
-    has_new_checkpoint = not is_transcript and thread.checkpoint_count != form.cleaned["checkpoint"]
-    if not (has_new_turns or has_new_checkpoint):
+    known_checkpoints = form.cleaned["runs_of" if is_transcript else "checkpoint"]
+    if thread.turn_count <= form.cleaned["after"] and thread.checkpoint_count == known_checkpoints:
         return nothing_new()
     record_read(visit.access, "conversation", thread)
-    last = min(after + TURNS_PER_PAGE, thread.turn_count)
-    turns = shown_turns(visit, thread, range(after + 1, last + 1), form) if is_transcript else {}
-    return visit.render(
-        "conversations/news.html",
-        thread=thread,
-        turns=turns.values(),
-        view="transcript",
-        is_plain=form.cleaned["plain"],
-        after=last,
-    )
+    if not is_transcript:
+        return visit.render("conversations/moved_on.html", thread=thread)
+    visit.secrets.thread = thread
+    news = transcript_news(visit, thread, form)
+    return visit.render("conversations/news.html", thread=thread, **news)
 
 
 @page

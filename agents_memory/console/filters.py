@@ -54,8 +54,7 @@ def status_label(fact: Fact) -> str:
 
 def date(when: Day, pattern: str) -> str:
     """In Django's notation. A moment is shown on the reader's clock."""
-    local = timezone.localtime(when) if isinstance(when, datetime) else when
-    return dateformat.format(local, pattern)
+    return dateformat.format(timezone.template_localtime(when), pattern)
 
 
 def exactly(moment: datetime) -> str:

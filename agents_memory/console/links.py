@@ -37,4 +37,6 @@ def passage_url(
 def tool_url(visit: Visit, text: ToolText, found: Sequence[Word]) -> str:
     arguments = [visit.integration, text.thread.agent.name, text.thread_id]
     position = {"tool": tool_name(text.fingerprint), **Marks.of(found, text.text).query}
+    if text.start:
+        position["offset"] = str(text.start)
     return reverse("conversations", args=arguments, query=position)

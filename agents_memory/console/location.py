@@ -14,7 +14,7 @@ from agents_memory.models import Thread
 # Where the reader is inside a conversation, which means nothing in another one.
 _POSITION = {
     *("reveal", "why", "turn", "start", "offset", "tool", "mark", "nth", "raw", "find"),
-    *("seen", "open", "after", "checkpoint", "lacks_room"),
+    *("seen", "open", "after", "checkpoint", "runs", "runs_of", "lacks_room"),
 }
 
 

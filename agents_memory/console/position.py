@@ -8,7 +8,7 @@ from agents_memory.console.marks import Marks
 
 class PositionForm(ConsoleForm):
     turn = NumberField()  # the seq of the turn in focus
-    offset = NumberField()  # where to start in that turn, for a search hit deep inside it
+    offset = NumberField()  # where to start in that turn or tool, for a search hit deep inside it
     tool = TextField()  # the call or result in focus. Any value shows those of a large memory.
     mark = TextField()  # the words that a search found in either. See console.marks.
     nth = NumberField()

@@ -56,16 +56,18 @@ class ScreenedMessages:
         """Unless `is_whole`, each part is cut a little beyond what a page shows."""
         message = self._messages[index]
         positions = range(len(message.parts))[:most_parts]
-        parts = [self.part(index, position, is_whole=is_whole) for position in positions]
+        length = None if is_whole else SCANNED_CHARACTERS
+        parts = [self.part(index, position, length=length) for position in positions]
         return replace(message, parts=[*parts, *message.parts[len(parts) :]])
 
-    def part(self, index: int, position: int, *, is_whole: bool = False) -> Part:
+    def part(self, index: int, position: int, *, length: int | None = SCANNED_CHARACTERS) -> Part:
+        """Cut at `length`, which is no less than the default."""
         part, number = self._messages[index].parts[position], self._first_part(index) + position
         if isinstance(part, Attachment):
             return part
         text, secrets = self._texts[number], self._finder.secrets_in(number)
-        if is_whole and text != part.text:
-            text, secrets = part.text, merged([*secrets, *secrets_in(part.text)])
+        if len(longer := part.text[:length]) > len(text):
+            text, secrets = longer, merged([*secrets, *secrets_in(longer)])
         secrets = with_repeats(text, secrets, self._screen.known)
         return replace(part, text=self._screen.show(text, secrets))
 

@@ -1,6 +1,7 @@
 """The tool calls and results that the transcript shows, folded, between its turns."""
 
 import math
+from copy import copy
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -9,9 +10,11 @@ from agents_memory.console.marks import Marks
 from agents_memory.console.pages import Visit
 from agents_memory.console.position import PositionForm
 from agents_memory.console.secrets import ScreenedMessages
+from agents_memory.console.text import SCANNED_CHARACTERS, SECRET_MARGIN, Screened, is_long
 from agents_memory.inspection.tool_use import PlacedTool, ToolUse
 from agents_memory.messages.message import Part, ToolCall, ToolResult
 from agents_memory.models import Thread
+from agents_memory.search.tool_indexing import MOST_OF_A_PART, unescaped
 
 # More working memory than this is read only when the reader asks, so that turns show at once.
 BYTES_READ_UNASKED = 2 * MIB
@@ -23,8 +26,9 @@ MOST_IN_A_RUN, MOST_ON_A_PAGE = 60, 300
 class ShownTool:
     part: Part
     placed: PlacedTool
-    is_focus: bool
-    marks: Marks | None
+    is_focus: bool = False
+    marks: Marks | None = None
+    starts_late: bool = False
 
 
 @dataclass
@@ -69,7 +73,7 @@ class TranscriptTools:
         self._visit, self._position = visit, position
         self._use = ToolUse.of(thread, most_bytes=math.inf if sought else BYTES_READ_UNASKED)
         self._screened: dict[int, ScreenedMessages] = {}
-        self.is_cut = self._use.is_cut
+        self.reads_all, self.is_cut = bool(sought), self._use.is_cut
         named = (each for each in self._use.tools if tool_name(each.tool.fingerprint) == sought)
         self.focus = next(named, None)
 
@@ -87,6 +91,17 @@ class TranscriptTools:
     def _shown(self, placed: PlacedTool) -> ShownTool:
         if placed.version not in self._screened:
             self._screened[placed.version] = ScreenedMessages(self._visit.secrets, placed.messages)
-        part = self._screened[placed.version].part(placed.tool.message, placed.tool.position)
-        is_focus = placed is self.focus
-        return ShownTool(part, placed, is_focus, self._position.marks if is_focus else None)
+        screened, tool = self._screened[placed.version], placed.tool
+        if placed is not self.focus:
+            return ShownTool(screened.part(tool.message, tool.position), placed)
+        marks, start = self._position.marks, self._position.cleaned["offset"]
+        if not (is_long(tool.part.text) and (start or marks.hashes)):
+            return ShownTool(
+                screened.part(tool.message, tool.position), placed, is_focus=True, marks=marks
+            )
+        # The hit's offset counts in the text as it was indexed: masked, and then unescaped.
+        read = screened.part(tool.message, tool.position, length=MOST_OF_A_PART + SECRET_MARGIN)
+        text = unescaped(getattr(read, "text", ""))[start : start + SCANNED_CHARACTERS]
+        part = copy(tool.part)
+        part.text = Screened(text)
+        return ShownTool(part, placed, is_focus=True, marks=marks, starts_late=start > 0)

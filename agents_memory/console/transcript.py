@@ -15,6 +15,7 @@ from agents_memory.console.position import NumberedPage, PositionForm
 from agents_memory.console.sql import ClippedTurn
 from agents_memory.console.text import SCANNED_CHARACTERS, Screened
 from agents_memory.console.tool_runs import TranscriptTools
+from agents_memory.console.transcript_end import NewsForm, TranscriptEnd, sizes_of
 from agents_memory.conversations.replies import unanswered_seqs
 from agents_memory.conversations.secrets import secrets_in_turns
 from agents_memory.inspection.trouble_locations import first_unanswered_seq, first_undistilled_seq
@@ -47,13 +48,37 @@ def transcript_panel(visit: Visit, thread: Thread, position: PositionForm) -> di
     page = NumberedPage.around(wanted, thread.turn_count, TURNS_PER_PAGE)
     turns = shown_turns(visit, thread, page.numbers, position)
     runs = tools.runs(page.numbers)
+    sizes = sizes_of(runs, range(0 if page.first == 1 else page.first, page.last + 1))
     return {
         "page": page,
         "first_run": runs.get(0),
         "turns": [(turn, runs.get(seq)) for seq, turn in turns.items()],
         "tools": tools,
+        "seen": TranscriptEnd(page.last, sizes, thread.checkpoint_count, tools.reads_all),
         "focus": focus,
         "seq_in_view": tools.focus.after_seq if tools.focus else None,
+    }
+
+
+def transcript_news(visit: Visit, thread: Thread, form: NewsForm) -> dict[str, Any]:
+    """The new turns, and the runs of tool calls that are new or have changed."""
+    after, known = form.cleaned["after"], form.run_sizes
+    new = range(after + 1, min(after + TURNS_PER_PAGE, thread.turn_count) + 1)
+    seqs = range(min(known, default=new.start), max(new.stop, new.start))
+    tools = TranscriptTools(visit, thread, form)
+    runs = tools.runs(seqs)
+    sizes = sizes_of(runs, seqs)
+    if tools.is_cut:  # those that are shown stay, though they are no longer read
+        sizes |= {seq: size for seq, size in known.items() if not sizes[seq]}
+    changed = [seq for seq in sorted(known) if sizes[seq] != known[seq]]
+    turns = shown_turns(visit, thread, new, form)
+    return {
+        "last_seen": after,
+        "stale_runs": [seq for seq in changed if known[seq]],
+        "fresh_runs": {seq: runs[seq] for seq in changed if seq in runs},
+        "turns": [(turn, runs.get(seq)) for seq, turn in turns.items()],
+        "seen": TranscriptEnd(seqs.stop - 1, sizes, thread.checkpoint_count, tools.reads_all),
+        "is_plain": form.cleaned["plain"],
     }
 
 

@@ -1,4 +1,7 @@
-"""The queries of an append and a checkpoint, and recall's search for replies. See common.sql."""
+"""The queries of an append and a checkpoint, and those by which recall and pages read turns.
+
+See common.sql.
+"""
 
 import json
 from collections.abc import Iterable

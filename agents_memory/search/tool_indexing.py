@@ -125,9 +125,12 @@ def _masked(thread: Thread, messages: Sequence[Message], tools: list[ToolPart]) 
         number = first_parts[tool.message] + tool.position
         secrets = with_repeats(texts[number], finder.secrets_in(number), known)
         text = masked(texts[number][:MOST_OF_A_PART], secrets)
-        # Or the word after a line break in JSON would begin with its "n".
-        text = _ESCAPES.sub(lambda found: json.loads(f'"{found[0]}"'), text)
-        yield redacted(storable(text), never_stored)
+        yield redacted(storable(unescaped(text)), never_stored)
+
+
+def unescaped(text: str) -> str:
+    """Or the word after a line break in JSON would begin with its "n"."""
+    return _ESCAPES.sub(lambda found: json.loads(f'"{found[0]}"'), text)
 
 
 def _rows(

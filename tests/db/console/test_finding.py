@@ -136,6 +136,42 @@ def test_long_output_is_indexed_in_several_goes(save, in_tools, monkeypatch):
     assert in_tools("K5530917")
 
 
+def test_a_hit_deep_in_a_tools_result_is_shown_and_marked(admin, save, in_tools):
+    rows = ["Zürich\nfiller"] * 3000  # escaped in the result, and not in the index
+    save([*TURNS, *tool_use("list", {}, [*rows, "ZZ90417", CARD, *rows])])
+    focus = soup(admin.get(in_tools("ZZ90417")[0])).select_one(".is-focus:has(.tool[open])")
+    assert focus.select_one("#hit").text == "ZZ90417"
+    assert "[secret]" in focus.text
+    assert "Shown from the part that matched." in focus.text
+
+
+def test_an_open_transcript_gets_tool_calls_with_their_turns_or_after_them(api, admin, url):
+    def poll(page):
+        return admin.get(page.select_one("[hx-trigger='every 2s']")["hx-get"])
+
+    def added(news):
+        shown = news.find_all(class_=["turn", "tool-run"], recursive=False)
+        return [each.get("data-seq") or each.code.text for each in shown]
+
+    def swapped(news):
+        return [each["hx-swap-oob"] for each in news.select("div[hx-swap-oob]")]
+
+    api.append("t", TURNS[:1], user="Ines")
+    page = soup(admin.get(url(thread="t")))
+    api.append("t", TURNS[1:])
+    ok(api.put_memory("t", json=CARRIED))
+    news = soup(poll(page))
+    assert (added(news), swapped(news)) == (["track", "2", "3", "send_back", "4"], [])
+    assert CARD not in news.text
+    assert poll(news).status_code == 204
+
+    ok(api.put_memory("t", json=[*CARRIED[:-1], *tool_use("refund", {}, {}), TURNS[3]]))
+    news = soup(poll(news))
+    assert (added(news), swapped(news)) == ([], ["delete:#tools-after-3", "beforebegin:#turn-4"])
+    assert news.select_one("#tools-after-3 code").text == "send_back, refund"
+    assert poll(news).status_code == 204
+
+
 def test_downloads_have_the_calls_and_can_still_be_imported(api, admin, url, tmp_path, integration):
     api.append("t", TURNS, user="Ines")
     ok(api.put_memory("t", json=CARRIED))
