@@ -102,6 +102,7 @@ if SECURE_SSL_REDIRECT:
 elif _url.hostname in ("localhost", "127.0.0.1", "::1"):
     # These four ask for TLS, which traffic that never leaves the machine does not need.
     SILENCED_SYSTEM_CHECKS = ["security.W004", "security.W008", "security.W012", "security.W016"]
+SESSION_ENGINE = "agents_memory.console.sessions"
 # Cookies ignore ports, so Django's usual names would clash with other apps on localhost.
 SESSION_COOKIE_NAME = "memory_console_session"
 CSRF_COOKIE_NAME = "memory_console_csrf"

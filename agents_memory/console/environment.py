@@ -36,7 +36,8 @@ def icon(name: str) -> Markup:
 
 
 def environment(**options: Any) -> Environment:
-    jinja = Environment(**options | {"autoescape": True, "undefined": StrictUndefined})
+    options.update(autoescape=True, undefined=StrictUndefined)
+    jinja = Environment(**options)
     jinja.filters.update({each.__name__: each for each in FILTERS})
     jinja.tests["long"] = text.is_long
     jinja.globals.update(

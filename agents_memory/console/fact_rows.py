@@ -7,13 +7,14 @@ from uuid import UUID
 
 from agents_memory.console import sql
 from agents_memory.console.sql import Citation, Neighbour
-from agents_memory.models import Fact
+from agents_memory.models import Bucket, Fact
 from agents_memory.people.shown import People
 
 
 @dataclass
 class FactRow:
     fact: Fact
+    bucket: Bucket
     # Each place once.
     citations: list[Citation]
     earlier: list[Neighbour]
@@ -39,12 +40,15 @@ def fact_rows(facts: Collection[Fact]) -> list[FactRow]:
     for neighbour in sql.neighbours_of(facts):
         by_id[neighbour.pk] = neighbour
         replaced_by[neighbour.superseded_by_id].append(neighbour)
+    buckets = sql.buckets_of(facts)
     return [
         FactRow(
             fact,
+            bucket=buckets[fact.bucket_id],
             citations=list(places[fact.pk].values()),
             earlier=replaced_by[fact.pk],
             successor=by_id.get(fact.superseded_by_id),
         )
         for fact in facts
+        if fact.bucket_id in buckets  # or it has been erased meanwhile
     ]

@@ -114,10 +114,8 @@ def facts(visit: Visit, bucket_id: int | None = None) -> HttpResponse:
 
 
 def _unread_languages(visit: Visit, bucket: Bucket | None) -> UnreadLanguages | None:
-    if not agent_or_new(visit.access, visit.agent).long_term:
-        return None
-    threads = visit.access.threads(visit.agent)
-    return unread_languages(threads.filter(user=bucket.user) if bucket and bucket.user else threads)
+    agent = agent_or_new(visit.access, visit.agent)
+    return unread_languages(agent, bucket.user if bucket else None) if agent.long_term else None
 
 
 def _redirect_to_person(visit: Visit, filters: FactFilterForm) -> HttpResponse:
@@ -155,13 +153,13 @@ def _facts_of(visit: Visit, bucket: Bucket | None) -> FactQuerySet:
 
 def _page_of_facts(visit: Visit, facts: FactQuerySet, filters: FactFilterForm) -> dict[str, Any]:
     """What facts/list.html draws."""
-    rows = facts.select_related("bucket")
-    listed = page_of(rows, order=Fact.LATEST_FIRST, cursor=filters.cleaned["cursor"])
+    listed = page_of(facts, order=Fact.LATEST_FIRST, cursor=filters.cleaned["cursor"])
+    rows = fact_rows(listed.items)
     agent = agent_or_new(visit.access, visit.agent)
     outdated = outdated_in_recall(agent, (fact.user for fact in listed.items))
-    pins = pins_in(agent, (fact.bucket for fact in listed.items), outdated)
+    pins = pins_in(agent, (row.bucket for row in rows), outdated)
     return {
-        "rows": fact_rows(listed.items),
+        "rows": rows,
         "next": listed.next,
         "outdated": outdated,
         "pin_obstacles": {fact.pk: obstacle for fact, obstacle in pins.items()},

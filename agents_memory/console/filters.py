@@ -54,7 +54,8 @@ def status_label(fact: Fact) -> str:
 
 def date(when: Day, pattern: str) -> str:
     """In Django's notation. A moment is shown on the reader's clock."""
-    return dateformat.format(timezone.template_localtime(when), pattern)
+    local = timezone.localtime(when) if isinstance(when, datetime) else when
+    return dateformat.format(local, pattern)
 
 
 def exactly(moment: datetime) -> str:

@@ -1,11 +1,11 @@
 """Where a page is, and the addresses that lead on from there."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from django.contrib.auth.models import User
 from django.http import HttpRequest
+from django.utils.functional import cached_property
 from django_htmx.middleware import HtmxDetails
 
 from agents_memory.console.addresses import address, query_string

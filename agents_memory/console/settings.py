@@ -122,7 +122,7 @@ def _settings_page(visit: Visit, agent: Agent, form: SettingsForm, **outcome: An
         tab="settings",
         form=form,
         has_llm=bool(django_settings.MEMORY_LLM_URL),
-        unread=unread_languages(visit.access.threads(visit.agent)),
+        unread=unread_languages(agent),
         topics=Agent.Topic.choices,
         zones=sorted(available_timezones()),
         threads=offered,

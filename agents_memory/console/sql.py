@@ -1,6 +1,6 @@
 """The queries that every page makes, and those for the rows of the heaviest. See common.sql.
 
-They start from an integration, a thread or facts that `Access` has given already. `OFFSET 0`
+Most start from an integration, a thread or facts that `Access` has given already. `OFFSET 0`
 keeps a prepared plan to the indexes, however small the tables were when it was made.
 """
 
@@ -8,14 +8,21 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 from uuid import UUID
 
+from django.utils import timezone
+
 from agents_memory.common.spans import Span, merged
 from agents_memory.common.sql import array, columns, load, load_first, rows
-from agents_memory.models import Agent, Fact, Integration, Thread, Turn
+from agents_memory.models import Agent, Bucket, Fact, Integration, Thread, Turn
 
-_AGENT = (
-    f"SELECT {columns(Agent, 'agent')} FROM agents agent WHERE integration_id = %s AND name = %s"
-)
+_SESSION = "SELECT session_data FROM django_session WHERE session_key = %s AND expire_date > %s"
+_AGENT = f"""
+    SELECT {columns(Agent, "agent")} FROM agents agent WHERE integration_id = %s AND name = %s
+"""
 _AGENT_NAMES = "SELECT name FROM agents WHERE integration_id = %s ORDER BY name"
+
+
+def session_data(key: str) -> str | None:
+    return next((data for (data,) in rows(_SESSION, [key, timezone.now()])), None)
 
 
 def find_agent(integration: Integration, name: str) -> Agent | None:
@@ -100,6 +107,17 @@ _FACTS_OF_TURNS = f"""
 def facts_of_turns(turn_ids: Iterable[int]) -> list[tuple[int, Fact]]:
     """A pair for each statement, in the order in which they were made."""
     return [(row[-1], load(Fact, row)) for row in rows(_FACTS_OF_TURNS, [array(turn_ids)])]
+
+
+_BUCKETS = f"""
+    SELECT {columns(Bucket, "bucket")} FROM unnest(%s::bigint[]) wanted (id),
+        LATERAL (SELECT * FROM agent_buckets WHERE id = wanted.id OFFSET 0) bucket
+"""
+
+
+def buckets_of(facts: Collection[Fact]) -> dict[int, Bucket]:
+    found = rows(_BUCKETS, [array({fact.bucket_id for fact in facts})])
+    return {bucket.pk: bucket for bucket in (load(Bucket, row) for row in found)}
 
 
 class Citation(NamedTuple):

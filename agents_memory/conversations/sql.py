@@ -14,7 +14,7 @@ from django.db.models import Model
 from agents_memory.common.json_object import Json
 from agents_memory.common.spans import Span
 from agents_memory.common.sql import array, columns, load, load_first, rows
-from agents_memory.models import Agent, Thread, WorkingMemory
+from agents_memory.models import Agent, EarlierWorkingMemory, Thread, WorkingMemory
 
 _THREAD_AND_BUCKET = f"""
     SELECT {columns(Thread, "thread")}, CASE
@@ -169,23 +169,40 @@ def present_working_memory(thread: Thread) -> WorkingMemory | None:
     return load_first(WorkingMemory, rows(_WORKING_MEMORY, [thread.pk]))
 
 
+_EARLIER_WORKING_MEMORY = f"""
+    SELECT {columns(EarlierWorkingMemory, "memory")} FROM earlier_working_memory memory
+    WHERE thread_id = %s AND version < %s ORDER BY version DESC
+"""
+
+
+def earlier_working_memory(thread: Thread, *, before: int) -> list[EarlierWorkingMemory]:
+    found = rows(_EARLIER_WORKING_MEMORY, [thread.pk, before])
+    return [load(EarlierWorkingMemory, row) for row in found]
+
+
 def store_bytes(row: Model, column: str) -> None:
     update = f"UPDATE {row._meta.db_table} SET {column} = %s WHERE {row._meta.pk.column} = %s"
     rows(update, [getattr(row, column), row.pk], is_prepared=False)
 
 
 _LAST_WORDS = """
-    SELECT left(text, %(characters)s) FROM unnest(%(threads)s::bigint[]) thread (id), LATERAL (
+    SELECT left(text, %(characters)s) FROM (
+        SELECT id FROM agent_threads WHERE agent_id = %(agent)s AND erasure_id IS NULL {narrowing}
+        ORDER BY last_activity_at DESC, id DESC LIMIT %(threads)s
+    ) thread, LATERAL (
         SELECT role, text FROM agent_turns WHERE thread_id = thread.id
         ORDER BY seq DESC LIMIT %(turns)s
     ) turn WHERE role = 'user'
 """
 
 
-def last_words_of_people(thread_ids: Iterable[int], *, turns: int, characters: int) -> list[str]:
-    """The start of each turn of the person's, among so many at the end of each thread."""
-    values = {"threads": array(thread_ids), "turns": turns, "characters": characters}
-    return [text for (text,) in rows(_LAST_WORDS, values)]
+def last_words_of_people(
+    agent: Agent, user: str | None, *, threads: int, turns: int, characters: int
+) -> list[str]:
+    """The start of what they said in the last turns of the latest threads: theirs, or anyone's."""
+    query = _LAST_WORDS.format(narrowing="AND user_id = %(user)s" if user else "")
+    limits = {"threads": threads, "turns": turns, "characters": characters}
+    return [text for (text,) in rows(query, {"agent": agent.pk, "user": user, **limits})]
 
 
 _SECRETS = """

@@ -64,9 +64,7 @@ def read_versions(thread: Thread) -> Iterator[WorkingMemory]:
     if memory is None:
         return
     yield memory
-    for earlier in thread.earlier_working_memory.filter(version__lt=memory.version).order_by(
-        "-version"
-    ):
+    for earlier in sql.earlier_working_memory(thread, before=memory.version):
         payload = _decompress(earlier, following=bytes(memory.payload))
         yield (memory := WorkingMemory(payload=payload, **_details(earlier)))
 

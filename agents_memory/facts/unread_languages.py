@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 from django.conf import settings
 from django.conf.locale import LANG_INFO
-from django.db.models import QuerySet
 
 from agents_memory.common.own_words import own_words
 from agents_memory.conversations.sql import last_words_of_people
-from agents_memory.models import Thread
+from agents_memory.models import Agent
 from agents_memory.search.embedders import DEFAULT_MODEL, MULTILINGUAL_MODEL
 from agents_memory.search.languages import SAMPLE_CHARACTERS, language_of
 from agents_memory.search.provider import distillers_model
@@ -30,12 +29,13 @@ class UnreadLanguages:
     model: str | None
 
 
-def unread_languages(threads: QuerySet[Thread]) -> UnreadLanguages | None:
-    """By the last turns of the latest of these threads."""
+def unread_languages(agent: Agent, user: str | None = None) -> UnreadLanguages | None:
+    """By the last turns of its latest threads, with this person or with anyone."""
     if settings.MEMORY_LLM_URL:
         return None
-    latest = threads.order_by(*Thread.LATEST_FIRST).values_list("pk", flat=True)[:THREADS_SAMPLED]
-    said = last_words_of_people(latest, turns=TURNS_OF_EACH, characters=SAMPLE_CHARACTERS)
+    said = last_words_of_people(
+        agent, user, threads=THREADS_SAMPLED, turns=TURNS_OF_EACH, characters=SAMPLE_CHARACTERS
+    )
     texts = map(own_words, said)
     found = [language_of(text) for text in texts if len(text.strip().encode()) >= SHORTEST_BYTES]
     counts = Counter(language for language, chance in found if chance >= LEAST_CHANCE)

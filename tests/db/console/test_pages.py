@@ -99,7 +99,7 @@ def test_a_pages_query_count_does_not_grow_with_its_rows(
             api.append("main", chat(f"tea {n}", "Noted.", at=f"2026-01-{n + 1:02}"), user="mei")
             for text in (f"Liked tea {n}", f"Likes tea {n}"):
                 api.remember(text, name=f"n{n}", thread="main", seq=2 * n + 1)
-        ok(api.put_memory("main", json=chat(f"tea {n}", "Noted.")))
+            ok(api.put_memory("main", json=chat(f"tea {n}", "Noted.")))
         for _ in numbers:
             client_for()
         api.wait_until_idle()

@@ -161,6 +161,18 @@ def test_wire_up_an_agent_from_an_empty_install_under_a_path_prefix(new_install,
     assert "/setup/" not in new_install.run("prepare", MEMORY_EMBEDDING_MODEL="off").stdout
 
 
+def test_tool_calls_that_are_saved_late_take_their_place_in_an_open_transcript(
+    api, undistilled, page, url
+):
+    asked, answered = turns = chat("Where is my parcel?", "It left the depot.")
+    api.append("t", turns)
+    page.goto(url(thread="t"))
+    for count in (1, 2):
+        calls = [{"type": "tool_use", "id": str(n), "name": "track"} for n in range(count)]
+        ok(api.put_memory("t", json=[asked, {"role": "assistant", "content": calls}, answered]))
+        expect(page.locator("#turn-1 + .tool-run:has(+ #turn-2) .tool")).to_have_count(count)
+
+
 def test_an_open_conversation_follows_without_moving_the_reader(
     install, api, integration, undistilled, page, url
 ):
