@@ -102,6 +102,7 @@ if SECURE_SSL_REDIRECT:
 elif _url.hostname in ("localhost", "127.0.0.1", "::1"):
     # These four ask for TLS, which traffic that never leaves the machine does not need.
     SILENCED_SYSTEM_CHECKS = ["security.W004", "security.W008", "security.W012", "security.W016"]
+SESSION_ENGINE = "agents_memory.console.sessions"
 # Cookies ignore ports, so Django's usual names would clash with other apps on localhost.
 SESSION_COOKIE_NAME = "memory_console_session"
 CSRF_COOKIE_NAME = "memory_console_csrf"
@@ -112,13 +113,11 @@ INSTALLED_APPS = [
     "axes",
     "django.contrib.auth",
     "django.contrib.contenttypes",
-    "django.contrib.humanize",
     "django.contrib.postgres",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
     "django_htmx",
     "ninja",
-    "template_partials",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
@@ -163,19 +162,12 @@ _package = Path(__file__).resolve().parent
 _assets = _package if (_package / "templates").is_dir() else _package.parent
 TEMPLATES = [
     {
-        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "BACKEND": "django.template.backends.jinja2.Jinja2",
         "DIRS": [_assets / "templates"],
-        "APP_DIRS": True,
-        "OPTIONS": {
-            "context_processors": ["django.template.context_processors.request"],
-            "builtins": [
-                "agents_memory.console.tags",
-                "django.contrib.humanize.templatetags.humanize",
-                "django.templatetags.static",
-                "template_partials.templatetags.partials",
-            ],
-        },
-    }
+        "OPTIONS": {"environment": "agents_memory.console.environment.environment"},
+    },
+    # Only for the API reference, whose template comes with django-ninja.
+    {"BACKEND": "django.template.backends.django.DjangoTemplates", "APP_DIRS": True},
 ]
 STATIC_URL = f"{_url.path}/static/"
 STATICFILES_DIRS = [_assets / "static"]

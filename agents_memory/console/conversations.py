@@ -9,22 +9,22 @@ from django_htmx.http import HttpResponseClientRefresh
 from agents_memory.common import limits
 from agents_memory.common.problems import NotFound
 from agents_memory.console.explanation import explanation_panel
-from agents_memory.console.forms import ConsoleForm, NumberField, OneOfField
+from agents_memory.console.forms import ConsoleForm, OneOfField
 from agents_memory.console.pages import Visit, nothing_new, page
 from agents_memory.console.position import PositionForm
 from agents_memory.console.secrets import ScreenedMessages
 from agents_memory.console.side_by_side import side_by_side_panel
 from agents_memory.console.thread_list import ThreadFilterForm, record_listing, thread_list
-from agents_memory.console.transcript import TURNS_PER_PAGE, shown_turns, transcript_panel
+from agents_memory.console.transcript import transcript_news, transcript_panel
+from agents_memory.console.transcript_end import NewsForm
 from agents_memory.console.working_memory import (
     ShownWorkingMemory,
     part_texts,
-    version_steps,
     working_memory_panel,
 )
 from agents_memory.conversations.secrets import secrets_in_turns
 from agents_memory.conversations.versions import read_version
-from agents_memory.inspection.troubles import Troubles, troubles_of
+from agents_memory.inspection.troubles import Troubles
 from agents_memory.models import Thread
 from agents_memory.tenancy.access import one
 from agents_memory.tenancy.audit import Action, record, record_read
@@ -41,12 +41,6 @@ class ConversationForm(PositionForm):
     view = OneOfField(VIEWS, default="transcript")
 
 
-class NewsForm(PositionForm):
-    after = NumberField()  # the last turn that the page knows of
-    # How many checkpoints it knows of. The transcript, which shows none, does not send this.
-    checkpoint = NumberField()
-
-
 class DownloadForm(ConsoleForm):
     def __init__(self, data: QueryDict) -> None:
         super().__init__(data)
@@ -55,15 +49,21 @@ class DownloadForm(ConsoleForm):
 
 
 def open_thread(visit: Visit, thread_id: int) -> Thread:
-    threads = Troubles(visit.access.integration).annotate(visit.access.threads(visit.agent))
+    return _opened(visit, _find_thread(visit, thread_id), PositionForm(visit.request.GET))
+
+
+def _find_thread(visit: Visit, thread_id: int) -> Thread:
     try:
-        thread = one(threads, "conversation", pk=thread_id)
+        return one(visit.access.threads(visit.agent), "conversation", pk=thread_id)
     except NotFound:
         raise NotFound("There is no such conversation. It may have been erased.") from None
+
+
+def _opened(visit: Visit, thread: Thread, position: PositionForm) -> Thread:
     thread.agent = visit.access.agent(visit.agent) or thread.agent  # it is loaded already
     record_read(visit.access, "conversation", thread)
     visit.secrets.thread = thread
-    if PositionForm(visit.request.GET).cleaned["reveal"]:
+    if position.cleaned["reveal"]:
         visit.require_support()
         record_read(visit.access, "revealed secrets", thread)
         visit.secrets.is_revealed = True
@@ -75,8 +75,13 @@ def conversations(visit: Visit, thread_id: int | None = None) -> HttpResponse:
     filters = ThreadFilterForm(visit.request.GET)
     context = thread_list(visit, filters)
     record_listing(visit, context["threads"], filters.cleaned["person"])
-    if thread_id is not None:
-        context |= _open_conversation(visit, open_thread(visit, thread_id))
+    if thread_id is None:
+        context["thread"] = None
+    else:
+        listed = [each for each in context["threads"].items if each.pk == thread_id]
+        troubles = Troubles(visit.access.integration)
+        (thread,) = listed or troubles.mark([_find_thread(visit, thread_id)])
+        context |= _open_conversation(visit, thread)
     return visit.render(
         "conversations/page.html", tab="conversations", open_id=thread_id, **context
     )
@@ -84,25 +89,25 @@ def conversations(visit: Visit, thread_id: int | None = None) -> HttpResponse:
 
 def _open_conversation(visit: Visit, thread: Thread) -> dict[str, Any]:
     form = ConversationForm(visit.request.GET)
-    view = form.cleaned["view"]
-    version = form.cleaned["version"]
+    thread, view = _opened(visit, thread, form), form.cleaned["view"]
     if form.cleaned["why"]:
         view, panel = "why", explanation_panel(visit, thread, form)
     elif view == "working-memory":
-        panel = working_memory_panel(visit, thread, form) | version_steps(thread, version)
+        panel = working_memory_panel(visit, thread, form)
     elif view == "side-by-side":
-        panel = side_by_side_panel(visit, thread, form) | version_steps(thread, version)
+        panel = side_by_side_panel(visit, thread, form)
     else:
         panel = transcript_panel(visit, thread, form)
     return {
         "thread": thread,
-        "troubles": troubles_of(thread),
+        "troubles": thread.troubles,
         "view": view,
         "views": VIEWS,
         "focus": form.cleaned["turn"],
-        "position": form,
+        "seq_in_view": None,
         "is_plain": form.cleaned["plain"],
         "seeks_tool_error": form.cleaned["find"] == "tool-error",
+        "found_tool_error": False,
         **panel,
     }
 
@@ -114,23 +119,16 @@ def thread_news(visit: Visit, thread_id: int) -> HttpResponse:
     if thread is None:  # its text must not stay on the screen
         return HttpResponseClientRefresh()
     form = NewsForm(visit.request.GET)
-    after = form.cleaned["after"]
     is_transcript = not form.was_sent("checkpoint")
-    has_new_turns = thread.turn_count > after
-    has_new_checkpoint = not is_transcript and thread.checkpoint_count != form.cleaned["checkpoint"]
-    if not (has_new_turns or has_new_checkpoint):
+    known_checkpoints = form.cleaned["runs_of" if is_transcript else "checkpoint"]
+    if thread.turn_count <= form.cleaned["after"] and thread.checkpoint_count == known_checkpoints:
         return nothing_new()
     record_read(visit.access, "conversation", thread)
-    last = min(after + TURNS_PER_PAGE, thread.turn_count)
-    turns = shown_turns(visit, thread, range(after + 1, last + 1), form) if is_transcript else {}
-    return visit.render(
-        "conversations/news.html",
-        thread=thread,
-        turns=turns.values(),
-        view="transcript",
-        is_plain=form.cleaned["plain"],
-        after=last,
-    )
+    if not is_transcript:
+        return visit.render("conversations/moved_on.html", thread=thread)
+    visit.secrets.thread = thread
+    news = transcript_news(visit, thread, form)
+    return visit.render("conversations/news.html", thread=thread, **news)
 
 
 @page

@@ -11,9 +11,11 @@ from agents_memory.console.pages import Visit
 from agents_memory.console.position import NumberedPage, PositionForm
 from agents_memory.console.secrets import ScreenedMessages, SecretScreen
 from agents_memory.console.text import SECRET_MARGIN, SHOWN_CHARACTERS
-from agents_memory.conversations.versions import list_versions, read_version, read_versions
-from agents_memory.inspection.alignment import align, can_align
+from agents_memory.conversations.versions import read_version, read_versions
+from agents_memory.inspection.alignment import can_align
+from agents_memory.inspection.known_alignments import alignment_of
 from agents_memory.inspection.rows import PRESENT, Row
+from agents_memory.inspection.sql import KeptVersion, kept_versions
 from agents_memory.inspection.summary_detection import looks_like_summary, narrates
 from agents_memory.messages import Decoded, Message, decode_payload
 from agents_memory.messages.message import first_tool_error
@@ -129,29 +131,42 @@ def _hex_dump(data: bytes) -> str:
     return "\n".join(lines)
 
 
-def version_steps(thread: Thread, version: int) -> dict[str, Any]:
+@dataclass
+class VersionSteps:
     """For the control that steps through the versions."""
-    versions = list_versions(thread)[::-1]
-    numbers = [each.version for each in versions]
-    shown = version or max(numbers, default=0)
-    return {
-        "versions": versions,
-        "shown_version": shown,
-        "latest_version": max(numbers, default=0),
-        "earlier_version": max((number for number in numbers if number < shown), default=None),
-        "later_version": min((number for number in numbers if number > shown), default=None),
-    }
+
+    # Latest first.
+    versions: list[KeptVersion]
+    shown: int
+    latest: int
+    earlier: int | None
+    later: int | None
+
+    @classmethod
+    def of(cls, thread: Thread, version: int) -> "VersionSteps":
+        versions = kept_versions(thread)
+        numbers = [each.version for each in versions]
+        latest = max(numbers, default=0)
+        shown = version or latest
+        earlier = max((number for number in numbers if number < shown), default=None)
+        later = min((number for number in numbers if number > shown), default=None)
+        return cls(versions, shown, latest, earlier, later)
 
 
 def working_memory_panel(visit: Visit, thread: Thread, position: PositionForm) -> dict[str, Any]:
     working_memory = ShownWorkingMemory.of(thread, position.cleaned["version"])
+    panel = {
+        "working_memory": working_memory,
+        "strategy": None,
+        "steps": VersionSteps.of(thread, position.cleaned["version"]),
+    }
     if working_memory is None or working_memory.decoded is None or position.cleaned["raw"]:
         raw = working_memory and working_memory.raw(visit.secrets)
-        return {"working_memory": working_memory, "raw": raw}
+        return panel | {"raw": raw, "page": None, "absent_turn": None}
     messages = working_memory.decoded.messages
     error = first_tool_error(messages) if position.cleaned["find"] == "tool-error" else None
     focus, turn = None if error is None else error + 1, position.cleaned["turn"]
-    aligned = cache(partial(align, thread, working_memory.stored, messages))
+    aligned = cache(partial(alignment_of, thread, working_memory.stored, messages))
     is_placed = working_memory.is_comparable and (turn or len(messages) <= MESSAGES_PLACED_UNASKED)
     rows = aligned().rows if is_placed else []
     row = next((row for row in rows if turn in row.seqs), None)
@@ -175,8 +190,7 @@ def working_memory_panel(visit: Visit, thread: Thread, position: PositionForm) -
         each.seq = seqs.get(each.index)
     if focus:
         shown[focus - page.first].is_focus = True
-    return {
-        "working_memory": working_memory,
+    return panel | {
         "page": page,
         "shown_messages": shown,
         "found_tool_error": error is not None,

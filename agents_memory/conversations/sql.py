@@ -1,4 +1,7 @@
-"""The queries of an append and a checkpoint, and recall's search for replies. See common.sql."""
+"""The queries of an append and a checkpoint, and those by which recall and pages read turns.
+
+See common.sql.
+"""
 
 import json
 from collections.abc import Iterable
@@ -9,8 +12,9 @@ from typing import NamedTuple
 from django.db.models import Model
 
 from agents_memory.common.json_object import Json
-from agents_memory.common.sql import array, columns, load_first, rows
-from agents_memory.models import Agent, Thread, WorkingMemory
+from agents_memory.common.spans import Span
+from agents_memory.common.sql import array, columns, load, load_first, rows
+from agents_memory.models import Agent, EarlierWorkingMemory, Thread, WorkingMemory
 
 _LOCKED_THREAD = f"""
     SELECT {columns(Thread, "thread")} FROM agent_threads thread
@@ -146,6 +150,49 @@ def present_working_memory(thread: Thread) -> WorkingMemory | None:
     return load_first(WorkingMemory, rows(_WORKING_MEMORY, [thread.pk]))
 
 
+_EARLIER_WORKING_MEMORY = f"""
+    SELECT {columns(EarlierWorkingMemory, "memory")} FROM earlier_working_memory memory
+    WHERE thread_id = %s AND version < %s ORDER BY version DESC
+"""
+
+
+def earlier_working_memory(thread: Thread, *, before: int) -> list[EarlierWorkingMemory]:
+    found = rows(_EARLIER_WORKING_MEMORY, [thread.pk, before])
+    return [load(EarlierWorkingMemory, row) for row in found]
+
+
 def store_bytes(row: Model, column: str) -> None:
     update = f"UPDATE {row._meta.db_table} SET {column} = %s WHERE {row._meta.pk.column} = %s"
     rows(update, [getattr(row, column), row.pk], is_prepared=False)
+
+
+_LAST_WORDS = """
+    SELECT left(text, %(characters)s) FROM (
+        SELECT id FROM agent_threads WHERE agent_id = %(agent)s AND erasure_id IS NULL {narrowing}
+        ORDER BY last_activity_at DESC, id DESC LIMIT %(threads)s
+    ) thread, LATERAL (
+        SELECT role, text FROM agent_turns WHERE thread_id = thread.id
+        ORDER BY seq DESC LIMIT %(turns)s
+    ) turn WHERE role = 'user'
+"""
+
+
+def last_words_of_people(
+    agent: Agent, user: str | None, *, threads: int, turns: int, characters: int
+) -> list[str]:
+    """The start of what they said in the last turns of the latest threads: theirs, or anyone's."""
+    query = _LAST_WORDS.format(narrowing="AND user_id = %(user)s" if user else "")
+    limits = {"threads": threads, "turns": turns, "characters": characters}
+    return [text for (text,) in rows(query, {"agent": agent.pk, "user": user, **limits})]
+
+
+_SECRETS = """
+    SELECT (SELECT text FROM agent_turns WHERE id = turn_id), secrets FROM search_passages
+    WHERE thread_id = %s AND seq > %s AND turn_id IS NOT NULL AND secrets IS NOT NULL
+    ORDER BY seq DESC LIMIT %s
+"""
+
+
+def texts_with_secrets(thread: Thread, *, after: int, limit: int) -> list[tuple[str, list[Span]]]:
+    """Latest first: a turn's text, with the secrets in one of its passages."""
+    return rows(_SECRETS, [thread.pk, after, limit])
