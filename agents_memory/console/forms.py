@@ -9,13 +9,13 @@ Templates write their own inputs, with `form["name"].value()`: rendering widgets
 
 from collections.abc import Collection, Mapping
 from datetime import date, datetime, time
-from functools import cached_property
 from typing import Any, Self
 
 from django import forms
 from django.core.exceptions import NON_FIELD_ERRORS
 from django.db.models import Q
 from django.utils import timezone
+from django.utils.functional import cached_property
 
 from agents_memory.common.limits import storable
 from agents_memory.common.problems import Invalid, Problem

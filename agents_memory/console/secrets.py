@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import chain, islice, repeat
+
+from django.utils.functional import cached_property
 
 from agents_memory.common.secrets import PARTS_REMEMBERED, SecretFinder, with_repeats
 from agents_memory.common.spans import Span, masked, merged

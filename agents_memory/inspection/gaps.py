@@ -1,8 +1,9 @@
 """The rows of the turns and messages that lie between two pairs."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
+
+from django.utils.functional import cached_property
 
 from agents_memory.inspection.rows import Row, TurnStatus
 

@@ -1,7 +1,8 @@
 """Finds the working memory that a reply was made with, and the tools that were called for it."""
 
 from dataclasses import dataclass
-from functools import cached_property
+
+from django.utils.functional import cached_property
 
 from agents_memory.conversations.versions import read_versions
 from agents_memory.inspection.rows import LOST, PRESENT

@@ -4,7 +4,8 @@ import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+
+from django.utils.functional import cached_property
 
 from agents_memory.conversations.fingerprints import squeeze
 

@@ -1,8 +1,9 @@
 """The context that a strategy of ours gives, as the side-by-side view shows it."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import groupby
+
+from django.utils.functional import cached_property
 
 from agents_memory.common.tokens import estimate_tokens
 from agents_memory.inspection.alignment import Alignment

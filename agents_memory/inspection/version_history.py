@@ -3,11 +3,11 @@
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
 from cachetools import LRUCache, cached
+from django.utils.functional import cached_property
 
 from agents_memory.conversations.versions import read_versions
 from agents_memory.inspection.alignment import Alignment, align, can_align

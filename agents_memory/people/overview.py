@@ -3,9 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
 
 from django.db.models import Count, Max, QuerySet, Sum
+from django.utils.functional import cached_property
 
 from agents_memory.core_memory.blocks import Block
 from agents_memory.inspection.troubles import ANY, Troubles

@@ -1,10 +1,10 @@
 """Finds all that is held on a person, or in a thread. It is what an erasure would remove."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils.functional import cached_property
 
 from agents_memory.models import (
     Agent,

@@ -4,9 +4,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cached_property
 
 from django.db.models import Q, QuerySet
+from django.utils.functional import cached_property
 
 from agents_memory.conversations.exchanges import with_replies
 from agents_memory.facts.statements import ASSISTANT, NAMES_OF_THE_PERSON
