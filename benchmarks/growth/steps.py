@@ -104,7 +104,7 @@ def _browse(t: Tenant) -> None:
     ):
         t.page(f"facts/{path}")
     for path in (
-        *("people/{bucket}/", "review/", "settings/", "search/?q=job"),
+        *("", "people/{bucket}/", "review/", "settings/", "search/?q=job"),
         *("quality/", "quality/recalls", "quality/recalls/{recall}"),
         *("/", "/sign-in", "/password", "/new-integration", "/memory/{integration}/"),
         *("/find/{integration}/?q=person", "/people/{integration}/?id=mei"),

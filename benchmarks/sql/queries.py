@@ -9,8 +9,11 @@ from django.db import transaction
 from django.db.models import Count, Max, Min, Q
 from django.utils import timezone
 
+from agents_memory.console import sql as console_sql
 from agents_memory.conversations import sql as conversations_sql
+from agents_memory.conversations.versions import list_versions
 from agents_memory.facts.distillation import enqueue_history
+from agents_memory.inspection import sql as inspection_sql
 from agents_memory.models import (
     Agent,
     ApiKey,
@@ -37,6 +40,7 @@ Step = Callable[[], object]
 def compare() -> list[Result]:
     agent, key = Agent.objects.get(name=AGENT), ApiKey.objects.get()
     thread = Thread.objects.select_related("agent").get(agent=agent, key="ordinary-0-0")
+    long = Thread.objects.get(agent=agent, key="long")
     bucket = Bucket.objects.get(agent=agent, user=PERSON)
     ids = list(Passage.objects.filter(user=PERSON).values_list("pk", flat=True))
     whole = Passage.objects.select_related("thread", *Passage.Kind.values).defer("terms")
@@ -71,6 +75,16 @@ def compare() -> list[Result]:
             lambda: whole.in_bulk(ids[:40]),
         ),
         _compare(
+            "A page of turns, with their secrets",
+            lambda: console_sql.clipped_turns(long, range(1, 101), length=8300, focus=0, offset=0),
+            lambda: _turns_by_orm(long),
+        ),
+        _compare(
+            "The versions of a working memory",
+            lambda: inspection_sql.kept_versions(thread),
+            lambda: list_versions(thread),
+        ),
+        _compare(
             "Queueing a history for distillation",
             lambda: enqueue_history(agent),
             lambda: _enqueue_history_by_orm(agent),
@@ -100,6 +114,12 @@ def _history_by_orm(agent: Agent, thread: Thread) -> None:
     threads.aggregate(Count("pk"), Max("turn_count"), Min("created_at"))
     list(WithheldTurn.objects.filter(thread__in=threads).values_list("turn"))
     list(Bucket.objects.filter(Q(agent=agent, scope="person", user=PERSON) | Q(thread=thread)))
+
+
+def _turns_by_orm(thread: Thread) -> None:
+    turns = list(thread.turns.filter(seq__lte=100))
+    list(Passage.objects.filter(turn__in=turns).values_list("turn", "stop", "secrets"))
+    list(Distillation.objects.failed().filter(turn__in=turns).values_list("turn"))
 
 
 def _append_by_sql(thread: Thread, bucket: Bucket) -> None:
