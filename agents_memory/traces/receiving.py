@@ -66,7 +66,12 @@ def settle_waiting_spans(batch: Batch[WaitingSpan]) -> None:
                 continue  # it went with another of its trace or its thread
             access = Access(job.integration, **job.pins)
             held = HeldSpans(access, {job.trace_id}, {job.thread_key or ""})
-            overdue = {row.trace_id for row in held.rows.values() if row.at <= job.at}
+            # All of the thread's that are due go together, or each would read the others again.
+            rows, now = held.rows.values(), timezone.now()
+            waiting = (row for row in rows if row.outline is None)
+            due = (r.at for r in waiting if r.pk in batch.attempts or (r.retry_at or now) <= now)
+            latest = max([job.at, *due])
+            overdue = {row.trace_id for row in rows if row.at <= latest}
             _note_refusals(access, _settle(held, overdue=overdue))
 
 
