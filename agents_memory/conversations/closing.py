@@ -13,6 +13,7 @@ LONGEST_QUESTION = 300
 
 _ENGLISH_PARTING = re.compile(
     r"\b(thanks?|thankyou|thx|ty|cheers|appreciated?|(good)?bye|take care|see (you|ya)|"
+    r"tysm|tyvm|thnx|thanx|nvm|cya|ttyl|"
     r"(talk|speak) (to you )?(soon|later)|good ?night|never ?mind|you too|all set|"
     r"have a (good|great|nice|lovely|wonderful)|that('s| is| will be|'ll be) (all|it|everything)|"
     r"nothing else|(i'll|i will) (get back|be in touch|reach out|let you know))\b"
@@ -31,7 +32,11 @@ _OTHER_BUT = re.compile(
 )
 _ACKNOWLEDGEMENT = re.compile(
     r"(?:\W*+\b(ok(ay)?|alright|great|perfect|awesome|cool|lovely|brilliant|got it|"
-    r"understood|noted|will do|sounds good|makes sense|no problem|no worries)\b)*"
+    r"understood|noted|will do|sounds good|makes sense|no problem|no worries|"
+    r"((ah+|oh+)\W+)?(kk?|ok(ay)?|i see|fine|good|nice( one)?)|gotcha|ta|sweet|fab|excellent|"
+    r"amazing|fair enough|good to know|all good|sorted|lol|(ha){2,}|x+|"
+    r"(ye[sp]\W+|yeah\W+)?(that|it) (was it|did (it|the trick)|(fixed|solved) it|work(ed|s))|"
+    r"((ur|you'?re|you are) (an? |the )?)?(star|legend|lifesaver)|(ur|you'?re) the best)\b)*"
     r"[\s.,!👍🙏👋🙂😊❤\ufe0f]*"
 )
 # Politeness that only looks like a request.
