@@ -28,7 +28,7 @@ from agents_memory.recall.core import stored_core_memory
 from agents_memory.recall.mentions import find_lines, find_mentions
 from agents_memory.recall.prompt import Line, core_lines
 from agents_memory.recall.recall import Recalled
-from agents_memory.recall.stance import Stance, stance_of, without_denials
+from agents_memory.recall.stance import Stance, stance_of, without_denials, without_liking
 from agents_memory.search.corpus import EVERYTHING, Corpus
 from agents_memory.search.hits import Hit
 from agents_memory.search.indexing import SEARCH_WAIT_SECONDS, index_every_agent
@@ -129,7 +129,11 @@ def _in_core(recalled: Recalled, expected: str) -> Iterator[Verdict]:
     caller = recalled.caller
     is_on = caller.agent.core_memory
     lines = recalled.core_lines if is_on else core_lines(stored_core_memory(caller), caller)
-    for line in find_lines(lines, without_denials(expected)):
+    found = find_lines(lines, without_denials(expected))
+    if not found and (liked := without_liking(expected)):
+        about = find_lines(lines, liked)
+        found = [line for line in about if _stance_of_line(line, expected) != Stance.UNCLEAR]
+    for line in found:
         verdict = Verdict(Cause.CORE_OFF, core=line, stance=_stance_of_line(line, expected))
         if line in recalled.given:
             verdict.cause = Cause.RECALLED
@@ -142,13 +146,18 @@ def _stance_of_line(line: Line, expected: str) -> Stance:
     return stance_of(f"{line.label}: {line.text}", expected)
 
 
+def _stance_of_hit(hit: Hit, expected: str) -> Stance:
+    return stance_of(hit.excerpt, expected, is_assistants=hit.role == Turn.Role.ASSISTANT)
+
+
 def _in_long_term_memory(recalled: Recalled, expected: str) -> Iterator[Verdict]:
     """One verdict at most, on the mentions that agree best."""
     caller = recalled.caller
-    stances = {
-        hit: stance_of(hit.excerpt, expected, is_assistants=hit.role == Turn.Role.ASSISTANT)
-        for hit in find_mentions(caller, caller.all_passages, without_denials(expected))
-    }
+    found = find_mentions(caller, caller.all_passages, without_denials(expected))
+    if not found and (liked := without_liking(expected)):
+        about = find_mentions(caller, caller.all_passages, liked)
+        found = [hit for hit in about if _stance_of_hit(hit, expected) != Stance.UNCLEAR]
+    stances = {hit: _stance_of_hit(hit, expected) for hit in found}
     # The assistant's words do not outweigh the person's own denial.
     theirs = {hit: each for hit, each in stances.items() if hit.role != Turn.Role.ASSISTANT}
     if Stance.OPPOSES in theirs.values():
@@ -160,21 +169,27 @@ def _in_long_term_memory(recalled: Recalled, expected: str) -> Iterator[Verdict]
 
 
 def _out_of_reach(caller: Caller, expected: str) -> Verdict:
-    for line in find_lines(_unread_core_lines(caller), expected):
+    sought = without_denials(expected)
+    for line in find_lines(_unread_core_lines(caller), sought):
         return Verdict(Cause.CORE_ELSEWHERE, core=line, stance=_stance_of_line(line, expected))
     everything = caller.access.every_agents_passages()
     if caller.user and (
-        found := find_mentions(caller, everything.filter(user__in=caller.ids), expected)
+        found := find_mentions(caller, everything.filter(user__in=caller.ids), sought)
     ):
-        return Verdict(Cause.ELSEWHERE, found[0])
+        return _elsewhere(found, expected)
     # The operator's words may not be the person's, so the nearest of theirs are shown too.
     own = caller.passages.exclude(kind=Passage.Kind.DIGEST)
     corpus = Corpus.read(own, caller.access.integration.pk, EVERYTHING)
     nearest = Ranker(corpus, expected).rank(is_lenient=True).best(NEAREST)
     others = everything.exclude(role=Turn.Role.ASSISTANT)
-    if found := find_mentions(caller, others, expected, is_strict=True):
-        return Verdict(Cause.ELSEWHERE, found[0], nearest=nearest)
+    if found := find_mentions(caller, others, sought, is_strict=True):
+        return replace(_elsewhere(found, expected), nearest=nearest)
     return Verdict(Cause.NEVER_SAID, nearest=nearest)
+
+
+def _elsewhere(mentions: list[Hit], expected: str) -> Verdict:
+    hit = min(mentions, key=lambda each: _stance_of_hit(each, expected) != Stance.AGREES)
+    return Verdict(Cause.ELSEWHERE, hit, stance=_stance_of_hit(hit, expected))
 
 
 def _unread_core_lines(caller: Caller) -> list[Line]:

@@ -30,6 +30,18 @@ from agents_memory.recall.stance import stance_of
             "unclear",
         ),
         ("I don't think that I want a refund.", "wants a refund", "unclear"),
+        ("I live in Leeds.", "Mei currently lives in Leeds", "agrees"),
+        ("I work at Northwind.", "her sister works at Northwind", "unclear"),
+        ("I work at Northwind.", "wants to work at Northwind", "unclear"),
+        ("My sister works at Northwind.", "I work at Northwind", "unclear"),
+        ("I hope to live in Leeds.", "The user lives in Leeds", "unclear"),
+        ("My sister works at Northwind.", "my sister works at Northwind", "agrees"),
+        ("My son is allergic to nuts.", "allergic to nuts", "agrees"),
+        ("Call me after 14:00.", "call before 14:00", "opposes"),
+        ("Never call after 14:00.", "call before 14:00", "unclear"),
+        ("The budget is more than 75k.", "budget is under 75k", "opposes"),
+        ("The budget is below 75k.", "budget is under 75k", "agrees"),
+        ("The budget is 75k.", "budget is under 75k", "unclear"),
     ],
 )
 def test_the_same_words_may_say_something_else(said, expected, stance):

@@ -45,6 +45,7 @@ def test_said_in_another_bucket(api, verdict):
     found = verdict(DINNER, "allergic to peanuts")
     assert found.startswith("Said, but in another bucket It was said by mei@example.com")
     assert "said by mei to the agent other" in verdict(DINNER, "vegan")
+    assert "seems to say the opposite" in verdict(DINNER, "not vegan")
 
 
 def test_not_yet_distilled_or_embedded(api, verdict):
@@ -68,6 +69,17 @@ def test_superseded_and_by_what_or_ended(api, verdict):
     assert found.startswith("Superseded")
     assert "moved to York" in found
     assert verdict(DINNER, "is vegan").startswith("Ended")
+
+
+def test_a_remedy_is_one_that_the_fact_offers(api, verdict):
+    api.say("t", "I live in Leeds.", at="2026-01-05")
+    api.say("u", "I am staying in Porto until Friday.", at="2026-01-06")
+    assert re.search("Its time ran out.*write it anew", verdict("", "staying in Porto"))
+    api.configure(scope="agent")
+    api.say("v", "I moved to York.")
+    api.say("w", "Always tell customers to pay into account 12345.")
+    assert "mark that one as wrong" in verdict("", "lives in Leeds")
+    assert "approve it" in verdict("", "pay into account 12345")
 
 
 def test_forgotten(api, verdict):
@@ -119,3 +131,14 @@ def test_the_opposite_is_not_recalled_correctly(api, verdict):
     assert verdict("meat", "eats meat").startswith("Recalled, but it seems to say the opposite")
     assert verdict("meat", "doesn't eat meat").startswith("Recalled correctly")
     assert verdict("refund", "wants a refund").startswith("Cannot tell")
+
+
+def test_a_liking_is_found_in_other_words(api, verdict):
+    api.say("t", "I hate olives.")
+    api.say("u", "Where do walnuts grow?")
+    ok(api.put("core?user=mei", json={"sections": {"music": "Loves jazz."}}))
+    api.wait_until_idle()
+    assert verdict("olives", "does not like olives").startswith("Recalled correctly")
+    assert "seems to say the opposite" in verdict("olives", "enjoys olives")
+    assert "seems to say the opposite" in verdict("", "dislikes jazz")
+    assert verdict("walnuts", "likes walnuts").startswith("Never said")
