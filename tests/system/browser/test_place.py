@@ -7,13 +7,13 @@ from tests.support import chat, ok
 
 def test_a_hit_is_scrolled_to_and_the_place_survives_more_tabs_and_back(api, page, url):
     api.configure(long_term=False)
-    turns = chat(*(f"Crate {n}.\n" + "Straw.\n" * 45 + "A walnut." for n in range(30)))
+    turns = chat(*(f"Crate {n}.\n" + "Straw.\n" * 45 + "A walnut." for n in range(40)))
     api.append("t", turns, user="mei")
     ok(api.put_memory("t", json=turns))
     page.goto(url("search/?q=walnut&kind=turn"))
     page.get_by_role("link", name="Show more").click()
     hits = page.locator(".hits li > a")
-    expect(hits).to_have_count(30)
+    expect(hits).to_have_count(40)
     expect(hits.nth(24)).to_be_in_viewport()
     hits.nth(24).click()
     expect(page.locator("#hit")).to_be_in_viewport()
