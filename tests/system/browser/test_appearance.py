@@ -51,7 +51,7 @@ def test_awkward_text_stays_text_on_every_page(install, integration, api, admin,
     api.say("graph", "I live in Leeds.", user=name)
     ok(api.put("core", params={"user": name}, json={"sections": {name: HTML}}))
     api.append("gone", chat("x"))
-    receipt = ok(api.delete("threads/gone"))
+    receipt = ok(api.delete("threads/gone?reason=request"))
     ok(api.link(name, HTML), 201)
     api.recall(HTML, user=name, thread="graph", metadata={HTML: HTML})
     api.say("graph", "And again.", user=name)
@@ -69,7 +69,7 @@ def test_awkward_text_stays_text_on_every_page(install, integration, api, admin,
         f"facts/{fact['bucket']}/?view=timeline",
         f"people/{fact['bucket']}/",
         "facts/?view=graph",
-        *("review/?show=all", "quality/", "quality/recalls", "quality/checks"),
+        *("review/?show=all", "quality/", "quality/recalls", "receipts/", "quality/checks"),
     ]
     addresses = [
         *(f"{install.url}/{path}" for path in ("sign-in", f"pipeline/{integration}/")),

@@ -46,6 +46,14 @@ def test_the_graph_stays_small_and_a_node_opens_its_facts(api, page, url):
     page.keyboard.press("Enter")
     expect(page.locator(".graph-side .fact .words")).to_have_text(["I live in Town29x."])
 
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(url("facts/?view=graph&entity=northwind"))
+    expect(page.locator("#graph canvas").first).to_be_visible()
+    drawn = page.locator("#graph").evaluate(
+        "({graph}) => [graph.nodes().length, graph.zoom(), graph.userPanningEnabled()]"
+    )
+    assert drawn == [9, 1, False]  # a few names at full size, and a swipe scrolls the page
+
 
 def test_an_admin_changes_who_shares_and_distils_history_again(install, api, tab, url, operator):
     api.configure(long_term=False)
