@@ -12,12 +12,13 @@ import psycopg
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Model
 from django.db.models.base import ModelState
-from pydantic_core import to_json
+from pydantic import TypeAdapter
 
 from agents_memory.common.database.base import is_behind_pooler
 
 M = TypeVar("M", bound=Model)
 Parameters = Sequence[Any] | dict[str, Any]
+_ANYTHING: TypeAdapter[Any] = TypeAdapter(Any)
 
 
 class _Cursor(psycopg.Cursor[Any]):
@@ -54,7 +55,7 @@ def array(ids: Iterable[object]) -> str:
 
 def json_text(value: object) -> str:
     """Times and UUIDs too."""
-    return to_json(value).decode()
+    return _ANYTHING.dump_json(value).decode()
 
 
 def vector(numbers: Sequence[float]) -> str:

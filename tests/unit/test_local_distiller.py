@@ -38,6 +38,8 @@ def texts(claims):
     ("said", "facts"),
     [
         ("I live in York and I work at Acme.", ["I live in York.", "I work at Acme."]),
+        ("I live in Bath and I love tea.", ["I live in Bath.", "I love tea."]),
+        ("I tried that and I got an error.", []),
         ("Since I'm vegan, what can I cook tonight?", ["I'm vegan."]),
         ("i'm lactose intolerant, find me a pudding", ["I'm lactose intolerant."]),
         ("We moved from Leeds to Bristol.", ["We moved to Bristol."]),

@@ -22,6 +22,8 @@ _TOKEN = re.compile(
 )
 # Letters with a digit, and with a capital or a symbol too.
 _MADE_UP = re.compile(r"(?<!\S)(?=\S{0,40}\d)(?=\S{0,40}[a-z]{2})\S{0,40}?[A-Z!@#$%&*]")
+# An abbreviation joined to words, as in Q3-planning.
+_COMPOUND = re.compile(r"[A-Z\d]{2,5}(?:-[A-Za-z][a-z]{2,})+")
 # A date, a price or an e-mail address.
 _ORDINARY = re.compile(
     r"(?:19|20)\d\d-[01]\d-[0-3]\d\b|[$€£][\d.]+$|[\w.+-]+@[a-z][a-z.-]*\.[a-z]{2,}$"
@@ -65,7 +67,7 @@ def _could_be_secret(token: str, kinds: set[str]) -> bool:
     if token == "[secret]" or not any(map(str.isalnum, token)) or _ORDINARY.match(token):
         return False
     if any(map(str.isdigit, token)):
-        return bool(kinds) or _MADE_UP.match(token) is not None
+        return bool(kinds or (_MADE_UP.match(token) and not _COMPOUND.fullmatch(token)))
     is_digit = bool(kinds) and _DIGIT_WORD.fullmatch(token.lower()) is not None
     is_a_key = "key" in kinds and not token.isalpha()
     return is_digit or is_a_key or not kinds.isdisjoint({"password", "phrase", "access"})

@@ -24,6 +24,7 @@ from agents_memory.facts.distillers.local.tagger import (
 from agents_memory.facts.distillers.local.thresholds import (
     LEAST_CHANCE_AS_CHANGE,
     LEAST_CHANCE_OF_ACT,
+    LEAST_CHANCE_OF_LONE_CLAUSE,
     least_chance,
 )
 from agents_memory.facts.distillers.local.widening import may_hold_a_secret, widened
@@ -37,6 +38,8 @@ MOST_CLAIMS = 30
 _NO_LONGER = re.compile(
     r"[^,;]*(?:\bno longer\b[^,;]*|(?:\bnot|n['’]?t)\b[^,;]* any ?(?:more|longer))", re.IGNORECASE
 )
+_CLAUSE = r"(I(?:['’](?:m|ve))? [\w '’-]{3,60}?)"
+_TWO_CLAUSES = re.compile(rf"{_CLAUSE},? and {_CLAUSE}[.!]?", re.IGNORECASE)
 
 
 def weights_file(model: str, network: str) -> Path:
@@ -89,7 +92,14 @@ class LocalDistiller:
         for name, their_words in speakers:
             if theirs := self.tag(their_words, Context()):
                 claims += [replace(c, speaker=name) for c in self._claims_in(theirs, utterance)]
+        if not (claims or is_assistant):
+            claims = [c for each in _clauses(tagged) for c in self._claims_alone(each, utterance)]
         return claims[:MOST_CLAIMS]
+
+    def _claims_alone(self, clause: str, utterance: Utterance) -> list[Claim]:
+        tagged = self.tag(clause, utterance.context)
+        is_sure = tagged is not None and tagged.whole().chance >= LEAST_CHANCE_OF_LONE_CLAUSE
+        return self._claims_in(tagged, utterance) if tagged and is_sure else []
 
     def _claims_in(self, tagged: TaggedTurn, utterance: Utterance) -> list[Claim]:
         claims: list[Claim] = []
@@ -134,6 +144,15 @@ class LocalDistiller:
             pinned, each.expires_at = pin_dates(each.text, utterance.at)
             each.text = wording.as_sentence(pinned, question)
             yield each
+
+
+def _clauses(tagged: TaggedTurn) -> list[str]:
+    """Of a turn such as "I live in York and I love tea", which the tagger may pass over whole.
+
+    Each keeps its place in the text, so that it can be quoted.
+    """
+    found = _TWO_CLAUSES.fullmatch(tagged.turn.text)
+    return [" " * found.start(n) + found[n] + "." for n in (1, 2)] if found else []
 
 
 def _may_be_a_fact(span: TaggedSpan, utterance: Utterance, untrue: list[range]) -> bool:

@@ -11,7 +11,7 @@ LEAST_CHANCE_OF_ACT = 0.6
 LEAST_CHANCE_WITHOUT_READER = 0.5
 # For most relations, and for those that tell who the person is, which cost more to miss.
 LEAST_CHANCES_OF_CLAUSE, LEAST_CHANCES_OF_FRAGMENT = (0.4, 0.2), (0.7, 0.45)
-LEAST_CHANCE_OF_MENTION = 0.97
+LEAST_CHANCE_OF_MENTION = LEAST_CHANCE_OF_LONE_CLAUSE = 0.97
 _OWNER = re.compile(r"\b(?:my|our|me|mine|im|ive|i['’](?:m|ve)|we)\b", re.IGNORECASE)
 _SUBJECT = re.compile(r"\b(?:i|im|ive|we)\b", re.IGNORECASE)
 
