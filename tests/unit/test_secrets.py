@@ -66,7 +66,7 @@ def test_a_secret_is_found_however_it_is_spaced_or_introduced(marked):
         "I need your password to continue.",
         "The password is too short.",
         "Q3-planning",
-        "H1B-visa",
+        "PS5-refund",
         "password = os.environ['DB_PASSWORD']",
         "Error code 50013 again, with promo code SPRING25.",
         "Pin numpy to 1.26.4, as of commit 9fceb02d0ae598e95dc970b74767f19372d61af8.",
