@@ -150,6 +150,8 @@ class Postgres(Server):
             *("-D", _path_from_inside(draft), "-U", "memory", "-E", "UTF8"),
             *("--auth=scram-sha-256", f"--pwfile=/dev/fd/{reader}", "--locale=C"),
             *("--locale-provider=builtin", "--builtin-locale=C.UTF-8", "--lc-ctype=C.UTF-8"),
+            # In MB. Every commit waits while a large write fills a segment, or a new one is made.
+            "--wal-segsize=2",
         ]
         try:
             result = subprocess.run(
