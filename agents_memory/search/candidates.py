@@ -27,7 +27,7 @@ from agents_memory.search.vector_index import nearest
 CANDIDATES = 200
 # In a corpus too large to scan: how many matches are weighed by their words and compared by
 # their vectors, and how many words are combined.
-MOST_WEIGHED, MOST_COMPARED = 3000, 8000
+MOST_WEIGHED, MOST_COMPARED = 3000, 16_000
 RAREST_TERMS = 9
 LITERAL_WEIGHT = 1000.0
 

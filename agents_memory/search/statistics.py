@@ -27,7 +27,7 @@ from agents_memory.search.query_vector import QueryVector
 MOST_SCANNED = 20_000
 SAMPLED_TEXTS, SAMPLED_VECTORS = 5000, 1000
 # A word that the sample has less often than this is counted in the index instead.
-FEWEST_SAMPLED = 20
+FEWEST_SAMPLED = 60
 SAMPLES_KEPT = 16
 # A sample is used for this many times as long as it took to make.
 SAMPLE_LIFE, SHORT_SAMPLE_LIFE = 300, 10

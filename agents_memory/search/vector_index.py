@@ -24,7 +24,7 @@ from agents_memory.search.query_vector import QueryVector
 from agents_memory.search.statistics import MOST_SCANNED
 
 PREFIX = "vectors_of_"
-SEARCH_BREADTH = 400
+SEARCH_BREADTH = 1000
 MOST_DIMENSIONS = 4000
 # The graph is built in memory while it fits, which is many times faster.
 BUILD_BYTES_PER_NUMBER, MOST_BUILD_KIB = 5, 2 * 2**20

@@ -28,6 +28,7 @@ from agents_memory.models import (
 from agents_memory.recall import sql as recall_sql
 from agents_memory.search import sql as search_sql
 from agents_memory.search.columns import read_passages
+from agents_memory.search.postings import Postings
 from agents_memory.tenancy import sql as tenancy_sql
 from benchmarks.scale.generate import AGENT
 from benchmarks.targets import Result
@@ -44,7 +45,6 @@ def compare() -> list[Result]:
     bucket = Bucket.objects.get(agent=agent, user=PERSON)
     ids = list(Passage.objects.filter(user=PERSON).values_list("pk", flat=True))
     whole = Passage.objects.select_related("thread", *Passage.Kind.values).defer("terms")
-    ranked = ("pk", "kind", "turn", "fact", "thread", "seq", "at", "word_count", "role", "terms")
     return [
         _compare(
             "A key, with its integration and agent",
@@ -67,7 +67,7 @@ def compare() -> list[Result]:
         _compare(
             "A person's passages, for ranking",
             lambda: read_passages(np.array(ids)),
-            lambda: list(Passage.objects.filter(pk__in=ids).values_list(*ranked)),
+            lambda: _passages_by_orm(ids),
         ),
         _compare(
             "The text of 40 hits",
@@ -114,6 +114,12 @@ def _history_by_orm(agent: Agent, thread: Thread) -> None:
     threads.aggregate(Count("pk"), Max("turn_count"), Min("created_at"))
     list(WithheldTurn.objects.filter(thread__in=threads).values_list("turn"))
     list(Bucket.objects.filter(Q(agent=agent, scope="person", user=PERSON) | Q(thread=thread)))
+
+
+def _passages_by_orm(ids: list[int]) -> None:
+    ranked = ("pk", "kind", "turn", "fact", "thread", "seq", "at", "word_count", "role", "terms")
+    terms = [row[-1] for row in Passage.objects.filter(pk__in=ids).values_list(*ranked)]
+    Postings.parse(" ".join(terms), np.array([each.count("'") // 2 for each in terms]))
 
 
 def _turns_by_orm(thread: Thread) -> None:
