@@ -77,8 +77,7 @@ def run(install: Throwaway, faults: list[Fault]) -> Result:
         api.patch("settings", json=SETTINGS).raise_for_status()
         writers = _write_through(faults, install, llm, api)
         began = time.monotonic()
-        with suppress(TimeoutError):
-            wait_for(lambda: not any(_backlog(api).values()), "the backlog to drain")
+        _wait_while_draining(api)
         seconds = time.monotonic() - began
         broken = broken_promises(api, writers) | _backlog(api)
         with install.database() as database:
@@ -154,6 +153,18 @@ def _inflict(fault: Fault, install: Throwaway, llm: FakeLlm) -> None:
             with suppress(psutil.NoSuchProcess):
                 victim.kill()
         wait_for(lambda: not is_alive(victims[0]), f"{fault.kind} to die")
+
+
+def _wait_while_draining(api: httpx.Client) -> None:
+    """The worker is down for much of a run, so a long one leaves it a long backlog."""
+
+    def left() -> int:
+        return sum(_backlog(api).values())
+
+    with suppress(TimeoutError):
+        while (before := left()) > 0:
+            wait_for(lambda: left() < before, "the backlog to shrink")
+            time.sleep(1)
 
 
 def _backlog(api: httpx.Client) -> dict[str, int]:

@@ -16,7 +16,7 @@ EXCHANGES_IN_A_THREAD = 10
 # Every so many exchanges, a writer also recalls, saves a checkpoint and links an id.
 EXTRAS_EVERY = 4
 # Little enough load for one worker to keep up with between faults.
-PAUSE_SECONDS = 0.8
+PAUSE_SECONDS = 1.5
 
 
 @dataclass(frozen=True)
