@@ -70,7 +70,7 @@ def columns(model: type[Model], alias: str) -> str:
 
 
 def load(model: type[M], row: Sequence[Any]) -> M:
-    """From a row that starts with the model's `columns`. `from_db` takes ten times as long."""
+    """From a row that starts with the model's `columns`. It skips the slow `__init__`."""
     instance = model.__new__(model)
     instance._state = ModelState()
     instance._state.adding, instance._state.db = False, DEFAULT_DB_ALIAS

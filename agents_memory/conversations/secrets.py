@@ -4,18 +4,16 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 
-from django.db.models import Q
 from django.db.models.functions import Right
 
 from agents_memory.common.redaction import redacted_turn, redacted_value
 from agents_memory.common.secrets import MOST_REPEATED, TURNS_REMEMBERED, SecretFinder
 from agents_memory.common.spans import Span, masked
 from agents_memory.conversations.drafts import Draft
+from agents_memory.conversations.places import Place, at_places
 from agents_memory.conversations.sql import texts_with_secrets
 from agents_memory.models import Thread, Turn
 
-# A thread's id and a turn's seq.
-Place = tuple[int, int]
 CONTEXT_CHARACTERS, TURNS_SEARCHED = 2000, 500
 
 
@@ -36,14 +34,11 @@ def _finders(texts: Mapping[Place, str]) -> dict[int, SecretFinder]:
     by_thread: dict[int, dict[int, str]] = defaultdict(dict)
     for (thread, seq), text in texts.items():
         by_thread[thread][seq] = text
-    missing = Q()
-    for thread, own in by_thread.items():
-        earlier = {seq - step for seq in own for step in range(1, TURNS_REMEMBERED + 2)}
-        if seqs := [seq for seq in earlier if seq > 0 and seq not in own]:
-            missing |= Q(thread=thread, seq__in=seqs)
-    if missing:
-        ending = Right("text", CONTEXT_CHARACTERS)
-        for thread, seq, text in Turn.objects.filter(missing).values_list("thread", "seq", ending):
+    steps = range(1, TURNS_REMEMBERED + 2)
+    earlier = {(thread, seq - step) for thread, seq in texts for step in steps if seq > step}
+    if missing := earlier - texts.keys():
+        rows, ending = Turn.objects.filter(at_places(missing)), Right("text", CONTEXT_CHARACTERS)
+        for thread, seq, text in rows.values_list("thread", "seq", ending):
             by_thread[thread][seq] = text
     return {thread: SecretFinder(own) for thread, own in by_thread.items()}
 

@@ -2,16 +2,14 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import reduce
 from itertools import accumulate
-from operator import or_
 
-from django.db.models import Case, Exists, OuterRef, Q, TextField, When
+from django.db.models import Case, Exists, OuterRef, TextField, When
 from django.db.models.functions import Left, Right
 
 from agents_memory.common.secrets import SecretFinder
+from agents_memory.conversations.places import at_places
 from agents_memory.conversations.secrets import masked_turns
 from agents_memory.facts.distillers.claim import CONTEXT_CHARACTERS, Context, Exchange, Utterance
 from agents_memory.models import Agent, Turn, WithheldTurn
@@ -62,7 +60,7 @@ def _never_keep(agent: Agent) -> str | None:
 
 def _replies(turns: list[Turn]) -> dict[Turn, Turn]:
     answered = {(t.thread_id, t.seq + 1): t for t in turns if t.role == Turn.Role.USER}
-    following = Turn.objects.filter(_at(answered), ~_IS_WITHHELD, role=Turn.Role.ASSISTANT)
+    following = Turn.objects.filter(at_places(answered), ~_IS_WITHHELD, role=Turn.Role.ASSISTANT)
     replies = {}
     for reply in following.defer("metadata"):
         turn = answered[reply.thread_id, reply.seq]
@@ -73,17 +71,9 @@ def _replies(turns: list[Turn]) -> dict[Turn, Turn]:
     return replies
 
 
-def _at(places: Iterable[tuple[int, int]]) -> Q:
-    """Each is a thread's id and a seq."""
-    seqs = defaultdict(set)
-    for thread, seq in places:
-        seqs[thread].add(seq)
-    return reduce(or_, (Q(thread=t, seq__in=own) for t, own in seqs.items()), Q(pk__in=[]))
-
-
 def _earlier_turns(turns: list[Turn]) -> dict[tuple[int, int], dict[int, tuple[str, str]]]:
     """By thread and bucket, and then by seq: the role and the text."""
-    wanted = _at((turn.thread_id, seq) for turn in turns for seq in _context_seqs(turn))
+    wanted = at_places((turn.thread_id, seq) for turn in turns for seq in _context_seqs(turn))
     text = Case(
         When(role=Turn.Role.USER, then=Left("text", CONTEXT_CHARACTERS)),
         default=Right("text", CONTEXT_CHARACTERS),

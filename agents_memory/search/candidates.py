@@ -112,12 +112,15 @@ class CandidateFinder:
                 yield any_of(" & ".join(f"({word})" for word in words) for words in smallest)
             last = smallest
 
+    def _rarest_first(self) -> list[tuple[float, str]]:
+        """The number of matches and the pattern of each term that occurs."""
+        counted = zip(self.statistics.found_in, self.query.terms, strict=True)
+        return sorted((count, term.pattern) for count, term in counted if count)
+
     def _expected_matches(self) -> dict[frozenset[str], float]:
         """For each set of the rarest terms, as if words occurred independently."""
         size = self.statistics.size
-        counted = zip(self.statistics.found_in, self.query.terms, strict=True)
-        known = sorted((count / size, term.pattern) for count, term in counted if count)
-        shares = {pattern: share for share, pattern in known[:RAREST_TERMS]}
+        shares = {pattern: count / size for count, pattern in self._rarest_first()[:RAREST_TERMS]}
         return {
             frozenset(words): size * prod(shares[word] for word in words)
             for count in range(1, len(shares) + 1)
@@ -148,8 +151,7 @@ class CandidateFinder:
 
     def _rarest_patterns(self) -> list[str]:
         """As many as have about MOST_COMPARED matches between them."""
-        counted = zip(self.statistics.found_in, self.query.terms, strict=True)
-        known = sorted((count, term.pattern) for count, term in counted if count)
+        known = self._rarest_first()
         fitting = bisect(list(accumulate(count for count, _ in known)), MOST_COMPARED)
         return [pattern for _, pattern in known[:fitting]]
 
